@@ -1,0 +1,103 @@
+"""Load, compile and run."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from paddle_mlir.backends.cpu.kernels import compile_kernel
+from paddle_mlir.core.dtypes import Array
+from paddle_mlir.core.errors import Error, UnsupportedError
+from paddle_mlir.formats.files import read_program
+from paddle_mlir.ir.program import Program
+from paddle_mlir.ir.verifier import verify
+from paddle_mlir.passes.decompose import check_supported
+from paddle_mlir.pipelines import CPU_PIPELINE
+from paddle_mlir.plan import read_plan
+from paddle_mlir.plan.plan import declared_shape
+from paddle_mlir.runtime.executable import Executable
+from paddle_mlir.runtime.team import default_threads
+from paddle_mlir.target import host_cpu
+
+PathLike = str | os.PathLike[str]
+
+MAX_THREADS = 1024
+
+
+def load(path: PathLike, params: PathLike | None = None) -> Program:
+    """Read a model folder, a `.json` or `.mlir` file, or `-` for standard input.
+
+    The weights come from `params`, or else from the `.pdiparams` file of the same name.
+    """
+    return read_program(Path(path), None if params is None else Path(params))
+
+
+def compile(
+    program: Program | PathLike, device: str = "cpu", threads: int | None = None
+) -> "Model":
+    """Compile a program, or what `load` finds at a path. The program is not changed.
+
+    It may be at any stage of lowering. `threads` defaults to the cores that the process may use.
+    """
+    if device != "cpu":
+        raise UnsupportedError(f"the device {device!r} is not supported; use 'cpu'")
+    if threads is not None and not (isinstance(threads, int) and 1 <= threads <= MAX_THREADS):
+        raise Error(f"threads must be a number from 1 to {MAX_THREADS}, not {threads!r}")
+    if isinstance(program, Program):
+        verify(program)  # A script may have edited it.
+        program = program.copy()
+    else:
+        program = load(program)
+    check_supported(program)
+    for step in CPU_PIPELINE:
+        step.apply(program)
+    plan, bodies = read_plan(program)
+    kernels = {name: compile_kernel(body, host_cpu()) for name, body in bodies.items()}
+    return Model(Executable(plan, kernels, threads or default_threads()), program.parameters)
+
+
+class Model:
+    """A compiled program. It takes any input sizes that the program does, with no more compiling."""
+
+    def __init__(self, executable: Executable, parameters: Mapping[str, Array]) -> None:
+        self._executable, self._parameters = executable, parameters
+        self._inputs = executable.plan.inputs
+
+    @property
+    def input_names(self) -> list[str]:
+        return list(self._inputs)
+
+    @property
+    def output_names(self) -> list[str]:
+        return [name for name, _, _ in self._executable.plan.outputs]
+
+    def parameters(self) -> dict[str, Array]:
+        """The weights by name, in Paddle's own layout. The arrays are read-only."""
+        return dict(self._parameters)
+
+    def run(self, inputs: Mapping[str, ArrayLike]) -> list[Array]:
+        """The outputs, in fetch order, for the inputs by name. The caller owns the arrays."""
+        if not isinstance(inputs, Mapping):
+            raise Error(f"the inputs must be a dict of arrays by name; {self._expected()}")
+        if inputs.keys() != self._inputs.keys():
+            faults = [f"there is no input {name!r}" for name in inputs if name not in self._inputs]
+            faults += [f"input {name!r} is missing" for name in self._inputs if name not in inputs]
+            raise Error(f"{', '.join(faults)}; {self._expected()}")
+        return self._executable.run([self._array(name, inputs[name]) for name in self._inputs])
+
+    def _array(self, name: str, value: ArrayLike) -> Array:
+        try:
+            array = np.asarray(value, order="C")
+        except (TypeError, ValueError) as error:
+            raise Error(f"input {name!r} is not an array: {error}") from None
+        if array.dtype != (dtype := self._inputs[name].dtype):
+            raise Error(f"input {name!r} has the dtype {array.dtype}, but the model takes {dtype}")
+        return array if array.flags.aligned else array.copy()
+
+    def _expected(self) -> str:
+        listed = (
+            f"{name!r} ({type.dtype}{declared_shape(type)})" for name, type in self._inputs.items()
+        )
+        return f"the model takes {', '.join(listed) or 'no inputs'}"

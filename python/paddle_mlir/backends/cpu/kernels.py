@@ -1,0 +1,192 @@
+"""Compile one kernel.
+
+It becomes `kernel(arguments, begin, end)`, which runs the items from `begin` up to `end`. The arguments
+are 64-bit words: the address of the fault record, of each operand and of the result, then sizes.
+"""
+
+import threading
+from dataclasses import dataclass
+from weakref import WeakValueDictionary
+
+import numpy as np
+from mlir import ir
+from mlir.dialects import arith, func, llvm
+
+from paddle_mlir import prims
+from paddle_mlir.backends.cpu.jit import NativeCode
+from paddle_mlir.backends.cpu.maps import MapSchedule
+from paddle_mlir.backends.cpu.products import ProductSchedule
+from paddle_mlir.backends.cpu.reductions import ColumnSchedule, RowSchedule
+from paddle_mlir.backends.cpu.scans import ScanSchedule
+from paddle_mlir.backends.cpu.schedule import Schedule, long_axes
+from paddle_mlir.backends.cpu.windows import WindowSchedule
+from paddle_mlir.codegen.clusters import Cluster
+from paddle_mlir.codegen.elements import Kernel
+from paddle_mlir.codegen.emitter import Emitter, advance, i64, pointer_type
+from paddle_mlir.codegen.lanes import Buffer
+from paddle_mlir.codegen.products import Product
+from paddle_mlir.core import dims
+from paddle_mlir.core.dims import Dim
+from paddle_mlir.core.dtypes import DType, is_computable
+from paddle_mlir.core.errors import UnsupportedError
+from paddle_mlir.ir import types
+from paddle_mlir.ir.bodies import Body
+from paddle_mlir.ir.locations import describe
+from paddle_mlir.ir.prim_ops import PrimOp
+from paddle_mlir.target import Cpu
+
+# The fault record: how many faults there were, then the first one's arguments, site, index and size.
+FAULT_WORDS = 5
+
+
+@dataclass(frozen=True)
+class Source:
+    """A kernel in upstream dialects, and what its caller must know."""
+
+    module: ir.Module
+    sizes: tuple[Dim, ...]
+    items: Dim
+    cycles: Dim
+    fault_sites: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class CompiledKernel:
+    code: NativeCode
+    address: int
+    sizes: tuple[Dim, ...]
+    items: Dim
+    cycles: Dim
+    fault_sites: tuple[str, ...]
+
+
+# Equal kernels compile once, for as long as some model uses them.
+_compiled: WeakValueDictionary[str, NativeCode] = WeakValueDictionary()
+_compiling = threading.Lock()
+
+
+def compile_kernel(body: Body, cpu: Cpu) -> CompiledKernel:
+    source = generate(body, cpu)
+    text = str(source.module)
+    with _compiling:
+        code = _compiled.get(text) or _compiled.setdefault(
+            text, NativeCode(source.module, "kernel")
+        )
+    return CompiledKernel(
+        code,
+        code.addresses["kernel"],
+        source.sizes,
+        source.items,
+        source.cycles,
+        source.fault_sites,
+    )
+
+
+def schedule_for(cluster: Cluster, cpu: Cpu) -> Schedule:
+    anchor = cluster.anchor
+    schedule: type[Schedule]
+    match anchor and anchor.primitive:
+        case prims.Conv() | prims.Contract() if anchor:
+            schedule = WindowSchedule if Product.of(anchor).is_depthwise else ProductSchedule
+        case prims.ReduceWindow():
+            schedule = WindowSchedule
+        case prims.Reduce(axes=axes) if anchor:
+            along_rows = max(long_axes(anchor.operand_types[0].shape), default=0) in axes
+            schedule = RowSchedule if along_rows else ColumnSchedule
+        case prims.Scan():
+            schedule = ScanSchedule
+        case _:
+            schedule = MapSchedule
+    return schedule(cluster, cpu)
+
+
+def generate(body: Body, cpu: Cpu) -> Source:
+    for op in body.ops:
+        for dtype in (each.dtype for each in (op.type, *op.operand_types)):
+            if not is_computable(dtype):
+                raise UnsupportedError(
+                    f"{describe(op.operation.location)}: computing in {dtype} is not supported"
+                )
+    schedule = schedule_for(Cluster.of(body), cpu)
+    with ir.Location.unknown(body.ops[-1].operation.context):
+        module = ir.Module.create()
+        with ir.InsertionPoint(module.body):
+            function = _Function(module, body)
+            function.emit(schedule)
+    items = dims.product(schedule.grid) * dims.minimum(1, body.ops[-1].type.size)
+    return Source(
+        module, tuple(function.sizes), items, schedule.cycles, tuple(function.fault_sites)
+    )
+
+
+class _Function:
+    """The calling convention: where the operands, sizes and fault record are found."""
+
+    def __init__(self, module: ir.Module, body: Body) -> None:
+        self.module, self.body = module, body
+        self.sizes: dict[Dim, ir.Value] = {}
+        self.fault_sites: list[str] = []
+        self.entry = func.FuncOp("kernel", ([pointer_type(), i64(), i64()], [])).add_entry_block()
+        self.code = Emitter(self._size)
+        self.constants: dict[bytes, str] = {}
+
+    def emit(self, schedule: Schedule) -> None:
+        code, body, (_, begin, end) = self.code, self.body, self.entry.arguments
+        with ir.InsertionPoint(self.entry):
+            *operands, output = (
+                Buffer(
+                    code, self._word(1 + position, pointer_type()), types.tensor_type(value.type)
+                )
+                for position, value in enumerate([*body.arguments, body.ops[-1].result])
+            )
+            buffers = dict(zip(body.arguments, operands, strict=True))
+            kernel = Kernel(
+                code, schedule.cluster, buffers, output, self._report_index, self.filled
+            )
+            grid = schedule.grid
+            if body.ops[-1].type.size != 0:
+                code.each(
+                    code.variable(end),
+                    lambda item: schedule.emit(kernel, dims.unravel(item, grid)),
+                    start=code.variable(begin),
+                    extent=dims.product(grid),
+                )
+            func.ReturnOp([])
+
+    def _word(self, position: int, type: ir.Type) -> ir.Value:
+        return llvm.load(type, advance(self.entry.arguments[0], position, i64()))
+
+    def _size(self, size: Dim) -> ir.Value:
+        if size not in self.sizes:
+            with ir.InsertionPoint.at_block_begin(self.entry):
+                self.sizes[size] = self._word(len(self.body.arguments) + 2 + len(self.sizes), i64())
+        return self.sizes[size]
+
+    def _report_index(self, op: PrimOp, index: ir.Value, size: ir.Value) -> None:
+        code, record = self.code, self._word(0, pointer_type())
+        site = code.index(len(self.fault_sites))
+        self.fault_sites.append(describe(op.operation.location))
+        earlier = llvm.atomicrmw(
+            llvm.AtomicBinOp.add, record, code.index(1), llvm.AtomicOrdering.monotonic
+        )
+
+        def write() -> None:
+            for word, value in enumerate([self.entry.arguments[0], site, index, size], start=1):
+                llvm.store(value, advance(record, word, i64()))
+
+        code.branch(arith.cmpi(arith.CmpIPredicate.eq, earlier, code.index(0)), write)
+
+    def filled(self, number: float, dtype: DType, count: int) -> ir.Value:
+        data = np.full(count, number, dtype).tobytes()
+        if data not in self.constants:
+            self.constants[data] = f"filled{len(self.constants)}"
+            llvm.GlobalOp(
+                ir.Type.parse(f"!llvm.array<{len(data)} x i8>"),
+                self.constants[data],
+                ir.Attribute.parse("#llvm.linkage<private>"),
+                constant=True,
+                value=ir.StringAttr.get(data),
+                alignment=64,
+                ip=ir.InsertionPoint(self.module.body),
+            )
+        return llvm.mlir_addressof(pointer_type(), self.constants[data])

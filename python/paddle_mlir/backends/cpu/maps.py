@@ -1,0 +1,94 @@
+"""The schedule for elementwise work, reindexing, gathering and concatenation."""
+
+from functools import cached_property, partial
+
+from paddle_mlir import prims
+from paddle_mlir.backends.cpu.schedule import Schedule, long_axes, span
+from paddle_mlir.codegen.clusters import POINTWISE
+from paddle_mlir.codegen.elements import Kernel, Reader
+from paddle_mlir.codegen.emitter import Carried
+from paddle_mlir.codegen.lanes import Lanes, for_vectors
+from paddle_mlir.core import dims
+from paddle_mlir.core.dims import Dim, Index, Shape
+from paddle_mlir.prims.movement import replace
+
+# An item is a box of about this many elements: enough to hide the cost of finding it.
+ITEM_SIZE = 1024
+
+
+class MapSchedule(Schedule):
+    """Each item is a box of the result, a few rows high, computed a vector at a time."""
+
+    @cached_property
+    def space(self) -> Shape:
+        """The shape that the loops run over. It is flat if no op cares about axes."""
+        for op in self.cluster.ops:
+            is_splat = isinstance(op.primitive, prims.Reindex) and op.operand_types[0].size == 1
+            if not is_splat and not isinstance(
+                op.primitive, (*POINTWISE, prims.Reshape, prims.Constant)
+            ):
+                return self.cluster.root.type.shape or (1,)
+        return (self.cluster.root.type.size,)
+
+    @cached_property
+    def vector_axis(self) -> int:
+        return max(long_axes(self.space), default=len(self.space) - 1)
+
+    @cached_property
+    def box(self) -> Shape:
+        box: Shape = (1,) * len(self.space)
+        room = ITEM_SIZE
+        for axis in reversed(long_axes(self.space)):
+            size = self.space[axis]
+            if not isinstance(size, int) or size > room:
+                return replace(box, axis, room)
+            box, room = replace(box, axis, max(size, 1)), room // max(size, 1)
+        return box
+
+    @property
+    def grid(self) -> Shape:
+        return tuple(map(dims.ceil_divide, self.space, self.box))
+
+    def emit(self, kernel: Kernel, item: Index) -> None:
+        spans = list(map(span, item, self.box, self.space))
+        join = self.cluster.anchor
+        if join is None:
+            self._sweep(kernel, spans, None, 0)
+            return
+        # Each piece of a concatenation has loops of its own, over its share of the box.
+        assert isinstance(join.primitive, prims.Concatenate)
+        axis = join.primitive.axis
+        start, count = spans[axis]
+        offset: Dim = 0
+        for piece, piece_type in enumerate(join.operand_types):
+            end = offset + piece_type.shape[axis]
+            first = dims.maximum(start, offset)
+            spans[axis] = first, dims.maximum(dims.minimum(start + count, end) - first, 0)
+            self._sweep(kernel, spans, piece, offset)
+            offset = end
+
+    def _sweep(
+        self, kernel: Kernel, spans: list[tuple[Dim, Dim]], piece: int | None, offset: Dim
+    ) -> None:
+        root, axis = self.cluster.root.type, self.vector_axis
+        start, count = spans[axis]
+
+        def compute(steps: Index, lanes: Lanes, _: int, nothing: Carried) -> Carried:
+            position = tuple(first + step for (first, _), step in zip(spans, steps, strict=True))
+            position = replace(position, axis, lanes.position)
+            if self.space != root.shape:
+                position = dims.unravel(position[0], root.shape)
+            reader = Reader(kernel, lanes)
+            if piece is not None:
+                assert isinstance(self.anchor.primitive, prims.Concatenate)
+                along = self.anchor.primitive.axis
+                inside = replace(position, along, position[along] - offset)
+                reader.given[self.anchor.result] = reader.read(self.anchor.operands[piece], inside)
+            reader.store(position)
+            return nothing
+
+        def row(steps: Index, nothing: Carried) -> Carried:
+            width = self.cpu.lanes(root.dtype, count)
+            return for_vectors(kernel.code, start, count, width, partial(compute, steps), nothing)
+
+        kernel.code.nest(replace(tuple(count for _, count in spans), axis, 1), row, [])

@@ -1,0 +1,177 @@
+"""The schedule for matrix products and for convolutions that mix channels."""
+
+from collections.abc import Callable
+from functools import cached_property, partial, reduce
+
+from mlir import ir
+from mlir.dialects import arith
+
+from paddle_mlir.backends.cpu.schedule import Schedule, span
+from paddle_mlir.codegen import arithmetic
+from paddle_mlir.codegen.elements import Kernel, Reader
+from paddle_mlir.codegen.emitter import Carried
+from paddle_mlir.codegen.lanes import SCALAR, Lanes, for_panel, stored_type
+from paddle_mlir.codegen.products import Product
+from paddle_mlir.core import dims
+from paddle_mlir.core.dims import Dim, Index, Shape
+from paddle_mlir.target import Tile, gemm_tile
+from paddle_mlir.target.tiles import CHAINS
+
+# A tile with a pointer per row must leave general registers for the loops.
+MAX_POINTERS = 8
+# From this depth on, finding each row's pixel by division costs little beside its products.
+DEEP = 256
+# What a dynamic depth or width is taken to be.
+TYPICAL = 256
+
+
+def _estimate(size: Dim) -> int:
+    return max(size, 1) if isinstance(size, int) else TYPICAL
+
+
+class ProductSchedule(Schedule):
+    """Each item multiplies a chunk of rows by one panel of columns, a register tile at a time."""
+
+    @cached_property
+    def product(self) -> Product:
+        return Product.of(self.anchor)
+
+    @cached_property
+    def is_pointwise(self) -> bool:
+        """Whether neighbouring rows are neighbours in the left operand too."""
+        conv = self.product.conv
+        return conv is None or (max(conv.window + conv.strides) == 1 and not self.padded_axes)
+
+    @cached_property
+    def padded_axes(self) -> list[int]:
+        conv = self.product.conv
+        return (
+            [axis + 1 for axis in range(len(conv.window)) if conv.is_padded(axis)] if conv else []
+        )
+
+    @cached_property
+    def outer_rank(self) -> int:
+        """How many row axes index items. The others are flattened, so tiles run across their ends."""
+        if self.is_pointwise and not self.cluster.anchor_path:
+            return 0
+        is_deep = self.product.conv and _estimate(self.product.full_depth) >= DEEP
+        return 1 if is_deep else max(len(self.product.rows) - 1, 0)
+
+    @cached_property
+    def row_count(self) -> Dim:
+        return dims.product(self.product.rows[self.outer_rank :])
+
+    @cached_property
+    def tile(self) -> Tile:
+        tile = gemm_tile(self.cpu, self.anchor.type.dtype, self.product.columns)
+        return (
+            tile
+            if self.is_pointwise
+            else Tile(min(tile.rows, MAX_POINTERS), tile.vectors, tile.lanes)
+        )
+
+    @cached_property
+    def chunk(self) -> int:
+        """Rows per item. They stay in cache while all panels pass over them."""
+        size = self.anchor.type.dtype.itemsize
+        weights = _estimate(self.product.full_depth) * _estimate(self.product.columns) * size
+        tile_bytes = self.tile.rows * _estimate(self.product.depth) * size
+        if weights <= self.cpu.l2_bytes // 2:
+            tiles = min(max(self.cpu.l1_bytes // 2 // tile_bytes, 1), 8)
+        else:
+            # The weights come from beyond L2 for each chunk, so each must serve many rows.
+            tiles = max(self.cpu.l2_bytes // 2 // tile_bytes, 200 // self.tile.rows + 1)
+        return tiles * self.tile.rows
+
+    @property
+    def grid(self) -> Shape:
+        return (
+            *self.product.batch,
+            *self.product.rows[: self.outer_rank],
+            dims.ceil_divide(self.row_count, self.chunk),
+            dims.ceil_divide(self.product.columns, self.tile.columns),
+        )
+
+    @property
+    def operations(self) -> Dim:
+        # However few the rows, loading the weights takes as long as several.
+        return (
+            self.anchor.type.size * self.product.full_depth + 4 * self.anchor.operand_types[1].size
+        )
+
+    def emit(self, kernel: Kernel, item: Index) -> None:
+        code, height, split = kernel.code, self.tile.rows, len(self.product.batch)
+        batch, outer, (chunk, panel) = item[:split], item[split:-2], item[-2:]
+        start, count = span(chunk, self.chunk, self.row_count)
+        tiles = count // height
+
+        def multiply(first: Dim, number: int, vectors: list[Lanes]) -> None:
+            inner = self.product.rows[self.outer_rank :]
+            rows = [(*outer, *dims.unravel(first + row, inner)) for row in range(number)]
+            self._tile(kernel, batch, rows, vectors)
+
+        def sweep(vectors: list[Lanes]) -> None:
+            code.each(tiles, lambda tile: multiply(start + tile * height, height, vectors))
+            if self.row_count % height != 0:
+                code.each(
+                    start + count,
+                    lambda row: multiply(row, 1, vectors),
+                    start=start + tiles * height,
+                    extent=self.row_count,
+                )
+
+        for_panel(code, panel, self.product.columns, self.tile.vectors, self.tile.lanes, sweep)
+
+    def _tile(self, kernel: Kernel, batch: Index, rows: list[Index], vectors: list[Lanes]) -> None:
+        product, dtype, size = self.product, self.anchor.type.dtype, len(rows) * len(vectors)
+        add, multiply = (partial(arithmetic.apply, name, dtype) for name in ("add", "multiply"))
+        # A small tile would wait on its own sums, so it keeps several sets for alternate k.
+        sets = max(min(CHAINS // size, _estimate(product.depth) // 4), 1)
+
+        def one_tap(tap: Index, sums: Carried) -> Carried:
+            lefts = [self._left(kernel, batch, row, tap) for row in rows]
+
+            def step(k: Dim, turn: int, sums: Carried) -> Carried:
+                rights = [
+                    Reader(kernel, lanes).read(
+                        self.anchor.operands[1], product.right(batch, tap, k, lanes.position)
+                    )
+                    for lanes in vectors
+                ]
+                sums, at = list(sums), turn % sets * size
+                for left in lefts:
+                    value = left(k)
+                    for right in rights:
+                        sums[at], at = add(sums[at], multiply(value, right)), at + 1
+                return sums
+
+            return kernel.code.unrolled(product.depth, max(sets, 4), step, sums)
+
+        zero = arithmetic.splat(arithmetic.constant(0, dtype), self.tile.lanes)
+        sums = kernel.code.nest(product.taps, one_tap, [zero] * (size * sets))
+        places = ((row, lanes) for row in rows for lanes in vectors)
+        for at, (row, lanes) in enumerate(places):
+            kernel.finish(
+                product.out(batch, row, lanes.position), lanes, reduce(add, sums[at::size])
+            )
+
+    def _left(
+        self, kernel: Kernel, batch: Index, row: Index, tap: Index
+    ) -> Callable[[Dim], ir.Value]:
+        """How to load one row of the left operand at each k."""
+        code, left, at = (
+            kernel.code,
+            self.anchor.operands[0],
+            partial(self.product.left, batch, row, tap),
+        )
+        if not self.padded_axes:
+            return lambda k: Reader(kernel, SCALAR).read(left, at(k))
+        # A pixel in the padding reads zeros, so the loop over k needs no test.
+        buffer, first = kernel.buffers[left], at(0)
+        shape, dtype = buffer.type.shape, buffer.type.dtype
+        is_inside = reduce(
+            arith.andi, (code.is_below(first[axis], shape[axis]) for axis in self.padded_axes)
+        )
+        zeros = kernel.filled(0, dtype, _estimate(self.product.depth))
+        pixel = arith.select(is_inside, buffer.address(dims.ravel(first, shape)), zeros)
+        return lambda k: buffer.load_from(code.address(pixel, k, stored_type(dtype)), SCALAR)

@@ -1,0 +1,178 @@
+"""The schedules for reductions, with the elementwise work before, between and after them.
+
+A wide value has the shape that is reduced; a narrow one has the shape of the result. Each reduction
+is a pass over the wide elements that recomputes them, and a wide root is one more pass.
+"""
+
+from collections.abc import Callable
+from functools import cached_property, reduce
+
+from mlir import ir
+from mlir.dialects import arith
+
+from paddle_mlir import prims
+from paddle_mlir.backends.cpu.schedule import Schedule, long_axes
+from paddle_mlir.codegen import arithmetic
+from paddle_mlir.codegen.clusters import POINTWISE
+from paddle_mlir.codegen.elements import Kernel, Reader
+from paddle_mlir.codegen.emitter import Carried
+from paddle_mlir.codegen.lanes import SCALAR, Lanes, busy, for_panel, for_vectors
+from paddle_mlir.core import dims
+from paddle_mlir.core.dims import Dim, Index, Shape
+from paddle_mlir.ir.prim_ops import PrimOp
+from paddle_mlir.prims.movement import replace
+from paddle_mlir.prims.reduction import identity
+
+# Independent sums, to hide the latency of adding.
+SUMS = 4
+
+
+def _combiner(op: PrimOp) -> str:
+    assert isinstance(op.primitive, prims.Reduce)
+    return op.primitive.combiner
+
+
+def _start(op: PrimOp, width: int) -> ir.Value:
+    dtype = op.type.dtype
+    return arithmetic.splat(arithmetic.constant(identity(_combiner(op), dtype), dtype), width)
+
+
+class _ReductionSchedule(Schedule):
+    @cached_property
+    def wide(self) -> Shape:
+        return self.anchor.operand_types[0].shape
+
+    @cached_property
+    def narrow(self) -> Shape:
+        return self.anchor.type.shape
+
+    @cached_property
+    def reduced(self) -> Shape:
+        """The wide shape with the other axes at 1."""
+        return tuple(
+            size if size != kept else 1 for size, kept in zip(self.wide, self.narrow, strict=True)
+        )
+
+    @cached_property
+    def vector_axis(self) -> int:
+        return max(long_axes(self.wide), default=0)
+
+    @cached_property
+    def width(self) -> int:
+        return self.cpu.lanes(self.anchor.type.dtype, self.wide[self.vector_axis])
+
+    @property
+    def operations(self) -> Dim:
+        return 4 * dims.product(self.wide)
+
+    def _passes(
+        self, readers: dict[Index, Reader], run: Callable[[PrimOp], list[ir.Value]]
+    ) -> bool:
+        """Run each reduction in turn, for narrow positions. Tell whether a wide root is left to write."""
+        for op in self.cluster.ops:
+            if isinstance(op.primitive, prims.Reduce):
+                for reader, total in zip(readers.values(), run(op), strict=True):
+                    reader.given[op.result] = total
+            elif isinstance(op.primitive, POINTWISE):
+                # Work on the results is done here, once, and not inside the next pass.
+                for position, reader in readers.items():
+                    if any(operand in reader.given for operand in op.operands):
+                        reader.given[op.result] = reader.read(op.result, position)
+        if self.cluster.root.type.shape != self.narrow:
+            return True
+        for position, reader in readers.items():
+            reader.store(position)
+        return False
+
+
+def _moved(position: Index, steps: Index) -> Index:
+    return tuple(start + step for start, step in zip(position, steps, strict=True))
+
+
+class RowSchedule(_ReductionSchedule):
+    """The last axis is reduced. Each item is one row, and vectors run along it."""
+
+    @property
+    def grid(self) -> Shape:
+        return self.narrow
+
+    def emit(self, kernel: Kernel, item: Index) -> None:
+        code, axis, row = kernel.code, self.vector_axis, Reader(kernel, SCALAR)
+
+        def sweep(
+            visit: Callable[[Reader, Index, int, Carried], Carried], carried: Carried
+        ) -> Carried:
+            def line(steps: Index, values: Carried) -> Carried:
+                def vector(lanes: Lanes, turn: int, values: Carried) -> Carried:
+                    position = replace(_moved(item, steps), axis, lanes.position)
+                    return visit(Reader(kernel, lanes, row.given), position, turn, values)
+
+                return for_vectors(
+                    code, 0, self.wide[axis], self.width, vector, values, max(len(values), 1)
+                )
+
+            return code.nest(replace(self.reduced, axis, 1), line, carried)
+
+        def run(op: PrimOp) -> list[ir.Value]:
+            combiner, dtype, start = _combiner(op), op.type.dtype, _start(op, self.width)
+
+            def accumulate(reader: Reader, position: Index, turn: int, sums: Carried) -> Carried:
+                value = arithmetic.splat(reader.read(op.operands[0], position), self.width)
+                if reader.lanes.count != self.width:
+                    value = arith.select(busy(code, reader.lanes), value, start)
+                return [
+                    *sums[:turn],
+                    arithmetic.apply(combiner, dtype, sums[turn], value),
+                    *sums[turn + 1 :],
+                ]
+
+            sums = sweep(accumulate, [start] * SUMS)
+            total = reduce(lambda a, b: arithmetic.apply(combiner, dtype, a, b), sums)
+            return [arithmetic.combine_lanes(combiner, dtype, total)]
+
+        def write(reader: Reader, position: Index, _: int, nothing: Carried) -> Carried:
+            reader.store(position)
+            return nothing
+
+        if self._passes({item: row}, run):
+            sweep(write, [])
+
+
+class ColumnSchedule(_ReductionSchedule):
+    """The last axis is kept. Each item is a few vectors along it, reduced side by side."""
+
+    @property
+    def grid(self) -> Shape:
+        panels = dims.ceil_divide(self.wide[self.vector_axis], SUMS * self.width)
+        return replace(self.narrow, self.vector_axis, panels)
+
+    def emit(self, kernel: Kernel, item: Index) -> None:
+        code, axis = kernel.code, self.vector_axis
+
+        def panel(vectors: list[Lanes]) -> None:
+            readers = {
+                replace(item, axis, lanes.position): Reader(kernel, lanes) for lanes in vectors
+            }
+
+            def run(op: PrimOp) -> list[ir.Value]:
+                def accumulate(steps: Index, sums: Carried) -> Carried:
+                    values = (
+                        reader.read(op.operands[0], _moved(at, steps))
+                        for at, reader in readers.items()
+                    )
+                    return [
+                        arithmetic.apply(_combiner(op), op.type.dtype, *pair)
+                        for pair in zip(sums, values, strict=True)
+                    ]
+
+                return code.nest(self.reduced, accumulate, [_start(op, self.width)] * len(vectors))
+
+            def write(steps: Index, nothing: Carried) -> Carried:
+                for position, reader in readers.items():
+                    reader.store(_moved(position, steps))
+                return nothing
+
+            if self._passes(readers, run):
+                code.nest(self.reduced, write, [])
+
+        for_panel(code, item[axis], self.wide[axis], SUMS, self.width, panel)

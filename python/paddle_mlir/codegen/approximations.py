@@ -1,0 +1,91 @@
+"""float32 exp, tanh and erf without branches or calls, so that they stay in vector registers.
+
+The polynomials are minimax fits. Each function is within a few units in the last place.
+"""
+
+from collections.abc import Callable, Sequence
+
+from mlir import ir
+from mlir.dialects import arith, math
+
+from paddle_mlir.codegen.arithmetic import Float, add, like, maximum, minimum, multiply, retyped
+
+# (exp(r) - 1 - r) / r**2 for |r| <= log(2) / 2
+_EXP = (0.499999935, 0.166665207, 0.0416683874, 0.00836870984, 0.0013814613)
+# (tanh(x) / x - 1) / x**2 in x**2, for |x| <= 0.55
+_TANH = (-0.33333318, 0.133326017, -0.0538538579, 0.0210777581, -0.00628247291)
+# erf(x) / x in x**2, for |x| <= 1
+_ERF = (
+    1.12837917,
+    -0.376126271,
+    0.112836002,
+    -0.0268544446,
+    0.00518953545,
+    -0.000802084225,
+    7.88912278e-05,
+)
+# log(erfc(x)) for 1 <= x <= 4
+_LOG_ERFC = (
+    -0.0012026743,
+    -1.12362237,
+    -0.643826502,
+    -0.0982640913,
+    0.0195787407,
+    -0.00240182478,
+    0.000133162685,
+)
+
+_LOG2_E = 1.4426950408889634
+# log(2) in two parts. The first has few bits, so its product with an exponent is exact.
+_LOG_2 = (0.693359375, -2.12194440e-4)
+# Adding this rounds a float to a whole number, which its low bits then hold.
+_ROUNDER = 1.5 * 2**23
+# Results under exp(-86.5) would be denormal, which some CPUs are very slow on. They become 0.
+_EXP_RANGE = (-86.5, 89.0)
+
+
+def _polynomial(x: ir.Value, coefficients: Sequence[float]) -> ir.Value:
+    total = like(x, coefficients[-1])
+    for coefficient in reversed(coefficients[:-1]):
+        total = add(multiply(total, x), like(x, coefficient))
+    return total
+
+
+def _where_below(x: ir.Value, limit: float, below: ir.Value, otherwise: ir.Value) -> ir.Value:
+    return arith.select(arith.cmpf(Float.OLT, x, like(x, limit)), below, otherwise)
+
+
+def _exp_in_range(x: ir.Value) -> ir.Value:
+    """2**n * exp(r), where x = n * log(2) + r."""
+    rounded = _polynomial(x, (_ROUNDER, _LOG2_E))
+    n, r = arith.subf(rounded, like(x, _ROUNDER)), x
+    for part in _LOG_2:
+        r = add(multiply(n, like(x, -part)), r)
+    # n may be 128, one past the largest exponent, so this is 2**(n - 1) * 2 * exp(r).
+    bits = arith.bitcast(retyped(x, ir.IntegerType.get_signless(32)), rounded)
+    power = arith.bitcast(x.type, arith.shli(arith.addi(bits, like(bits, 126)), like(bits, 23)))
+    return arith.mulf(_polynomial(r, [2 * each for each in (1, 1, *_EXP)]), power)
+
+
+def exp(x: ir.Value) -> ir.Value:
+    low, high = _EXP_RANGE
+    clamped = minimum(maximum(x, like(x, low)), like(x, high))
+    return _where_below(x, low, like(x, 0), _exp_in_range(clamped))
+
+
+def tanh(x: ir.Value) -> ir.Value:
+    size = minimum(math.absf(x), like(x, 10))
+    near = multiply(size, _polynomial(multiply(size, size), (1, *_TANH)))
+    grown = add(_exp_in_range(add(size, size)), like(x, 1))
+    far = arith.subf(like(x, 1), arith.divf(like(x, 2), grown))
+    return math.copysign(_where_below(size, 0.55, near, far), x)
+
+
+def erf(x: ir.Value) -> ir.Value:
+    size = minimum(math.absf(x), like(x, 4))
+    near = multiply(size, _polynomial(multiply(size, size), _ERF))
+    far = arith.subf(like(x, 1), _exp_in_range(_polynomial(size, _LOG_ERFC)))
+    return math.copysign(_where_below(size, 1, near, far), x)
+
+
+FLOAT32_FUNCTIONS: dict[str, Callable[..., ir.Value]] = {"exp": exp, "tanh": tanh, "erf": erf}

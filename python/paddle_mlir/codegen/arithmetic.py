@@ -1,0 +1,163 @@
+"""Emit the elementwise primitives, on scalars and on vectors alike."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+from mlir import ir
+from mlir.dialects import arith, math, vector
+
+from paddle_mlir.core.dtypes import BOOL, DType
+from paddle_mlir.prims.elementwise import truncation_type
+
+Float, Int = arith.CmpFPredicate, arith.CmpIPredicate
+
+
+def scalar_type(dtype: DType) -> ir.Type:
+    bits = 1 if dtype == BOOL else 8 * dtype.itemsize
+    return ir.Type.parse(f"{'f' if dtype.kind == 'f' else 'i'}{bits}")
+
+
+def width_of(value: ir.Value) -> int | None:
+    type = value.type
+    return type.shape[0] if isinstance(type, ir.VectorType) else None
+
+
+def retyped(value: ir.Value, element: ir.Type) -> ir.Type:
+    """The type of `value`, with other elements."""
+    width = width_of(value)
+    return ir.VectorType.get([width], element) if width else element
+
+
+def splat(value: ir.Value, width: int | None) -> ir.Value:
+    if width is None or width_of(value):
+        return value
+    return vector.broadcast(ir.VectorType.get([width], value.type), value)
+
+
+def number(value: float, element: ir.Type) -> ir.Value:
+    if isinstance(element, ir.FloatType):
+        return arith.constant(element, float(value))
+    signed = (int(value) + (1 << 63)) % (1 << 64) - (1 << 63)
+    return arith.constant(element, signed)
+
+
+def constant(value: float, dtype: DType) -> ir.Value:
+    return number(value, scalar_type(dtype))
+
+
+def like(other: ir.Value, value: float) -> ir.Value:
+    """A constant of the same type as `other`."""
+    width = width_of(other)
+    return splat(number(value, other.type.element_type if width else other.type), width)
+
+
+def add(a: ir.Value, b: ir.Value) -> ir.Value:
+    return arith.addf(a, b, fastmath=arith.FastMathFlags.contract)
+
+
+def multiply(a: ir.Value, b: ir.Value) -> ir.Value:
+    return arith.mulf(a, b, fastmath=arith.FastMathFlags.contract)
+
+
+def _extreme(keeps_first: Float, a: ir.Value, b: ir.Value) -> ir.Value:
+    # NaN wins. Unlike arith.maximumf, this is a single x86 instruction when `b` is a constant.
+    chosen = arith.select(arith.cmpf(keeps_first, a, b), a, b)
+    return arith.select(arith.cmpf(Float.UNO, b, b), b, chosen)
+
+
+maximum = partial(_extreme, Float.UGT)
+minimum = partial(_extreme, Float.ULT)
+
+_ON_FLOATS: dict[str, Callable[..., ir.Value]] = {
+    "add": add,
+    # No FMA here: x - max(x) must be exactly 0 at the maximum, even where x is a product.
+    "subtract": arith.subf,
+    "multiply": multiply,
+    "divide": arith.divf,
+    "power": math.powf,
+    "maximum": maximum,
+    "minimum": minimum,
+    "negate": arith.negf,
+    "abs": math.absf,
+    "floor": math.floor,
+    "sqrt": math.sqrt,
+    "exp": math.exp,
+    "log": math.log,
+    "sin": math.sin,
+    "cos": math.cos,
+    "tanh": math.tanh,
+    "erf": math.erf,
+    "equal": partial(arith.cmpf, Float.OEQ),
+    "less": partial(arith.cmpf, Float.OLT),
+    "less_equal": partial(arith.cmpf, Float.OLE),
+    "select": arith.select,
+}
+_ON_SIGNED: dict[str, Callable[..., ir.Value]] = {
+    "add": arith.addi,
+    "subtract": arith.subi,
+    "multiply": arith.muli,
+    "maximum": arith.maxsi,
+    "minimum": arith.minsi,
+    "negate": lambda x: arith.subi(like(x, 0), x),
+    "equal": partial(arith.cmpi, Int.eq),
+    "less": partial(arith.cmpi, Int.slt),
+    "less_equal": partial(arith.cmpi, Int.sle),
+    "select": arith.select,
+}
+_ON_UNSIGNED = _ON_SIGNED | {
+    "maximum": arith.maxui,
+    "minimum": arith.minui,
+    "less": partial(arith.cmpi, Int.ult),
+    "less_equal": partial(arith.cmpi, Int.ule),
+}
+
+
+def apply(function: str, dtype: DType, *operands: ir.Value) -> ir.Value:
+    """One of the primitives' functions. `dtype` is that of its last operand."""
+    table = {"f": _ON_FLOATS, "i": _ON_SIGNED}.get(dtype.kind, _ON_UNSIGNED)
+    return table[function](*_same_width(operands))
+
+
+def _same_width(values: Sequence[ir.Value]) -> list[ir.Value]:
+    width = next(filter(None, map(width_of, values)), None)
+    return [splat(value, width) for value in values]
+
+
+def convert(x: ir.Value, source: DType, target: DType) -> ir.Value:
+    result = retyped(x, scalar_type(target))
+    if target == BOOL:
+        differs = (
+            partial(arith.cmpf, Float.UNE) if source.kind == "f" else partial(arith.cmpi, Int.ne)
+        )
+        return differs(x, like(x, 0))
+    if result == x.type:
+        return x
+    widens = source == BOOL or source.itemsize < target.itemsize
+    if source.kind == "f" and target.kind == "f":
+        return (arith.extf if widens else arith.truncf)(result, x)
+    if target.kind == "f":
+        return (arith.sitofp if source.kind == "i" else arith.uitofp)(result, x)
+    if source.kind != "f":
+        return (arith.trunci if not widens else arith.extsi if source.kind == "i" else arith.extui)(
+            result, x
+        )
+    # LLVM leaves the result undefined out of range, where Paddle gives the smallest integer.
+    wide = truncation_type(target)
+    lowest = np.iinfo(wide).min
+    fits = arith.cmpf(Float.OLT, math.absf(x), like(x, -lowest))
+    return convert(
+        arith.fptosi(retyped(x, scalar_type(wide)), arith.select(fits, x, like(x, lowest))),
+        wide,
+        target,
+    )
+
+
+def combine_lanes(combiner: str, dtype: DType, value: ir.Value) -> ir.Value:
+    """Reduce a vector to a scalar, by halves."""
+    while (width := width_of(value) or 1) > 1:
+        halves = (
+            vector.shuffle(value, value, list(range(at, at + width // 2))) for at in (0, width // 2)
+        )
+        value = apply(combiner, dtype, *halves)
+    return vector.extract(value, [], [0]) if width_of(value) else value

@@ -1,0 +1,203 @@
+"""Which primitives can share a kernel.
+
+A kernel computes one result, its root. Most of its ops are computed on demand, for whichever element
+their user asks for. At most one, the anchor, needs loops of its own; it decides the kernel's shape.
+Whether an op may join depends on its path: what lies between it and the root, elementwise ops aside.
+"""
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import TypeAlias
+
+from mlir import ir
+
+from paddle_mlir import prims
+from paddle_mlir.core import dims
+from paddle_mlir.core.dims import Index, Shape
+from paddle_mlir.core.errors import Error
+from paddle_mlir.ir.bodies import Body
+from paddle_mlir.ir.prim_ops import PrimOp, mnemonic
+from paddle_mlir.prims import Primitive, Reindex, Reshape
+from paddle_mlir.prims.movement import pick
+
+POINTWISE = (prims.Elementwise, prims.Convert)
+# These hold a tile of results in registers, and push it through the ops after them.
+PRODUCERS = (prims.Conv, prims.Contract, prims.ReduceWindow, prims.Scan)
+
+
+class Kind(Enum):
+    """How a user reads its operand."""
+
+    REORDER = auto()  # Every element once.
+    SELECT = auto()  # Each element at most once.
+    REPEAT = auto()  # Elements many times, so computing them on demand would repeat work.
+    SPREAD = auto()  # A broadcast of one value per row along the row.
+    COLLAPSE = auto()  # A reduction of each row, which undoes a SPREAD.
+    LEFT = auto()  # The left operand of a product, read with a fixed stride.
+    RIGHT = auto()  # The right one, read a vector at a time.
+    STORED = auto()  # Straight from memory.
+
+
+@dataclass(frozen=True)
+class Step:
+    kind: Kind
+    detail: object = None
+    source: Shape = ()
+
+
+Path: TypeAlias = tuple[Step, ...]
+
+
+def is_view(op: PrimOp) -> bool:
+    """Whether it costs nothing, so that each kernel that uses it can have a copy."""
+    is_literal = isinstance(op.primitive, prims.Constant) and op.type.size == 1
+    return is_literal or isinstance(op.primitive, Reindex | Reshape | prims.Iota)
+
+
+def view_step(view: Reindex | Reshape, source: Shape) -> Step:
+    if isinstance(view, Reshape) or view.permutation(source) is not None:
+        return Step(Kind.REORDER, view, source)
+    if len(source) == len(view.shape):
+        axes = tuple(axis for axis, size in enumerate(source) if size == 1 != view.shape[axis])
+        rows = tuple(1 if axis in axes else size for axis, size in enumerate(view.shape))
+        if (source, view.indices) == (rows, dims.indices(rows)):
+            return Step(Kind.SPREAD, axes)
+    variables = dims.symbols(*dims.indices(view.shape))
+    linear = {m[0] for index in view.indices for m, _ in dims.terms(index) if len(m) == 1}
+    return Step(Kind.SELECT if variables <= linear else Kind.REPEAT, view)
+
+
+def _operand_paths(op: PrimOp, path: Path) -> list[Path]:
+    def then(step: Step) -> Path:
+        is_undone = path and {path[-1].kind, step.kind} == {Kind.SPREAD, Kind.COLLAPSE}
+        return path[:-1] if is_undone and path[-1].detail == step.detail else (*path, step)
+
+    stored = (Step(Kind.STORED),)
+    match op.primitive:
+        case Reindex() | Reshape() as view:
+            if path and path[-1].kind in (Kind.LEFT, Kind.RIGHT):
+                return [stored]
+            return [then(view_step(view, op.operand_types[0].shape))]
+        case prims.Reduce(axes=axes):
+            return [then(Step(Kind.COLLAPSE, axes))]
+        case prims.Gather():
+            return [then(Step(Kind.REPEAT, op.result)), then(Step(Kind.SELECT, op.result))]
+        case prims.Concatenate() | prims.Scan():
+            return [(Step(Kind.SELECT, (op.result, piece)),) for piece in range(len(op.operands))]
+        case prims.Contract():
+            return [(Step(Kind.LEFT),), (Step(Kind.RIGHT),)]
+        case prims.Conv():
+            return [stored, (Step(Kind.RIGHT),)]
+        case prims.ReduceWindow():
+            return [stored]
+    return [path] * len(op.operands)
+
+
+def _suits_a_product(view: Primitive, kind: Kind) -> bool:
+    """Whether the innermost loop of a product can read through this view at full speed."""
+    if not isinstance(view, Reindex):
+        return False
+    last = dims.indices(view.shape)[-1]
+    if kind is Kind.LEFT:
+        return all(dims.is_affine(index, last) for index in view.indices)
+    # Packed weights are contiguous within each panel.
+    innermost = dims.terms(view.indices[-1]) if view.indices else []
+    is_packed = any(getattr(atom, "function", "") == "%" for m, _ in innermost for atom in m)
+    return last == 0 or is_packed or view.indices[-1:] == (last,)
+
+
+def _is_statistic(value: ir.Value, axes: object, seen: set[ir.Value]) -> bool:
+    """Whether it is a reduction over these axes, or elementwise work on one."""
+    op = PrimOp.defining(value)
+    if op is None or value in seen:
+        return False
+    seen.add(value)
+    if isinstance(op.primitive, POINTWISE):
+        return any(_is_statistic(operand, axes, seen) for operand in op.operands)
+    return isinstance(op.primitive, prims.Reduce) and op.primitive.axes == axes
+
+
+@dataclass(eq=False)
+class Cluster:
+    """The ops of one kernel. It grows from the root towards the operands."""
+
+    root: PrimOp
+    members: dict[ir.Value, PrimOp] = field(default_factory=dict)
+    anchor: PrimOp | None = None
+    anchor_path: Path = ()
+
+    @property
+    def ops(self) -> list[PrimOp]:
+        """The members in program order."""
+        return list(reversed(self.members.values()))
+
+    def accepts(self, op: PrimOp, paths: set[Path]) -> bool:
+        """Whether an op that the members read along these paths can join them."""
+        kinds = {step.kind for path in paths for step in path}
+        if Kind.STORED in kinds:
+            return False
+        if products := kinds & {Kind.LEFT, Kind.RIGHT}:
+            return len(paths) == 1 and _suits_a_product(op.primitive, products.pop())
+        if is_view(op):
+            return True
+        if len(paths) > 1 or Kind.REPEAT in kinds:
+            return False
+        (path,) = paths
+        spread = path[0].detail if len(path) == 1 and kinds == {Kind.SPREAD} else None
+        if isinstance(op.primitive, prims.Reduce):
+            return self._accepts_reduction(op, op.primitive.axes, path, spread)
+        if isinstance(op.primitive, PRODUCERS):
+            return self.anchor is None and kinds <= {Kind.REORDER}
+        if isinstance(op.primitive, prims.Concatenate):
+            return self.anchor is None and not path
+        if isinstance(op.primitive, prims.Materialize | prims.Constant):
+            return op is self.root
+        return Kind.SPREAD not in kinds or _is_statistic(op.result, spread, set())
+
+    def _accepts_reduction(self, op: PrimOp, axes: object, path: Path, spread: object) -> bool:
+        wide = op.operand_types[0].shape
+        if path and (spread, wide) != (axes, self.root.type.shape):
+            return False
+        if self.anchor is None:
+            return True
+        other = self.anchor.primitive
+        return isinstance(other, prims.Reduce) and (
+            other.axes,
+            self.anchor.operand_types[0].shape,
+        ) == (axes, wide)
+
+    def add(self, op: PrimOp, paths: set[Path]) -> list[tuple[ir.Value, Path]]:
+        """Take an op in, and say along which paths it reads its operands."""
+        self.members[op.result] = op
+        if isinstance(op.primitive, (*PRODUCERS, prims.Reduce, prims.Concatenate)):
+            self.anchor, (self.anchor_path,) = op, paths
+        return [
+            read
+            for path in paths
+            for read in zip(op.operands, _operand_paths(op, path), strict=True)
+        ]
+
+    def root_position(self, position: Index) -> Index:
+        """Where in the root an element of the anchor ends up."""
+        for step in reversed(self.anchor_path):
+            if isinstance(step.detail, Reshape):
+                position = dims.unravel(dims.ravel(position, step.source), step.detail.shape)
+            elif isinstance(step.detail, Reindex):
+                position = pick(position, step.detail.permutation(step.source) or ())
+        return position
+
+    @staticmethod
+    def of(body: Body) -> "Cluster":
+        """The cluster that a kernel's function holds, which may have been written by hand."""
+        cluster = Cluster(body.ops[-1])
+        paths: dict[ir.Value, set[Path]] = {cluster.root.result: {()}}
+        for op in reversed(body.ops):
+            if op.result not in paths:
+                continue
+            if not cluster.accepts(op, paths[op.result]):
+                raise Error(
+                    f"@{body.name} cannot be one kernel: prim.{mnemonic(op.primitive)} needs its own"
+                )
+            for operand, path in cluster.add(op, paths[op.result]):
+                paths.setdefault(operand, set()).add(path)
+        return cluster

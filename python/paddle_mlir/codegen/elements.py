@@ -1,0 +1,120 @@
+"""Emit the elements of a kernel's values on demand, by following its ops back to memory."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+from mlir import ir
+from mlir.dialects import arith, vector
+
+from paddle_mlir import prims
+from paddle_mlir.codegen import arithmetic
+from paddle_mlir.codegen.approximations import FLOAT32_FUNCTIONS
+from paddle_mlir.codegen.clusters import Cluster
+from paddle_mlir.codegen.emitter import Emitter, i64
+from paddle_mlir.codegen.lanes import SCALAR, Buffer, Lanes, from_lanes, lane_numbers
+from paddle_mlir.core import dims
+from paddle_mlir.core.dims import Dim, Index
+from paddle_mlir.core.dtypes import FLOAT32, INT64, DType
+from paddle_mlir.ir.prim_ops import PrimOp
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A cluster while its code is being emitted."""
+
+    code: Emitter
+    cluster: Cluster
+    buffers: dict[ir.Value, Buffer]
+    output: Buffer
+    report_index: Callable[[PrimOp, ir.Value, ir.Value], None]
+    """Emits the report of a gather's bad index, given the op, the index and the axis' size."""
+    filled: Callable[[float, DType, int], ir.Value]
+    """The address of so many copies of a number, to read in place of padding."""
+
+    def finish(self, position: Index, lanes: Lanes, value: ir.Value) -> None:
+        """Take elements of the anchor through the ops after it, and store the result."""
+        assert self.cluster.anchor is not None
+        Reader(self, lanes, {self.cluster.anchor.result: value}).store(
+            self.cluster.root_position(position)
+        )
+
+
+@dataclass(eq=False)
+class Reader:
+    """Computes one vector of any of a kernel's values."""
+
+    kernel: Kernel
+    lanes: Lanes
+    given: dict[ir.Value, ir.Value] = field(default_factory=dict)
+    """What the schedule has computed itself, for the position that it is at."""
+
+    def store(self, position: Index) -> None:
+        """Compute the root at a position, and write it."""
+        self.kernel.output.store(
+            position, self.lanes, self.read(self.kernel.cluster.root.result, position)
+        )
+
+    def read(self, value: ir.Value, position: Index) -> ir.Value:
+        if value in self.given:
+            return self.given[value]
+        return self.kernel.code.once((value, position), lambda: self._compute(value, position))
+
+    def _compute(self, value: ir.Value, position: Index) -> ir.Value:
+        op = self.kernel.cluster.members.get(value)
+        if op is None:
+            return self.kernel.buffers[value].load(position, self.lanes)
+        match op.primitive:
+            case prims.Elementwise(function):
+                operands = [self.read(operand, position) for operand in op.operands]
+                dtype = op.operand_types[-1].dtype
+                if dtype == FLOAT32 and function in FLOAT32_FUNCTIONS:
+                    return FLOAT32_FUNCTIONS[function](*operands)
+                return arithmetic.apply(function, dtype, *operands)
+            case prims.Convert(dtype):
+                return arithmetic.convert(
+                    self.read(op.operands[0], position), op.operand_types[0].dtype, dtype
+                )
+            case prims.Reindex() as view:
+                return self.read(op.operands[0], view.source_index(position))
+            case prims.Reshape(shape):
+                return self.read(
+                    op.operands[0],
+                    dims.unravel(dims.ravel(position, shape), op.operand_types[0].shape),
+                )
+            case prims.Materialize():
+                return self.read(op.operands[0], position)
+            case prims.Constant(dtype=dtype, value=data):
+                return arithmetic.constant(np.frombuffer(data, dtype).item(), dtype)
+            case prims.Iota(formula=formula):
+                return self._index(dims.at(formula, position))
+            case prims.Gather(axis):
+                return self._gather(op, axis, position)
+        raise AssertionError(f"the schedule must compute {op.primitive}")
+
+    def _index(self, dim: Dim) -> ir.Value:
+        code, lanes = self.kernel.code, self.lanes
+        if not dims.depends_on(dim, lanes.lane):
+            return code.index(dim)
+        if dims.depends_on(dim - lanes.lane, lanes.lane):
+            return from_lanes([code.index(each) for each in lanes.each(dim)])
+        return arithmetic.apply(
+            "add", INT64, code.index(dim - lanes.lane), lane_numbers(i64(), lanes.width)
+        )
+
+    def _gather(self, op: PrimOp, axis: int, position: Index) -> ir.Value:
+        (table, ids), (table_type, ids_type) = op.operands, op.operand_types
+        after = axis + ids_type.rank
+        if any(dims.depends_on(each, self.lanes.lane) for each in position[axis:after]):
+            places = zip(*map(self.lanes.each, position), strict=True)
+            return from_lanes(
+                [Reader(self.kernel, SCALAR).read(op.result, place) for place in places]
+            )
+        code, size = self.kernel.code, table_type.shape[axis]
+        chosen = arithmetic.convert(self.read(ids, position[axis:after]), ids_type.dtype, INT64)
+        if arithmetic.width_of(chosen):
+            chosen = vector.extract(chosen, [], [0])
+        is_outside = arith.cmpi(arithmetic.Int.uge, chosen, code.index(size))
+        code.branch(is_outside, lambda: self.kernel.report_index(op, chosen, code.index(size)))
+        row = code.variable(arith.select(is_outside, code.index(0), chosen), size)
+        return self.read(table, (*position[:axis], row, *position[after:]))

@@ -1,0 +1,201 @@
+"""Emit loops, branches and address arithmetic from symbolic indices."""
+
+import itertools
+from collections import ChainMap
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeAlias
+
+from mlir import ir
+from mlir.dialects import arith, llvm, scf
+
+from paddle_mlir.core import dims
+from paddle_mlir.core.dims import Atom, Call, Dim, Index, Shape, Symbol
+
+Carried: TypeAlias = list[ir.Value]
+
+_DYNAMIC_INDEX = -(2**31)
+_NO_BOUND = dims.symbol("unbounded")
+
+
+def i64() -> ir.Type:
+    return ir.IntegerType.get_signless(64)
+
+
+def pointer_type() -> ir.Type:
+    return ir.Type.parse("!llvm.ptr")
+
+
+def advance(pointer: ir.Value, count: ir.Value | int, element: ir.Type) -> ir.Value:
+    if isinstance(count, int) and abs(count) >= -_DYNAMIC_INDEX:
+        count = arith.constant(i64(), count)
+    dynamic, static = ([], [count]) if isinstance(count, int) else ([count], [_DYNAMIC_INDEX])
+    return llvm.getelementptr(pointer.type, pointer, dynamic, static, element, None)
+
+
+class Emitter:
+    """Emits the body of one function, and reuses each value wherever it is in scope.
+
+    Whatever depends on sizes alone is not computed in the code: `size_argument` supplies it.
+    So the code for a kernel does not depend on where in a model the kernel stands.
+    """
+
+    def __init__(self, size_argument: Callable[[Dim], ir.Value]) -> None:
+        self._size_argument = size_argument
+        self._values: ChainMap[Hashable, ir.Value] = ChainMap()
+        self._numbers = itertools.count()
+
+    def once(self, key: Hashable, emit: Callable[[], ir.Value]) -> ir.Value:
+        if key not in self._values:
+            self._values[key] = emit()
+        return self._values[key]
+
+    def variable(self, value: ir.Value | None, extent: Dim | None = None) -> dims.Expr:
+        """Name a value in `range(extent)`, so that indices can be built from it."""
+        bound = _NO_BOUND if extent is None or dims.varies(extent) else extent
+        # Names sort by age, so sums begin with the outermost loops and their heads can be hoisted.
+        variable = dims.from_atom(Symbol(f"v{next(self._numbers):04}", bound))
+        if value is not None:
+            self._values[variable] = value
+        return variable
+
+    def index(self, dim: Dim) -> ir.Value:
+        return self.once(dim, lambda: self._index(dim))
+
+    def _index(self, dim: Dim) -> ir.Value:
+        if isinstance(dim, int):
+            return arith.constant(i64(), dim)
+        if not dims.varies(dim):
+            return self._size_argument(dim)
+        groups = dims.by_index(dim)
+        varying = max(
+            groups,
+            key=lambda atoms: max(
+                (s.name for a in atoms for s in a.symbols if s.extent is not None), default="~"
+            ),
+        )
+        term = dims.Expr({varying: 1}) * groups[varying] if varying else groups[varying]
+        if term != dim:
+            return arith.addi(self.index(dim - term), self.index(term))
+        if groups[varying] != 1:
+            return arith.muli(self.index(dims.Expr({varying: 1})), self.index(groups[varying]))
+        if len(varying) > 1:
+            return arith.muli(
+                *(self.index(dims.Expr({part: 1})) for part in (varying[:1], varying[1:]))
+            )
+        return self._call(varying[0])
+
+    def _call(self, call: Atom) -> ir.Value:
+        assert isinstance(call, Call), f"{call} is not in scope"
+        x, y = call.arguments
+        if call.function == "%":
+            return self.index(x - y * (x // y))
+        divide = arith.divui if dims.is_nonnegative(x) else arith.floordivsi
+        emit = {"//": divide, "min": arith.minsi, "max": arith.maxsi}[call.function]
+        return emit(self.index(x), self.index(y))
+
+    def address(self, base: ir.Value, offset: Dim, element: ir.Type) -> ir.Value:
+        """The constant part of the offset comes last, where it can fold into the instruction."""
+        constant = dict(dims.terms(offset)).get((), 0)
+        if (rest := offset - constant) != 0:
+            start = base
+            base = self.once((base, rest), lambda: advance(start, self.index(rest), element))
+        return advance(base, constant, element) if constant else base
+
+    def is_below(self, x: Dim, limit: Dim) -> ir.Value:
+        """Whether 0 <= x < limit."""
+        return self.once(
+            ("below", x, limit),
+            lambda: arith.cmpi(arith.CmpIPredicate.ult, self.index(x), self.index(limit)),
+        )
+
+    @contextmanager
+    def _inside(self, block: ir.Block) -> Iterator[None]:
+        self._values = self._values.new_child()
+        with ir.InsertionPoint(block):
+            yield
+        self._values = self._values.parents
+
+    def loop(
+        self,
+        stop: Dim,
+        body: Callable[[Dim, Carried], Carried],
+        carried: Sequence[ir.Value] = (),
+        *,
+        start: Dim = 0,
+        extent: Dim | None = None,
+    ) -> Carried:
+        """Run `body` for each of `range(start, stop)`, passing values from one turn to the next."""
+        if stop - start in (0, 1):
+            return body(start, list(carried)) if stop != start else list(carried)
+        loop = scf.ForOp(self.index(start), self.index(stop), self.index(1), list(carried))
+        # The schedules vectorise and unroll. If LLVM does too, it compiles longer and spills.
+        loop.attributes["loop_annotation"] = ir.Attribute.parse(
+            "#llvm.loop_annotation<vectorize = <disable = true>, unroll = <disable = true>>"
+        )
+        with self._inside(loop.body):
+            variable = self.variable(loop.induction_variable, stop if extent is None else extent)
+            scf.YieldOp(body(variable, list(loop.inner_iter_args)))
+        return list(loop.results)
+
+    def each(
+        self, stop: Dim, body: Callable[[Dim], object], *, start: Dim = 0, extent: Dim | None = None
+    ) -> None:
+        """A loop that carries nothing."""
+
+        def turn(variable: Dim, _: Carried) -> Carried:
+            body(variable)
+            return []
+
+        self.loop(stop, turn, start=start, extent=extent)
+
+    def nest(
+        self, shape: Shape, body: Callable[[Index, Carried], Carried], carried: Carried
+    ) -> Carried:
+        """A loop per axis."""
+        if not shape:
+            return body((), carried)
+        return self.loop(
+            shape[0],
+            lambda first, outer: self.nest(
+                shape[1:], lambda rest, inner: body((first, *rest), inner), outer
+            ),
+            carried,
+        )
+
+    def unrolled(
+        self,
+        count: Dim,
+        factor: int,
+        body: Callable[[Dim, int, Carried], Carried],
+        carried: Carried,
+    ) -> Carried:
+        """A loop with `factor` turns per trip. The body is also told which of those it is."""
+
+        def turns(first: Dim, number: int, values: Carried) -> Carried:
+            for turn in range(number):
+                values = body(first + turn, turn, values)
+            return values
+
+        trips, rest = dims.divide(count, factor)
+        carried = self.loop(
+            trips, lambda trip, values: turns(trip * factor, factor, values), carried
+        )
+        if isinstance(rest, int):
+            return turns(count - rest, rest, carried)
+        return self.loop(
+            count, lambda at, values: body(at, 0, values), carried, start=trips * factor
+        )
+
+    def branch(
+        self,
+        condition: ir.Value,
+        then: Callable[[], Carried | None],
+        otherwise: Callable[[], Carried | None] = list,
+        types: Sequence[ir.Type] = (),
+    ) -> Carried:
+        branch = scf.IfOp(condition, list(types), has_else=True)
+        for block, body in ((branch.then_block, then), (branch.else_block, otherwise)):
+            with self._inside(block):
+                scf.YieldOp(body() or [])
+        return list(branch.results)

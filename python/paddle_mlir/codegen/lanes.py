@@ -1,0 +1,211 @@
+"""Vectors of neighbouring elements: how to cover an axis with them, and to load and store them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from mlir import ir
+from mlir.dialects import arith, llvm, vector
+
+from paddle_mlir.codegen.arithmetic import like, number, scalar_type, splat
+from paddle_mlir.codegen.emitter import Carried, Emitter
+from paddle_mlir.core import dims
+from paddle_mlir.core.dims import Dim, Index
+from paddle_mlir.core.dtypes import BOOL, DType
+from paddle_mlir.core.tensor_type import TensorType
+
+
+@dataclass(frozen=True)
+class Lanes:
+    """One vector along an axis. Only its first `count` lanes hold elements.
+
+    A value that does not depend on `lane` is the same in all lanes, and is kept as a scalar.
+    """
+
+    start: Dim
+    lane: Dim
+    width: int
+    count: Dim
+
+    @property
+    def position(self) -> Dim:
+        return self.start + self.lane
+
+    def each(self, dim: Dim) -> list[Dim]:
+        """The value of an index in each lane. Idle lanes repeat the last busy one."""
+        (variable,) = dims.symbols(self.lane)
+        lanes = (dims.minimum(lane, self.count - 1) if lane else 0 for lane in range(self.width))
+        return [dims.substitute(dim, {variable.name: lane}) for lane in lanes]
+
+
+SCALAR = Lanes(0, 0, 1, 1)
+
+
+def lanes_at(code: Emitter, start: Dim, width: int, count: Dim) -> Lanes:
+    lane = 0 if count == 1 else code.variable(None, count if isinstance(count, int) else width)
+    return Lanes(start, lane, width, count)
+
+
+def for_vectors(
+    code: Emitter,
+    start: Dim,
+    count: Dim,
+    width: int,
+    body: Callable[[Lanes, int, Carried], Carried],
+    carried: Carried,
+    unroll: int = 1,
+) -> Carried:
+    """Cover `count` elements with whole vectors, then with a partial one. See `Emitter.unrolled`."""
+    whole, rest = dims.divide(count, width)
+    carried = code.unrolled(
+        whole,
+        unroll,
+        lambda at, turn, values: body(
+            lanes_at(code, start + at * width, width, width), turn, values
+        ),
+        carried,
+    )
+    if rest == 0:
+        return carried
+
+    def tail() -> Carried:
+        return body(lanes_at(code, start + whole * width, width, rest), 0, carried)
+
+    if isinstance(rest, int):
+        return tail()
+    return code.branch(
+        code.is_below(0, rest), tail, lambda: carried, [each.type for each in carried]
+    )
+
+
+def for_panel(
+    code: Emitter,
+    panel: Dim,
+    extent: Dim,
+    vectors: int,
+    width: int,
+    body: Callable[[list[Lanes]], None],
+) -> None:
+    """Call `body` on one of the groups of `vectors` vectors that cover an axis. The last may be short."""
+    columns = vectors * width
+    whole, rest = dims.divide(extent, columns)
+
+    def group(first: Dim, count: int) -> None:
+        body(
+            [
+                lanes_at(code, first + at, width, min(width, count - at))
+                for at in range(0, count, width)
+            ]
+        )
+
+    def one_vector(at: Dim) -> None:
+        count = dims.minimum(rest - at * width, width)
+        body([lanes_at(code, panel * columns + at * width, width, count)])
+
+    def short() -> None:
+        if isinstance(rest, int):
+            group(whole * columns, rest)
+        else:
+            code.each(dims.ceil_divide(rest, width), one_vector, extent=vectors)
+
+    def full() -> None:
+        # The tighter range shows that no lane is past the end, which simplifies addresses.
+        group(0 if whole == 1 else code.variable(code.index(panel), whole) * columns, columns)
+
+    if rest == 0:
+        group(panel * columns, columns)
+    elif whole == 0:
+        short()
+    else:
+        code.branch(code.is_below(panel, whole), full, short)
+
+
+def busy(code: Emitter, lanes: Lanes) -> ir.Value:
+    """The mask of the lanes that hold elements."""
+    i32 = ir.IntegerType.get_signless(32)
+    count = splat(arith.trunci(i32, code.index(lanes.count)), lanes.width)
+    return arith.cmpi(arith.CmpIPredicate.slt, lane_numbers(i32, lanes.width), count)
+
+
+def lane_numbers(element: ir.Type, width: int) -> ir.Value:
+    numbers = [ir.IntegerAttr.get(element, lane) for lane in range(width)]
+    type = ir.VectorType.get([width], element)
+    return arith.constant(type, ir.DenseElementsAttr.get(numbers, type=type))
+
+
+def from_lanes(scalars: list[ir.Value]) -> ir.Value:
+    return vector.from_elements(ir.VectorType.get([len(scalars)], scalars[0].type), scalars)
+
+
+def stored_type(dtype: DType) -> ir.Type:
+    return ir.IntegerType.get_signless(8) if dtype == BOOL else scalar_type(dtype)
+
+
+@dataclass(frozen=True)
+class Buffer:
+    """A row-major tensor in memory."""
+
+    code: Emitter
+    base: ir.Value
+    type: TensorType
+
+    def address(self, offset: Dim) -> ir.Value:
+        return self.code.address(self.base, offset, stored_type(self.type.dtype))
+
+    def load(self, position: Index, lanes: Lanes) -> ir.Value:
+        offset = dims.ravel(position, self.type.shape)
+        if not dims.depends_on(offset, lanes.lane):
+            return self.load_from(self.address(offset), SCALAR)
+        if dims.depends_on(offset - lanes.lane, lanes.lane):
+            return from_lanes(
+                [self.load_from(self.address(each), SCALAR) for each in lanes.each(offset)]
+            )
+        address = self.address(offset - lanes.lane)
+        # Packed weights are padded, so the idle lanes of a last vector can be read too.
+        spare = self.type.shape[-1] - (position[-1] - lanes.lane) - lanes.width
+        if not dims.depends_on(spare, lanes.lane) and dims.is_nonnegative(spare):
+            lanes = Lanes(lanes.start, lanes.lane, lanes.width, lanes.width)
+        return self.load_from(address, lanes)
+
+    def load_from(self, address: ir.Value, lanes: Lanes) -> ir.Value:
+        """Neighbouring elements of this buffer's dtype, from any address."""
+        element, size = stored_type(self.type.dtype), self.type.dtype.itemsize
+        if lanes.count == 1:
+            value = llvm.load(element, address, alignment=size)
+        elif isinstance(lanes.count, int):
+            value = llvm.load(ir.VectorType.get([lanes.count], element), address, alignment=size)
+            value = _resized(value, lanes.width)
+        else:
+            zeros = splat(number(0, element), lanes.width)
+            value = llvm.intr_masked_load(
+                zeros.type, address, busy(self.code, lanes), size, pass_thru=zeros
+            )
+        if self.type.dtype == BOOL:
+            return arith.cmpi(arith.CmpIPredicate.ne, value, like(value, 0))
+        return value
+
+    def store(self, position: Index, lanes: Lanes, value: ir.Value) -> None:
+        offset, size = dims.ravel(position, self.type.shape), self.type.dtype.itemsize
+        value = splat(value, lanes.width)
+        if self.type.dtype == BOOL:
+            value = arith.extui(ir.VectorType.get([lanes.width], stored_type(BOOL)), value)
+        if not dims.depends_on(offset - lanes.lane, lanes.lane):
+            address = self.address(offset - lanes.lane)
+            if isinstance(lanes.count, int):
+                llvm.store(_resized(value, lanes.count), address, alignment=size)
+            else:
+                llvm.intr_masked_store(value, address, busy(self.code, lanes), size)
+            return
+        # Idle lanes share the address of the last busy one, which therefore goes after them.
+        written = lanes.count if isinstance(lanes.count, int) else lanes.width
+        for lane, each in reversed(list(enumerate(lanes.each(offset)[:written]))):
+            llvm.store(vector.extract(value, [], [lane]), self.address(each), alignment=size)
+
+
+def _resized(value: ir.Value, width: int) -> ir.Value:
+    """The first lanes of a vector, or all of them and then repeats of the last."""
+    (have,) = value.type.shape
+    return (
+        value
+        if have == width
+        else vector.shuffle(value, value, [min(lane, have - 1) for lane in range(width)])
+    )

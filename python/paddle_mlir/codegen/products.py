@@ -1,0 +1,53 @@
+"""See a matrix product or a convolution as one batch of matrix products."""
+
+from dataclasses import dataclass
+
+from paddle_mlir import prims
+from paddle_mlir.core import dims
+from paddle_mlir.core.dims import Dim, Index, Shape
+from paddle_mlir.ir.prim_ops import PrimOp
+
+
+@dataclass(frozen=True)
+class Product:
+    """out[batch, row, column] sums left[batch, row, tap, k] * right[batch, tap, k, column].
+
+    For a convolution the batch is the group, a row is a pixel, and the taps are the window.
+    """
+
+    batch: Shape
+    rows: Shape
+    taps: Shape
+    depth: Dim
+    columns: Dim
+    conv: prims.Conv | None
+
+    @staticmethod
+    def of(op: PrimOp) -> "Product":
+        right, out = op.operand_types[1].shape, op.type.shape
+        if isinstance(conv := op.primitive, prims.Conv):
+            return Product(
+                (conv.groups,), out[:-1], conv.window, right[-2], right[-1] // conv.groups, conv
+            )
+        return Product(right[:-2], out[len(right) - 2 : -1], (), right[-2], right[-1], None)
+
+    @property
+    def is_depthwise(self) -> bool:
+        return self.conv is not None and self.depth == self.columns == 1
+
+    @property
+    def full_depth(self) -> Dim:
+        return dims.product(self.taps) * self.depth
+
+    def left(self, batch: Index, row: Index, tap: Index, k: Dim) -> Index:
+        """A position in the left operand, which for a convolution may lie in the padding."""
+        if self.conv is None:
+            return (*batch, *row, k)
+        space = map(self.conv.source, range(len(tap)), row[1:], tap)
+        return (row[0], *space, batch[0] * self.depth + k)
+
+    def right(self, batch: Index, tap: Index, k: Dim, column: Dim) -> Index:
+        return (*tap, k, batch[0] * self.columns + column) if self.conv else (*batch, k, column)
+
+    def out(self, batch: Index, row: Index, column: Dim) -> Index:
+        return (*row, batch[0] * self.columns + column) if self.conv else (*batch, *row, column)

@@ -1,0 +1,30 @@
+"""The errors that bad input raises."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+
+class Error(Exception):
+    """A file, program or argument is at fault. The message says where and why."""
+
+
+class UnsupportedError(Error):
+    """The program is valid Paddle, but uses something that paddle-mlir does not offer."""
+
+
+def unsupported_ops(names: Iterable[str]) -> UnsupportedError:
+    """One error for all the ops that a program is refused for, given once per occurrence."""
+    counts = sorted(Counter(names).items())
+    listed = ", ".join(name if count == 1 else f"{name} ({count} times)" for name, count in counts)
+    return UnsupportedError(f"unsupported ops: {listed}")
+
+
+@contextmanager
+def located(where: object) -> Iterator[None]:
+    """Put `where` before the message of any Error raised inside."""
+    try:
+        yield
+    except Error as error:
+        error.args = (f"{where}: {error}",)
+        raise

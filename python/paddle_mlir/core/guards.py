@@ -1,0 +1,53 @@
+"""Conditions on sizes that could not be proved when compiling, and are checked at run time."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from paddle_mlir.core import dims
+from paddle_mlir.core.dim_syntax import parse_dim
+from paddle_mlir.core.dims import Dim
+from paddle_mlir.core.errors import Error
+
+
+@dataclass(frozen=True)
+class Condition:
+    left: Dim
+    relation: Literal["==", ">="]
+    right: Dim
+
+    def __str__(self) -> str:
+        return f"{self.left!s} {self.relation} {self.right!s}"
+
+    @staticmethod
+    def parse(text: str) -> "Condition":
+        for relation in ("==", ">="):
+            left, found, right = text.partition(relation)
+            if found:
+                return Condition(parse_dim(left), relation, parse_dim(right))
+        raise Error(f"{text!r} is not a comparison by == or >=")
+
+    def decide(self, sizes: Mapping[str, int] | None = None) -> bool | None:
+        """True or False where that can be proved, else None."""
+        left, right = (dims.substitute(side, sizes or {}) for side in (self.left, self.right))
+        excess = left - right
+        if excess == 0 or (self.relation == ">=" and dims.is_nonnegative(excess)):
+            return True
+        if dims.is_nonnegative(-excess - 1) or dims.is_nonnegative(excess - 1):
+            return False
+        return None
+
+
+@dataclass(frozen=True)
+class Guard:
+    condition: Condition
+    message: str
+    """What is wrong if the condition fails. Sizes in braces are filled in."""
+
+    def check(self, sizes: Mapping[str, int]) -> None:
+        def fill(match: re.Match[str]) -> str:
+            return str(dims.substitute(parse_dim(match[1]), sizes))
+
+        if not self.condition.decide(sizes):
+            raise Error(re.sub(r"\{([^{}]+)\}", fill, self.message))

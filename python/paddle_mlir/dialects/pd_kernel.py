@@ -1,0 +1,1 @@
+"""Operators bound to kernels. This module only has to exist."""

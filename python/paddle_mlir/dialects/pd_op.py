@@ -1,0 +1,1 @@
+"""Paddle's operators. This module only has to exist."""

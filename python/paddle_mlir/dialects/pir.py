@@ -1,0 +1,1 @@
+"""Paddle's builtin ops. This module only has to exist."""

@@ -1,0 +1,1 @@
+"""The primitives. This module only has to exist."""

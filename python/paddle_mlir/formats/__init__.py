@@ -1,0 +1,1 @@
+"""Read programs and weights from files."""

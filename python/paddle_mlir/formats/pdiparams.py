@@ -1,0 +1,100 @@
+"""Read `.pdiparams`: a row of tensors with no names, in the order of the names in the program."""
+
+import math
+import mmap
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from paddle_mlir.core.dtypes import SPELLINGS, Array
+from paddle_mlir.core.errors import Error, located
+from paddle_mlir.core.tensor_type import TensorType
+
+_DTYPES = {spelling.pdiparams: spelling.dtype for spelling in SPELLINGS}
+
+# Protobuf tags in a tensor's description.
+_DTYPE_TAG, _SIZE_TAG = 0x08, 0x10
+
+
+@dataclass
+class _Cursor:
+    data: memoryview
+    position: int = 0
+
+    @property
+    def left(self) -> int:
+        return len(self.data) - self.position
+
+    def take(self, count: int) -> memoryview:
+        if count > self.left:
+            raise Error(
+                f"the file is cut off: it ends at byte {len(self.data)}, {count - self.left} bytes early"
+            )
+        self.position += count
+        return self.data[self.position - count : self.position]
+
+    def integer(self, size: int) -> int:
+        return int.from_bytes(self.take(size), "little")
+
+
+def read_pdiparams(path: Path, declared: Mapping[str, TensorType]) -> dict[str, Array]:
+    """Map the file, and check each tensor in it against the program. The arrays are read-only."""
+    with path.open("rb") as file:
+        is_empty = not file.read(1)
+        data = b"" if is_empty else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    if data[:24] == b"version https://git-lfs.":
+        raise Error("this is a Git LFS pointer, not the weights; run `git lfs pull`")
+    cursor = _Cursor(memoryview(data))
+    weights = {}
+    for name in sorted(declared):
+        with located(f"parameter {name!r}"):
+            if not cursor.left:
+                raise Error(
+                    f"the file ends after {len(weights)} of {len(declared)} parameters; "
+                    "it is cut off, or belongs to another model"
+                )
+            weights[name] = _read_tensor(cursor, declared[name])
+    if cursor.left:
+        raise Error(
+            f"{cursor.left} bytes follow the program's {len(declared)} parameters; "
+            "these weights belong to another model"
+        )
+    return weights
+
+
+def _read_tensor(cursor: _Cursor, declared: TensorType) -> Array:
+    malformed = Error(
+        f"no tensor starts at byte {cursor.position}; this is not a sound .pdiparams file"
+    )
+    if cursor.integer(4) != 0:
+        raise malformed
+    for _ in range(cursor.integer(8)):
+        cursor.take(cursor.integer(8))  # A level of LoD.
+    if cursor.integer(4) != 0:
+        raise malformed
+    fields = list(_varints(cursor.take(cursor.integer(4))))
+    tags, values = fields[::2], fields[1::2]
+    if (
+        tags != [_DTYPE_TAG, *[_SIZE_TAG] * (len(values) - 1)]
+        or not values
+        or values[0] not in _DTYPES
+    ):
+        raise malformed
+    dtype, shape = _DTYPES[values[0]], tuple(values[1:])
+    if (stored := TensorType(shape, dtype)) != declared:
+        raise Error(
+            f"the file has {stored} where the program has {declared}; "
+            "these weights belong to another model"
+        )
+    return np.frombuffer(cursor.take(math.prod(shape) * dtype.itemsize), dtype).reshape(shape)
+
+
+def _varints(data: memoryview) -> Iterator[int]:
+    value = shift = 0
+    for byte in data:
+        value, shift = value | (byte & 0x7F) << shift, min(shift + 7, 70)
+        if byte < 0x80:
+            yield value
+            value = shift = 0

@@ -1,0 +1,125 @@
+"""Convert between MLIR's types and ours.
+
+A dense tensor is upstream's `tensor`. Its encoding is `#pir.meta<layout, lod, offset>` where those
+are not the defaults; or, once shapes are inferred, an array with an expression for each `?`.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+
+from mlir import ir
+
+from paddle_mlir.core.dim_syntax import parse_dim
+from paddle_mlir.core.dims import Dim
+from paddle_mlir.core.dtypes import SPELLINGS, DType
+from paddle_mlir.core.errors import Error
+from paddle_mlir.core.places import Place
+from paddle_mlir.core.tensor_type import TensorType
+
+_MLIR_NAMES = {spelling.dtype: spelling.mlir for spelling in SPELLINGS}
+_DTYPES = {name: dtype for dtype, name in _MLIR_NAMES.items()}
+
+DEFAULT_LAYOUT = "NCHW"
+
+
+def parameters(value: ir.Type | ir.Attribute) -> list[ir.Attribute]:
+    """The parameters of an IRDL type or attribute. The bindings offer only its text."""
+    text = str(value)
+    return list(ir.Attribute.parse(f"[{text[text.index('<') + 1 : -1]}]", value.context))
+
+
+def element_type(dtype: DType) -> ir.Type:
+    return ir.Type.parse(_MLIR_NAMES[dtype])
+
+
+def declared_tensor(
+    shape: Sequence[int],
+    dtype: DType,
+    layout: str = DEFAULT_LAYOUT,
+    lod: Sequence[Sequence[int]] = (),
+    offset: int = 0,
+) -> ir.Type:
+    """A tensor type as Paddle declares it, with -1 for an unknown size."""
+    encoding = None
+    if (layout, len(lod), offset) != (DEFAULT_LAYOUT, 0, 0):
+        levels = [list(level) for level in lod]
+        encoding = ir.Attribute.parse(f"#pir.meta<{ir.StringAttr.get(layout)}, {levels}, {offset}>")
+    sizes = [ir.ShapedType.get_dynamic_size() if size < 0 else size for size in shape]
+    return ir.RankedTensorType.get(sizes, element_type(dtype), encoding)
+
+
+def symbolic_tensor(tensor: TensorType) -> ir.Type:
+    dynamic = [ir.StringAttr.get(str(size)) for size in tensor.shape if not isinstance(size, int)]
+    sizes = [n if isinstance(n, int) else ir.ShapedType.get_dynamic_size() for n in tensor.shape]
+    if any(isinstance(size, int) and not 0 <= size < 1 << 62 for size in tensor.shape):
+        raise Error(f"{tensor} is not a possible tensor")
+    encoding = ir.ArrayAttr.get(dynamic) if dynamic else None
+    return ir.RankedTensorType.get(sizes, element_type(tensor.dtype), encoding)
+
+
+def allocated(place: Place, type: ir.Type) -> ir.Type:
+    """The type with a place on each tensor in it."""
+    if isinstance(type, ir.TupleType):
+        return ir.TupleType.get_tuple([allocated(place, each) for each in members(type)])
+    if isinstance(type, ir.RankedTensorType):
+        return ir.Type.parse(f"!pd_kernel.dense<{ir.StringAttr.get(str(place))}, {type}>")
+    return type
+
+
+def members(type: ir.TupleType) -> list[ir.Type]:
+    return [type.get_type(position) for position in range(type.num_types)]
+
+
+def place_of(type: ir.Type) -> Place | None:
+    return Place.parse(parameters(type)[0].value) if _is_allocated(type) else None
+
+
+def _is_allocated(type: ir.Type) -> bool:
+    return str(type).startswith("!pd_kernel.dense<")
+
+
+def dense(type: ir.Type) -> ir.RankedTensorType:
+    """The upstream tensor type, whether or not it has been given a place."""
+    inner = getattr(parameters(type)[1], "value", None) if _is_allocated(type) else type
+    if not isinstance(inner, ir.RankedTensorType):
+        raise Error(f"expected a tensor, not {type}")
+    return inner
+
+
+def dtype_of(type: ir.Type) -> DType:
+    name = str(dense(type).element_type)
+    if name not in _DTYPES:
+        raise Error(f"Paddle has no element type {name}")
+    return _DTYPES[name]
+
+
+def layout_of(type: ir.Type) -> str:
+    encoding = dense(type).encoding
+    return (
+        parameters(encoding)[0].value if str(encoding).startswith("#pir.meta<") else DEFAULT_LAYOUT
+    )
+
+
+def tensor_type(type: ir.Type, unknown: Callable[[], Dim] | None = None) -> TensorType:
+    """Read a tensor type. `unknown` supplies the dynamic sizes that it has no expression for."""
+    tensor = dense(type)
+    encoding = tensor.encoding
+    given = (
+        [_expression(str(each)) for each in encoding] if isinstance(encoding, ir.ArrayAttr) else []
+    )
+
+    def dynamic() -> Dim:
+        if given:
+            return given.pop(0)
+        if unknown is None:
+            raise Error(f"{tensor} needs an expression for each dynamic size")
+        return unknown()
+
+    return TensorType(
+        tuple(dynamic() if size < 0 else size for size in tensor.shape), dtype_of(tensor)
+    )
+
+
+@lru_cache(maxsize=1 << 10)
+def _expression(quoted: str) -> Dim:
+    return parse_dim(quoted.strip('"'))

@@ -1,0 +1,1 @@
+"""Which kernel runs an op, chosen as Paddle chooses it."""

@@ -1,0 +1,18 @@
+"""The meaning of Paddle's ops: one function each, over the primitives, in a file per family."""
+
+from paddle_mlir.ops import (  # noqa: F401 (importing a family defines its ops)
+    activation,
+    arithmetic,
+    convolution,
+    creation,
+    manipulation,
+    matmul,
+    normalization,
+    pooling,
+    reduction,
+    resizing,
+)
+from paddle_mlir.ops.registry import FEEDS, FETCH, definition, is_supported
+from paddle_mlir.ops.signatures import Signature, signatures
+
+__all__ = ["FEEDS", "FETCH", "Signature", "definition", "is_supported", "signatures"]

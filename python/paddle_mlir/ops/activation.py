@@ -1,0 +1,55 @@
+"""Activation functions."""
+
+import math
+
+from paddle_mlir import prims
+from paddle_mlir.ops.registry import op, op_named
+from paddle_mlir.prims import Tensor
+
+
+@op
+def relu(x: Tensor) -> Tensor:
+    # Not `maximum`: Paddle's relu takes NaN to 0.
+    return prims.select(x > 0, x, 0)
+
+
+@op
+def relu6(x: Tensor) -> Tensor:
+    return prims.clamp(x, 0, 6)
+
+
+@op
+def leaky_relu(x: Tensor, *, negative_slope: float) -> Tensor:
+    return prims.select(x > 0, x, x * negative_slope)
+
+
+@op
+def hardsigmoid(x: Tensor, *, slope: float, offset: float) -> Tensor:
+    return prims.clamp(x * slope + offset, 0, 1)
+
+
+@op
+def hardswish(x: Tensor) -> Tensor:
+    return x * hardsigmoid(x, slope=1 / 6, offset=0.5)
+
+
+@op
+def sigmoid(x: Tensor) -> Tensor:
+    return 1 / (1 + prims.exp(-x))
+
+
+@op_named("silu", "swish")
+def silu(x: Tensor) -> Tensor:
+    return x / (1 + prims.exp(-x))
+
+
+@op
+def tanh(x: Tensor) -> Tensor:
+    return prims.tanh(x)
+
+
+@op
+def gelu(x: Tensor, *, approximate: bool) -> Tensor:
+    if approximate:
+        return 0.5 * x * (1 + prims.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x)))
+    return 0.5 * x * (1 + prims.erf(x * math.sqrt(0.5)))

@@ -1,0 +1,197 @@
+"""Arithmetic, comparison and logic, element by element."""
+
+import math
+
+from paddle_mlir import prims
+from paddle_mlir.core import dims
+from paddle_mlir.core.dtypes import BOOL, FLOAT64, DType, is_float
+from paddle_mlir.core.errors import UnsupportedError
+from paddle_mlir.ops.arguments import defined
+from paddle_mlir.ops.registry import op, op_named
+from paddle_mlir.prims import Tensor
+
+
+def as_scalar(value: Tensor, dtype: DType) -> Tensor:
+    """A mutable attribute that holds one number, of any shape and dtype."""
+    return prims.convert(prims.reshape(value, ()), dtype)
+
+
+@op
+def add(x: Tensor, y: Tensor) -> Tensor:
+    return x + y
+
+
+@op
+def add_n(inputs: list[Tensor]) -> Tensor:
+    return sum(inputs[1:], inputs[0])
+
+
+@op
+def subtract(x: Tensor, y: Tensor) -> Tensor:
+    return x - y
+
+
+@op
+def multiply(x: Tensor, y: Tensor) -> Tensor:
+    return logical_and(x, y) if x.dtype == y.dtype == BOOL else x * y
+
+
+@op
+def divide(x: Tensor, y: Tensor) -> Tensor:
+    if not is_float(x.dtype):
+        raise UnsupportedError(f"dividing {x.dtype} tensors is not supported")
+    return x / y
+
+
+@op
+def maximum(x: Tensor, y: Tensor) -> Tensor:
+    return prims.maximum(x, y)
+
+
+@op
+def minimum(x: Tensor, y: Tensor) -> Tensor:
+    return prims.minimum(x, y)
+
+
+@op
+def scale(x: Tensor, scale: Tensor, *, bias: float, bias_after_scale: bool) -> Tensor:
+    def shift(value: Tensor) -> Tensor:
+        return value + bias if bias else value
+
+    factor = as_scalar(scale, x.dtype)
+    return shift(x * factor) if bias_after_scale else shift(x) * factor
+
+
+@op
+def clip(x: Tensor, min: Tensor, max: Tensor) -> Tensor:
+    return prims.clamp(x, as_scalar(min, x.dtype), as_scalar(max, x.dtype))
+
+
+@op_named("pow")
+def power(x: Tensor, *, y: float) -> Tensor:
+    exponent = y if is_float(x.dtype) else math.trunc(y)
+    if exponent in (1, 2, 3, 4):
+        return math.prod([x] * int(exponent - 1), start=x)
+    wide = x if is_float(x.dtype) else prims.convert(x, FLOAT64)
+    return prims.convert(prims.apply("power", wide, exponent), x.dtype)
+
+
+@op_named("abs")
+def absolute(x: Tensor) -> Tensor:
+    return prims.absolute(x) if is_float(x.dtype) else prims.maximum(x, -x)
+
+
+@op
+def square(x: Tensor) -> Tensor:
+    return x * x
+
+
+@op
+def sqrt(x: Tensor) -> Tensor:
+    return prims.sqrt(x)
+
+
+@op
+def rsqrt(x: Tensor) -> Tensor:
+    return 1 / prims.sqrt(x)
+
+
+@op
+def exp(x: Tensor) -> Tensor:
+    return prims.exp(x)
+
+
+@op
+def log(x: Tensor) -> Tensor:
+    return prims.log(x)
+
+
+@op
+def sin(x: Tensor) -> Tensor:
+    return prims.apply("sin", x)
+
+
+@op
+def cos(x: Tensor) -> Tensor:
+    return prims.apply("cos", x)
+
+
+@op
+def erf(x: Tensor) -> Tensor:
+    return prims.erf(x)
+
+
+@op
+def floor(x: Tensor) -> Tensor:
+    return prims.floor(x) if is_float(x.dtype) else x
+
+
+@op
+def cast(x: Tensor, *, dtype: DType | None) -> Tensor:
+    return prims.convert(x, defined(dtype))
+
+
+@op
+def equal(x: Tensor, y: Tensor) -> Tensor:
+    return prims.equal(x, y)
+
+
+@op
+def not_equal(x: Tensor, y: Tensor) -> Tensor:
+    return logical_not(prims.equal(x, y))
+
+
+@op
+def less_than(x: Tensor, y: Tensor) -> Tensor:
+    return x < y
+
+
+@op
+def less_equal(x: Tensor, y: Tensor) -> Tensor:
+    return x <= y
+
+
+@op
+def greater_than(x: Tensor, y: Tensor) -> Tensor:
+    return x > y
+
+
+@op
+def greater_equal(x: Tensor, y: Tensor) -> Tensor:
+    return x >= y
+
+
+@op
+def logical_not(x: Tensor) -> Tensor:
+    return prims.equal(x, 0)
+
+
+@op
+def logical_and(x: Tensor, y: Tensor) -> Tensor:
+    return prims.minimum(prims.convert(x, BOOL), prims.convert(y, BOOL))
+
+
+@op
+def logical_or(x: Tensor, y: Tensor) -> Tensor:
+    return prims.maximum(prims.convert(x, BOOL), prims.convert(y, BOOL))
+
+
+@op
+def where(condition: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    return prims.select(condition, x, y)
+
+
+def _past_diagonal(x: Tensor) -> Tensor:
+    prims.require(x.rank >= 2, f"{x.type} is not a matrix")
+    row, column = dims.indices(x.shape[-2:])
+    return prims.iota(x.shape[-2:], column - row)
+
+
+@op
+def triu(x: Tensor, *, diagonal: int) -> Tensor:
+    return prims.select(_past_diagonal(x) >= diagonal, x, 0)
+
+
+@op
+def tril(x: Tensor, *, diagonal: int) -> Tensor:
+    return prims.select(_past_diagonal(x) <= diagonal, x, 0)

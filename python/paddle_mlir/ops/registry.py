@@ -1,0 +1,71 @@
+"""Attach Python functions to rows of the signature table, and call them on traced values."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+
+from paddle_mlir.core.errors import located
+from paddle_mlir.ops.arguments import CONVERTERS, Traced
+from paddle_mlir.ops.signatures import Signature, signatures
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+FEEDS = ("pd_op.data", "pd_op.feed")
+FETCH = "pd_op.fetch"
+
+_functions: dict[str, Callable[..., Any]] = {}
+
+
+def op_named(*names: str) -> Callable[[Function], Function]:
+    """Define these ops, and their in-place forms, by the decorated function.
+
+    Positional parameters are the operands; their annotations say how each is passed (see
+    `arguments.CONVERTERS`). Keyword-only parameters are the attributes that the op depends on.
+    """
+
+    def register(function: Function) -> Function:
+        _functions.update({f"pd_op.{name}": function for name in names})
+        return function
+
+    return register
+
+
+def op(function: Function) -> Function:
+    """Define the op that the function is named after."""
+    return op_named(function.__name__)(function)
+
+
+@dataclass(frozen=True)
+class Definition:
+    signature: Signature
+    function: Callable[..., Any]
+
+    @cached_property
+    def parameters(self) -> tuple[list[inspect.Parameter], list[str]]:
+        """The function's operands, and the names of its attributes."""
+        everything = inspect.signature(self.function).parameters.values()
+        operands = [each for each in everything if each.kind != each.KEYWORD_ONLY]
+        return operands, [each.name for each in everything if each.kind == each.KEYWORD_ONLY]
+
+    def __call__(self, operands: Sequence[Traced], attributes: Mapping[str, Any]) -> list[Traced]:
+        """The op's leading results. Those that only training needs may be left out."""
+        positional, keywords = self.parameters
+        arguments = []
+        for parameter, operand in zip(positional, operands, strict=True):
+            with located(f"operand '{parameter.name}'"):
+                arguments.append(CONVERTERS[parameter.annotation](operand))
+        results = self.function(*arguments, **{name: attributes[name] for name in keywords})
+        return list(results) if isinstance(results, tuple) else [results]
+
+
+def definition(name: str) -> Definition | None:
+    """The meaning of an op such as `pd_op.relu`, if it has one."""
+    function = _functions.get(name) or _functions.get(name.removesuffix("_"))
+    signature = signatures().get(name)
+    return Definition(signature, function) if function and signature else None
+
+
+def is_supported(name: str) -> bool:
+    return name in (*FEEDS, FETCH) or definition(name) is not None

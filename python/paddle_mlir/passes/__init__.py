@@ -1,0 +1,28 @@
+"""The passes, one per file."""
+
+from paddle_mlir.passes.base import PASSES, Pass
+from paddle_mlir.passes.channels_last import ChannelsLast
+from paddle_mlir.passes.dead_code import RemoveDeadCode
+from paddle_mlir.passes.decompose import Decompose
+from paddle_mlir.passes.fold_batch_norm import FoldBatchNorm
+from paddle_mlir.passes.fold_constants import FoldConstants
+from paddle_mlir.passes.fuse import Fuse
+from paddle_mlir.passes.hoist_initializers import HoistInitializers
+from paddle_mlir.passes.pack_weights import PackWeights
+from paddle_mlir.passes.plan_memory import PlanMemory
+from paddle_mlir.passes.to_kernel import OpToKernel
+
+__all__ = [
+    "PASSES",
+    "ChannelsLast",
+    "Decompose",
+    "FoldBatchNorm",
+    "FoldConstants",
+    "Fuse",
+    "HoistInitializers",
+    "OpToKernel",
+    "PackWeights",
+    "Pass",
+    "PlanMemory",
+    "RemoveDeadCode",
+]

@@ -1,0 +1,146 @@
+"""Trace each kernel op's definition into primitives."""
+
+import itertools
+from dataclasses import dataclass
+from typing import ClassVar
+
+from mlir import ir
+
+from paddle_mlir import ops
+from paddle_mlir.core import dims, places
+from paddle_mlir.core.dims import Dim
+from paddle_mlir.core.errors import Error, UnsupportedError, located, unsupported_ops
+from paddle_mlir.core.tensor_type import TensorType
+from paddle_mlir.ir import types, variadic
+from paddle_mlir.ir.builder import PrimBuilder, traced
+from paddle_mlir.ir.locations import blaming, within
+from paddle_mlir.ir.paddle_ops import PaddleOp, parameter_name
+from paddle_mlir.ir.program import Program, body, is_used, operations, producer, renew_signature
+from paddle_mlir.kernels.selection import backend_of
+from paddle_mlir.ops.arguments import Traced
+from paddle_mlir.passes.base import FunctionPass
+from paddle_mlir.passes.dead_code import remove_dead_ops
+from paddle_mlir.prims import Tensor
+
+
+@dataclass(frozen=True)
+class Decompose(FunctionPass):
+    """Replace kernel ops by primitives, with symbolic shapes inferred from the inputs' alone."""
+
+    name: ClassVar[str] = "pd-decompose"
+
+    def rewrite(self, function: ir.Operation, program: Program) -> None:
+        check_supported(program)
+        _Tracer(body(function)).run()
+        renew_signature(function)
+        remove_dead_ops(function)
+
+
+def check_supported(program: Program) -> None:
+    """Refuse a program whose ops cannot all be compiled, and name all those that cannot."""
+    names = [op.name for op in map(PaddleOp.of, program.walk()) if op]
+    if missing := [name for name in names if not ops.is_supported(name)]:
+        with located(program.source):
+            raise unsupported_ops(missing)
+
+
+class _Tracer:
+    def __init__(self, block: ir.Block) -> None:
+        self.block = block
+        self.builder = PrimBuilder(block)
+        self.values: dict[ir.Value, Traced] = {}
+        # A result that is computed in place is the same variable as its operand, from then on.
+        self.variables: dict[ir.Value, ir.Value] = {}
+        self.inputs: dict[str, TensorType] = {}
+        self.symbols = (dims.symbol(f"s{number}") for number in itertools.count())
+        self.taken: set[Dim] = set()
+
+    def run(self) -> None:
+        original = [op for op in operations(self.block) if op.name != variadic.CAST]
+        feeds = [op for op in map(PaddleOp.of, original) if op and op.name in ops.FEEDS]
+        self._name_sizes(feeds)
+        replaced = []
+        for op in original:
+            paddle = PaddleOp.of(op)
+            name = paddle.name if paddle else op.name
+            with blaming(op, name), self.builder.before(op, within(op.location, name)):
+                if (results := self._trace(op, paddle)) is None:
+                    self._keep(op)
+                else:
+                    self._assign(op, paddle, results)
+                    replaced.append(op)
+        variadic.erase(replaced)
+
+    def _name_sizes(self, feeds: list[PaddleOp]) -> None:
+        """Give each dynamic size of an input a symbol, unless it has one."""
+        for value in [*self.block.arguments, *(feed.results[0] for feed in feeds)]:
+            self.taken.update(types.tensor_type(value.type, lambda: 0).shape)
+        for argument in self.block.arguments:
+            self._retype(argument, types.tensor_type(argument.type, self._new_symbol))
+        for feed in feeds:
+            with blaming(feed.operation, feed.name):
+                name, (result,) = feed.attributes["name"], feed.results
+                if name not in self.inputs:
+                    self.inputs[name] = types.tensor_type(result.type, self._new_symbol)
+                self._retype(result, self.inputs[name])
+
+    def _new_symbol(self) -> Dim:
+        return next(symbol for symbol in self.symbols if symbol not in self.taken)
+
+    @staticmethod
+    def _retype(value: ir.Value, type: TensorType) -> None:
+        value.set_type(
+            types.allocated(types.place_of(value.type) or places.CPU, types.symbolic_tensor(type))
+        )
+
+    def _read(self, value: ir.Value) -> Traced:
+        value = self.variables.get(value, value)
+        return self.values[value] if value in self.values else traced(value)
+
+    def _trace(self, op: ir.Operation, paddle: PaddleOp | None) -> list[Traced] | None:
+        """What an op's results are, or None if the op stays."""
+        if paddle and not paddle.is_kernel:
+            raise Error("it has no kernel yet; run pd-op-to-kernel first")
+        if paddle and (definition := ops.definition(paddle.name)):
+            if (backend := backend_of(paddle)) != "CPU":
+                raise UnsupportedError(f"there are no kernels for the backend {backend}")
+            return definition([self._read(each) for each in paddle.operands], paddle.attributes)
+        if op.name == "pir.null":
+            return [None]
+        if op.name not in ("pir.combine", "pir.split", "pir.slice"):
+            return None
+        operands = [self._read(each) for each in variadic.operands(op)]
+        if op.name == "pir.combine":
+            return [[self._tensor(each) for each in operands]]
+        vector = operands[0]
+        if not isinstance(vector, list) or len(vector) != op.operands[0].type.num_types:
+            raise Error("its operand does not hold as many tensors as its type says")
+        return [*vector] if op.name == "pir.split" else [vector[op.attributes["index"].value]]
+
+    @staticmethod
+    def _tensor(value: Traced) -> Tensor:
+        if not isinstance(value, Tensor):
+            raise Error("its operands must be tensors")
+        return value
+
+    def _assign(self, op: ir.Operation, paddle: PaddleOp | None, results: list[Traced]) -> None:
+        declared = variadic.results(op)
+        for position, result in enumerate(declared[len(results) :], len(results)):
+            if paddle and is_used(result):
+                raise UnsupportedError(
+                    f"its result '{paddle.signature.results[position].name}' is not supported"
+                )
+        overwritten = paddle.overwritten if paddle else {}
+        for result, value in zip(declared, results, strict=False):
+            if result in overwritten:
+                variable = self.variables.get(overwritten[result], overwritten[result])
+                if parameter_name(producer(variable)) is not None:
+                    raise UnsupportedError("updating a parameter in place is not supported")
+                self.variables[result] = variable
+            self.values[self.variables.get(result, result)] = value
+
+    def _keep(self, op: ir.Operation) -> None:
+        for position, operand in enumerate(variadic.operands(op)):
+            if self.variables.get(operand, operand) in self.values:
+                value = self.builder.value(self._tensor(self._read(operand)))
+                variadic.set_operand(op, position, value)

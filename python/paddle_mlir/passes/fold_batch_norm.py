@@ -1,0 +1,132 @@
+"""Fold a batch norm into the convolution before it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from mlir import ir
+
+from paddle_mlir.core import places
+from paddle_mlir.core.dtypes import FLOAT32, INT64, DType
+from paddle_mlir.ir import types, variadic
+from paddle_mlir.ir.attributes import int_array
+from paddle_mlir.ir.paddle_ops import PaddleOp, is_mutated, parameter_name
+from paddle_mlir.ir.program import Program, attributes, body, is_used, operations, producer
+from paddle_mlir.ops.normalization import uses_stored_statistics
+from paddle_mlir.passes.base import FunctionPass
+from paddle_mlir.passes.dead_code import remove_dead_ops
+
+_CONVOLUTIONS = ("pd_op.conv2d", "pd_op.depthwise_conv2d")
+_TRANSPOSED = ("pd_op.conv2d_transpose", "pd_op.depthwise_conv2d_transpose")
+
+
+@dataclass(frozen=True)
+class FoldBatchNorm(FunctionPass):
+    """Turn batch_norm(conv(x, w) + b) into conv(x, w') + b', with w' and b' computed from weights."""
+
+    name: ClassVar[str] = "pd-fold-conv-bn"
+
+    def rewrite(self, function: ir.Operation, program: Program) -> None:
+        for op in operations(body(function)):
+            if op.name in ("pd_op.batch_norm", "pd_op.batch_norm_"):
+                norm = PaddleOp(op, op.name)
+                if match := _match(norm):
+                    with ir.InsertionPoint(op), op.location:
+                        norm.results[0].replace_all_uses_with(_fold(norm, *match))
+        remove_dead_ops(function)
+
+
+def _only_feeding(value: ir.Value) -> PaddleOp | None:
+    """The op that defines a value with just one use."""
+    op = PaddleOp.defining(value)
+    return op if op and not op.is_kernel and len(list(value.uses)) == 1 else None
+
+
+def _is_weight(value: ir.Value) -> bool:
+    op = producer(value)
+    if op is not None and op.name == "pd_op.reshape":
+        return (
+            _is_weight(op.operands[0])
+            and not is_mutated(value)
+            and types.dense(value.type).has_static_shape
+        )
+    return parameter_name(op) is not None and not is_mutated(value)
+
+
+def _match(norm: PaddleOp) -> tuple[PaddleOp, ir.Value | None] | None:
+    """The convolution, and the bias that is added between the two."""
+    x, *statistics = norm.operands
+    flags = {
+        key: norm.attributes[key] for key in ("is_test", "use_global_stats", "trainable_statistics")
+    }
+    if not uses_stored_statistics(**flags) or any(map(is_used, norm.results[1:])):
+        return None
+    conv, bias = _only_feeding(x), None
+    if conv and conv.name == "pd_op.add" and _is_weight(conv.operands[1]):
+        conv, bias = _only_feeding(conv.operands[0]), conv.operands[1]
+    if not conv or conv.name not in (*_CONVOLUTIONS, *_TRANSPOSED):
+        return None
+    if conv.attributes["data_format"] != norm.attributes["data_format"] or is_mutated(
+        conv.operands[0]
+    ):
+        return None
+    weights = [conv.operands[1], *statistics]
+    if (
+        not all(map(_is_weight, weights))
+        or len({types.dtype_of(each.type) for each in weights}) > 1
+    ):
+        return None
+    filter, *vectors = (types.dense(each.type).shape for each in weights)
+    groups = conv.attributes["groups"]
+    if len(filter) != 4 or groups < 1 or filter[0] % groups:
+        return None
+    channels = filter[0] if conv.name in _CONVOLUTIONS else filter[1] * groups
+    is_per_channel = bias is None or types.dense(bias.type).shape == _along_channels(norm, channels)
+    return (conv, bias) if is_per_channel and vectors == [[channels]] * 4 else None
+
+
+def _along_channels(norm: PaddleOp, channels: int) -> list[int]:
+    return [1, 1, 1, channels] if norm.attributes["data_format"] == "NHWC" else [1, channels, 1, 1]
+
+
+def _fold(norm: PaddleOp, conv: PaddleOp, bias: ir.Value | None) -> ir.Value:
+    _, mean, variance, scale, shift = norm.operands
+    x, filter, *rest = conv.operands
+    (channels,), shape = types.dense(mean.type).shape, types.dense(filter.type).shape
+    one = _constant("full", [1], FLOAT32, shape=int_array([1]), value=1.0)
+    padded = _like("scale", variance, one, bias=norm.attributes["epsilon"], bias_after_scale=True)
+    gain = _like("divide", scale, _like("sqrt", padded))
+    if bias is not None:
+        mean = _like("subtract", mean, _reshape(bias, [channels]))
+    shift = _like("subtract", shift, _like("multiply", mean, gain))
+    if conv.name in _CONVOLUTIONS:
+        filter = _like("multiply", filter, _reshape(gain, [channels, 1, 1, 1]))
+    else:
+        # A transposed filter is [in, out / groups, height, width].
+        groups = conv.attributes["groups"]
+        grouped = _reshape(filter, [groups, shape[0] // groups, *shape[1:]])
+        filter = _reshape(
+            _like("multiply", grouped, _reshape(gain, [groups, 1, shape[1], 1, 1])), shape
+        )
+    with conv.operation.location:
+        (out,) = variadic.create(
+            conv.name, [x, filter, *rest], [norm.results[0].type], attributes(conv.operation)
+        )
+    return _like("add", out, _reshape(shift, _along_channels(norm, channels)))
+
+
+def _like(name: str, *operands: ir.Value, **named: object) -> ir.Value:
+    """An op whose result has the type of its first operand."""
+    return variadic.create(f"pd_op.{name}", operands, [operands[0].type], named)[0]
+
+
+def _constant(name: str, sizes: Sequence[int], dtype: DType, **named: object) -> ir.Value:
+    named |= {"dtype": dtype, "place": places.CPU}
+    return variadic.create(f"pd_op.{name}", [], [types.declared_tensor(sizes, dtype)], named)[0]
+
+
+def _reshape(x: ir.Value, shape: Sequence[int]) -> ir.Value:
+    sizes = _constant("full_int_array", [len(shape)], INT64, value=list(shape))
+    return variadic.create(
+        "pd_op.reshape", [x, sizes], [types.declared_tensor(shape, types.dtype_of(x.type))]
+    )[0]

@@ -1,0 +1,107 @@
+"""Group primitives into kernels. `codegen.clusters` says which groups are possible."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import ClassVar
+
+from mlir import ir
+
+from paddle_mlir.codegen.clusters import (
+    POINTWISE,
+    PRODUCERS,
+    Cluster,
+    Kind,
+    Path,
+    is_view,
+    view_step,
+)
+from paddle_mlir.ir import variadic
+from paddle_mlir.ir.bodies import FUSED_KERNEL, VIEW
+from paddle_mlir.ir.prim_ops import PrimOp, mnemonic, prim_ops
+from paddle_mlir.ir.program import Program, body, operations, renew_signature
+from paddle_mlir.passes.base import FunctionPass
+from paddle_mlir.passes.dead_code import remove_dead_ops
+from paddle_mlir.passes.outlining import Outliner, placed
+from paddle_mlir.prims import Reindex, Reshape
+
+
+@dataclass(frozen=True)
+class Fuse(FunctionPass):
+    """Fold elementwise work and reindexing into the kernel that makes or uses its values."""
+
+    name: ClassVar[str] = "pd-fuse"
+
+    def rewrite(self, function: ir.Operation, program: Program) -> None:
+        remove_dead_ops(function)
+        outliner = Outliner(program)
+        # Last to first: outlining a kernel replaces its root, which later kernels know by its old name.
+        for stored in _partition(body(function)):
+            if isinstance(stored, Cluster):
+                title = mnemonic((stored.anchor or stored.root).primitive)
+                outliner.outline(FUSED_KERNEL, stored.ops, title)
+            else:
+                with ir.InsertionPoint(stored.operation), stored.operation.location:
+                    stored.result.replace_all_uses_with(
+                        *variadic.create(VIEW, stored.operands, [placed(stored)])
+                    )
+        remove_dead_ops(function)
+        renew_signature(function)
+
+
+def _partition(block: ir.Block) -> list[Cluster | PrimOp]:
+    """What must be in memory, last to first: a kernel's result, or a reshape of what is there."""
+    ops = prim_ops(block)
+    others = (
+        op
+        for op in operations(block)
+        if not op.name.startswith("prim.") and op.name != variadic.CAST
+    )
+    in_memory = {
+        operand for op in others for operand in variadic.operands(op)
+    } | _ends_of_epilogues(ops)
+    readers: dict[ir.Value, dict[Cluster, set[Path]]] = defaultdict(lambda: defaultdict(set))
+    stored: list[Cluster | PrimOp] = []
+    for op in reversed(ops):
+        wanted = readers.pop(op.result, {})
+        takers = {cluster: paths for cluster, paths in wanted.items() if cluster.accepts(op, paths)}
+        is_stored = op.result in in_memory or len(takers) < len(wanted)
+        if not is_view(op) and (is_stored or len(takers) > 1):
+            is_stored, takers = True, {}
+        if is_stored and isinstance(op.primitive, Reshape):
+            in_memory.update(op.operands)
+            stored.append(op)
+        elif is_stored:
+            own = Cluster(op)
+            takers[own] = {()}
+            stored.append(own)
+        for cluster, paths in takers.items():
+            for operand, path in cluster.add(op, paths):
+                readers[operand][cluster].add(path)
+    return stored
+
+
+def _ends_of_epilogues(ops: list[PrimOp]) -> set[ir.Value]:
+    """For each product or window, the last elementwise op that all uses of its result run through.
+
+    Storing these keeps that work with its producer, where the values are in registers already.
+    """
+    positions = {op.operation: position for position, op in enumerate(ops)}
+    ends = set()
+    for op in (op for op in ops if isinstance(op.primitive, PRODUCERS)):
+        end, pending = None, set[int]()
+        while True:
+            pending |= {positions.get(use.owner.operation, -1) for use in op.result.uses}
+            if not pending or min(pending) < 0 or not _keeps_every_element(op := ops[min(pending)]):
+                break
+            pending.remove(min(pending))
+            if not pending and isinstance(op.primitive, POINTWISE):
+                end = op.result
+        if end is not None:
+            ends.add(end)
+    return ends
+
+
+def _keeps_every_element(op: PrimOp) -> bool:
+    if isinstance(op.primitive, Reindex | Reshape):
+        return view_step(op.primitive, op.operand_types[0].shape).kind is Kind.REORDER
+    return isinstance(op.primitive, POINTWISE)

@@ -1,0 +1,70 @@
+"""Move primitives into private functions, and call those."""
+
+import itertools
+from collections.abc import Sequence
+
+from mlir import ir
+
+from paddle_mlir import prims
+from paddle_mlir.core import places
+from paddle_mlir.ir import types, variadic
+from paddle_mlir.ir.locations import fused
+from paddle_mlir.ir.prim_ops import PrimOp, create_prim
+from paddle_mlir.ir.program import Program, add_function, body, renew_signature
+
+
+class Outliner:
+    """Equal groups of ops share a function."""
+
+    def __init__(self, program: Program) -> None:
+        self._module = program.module
+        self._taken = {
+            op.attributes["sym_name"].value
+            for op in program.module.body
+            if "sym_name" in op.attributes
+        }
+        self._names: dict[object, str] = {}
+
+    def outline(self, call: str, ops: Sequence[PrimOp], title: str) -> None:
+        """Replace the uses of the last op by a `call` op that computes it. The ops themselves stay."""
+        root, inner = ops[-1], [op.result for op in ops]
+        inputs = list(dict.fromkeys(x for op in ops for x in op.operands if x not in inner))
+        numbers = {value: number for number, value in enumerate([*inputs, *inner])}
+        key = (
+            *(types.tensor_type(value.type) for value in inputs),
+            *((op.primitive, *map(numbers.get, op.operands)) for op in ops),
+            # A bad index is reported with its location, so gathers are not shared.
+            *(op.operation.location for op in ops if isinstance(op.primitive, prims.Gather)),
+        )
+        with fused(op.operation.location for op in ops):
+            if key not in self._names:
+                self._names[key] = self._define(title, inputs, ops)
+            with ir.InsertionPoint(root.operation):
+                symbol = ir.FlatSymbolRefAttr.get(self._names[key])
+                (result,) = variadic.create(call, inputs, [placed(root)], {"body": symbol})
+        root.result.replace_all_uses_with(result)
+
+    def _define(self, title: str, inputs: list[ir.Value], ops: Sequence[PrimOp]) -> str:
+        name = next(
+            filter(
+                lambda name: name not in self._taken, (f"{title}_{n}" for n in itertools.count())
+            )
+        )
+        self._taken.add(name)
+        function = add_function(
+            self._module, name, [types.dense(each.type) for each in inputs], private=True
+        )
+        copies = dict(zip(inputs, body(function).arguments, strict=True))
+        with ir.InsertionPoint(body(function)):
+            for op in ops:
+                with op.operation.location:
+                    copies[op.result] = create_prim(
+                        op.primitive, [copies[x] for x in op.operands], op.type
+                    )
+            ir.Operation.create("func.return", operands=[copies[ops[-1].result]])
+        renew_signature(function)
+        return name
+
+
+def placed(op: PrimOp) -> ir.Type:
+    return types.allocated(places.CPU, op.result.type)

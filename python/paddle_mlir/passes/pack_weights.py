@@ -1,0 +1,84 @@
+"""Lay weights out in the order that the products' inner loops read them."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from mlir import ir
+
+from paddle_mlir import prims
+from paddle_mlir.codegen.products import Product
+from paddle_mlir.core import dims
+from paddle_mlir.core.dims import Dim, Index
+from paddle_mlir.ir.builder import PrimBuilder, traced
+from paddle_mlir.ir.prim_ops import PrimOp, prim_ops
+from paddle_mlir.ir.program import Program, body
+from paddle_mlir.passes.base import FunctionPass
+from paddle_mlir.passes.dead_code import remove_dead_ops
+from paddle_mlir.passes.load_time import load_time_values
+from paddle_mlir.prims import Tensor
+from paddle_mlir.target import gemm_tile, host_cpu
+
+
+@dataclass(frozen=True)
+class PackWeights(FunctionPass):
+    """Store each weight matrix as panels that are one register tile wide.
+
+    The product reads the panels through a view, so it means the same whatever their width.
+    """
+
+    name: ClassVar[str] = "pd-pack-weights"
+
+    columns: int = 0
+    """The width of a panel. By default it suits this CPU."""
+
+    def rewrite(self, function: ir.Operation, program: Program) -> None:
+        block = body(function)
+        builder, weights = PrimBuilder(block), load_time_values(block)
+        for op in prim_ops(block):
+            if isinstance(op.primitive, prims.Conv | prims.Contract) and op.result not in weights:
+                product, right = Product.of(op), op.operands[1]
+                if right in weights and not product.is_depthwise and not _is_packed(right):
+                    width = (
+                        max(self.columns, 0)
+                        or gemm_tile(host_cpu(), op.type.dtype, product.columns).columns
+                    )
+                    with builder.before(op.operation):
+                        op.operation.operands[1] = builder.value(
+                            _packed(traced(right), product, width)
+                        )
+        remove_dead_ops(function)
+
+
+def _is_packed(value: ir.Value) -> bool:
+    op = PrimOp.defining(value)
+    return op is not None and isinstance(op.primitive, prims.Materialize)
+
+
+def _packed(weights: Tensor, product: Product, width: int) -> Tensor:
+    """The same weights, read from `[*batch, panel, *taps, depth, width]`."""
+    batch, columns, rank = product.batch, product.columns, len(product.batch)
+    depth = (*product.taps, product.depth)
+    panels = dims.ceil_divide(columns, width)
+    matrices = prims.reindex(
+        weights,
+        (*batch, *depth, columns),
+        lambda *at: product.right(at[:rank], at[rank:-2], at[-2], at[-1]),
+    )
+    last = matrices.rank - 1
+    cut = prims.reshape(
+        prims.pad(matrices, last, 0, panels * width - columns), (*batch, *depth, panels, width)
+    )
+    stored = prims.materialize(
+        prims.transpose(cut, (*range(rank), last, *range(rank, last), last + 1))
+    )
+
+    def locate(*at: Dim) -> Index:
+        # A filter holds its groups side by side in its last axis.
+        where, column = (
+            (at[:rank], at[-1])
+            if product.conv is None
+            else ((at[-1] // columns,), at[-1] % columns)
+        )
+        return (*where, column // width, *at[-len(depth) - 1 : -1], column % width)
+
+    return prims.reindex(stored, weights.shape, locate)

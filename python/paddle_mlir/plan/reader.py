@@ -1,0 +1,165 @@
+"""Read the plan off fully lowered IR, and run its initializers."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from mlir import ir
+
+from paddle_mlir import ops
+from paddle_mlir.core import dims
+from paddle_mlir.core.dims import Dim
+from paddle_mlir.core.dtypes import Array
+from paddle_mlir.core.errors import Error
+from paddle_mlir.ir import types, variadic
+from paddle_mlir.ir.attributes import from_attribute
+from paddle_mlir.ir.bodies import (
+    BUFFER,
+    FUSED_KERNEL,
+    INITIALIZER,
+    VIEW,
+    Body,
+    callee,
+    lifetimes,
+    storage,
+)
+from paddle_mlir.ir.locations import blaming, describe
+from paddle_mlir.ir.paddle_ops import PaddleOp, parameter_name
+from paddle_mlir.ir.prim_ops import REQUIRE
+from paddle_mlir.ir.program import Program, body, operations
+from paddle_mlir.ir.verifier import assumptions
+from paddle_mlir.plan.bounds import unproved_bounds
+from paddle_mlir.plan.plan import Launch, Plan, Storage
+
+
+def read_plan(program: Program) -> tuple[Plan, dict[str, Body]]:
+    """The plan for @main, and the bodies of the kernels that it launches."""
+    reader = _Reader(program)
+    return reader.read(), reader.kernels
+
+
+class _Reader:
+    def __init__(self, program: Program) -> None:
+        self.program, self.functions = program, program.functions()
+        self.plan = Plan()
+        self.kernels: dict[str, Body] = {}
+        self.memory: dict[ir.Value, Storage] = {}
+        self.constants: dict[ir.Value, Array] = {}
+        self.conditions: set[object] = set()
+
+    def read(self) -> Plan:
+        block = body(self.program.main())
+        for number, argument in enumerate(block.arguments):
+            self._input(f"arg{number}", argument)
+        self._share_buffers(block)
+        everything = operations(block)
+        paddle_ops = [op for op in map(PaddleOp.of, everything) if op]
+        for feed in (op for op in paddle_ops if op.name in ops.FEEDS):
+            if parameter_name(feed.operation) is None:
+                with blaming(feed.operation, feed.name):
+                    self._input(feed.attributes["name"], feed.results[0])
+        for op in everything:
+            with blaming(op):
+                self._step(op)
+        fetches = sorted(
+            (op for op in paddle_ops if op.name == ops.FETCH), key=lambda op: op.attributes["col"]
+        )
+        named = [(op.attributes["name"], op.operands[0]) for op in fetches]
+        for name, value in named + [
+            (f"result{n}", each) for n, each in enumerate(everything[-1].operands)
+        ]:
+            self.plan.outputs.append((name, self._storage(value), types.tensor_type(value.type)))
+        return self.plan
+
+    def _input(self, name: str, value: ir.Value) -> None:
+        type = self.plan.inputs.setdefault(name, types.tensor_type(value.type))
+        if not all(isinstance(size, int) or str(size).isalnum() for size in type.shape):
+            raise Error(f"each size of an input must be a number or a symbol, not as in {type}")
+        self.memory[value] = Storage("input", list(self.plan.inputs).index(name))
+
+    def _share_buffers(self, block: ir.Block) -> None:
+        numbers: dict[object, int] = {}
+        busy_until: dict[int, int] = {}
+        for lifetime in lifetimes(block):
+            label = from_attribute(lifetime.kernel.attributes[BUFFER])
+            number = numbers.setdefault(label, len(numbers))
+            if busy_until.get(number, -1) >= lifetime.start:
+                with blaming(lifetime.kernel):
+                    raise Error(f"buffer {label} still holds a value that is read here or later")
+            busy_until[number] = lifetime.end
+            self.plan.buffers += [set() for _ in range(len(self.plan.buffers), number + 1)]
+            self.plan.buffers[number].add(types.tensor_type(lifetime.kernel.result.type))
+            self.memory[lifetime.kernel.result] = Storage("buffer", number)
+
+    def _step(self, op: ir.Operation) -> None:
+        if (name := parameter_name(op)) is not None:
+            self.constants[op.result] = self._parameter(name, op.result)
+        elif op.name == INITIALIZER:
+            self._initialize(op)
+        elif op.name == FUSED_KERNEL:
+            self._launch(op)
+        elif op.name in (REQUIRE, VIEW):
+            self._assume(op)
+        elif op.name not in ("func.return", variadic.CAST) and PaddleOp.of(op) is None:
+            raise Error("only Paddle's ops and primitives can run")
+
+    def _parameter(self, name: str, value: ir.Value) -> Array:
+        if name not in self.program.parameters:
+            raise Error(
+                f"there are no weights for {name!r}; put the .pdiparams file beside the program, or name it with --params"
+            )
+        array, type = self.program.parameters[name], types.tensor_type(value.type)
+        if (array.shape, array.dtype) != (type.shape, type.dtype):
+            raise Error(
+                f"the weights for {name!r} are {array.dtype}{list(array.shape)}, not {type}"
+            )
+        return array
+
+    def _initialize(self, op: ir.Operation) -> None:
+        operands, function = variadic.operands(op), Body.read(self.functions[callee(op)])
+        if not all(each in self.constants for each in operands) or any(
+            dims.symbols(*each.type.shape) for each in function.ops
+        ):
+            raise Error("an initializer can depend only on weights")
+        for bounds in (bounds for each in function.ops for bounds in unproved_bounds(each)):
+            bounds.check({})
+        with np.errstate(all="ignore"):
+            self.constants[op.result] = function.evaluate(
+                [self.constants[each] for each in operands]
+            )
+
+    def _launch(self, op: ir.Operation) -> None:
+        name = callee(op)
+        if name not in self.kernels:
+            self.kernels[name] = Body.read(self.functions[name])
+            for prim in self.kernels[name].ops:
+                self._assume(prim.operation)
+                self._require_known(prim.type.shape)
+                for bounds in unproved_bounds(prim):
+                    self.plan.checks.setdefault(bounds, describe(prim.operation.location))
+        if op.result not in self.memory:
+            self.memory[op.result] = Storage("result", len(self.plan.results))
+            self.plan.results.append(types.tensor_type(op.result.type))
+        self.plan.launches.append(
+            Launch(name, tuple(map(self._storage, [*variadic.operands(op), op.result])))
+        )
+
+    def _assume(self, op: ir.Operation) -> None:
+        for guard in assumptions(op):
+            if guard.condition not in self.conditions:
+                self.conditions.add(guard.condition)
+                self._require_known([guard.condition.left, guard.condition.right])
+                self.plan.checks[guard] = describe(op.location)
+
+    def _require_known(self, sizes: Iterable[Dim]) -> None:
+        known = dims.symbols(*(size for type in self.plan.inputs.values() for size in type.shape))
+        if unknown := dims.symbols(*sizes) - known:
+            raise Error(f"no input has the size {min(symbol.name for symbol in unknown)}")
+
+    def _storage(self, value: ir.Value) -> Storage:
+        value = storage(value)
+        if value not in self.memory:
+            if value not in self.constants:
+                raise Error("the result of a fetch cannot be used")
+            self.memory[value] = Storage("weight", len(self.plan.weights))
+            self.plan.weights.append(self.constants[value])
+        return self.memory[value]

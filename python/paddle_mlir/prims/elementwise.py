@@ -1,0 +1,147 @@
+"""Primitives that compute each element from the elements at the same position."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+
+from paddle_mlir.core import dims
+from paddle_mlir.core.dims import Expr
+from paddle_mlir.core.dtypes import BOOL, INT64, Array, DType, is_float
+from paddle_mlir.core.tensor_type import TensorType
+from paddle_mlir.prims.movement import broadcast_shapes, broadcast_to
+from paddle_mlir.prims.primitive import Primitive
+from paddle_mlir.prims.tracing import Operand, Tensor, bind, known, require, unify
+
+
+@dataclass(frozen=True)
+class Function:
+    arity: int
+    kinds: str
+    """The operands it takes: b for bool, i for integers and f for floats."""
+    on_arrays: Callable[..., Any]
+    on_sizes: Callable[..., Any] | None = None
+    is_comparison: bool = False
+
+
+FUNCTIONS = {
+    "add": Function(2, "if", np.add, np.add),
+    "subtract": Function(2, "if", np.subtract, np.subtract),
+    "multiply": Function(2, "if", np.multiply, np.multiply),
+    "divide": Function(2, "f", np.divide),
+    "power": Function(2, "f", np.power),
+    "maximum": Function(2, "bif", np.maximum, np.frompyfunc(dims.maximum, 2, 1)),
+    "minimum": Function(2, "bif", np.minimum, np.frompyfunc(dims.minimum, 2, 1)),
+    "negate": Function(1, "if", np.negative, np.negative),
+    "abs": Function(1, "f", np.abs),
+    "floor": Function(1, "f", np.floor),
+    "sqrt": Function(1, "f", np.sqrt),
+    "exp": Function(1, "f", np.exp),
+    "log": Function(1, "f", np.log),
+    "sin": Function(1, "f", np.sin),
+    "cos": Function(1, "f", np.cos),
+    "tanh": Function(1, "f", np.tanh),
+    "erf": Function(1, "f", np.vectorize(math.erf, otypes=[float])),
+    "equal": Function(2, "bif", np.equal, is_comparison=True),
+    "less": Function(2, "bif", np.less, is_comparison=True),
+    "less_equal": Function(2, "bif", np.less_equal, is_comparison=True),
+    "select": Function(3, "bif", np.where),
+}
+
+
+@dataclass(frozen=True)
+class Elementwise(Primitive):
+    """One of FUNCTIONS, on operands of one shape."""
+
+    function: str
+
+    def infer(self, *operands: TensorType) -> TensorType:
+        name, function = self.function, FUNCTIONS[self.function]
+        require(len(operands) == function.arity, f"{name} takes {function.arity} operands")
+        dtypes = [operand.dtype for operand in operands]
+        if name == "select":
+            require(dtypes.pop(0) == BOOL, "the condition must be bool")
+        dtype = dtypes[0]
+        require(dtype == dtypes[-1], f"the operands are {dtype} and {dtypes[-1]}; cast one of them")
+        kind = "f" if is_float(dtype) else dtype.kind.replace("u", "i")
+        require(kind in function.kinds, f"{name} does not take {dtype}")
+        shapes = [operand.shape for operand in operands]
+        shape = reduce(partial(unify, message=f"the shapes {shapes} differ"), shapes)
+        return TensorType(shape, BOOL if function.is_comparison else dtype)
+
+    def evaluate(self, result: TensorType, *operands: Array) -> Array:
+        function = FUNCTIONS[self.function]
+        if function.on_sizes and any(operand.dtype == object for operand in operands):
+            return np.asarray(function.on_sizes(*(each.astype(object) for each in operands)))
+        return np.asarray(function.on_arrays(*operands), result.dtype)
+
+    def can_fold(self, result: TensorType, is_symbolic: bool) -> bool:
+        return not is_symbolic or FUNCTIONS[self.function].on_sizes is not None
+
+
+@dataclass(frozen=True)
+class Convert(Primitive):
+    """Floats truncate to integers; NaN and what is out of range give the smallest integer."""
+
+    dtype: DType
+
+    def infer(self, *operands: TensorType) -> TensorType:
+        (x,) = operands
+        return TensorType(x.shape, self.dtype)
+
+    def evaluate(self, result: TensorType, *operands: Array) -> Array:
+        (x,) = operands
+        if x.dtype == object:
+            return x
+        if is_float(x.dtype) and self.dtype.kind in "iu":
+            wide = np.iinfo(truncation_type(self.dtype))
+            fits = np.abs(x.astype(float)) < -float(wide.min)
+            x = np.where(fits, x, wide.min).astype(wide.dtype)
+        return x.astype(self.dtype)
+
+    def can_fold(self, result: TensorType, is_symbolic: bool) -> bool:
+        return not is_symbolic or (self.dtype.kind == "i" and self.dtype.itemsize >= 4)
+
+
+def truncation_type(dtype: DType) -> DType:
+    """The integer type that a float is truncated to before it wraps into `dtype`."""
+    return np.dtype(f"int{max(32, 8 * dtype.itemsize)}")
+
+
+def convert(x: Tensor, dtype: DType) -> Tensor:
+    return x if x.dtype == dtype else bind(Convert(dtype), x)
+
+
+def scalar(value: Operand, dtype: DType) -> Tensor:
+    """A number or a symbolic size as a tensor. A tensor stays as it is."""
+    if isinstance(value, Tensor):
+        return value
+    return convert(known(value, INT64), dtype) if isinstance(value, Expr) else known(value, dtype)
+
+
+def apply(function: str, *operands: Operand) -> Tensor:
+    """Apply one of FUNCTIONS with broadcasting. Numbers take the dtype of the last tensor."""
+    dtype = [operand.dtype for operand in operands if isinstance(operand, Tensor)][-1]
+    tensors = [scalar(operand, dtype) for operand in operands]
+    shape = broadcast_shapes(*(tensor.shape for tensor in tensors))
+    return bind(Elementwise(function), *(broadcast_to(tensor, shape) for tensor in tensors))
+
+
+absolute = partial(apply, "abs")
+equal = partial(apply, "equal")
+erf = partial(apply, "erf")
+exp = partial(apply, "exp")
+floor = partial(apply, "floor")
+log = partial(apply, "log")
+maximum = partial(apply, "maximum")
+minimum = partial(apply, "minimum")
+select = partial(apply, "select")
+sqrt = partial(apply, "sqrt")
+tanh = partial(apply, "tanh")
+
+
+def clamp(x: Tensor, low: Operand, high: Operand) -> Tensor:
+    return minimum(maximum(x, low), high)

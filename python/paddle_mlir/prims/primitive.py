@@ -1,0 +1,25 @@
+"""What a primitive is."""
+
+from abc import ABC, abstractmethod
+
+from paddle_mlir.core.dtypes import Array
+from paddle_mlir.core.tensor_type import TensorType
+
+
+class Primitive(ABC):
+    """One of the few operations that back ends know.
+
+    Each is a frozen dataclass whose fields are its parameters, and has a single result.
+    """
+
+    @abstractmethod
+    def infer(self, *operands: TensorType) -> TensorType:
+        """The shape rule. It states what it assumes of symbolic sizes through `require`."""
+
+    @abstractmethod
+    def evaluate(self, result: TensorType, *operands: Array) -> Array:
+        """The meaning in NumPy, for folding constants and preparing weights."""
+
+    def can_fold(self, result: TensorType, is_symbolic: bool) -> bool:
+        """Whether `evaluate` works here. `is_symbolic` says that some elements are sizes."""
+        return not is_symbolic

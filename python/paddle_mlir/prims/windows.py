@@ -1,0 +1,102 @@
+"""Primitives that slide a window over an image. The channels come last."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from paddle_mlir.core.dims import Dim, Index, Shape
+from paddle_mlir.core.dtypes import Array
+from paddle_mlir.core.guards import Condition
+from paddle_mlir.core.tensor_type import TensorType
+from paddle_mlir.prims.primitive import Primitive
+from paddle_mlir.prims.reduction import COMBINERS, check_combiner, identity
+from paddle_mlir.prims.tracing import require, unify
+
+
+@dataclass(frozen=True)
+class Sliding(Primitive):
+    """The geometry of a window, with one entry per spatial axis in each field."""
+
+    window: tuple[int, ...]
+    strides: tuple[int, ...]
+    dilations: tuple[int, ...]
+    before: Shape
+    after: Shape
+
+    def positions(self, x: TensorType) -> Shape:
+        """How many windows fit along each spatial axis."""
+        steps = (self.window, self.strides, self.dilations)
+        fits = all(len(field) == x.rank - 2 > 0 for field in (*steps, self.before, self.after))
+        require(fits, f"the window {list(self.window)} does not suit {x}")
+        require(min(map(min, steps)) > 0, "windows, strides and dilations must be positive")
+        counts = []
+        for axis, size in enumerate(x.shape[1:-1]):
+            padded = self.before[axis] + size + self.after[axis]
+            span = (self.window[axis] - 1) * self.dilations[axis] + 1
+            message = f"a window of {span} does not fit a padded size of {padded}"
+            require(Condition(padded, ">=", span), message)
+            counts.append((padded - span) // self.strides[axis] + 1)
+        return tuple(counts)
+
+    def source(self, axis: int, position: Dim, tap: Dim) -> Dim:
+        """The input cell under a tap of a window. It may lie in the padding."""
+        return position * self.strides[axis] + tap * self.dilations[axis] - self.before[axis]
+
+    def is_padded(self, axis: int) -> bool:
+        return (self.before[axis], self.after[axis]) != (0, 0)
+
+    def taps(self, x: Array, result: TensorType, fill: float) -> Iterator[tuple[Index, Array]]:
+        """For each tap, the input under it at every position of the window."""
+        for tap in np.ndindex(*self.window):
+            cells = np.pad(x, [(0, 0), *[(0, 1)] * len(tap), (0, 0)], constant_values=fill)
+            for axis, count in enumerate(result.static_shape[1:-1]):
+                at = self.source(axis, 0, tap[axis]) + self.strides[axis] * np.arange(count)
+                cells = cells.take(np.where((at >= 0) & (at < x.shape[axis + 1]), at, -1), axis + 1)
+            yield tap, cells
+
+
+@dataclass(frozen=True)
+class Conv(Sliding):
+    """Convolve `[batch, *space, in]` with a filter of `[*window, in / groups, out]`."""
+
+    groups: int
+
+    def infer(self, *operands: TensorType) -> TensorType:
+        x, weights = operands
+        space = self.positions(x)
+        require(x.dtype == weights.dtype, f"the input is {x.dtype}, the filter {weights.dtype}")
+        require(weights.is_static and weights.shape[:-2] == self.window, f"bad filter {weights}")
+        depth, outputs = weights.static_shape[-2:]
+        divides = self.groups > 0 and outputs % self.groups == 0
+        require(divides, f"{outputs} output channels do not split into {self.groups} groups")
+        message = f"the input has {x.shape[-1]} channels, the filter takes {depth * self.groups}"
+        unify(x.shape[-1:], (depth * self.groups,), message)
+        return TensorType((x.shape[0], *space, outputs), x.dtype)
+
+    def evaluate(self, result: TensorType, *operands: Array) -> Array:
+        x, weights = operands
+        depth, outputs = weights.shape[-2:]
+        total = np.zeros(result.static_shape, result.dtype)
+        for tap, cells in self.taps(x, result, 0):
+            left = cells.reshape(*cells.shape[:-1], self.groups, depth)
+            right = weights[tap].reshape(depth, self.groups, outputs // self.groups)
+            total += np.einsum("...gi,igo->...go", left, right).reshape(total.shape)
+        return total
+
+
+@dataclass(frozen=True)
+class ReduceWindow(Sliding):
+    """Combine the cells under each window, channel by channel. Padding takes no part."""
+
+    combiner: str
+
+    def infer(self, *operands: TensorType) -> TensorType:
+        (x,) = operands
+        check_combiner(self.combiner, x, [])
+        space = self.positions(x)
+        return TensorType((x.shape[0], *space, x.shape[-1]), x.dtype)
+
+    def evaluate(self, result: TensorType, *operands: Array) -> Array:
+        taps = self.taps(operands[0], result, identity(self.combiner, result.dtype))
+        return COMBINERS[self.combiner].reduce([cells for _, cells in taps], dtype=result.dtype)

@@ -1,0 +1,35 @@
+"""Aligned memory for weights and arenas."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+
+import numpy as np
+
+from paddle_mlir.core.dtypes import Array
+from paddle_mlir.core.errors import Error
+from paddle_mlir.plan.plan import aligned
+
+
+def address(array: Array) -> int:
+    return array.__array_interface__["data"][0]
+
+
+def allocate(size: int, alignment: int = 128) -> Array:
+    """Uninitialised bytes. NumPy asks for huge pages when there are many."""
+    try:
+        block = np.empty(size + alignment, np.uint8)
+    except (MemoryError, ValueError):
+        raise Error(f"cannot allocate {size} bytes") from None
+    skip = -address(block) % alignment
+    return block[skip : skip + size]
+
+
+def gather_weights(arrays: Sequence[Array]) -> list[Array]:
+    """Copy arrays into one block, row-major and aligned, in the order that a run reads them."""
+    *starts, end = accumulate((aligned(array.nbytes) for array in arrays), initial=0)
+    block = allocate(end)
+    copies = []
+    for array, start in zip(arrays, starts, strict=True):
+        copies.append(block[start : start + array.nbytes].view(array.dtype).reshape(array.shape))
+        copies[-1][...] = array
+    return copies

@@ -1,0 +1,77 @@
+"""The threads that share a run's work."""
+
+import os
+import queue
+import threading
+import weakref
+
+from paddle_mlir.backends.cpu.driver import driver, team_bytes
+from paddle_mlir.core.dtypes import Array
+from paddle_mlir.runtime.memory import address, allocate
+
+
+def default_threads() -> int:
+    """The cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _new_state(threads: int) -> Array:
+    state = allocate(team_bytes(threads))
+    state[:] = 0
+    return state
+
+
+def _follow(state: Array, number: int, calls: queue.SimpleQueue[bool]) -> None:
+    while calls.get():
+        driver().follow(address(state), number)
+
+
+def _dismiss(workers: list[tuple[threading.Thread, queue.SimpleQueue[bool]]]) -> None:
+    for _, calls in workers:
+        calls.put(False)
+    # At exit, no thread may still be in the driver when its code is freed.
+    for thread, _ in workers:
+        if thread is not threading.current_thread():
+            thread.join()
+
+
+class Team:
+    """The caller and `size - 1` workers, which spin between launches and sleep between bursts of runs."""
+
+    def __init__(self, size: int) -> None:
+        self._size, self._lead = size, driver().lead
+        self._state, self._alone = _new_state(size), _new_state(1)
+        self._addresses = address(self._state), address(self._alone)
+        self._busy = threading.Lock()
+        self._calls = [queue.SimpleQueue[bool]() for _ in range(1, size)]
+        workers = []
+        for number, calls in enumerate(self._calls, start=1):
+            arguments = (self._state, number, calls)
+            thread = threading.Thread(
+                target=_follow, args=arguments, name="paddle-mlir", daemon=True
+            )
+            thread.start()
+            workers.append((thread, calls))
+        weakref.finalize(self, _dismiss, workers)
+
+    def run(self, table: int, launches: int) -> None:
+        """One native call. If another thread has the workers, the caller does all the work."""
+        shared, alone = self._addresses
+        if not self._busy.acquire(blocking=False):
+            self._lead(alone, 1, table, launches)
+            return
+        try:
+            for calls in self._calls:
+                if calls.empty():
+                    calls.put(True)
+            self._lead(shared, self._size, table, launches)
+        finally:
+            self._busy.release()
+
+
+_teams: weakref.WeakValueDictionary[int, Team] = weakref.WeakValueDictionary()
+
+
+def team(size: int) -> Team:
+    """Models share their workers, so that a pipeline of models does not compete with itself."""
+    return _teams.get(size) or _teams.setdefault(size, Team(size))

@@ -1,0 +1,50 @@
+"""Choose how much of a result to hold in registers."""
+
+from dataclasses import dataclass
+
+from paddle_mlir.core.dims import Dim
+from paddle_mlir.core.dtypes import DType
+from paddle_mlir.target.cpu import Cpu
+
+# Two FMA units with a latency of four cycles need this many independent sums.
+CHAINS = 8
+# More rows gain nothing, and each needs a general register for its address.
+MAX_ROWS = 12
+
+
+@dataclass(frozen=True)
+class Tile:
+    rows: int
+    vectors: int
+    lanes: int
+
+    @property
+    def columns(self) -> int:
+        return self.vectors * self.lanes
+
+
+def gemm_tile(cpu: Cpu, dtype: DType, columns: Dim) -> Tile:
+    """The tile that covers a row of this many columns in the fewest cycles."""
+    lanes = cpu.lanes(dtype, columns)
+    # A dynamic width is taken to be large.
+    needed = -(-columns // lanes) if isinstance(columns, int) else 12
+
+    def tile(vectors: int) -> Tile:
+        # Beside the sums, registers hold a row of weights and one broadcast input.
+        return Tile(min((cpu.registers - vectors - 1) // vectors, MAX_ROWS), vectors, lanes)
+
+    def cycles_per_row(tile: Tile) -> float:
+        whole, rest = divmod(needed, tile.vectors)
+        panels = [tile.vectors] * whole + [rest] * bool(rest)
+        # Two FMAs and two loads issue per cycle.
+        return sum(max(tile.rows * n, tile.rows + n, CHAINS) / 2 for n in panels) / tile.rows
+
+    # Of equals the narrowest wins, as it streams the fewest weights per FMA from cache.
+    return min(map(tile, range(1, min(needed, 4) + 1)), key=cycles_per_row)
+
+
+def window_tile(cpu: Cpu, dtype: DType, channels: Dim, width: Dim, taps: int) -> Tile:
+    """Neighbouring pixels of one vector of channels. `taps` weights stay in registers too."""
+    most = max(4, min(cpu.registers - taps - 2, CHAINS))
+    pixels = -(-width // -(-width // most)) if isinstance(width, int) and width > 0 else most
+    return Tile(pixels, 1, cpu.lanes(dtype, channels))

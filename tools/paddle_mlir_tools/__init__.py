@@ -1,0 +1,1 @@
+"""The command lines: pd-opt, pd-translate and pd-run."""

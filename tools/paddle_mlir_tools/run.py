@@ -1,0 +1,61 @@
+"""Compile a model, run it once, and print or save its outputs."""
+
+import argparse
+import sys
+import time
+import zipfile
+import zlib
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import paddle_mlir
+from paddle_mlir_tools.command import Parser, output
+
+
+def run(args: argparse.Namespace) -> None:
+    program = paddle_mlir.load(args.program, args.params)
+    inputs = _read_npz(args.inputs) if args.inputs else {}
+    start = time.perf_counter()
+    model = paddle_mlir.compile(program, args.device, args.threads)
+    compiled = time.perf_counter()
+    if not args.inputs and model.input_names:
+        names = ", ".join(map(repr, model.input_names))
+        raise paddle_mlir.Error(f"give --inputs an .npz file that holds {names}")
+    outputs = list(zip(model.output_names, model.run(inputs), strict=True))
+    ran = time.perf_counter() - compiled
+    if args.output:
+        _write_npz(args.output, outputs)
+    else:
+        for name, array in outputs:
+            print(f"{name}: {array.dtype}{list(array.shape)}")
+            print(np.array2string(array, threshold=200))
+    print(f"compiled in {compiled - start:.2f} s, ran in {1e3 * ran:.2f} ms", file=sys.stderr)
+
+
+def _read_npz(name: str) -> dict[str, NDArray[Any]]:
+    try:
+        with zipfile.ZipFile(name), np.load(name) as archive:
+            return dict(archive)
+    except OSError as error:
+        raise paddle_mlir.Error(f"{name}: {error.strerror or error}") from None
+    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError) as error:
+        raise paddle_mlir.Error(f"{name}: cannot read it as an .npz file: {error}") from None
+
+
+def _write_npz(name: str, arrays: list[tuple[str, NDArray[Any]]]) -> None:
+    # np.savez takes the names as keywords, so it fails on an output called "file".
+    with output(name) as file, zipfile.ZipFile(file, "w") as archive:
+        for key, array in arrays:
+            with archive.open(f"{key}.npy", "w", force_zip64=True) as member:
+                np.save(member, array)
+
+
+def main() -> None:
+    parser = Parser("pd-run", __doc__)
+    parser.add_argument("--inputs", metavar="IN.npz", help="the inputs, by name")
+    parser.add_argument("--output", metavar="OUT.npz", help="save the outputs, by name")
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--threads", type=int, metavar="N", help="by default, all usable cores")
+    parser.run(run)
