@@ -60,7 +60,7 @@ def multiply(a: ir.Value, b: ir.Value) -> ir.Value:
     return arith.mulf(a, b, fastmath=arith.FastMathFlags.contract)
 
 
-def _extreme(keeps_first: Float, a: ir.Value, b: ir.Value) -> ir.Value:
+def _extreme(keeps_first: arith.CmpFPredicate, a: ir.Value, b: ir.Value) -> ir.Value:
     # NaN wins. Unlike arith.maximumf, this is a single x86 instruction when `b` is a constant.
     chosen = arith.select(arith.cmpf(keeps_first, a, b), a, b)
     return arith.select(arith.cmpf(Float.UNO, b, b), b, chosen)

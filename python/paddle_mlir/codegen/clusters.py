@@ -106,17 +106,6 @@ def _suits_a_product(view: Primitive, kind: Kind) -> bool:
     return last == 0 or is_packed or view.indices[-1:] == (last,)
 
 
-def _is_statistic(value: ir.Value, axes: object, seen: set[ir.Value]) -> bool:
-    """Whether it is a reduction over these axes, or elementwise work on one."""
-    op = PrimOp.defining(value)
-    if op is None or value in seen:
-        return False
-    seen.add(value)
-    if isinstance(op.primitive, POINTWISE):
-        return any(_is_statistic(operand, axes, seen) for operand in op.operands)
-    return isinstance(op.primitive, prims.Reduce) and op.primitive.axes == axes
-
-
 @dataclass(eq=False)
 class Cluster:
     """The ops of one kernel. It grows from the root towards the operands."""
@@ -143,20 +132,17 @@ class Cluster:
         if len(paths) > 1 or Kind.REPEAT in kinds:
             return False
         (path,) = paths
-        spread = path[0].detail if len(path) == 1 and kinds == {Kind.SPREAD} else None
         if isinstance(op.primitive, prims.Reduce):
-            return self._accepts_reduction(op, op.primitive.axes, path, spread)
+            return self._accepts_reduction(op, op.primitive.axes, path)
         if isinstance(op.primitive, PRODUCERS):
             return self.anchor is None and kinds <= {Kind.REORDER}
         if isinstance(op.primitive, prims.Concatenate):
             return self.anchor is None and not path
-        if isinstance(op.primitive, prims.Materialize | prims.Constant):
-            return op is self.root
-        return Kind.SPREAD not in kinds or _is_statistic(op.result, spread, set())
+        return op is self.root or not isinstance(op.primitive, prims.Materialize | prims.Constant)
 
-    def _accepts_reduction(self, op: PrimOp, axes: object, path: Path, spread: object) -> bool:
+    def _accepts_reduction(self, op: PrimOp, axes: object, path: Path) -> bool:
         wide = op.operand_types[0].shape
-        if path and (spread, wide) != (axes, self.root.type.shape):
+        if path and (path, wide) != ((Step(Kind.SPREAD, axes),), self.root.type.shape):
             return False
         if self.anchor is None:
             return True

@@ -86,8 +86,8 @@ class Reader:
                 return self.read(op.operands[0], position)
             case prims.Constant(dtype=dtype, value=data):
                 return arithmetic.constant(np.frombuffer(data, dtype).item(), dtype)
-            case prims.Iota(formula=formula):
-                return self._index(dims.at(formula, position))
+            case prims.Iota(dtype=dtype, formula=formula):
+                return arithmetic.convert(self._index(dims.at(formula, position)), INT64, dtype)
             case prims.Gather(axis):
                 return self._gather(op, axis, position)
         raise AssertionError(f"the schedule must compute {op.primitive}")

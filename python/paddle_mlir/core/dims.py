@@ -11,11 +11,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
+
+# Code generation asks the same few questions about the same indices over and over.
+_memoized = lru_cache(maxsize=1 << 13)
 
 
-@dataclass(frozen=True)
-class Symbol:
+class Symbol(NamedTuple):
     """A size, which is never negative; or, given an extent, an index in `range(extent)`."""
 
     name: str
@@ -48,6 +50,9 @@ class Call:
     def symbols(self) -> frozenset[Symbol]:
         return symbols(*self.arguments)
 
+    def __hash__(self) -> int:
+        return hash(self.text)
+
 
 Atom: TypeAlias = Symbol | Call
 Monomial: TypeAlias = tuple[Atom, ...]
@@ -64,6 +69,10 @@ class Expr:
     def symbols(self) -> frozenset[Symbol]:
         return frozenset().union(*(atom.symbols for monomial in self.terms for atom in monomial))
 
+    @cached_property
+    def ordered_terms(self) -> list[tuple[Monomial, int]]:
+        return sorted(self.terms.items(), key=lambda t: (-len(t[0]), [atom.text for atom in t[0]]))
+
     def __hash__(self) -> int:
         return self._hash
 
@@ -71,14 +80,10 @@ class Expr:
         return isinstance(other, Expr) and self.terms == other.terms
 
     def __add__(self, other: Dim) -> Dim:
-        return _sum([*self.terms.items(), *terms(other)])
+        return _add(self, other) if other else self
 
     def __mul__(self, other: Dim) -> Dim:
-        return _sum(
-            (tuple(sorted(left + right, key=lambda atom: atom.text)), a * b)
-            for left, a in self.terms.items()
-            for right, b in terms(other)
-        )
+        return self if other == 1 else _multiply(self, other)
 
     __radd__, __rmul__ = __add__, __mul__
 
@@ -136,11 +141,13 @@ def index(name: str, extent: Dim) -> Dim:
     return 0 if extent == 1 else from_atom(Symbol(name, extent))
 
 
+@_memoized
 def indices(shape: Shape) -> Index:
     """The variables i0, i1, ... that range over a shape."""
     return tuple(index(f"i{axis}", size) for axis, size in enumerate(shape))
 
 
+@_memoized
 def from_atom(atom: Atom) -> Expr:
     return Expr({(atom,): 1})
 
@@ -149,7 +156,21 @@ def terms(dim: Dim) -> list[tuple[Monomial, int]]:
     """The terms, highest degree first and the constant last."""
     if not isinstance(dim, Expr):
         return [((), int(dim))] if dim else []
-    return sorted(dim.terms.items(), key=lambda term: (-len(term[0]), [a.text for a in term[0]]))
+    return dim.ordered_terms
+
+
+@_memoized
+def _add(a: Expr, b: Dim) -> Dim:
+    return _sum([*a.terms.items(), *terms(b)])
+
+
+@_memoized
+def _multiply(a: Expr, b: Dim) -> Dim:
+    return _sum(
+        (tuple(sorted(left + right, key=lambda atom: atom.text)), m * n)
+        for left, m in a.terms.items()
+        for right, n in terms(b)
+    )
 
 
 def _sum(summands: Iterable[tuple[Monomial, int]]) -> Dim:
@@ -199,7 +220,7 @@ def by_index(dim: Dim) -> dict[Monomial, Dim]:
 # Functions
 
 
-@lru_cache(maxsize=1 << 14)
+@_memoized
 def divide(x: Dim, by: Dim) -> tuple[Dim, Dim]:
     """Floor division and its remainder. Dividing by zero gives zeros; a guard reports it."""
     if isinstance(by, int):
@@ -301,44 +322,59 @@ def substitute(
     """Replace symbols by name, all at once. With a value for each, this evaluates `dim`."""
     if isinstance(dim, int):
         return dim
-    total = 0
+    total: Any = 0
     for monomial, term in dim.terms.items():
         for atom in monomial:
-            if isinstance(atom, Call):
+            if isinstance(atom, Call) and any(each.name in values for each in atom.symbols):
                 arguments = (substitute(each, values, functions) for each in atom.arguments)
                 term = term * functions[atom.function](*arguments)
             else:
-                term = term * (values[atom.name] if atom.name in values else from_atom(atom))
+                term = term * (values[atom.text] if atom.text in values else from_atom(atom))
         total = total + term
     return total
 
 
+@_memoized
 def at(dim: Dim, position: Index) -> Dim:
     """Put a position in place of the variables of `indices`."""
     return substitute(dim, {f"i{axis}": value for axis, value in enumerate(position)})
 
 
+@_memoized
 def ravel(position: Index, shape: Shape) -> Dim:
     """The row-major offset of a position. This undoes `unravel` exactly."""
     offset: Dim = 0
     for value, size in zip(position, shape, strict=True):
-        offset = offset * size + value
-    return _without_remainders(offset)
+        offset = offset * size + _without_remainders(value)
+    return offset
 
 
-@lru_cache(maxsize=1 << 14)
+@_memoized
 def _without_remainders(dim: Dim) -> Dim:
-    return substitute(dim, {}, {**FUNCTIONS, "%": lambda a, b: a - b * (a // b)})
+    """Write each varying a % b as a - b * (a // b), which then cancels with the next index."""
+    total: Dim = 0
+    for monomial, factor in terms(dim):
+        total += factor * product(map(_without_remainder, monomial))
+    return total
 
 
+def _without_remainder(atom: Atom) -> Dim:
+    if isinstance(atom, Call) and atom.function == "%" and varies(atom):
+        x, by = atom.arguments
+        return _without_remainders(x) - by * (x // by)
+    return from_atom(atom)
+
+
+@_memoized
 def unravel(offset: Dim, shape: Shape) -> Index:
     """The position at a row-major offset."""
-    position = []
-    for size in reversed(shape[1:]):
-        offset, value = divide(offset, size)
-        position.append(value)
-    position += [0 if shape[0] == 1 else offset] if shape else []
-    return tuple(reversed(position))
+    position: list[Dim] = [0] * len(shape)
+    long_axes = [axis for axis, size in enumerate(shape) if size != 1]
+    for axis in reversed(long_axes[1:]):
+        offset, position[axis] = divide(offset, shape[axis])
+    for axis in long_axes[:1]:
+        position[axis] = offset
+    return tuple(position)
 
 
 # Ranges
@@ -348,7 +384,7 @@ def is_within(x: Dim, size: Dim) -> bool:
     return is_nonnegative(x) and is_nonnegative(size - 1 - x)
 
 
-@lru_cache(maxsize=1 << 14)
+@_memoized
 def is_nonnegative(dim: Dim) -> bool:
     """Whether `dim >= 0` can be proved, for all sizes and all indices in their ranges."""
     if isinstance(dim, int):
@@ -369,7 +405,7 @@ def is_nonnegative(dim: Dim) -> bool:
     return _interval(least)[0] >= 0
 
 
-@lru_cache(maxsize=1 << 14)
+@_memoized
 def _interval(dim: Dim) -> tuple[float, float]:
     low = high = 0.0
     for monomial, factor in terms(dim):

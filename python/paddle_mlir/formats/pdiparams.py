@@ -47,7 +47,7 @@ def read_pdiparams(path: Path, declared: Mapping[str, TensorType]) -> dict[str, 
     if data[:24] == b"version https://git-lfs.":
         raise Error("this is a Git LFS pointer, not the weights; run `git lfs pull`")
     cursor = _Cursor(memoryview(data))
-    weights = {}
+    weights: dict[str, Array] = {}
     for name in sorted(declared):
         with located(f"parameter {name!r}"):
             if not cursor.left:

@@ -77,6 +77,7 @@ def from_attribute(attribute: ir.Attribute) -> Any:
 
 
 def named_dtype(name: str) -> DType | None:
-    if name != "Undefined" and name not in dtypes.BY_NAME:
+    # Paddle writes "Undefined", or "Undefined(ALL_DTYPE)".
+    if not name.startswith("Undefined") and name not in dtypes.BY_NAME:
         raise Error(f"unknown dtype {name!r}")
     return dtypes.BY_NAME.get(name)

@@ -9,7 +9,6 @@ from mlir import ir
 from paddle_mlir import prims
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Shape
-from paddle_mlir.core.dtypes import INT64
 from paddle_mlir.core.guards import Condition, Guard
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.ir import types
@@ -58,9 +57,8 @@ class PrimBuilder:
         if elements is None:
             return tensor.handle
         if elements.dtype == object:
-            sizes = [self._unfolded(prims.Iota((1,), size)) for size in elements.flat]
-            joined = prims.reshape(prims.concatenate(sizes, 0), tensor.shape)
-            return (joined if tensor.dtype == INT64 else prims.convert(joined, tensor.dtype)).handle
+            sizes = [self._unfolded(prims.Iota((1,), tensor.dtype, size)) for size in elements.flat]
+            return prims.reshape(prims.concatenate(sizes, 0), tensor.shape).handle
         data = np.ascontiguousarray(elements).tobytes()
         first = data[: tensor.dtype.itemsize]
         if elements.size == 0 or data != first * elements.size:

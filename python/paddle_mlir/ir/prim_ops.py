@@ -7,6 +7,7 @@ import dataclasses
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -78,7 +79,7 @@ class PrimOp:
     def operands(self) -> list[ir.Value]:
         return variadic.operands(self.operation)
 
-    @property
+    @cached_property
     def operand_types(self) -> list[TensorType]:
         return [types.tensor_type(operand.type) for operand in self.operands]
 

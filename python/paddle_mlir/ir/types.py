@@ -4,13 +4,15 @@ A dense tensor is upstream's `tensor`. Its encoding is `#pir.meta<layout, lod, o
 are not the defaults; or, once shapes are inferred, an array with an expression for each `?`.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from typing import cast
 
 from mlir import ir
 
 from paddle_mlir.core.dim_syntax import parse_dim
-from paddle_mlir.core.dims import Dim
+from paddle_mlir.core.dims import Dim, Shape
 from paddle_mlir.core.dtypes import SPELLINGS, DType
 from paddle_mlir.core.errors import Error
 from paddle_mlir.core.places import Place
@@ -18,6 +20,12 @@ from paddle_mlir.core.tensor_type import TensorType
 
 _MLIR_NAMES = {spelling.dtype: spelling.mlir for spelling in SPELLINGS}
 _DTYPES = {name: dtype for dtype, name in _MLIR_NAMES.items()}
+
+_TENSOR = re.compile(
+    r'(?:!pd_kernel\.dense<"[^"]*", )?'
+    r"tensor<(?P<sizes>(?:(?:\d+|\?)x)*)(?P<element>complex<\w+>|\w+)"
+    r"(?:>|, (?P<expressions>\[.*\])?)"
+)
 
 DEFAULT_LAYOUT = "NCHW"
 
@@ -87,10 +95,7 @@ def dense(type: ir.Type) -> ir.RankedTensorType:
 
 
 def dtype_of(type: ir.Type) -> DType:
-    name = str(dense(type).element_type)
-    if name not in _DTYPES:
-        raise Error(f"Paddle has no element type {name}")
-    return _DTYPES[name]
+    return _read_tensor(str(type))[1]
 
 
 def layout_of(type: ir.Type) -> str:
@@ -102,24 +107,22 @@ def layout_of(type: ir.Type) -> str:
 
 def tensor_type(type: ir.Type, unknown: Callable[[], Dim] | None = None) -> TensorType:
     """Read a tensor type. `unknown` supplies the dynamic sizes that it has no expression for."""
-    tensor = dense(type)
-    encoding = tensor.encoding
-    given = (
-        [_expression(str(each)) for each in encoding] if isinstance(encoding, ir.ArrayAttr) else []
-    )
-
-    def dynamic() -> Dim:
-        if given:
-            return given.pop(0)
-        if unknown is None:
-            raise Error(f"{tensor} needs an expression for each dynamic size")
-        return unknown()
-
-    return TensorType(
-        tuple(dynamic() if size < 0 else size for size in tensor.shape), dtype_of(tensor)
-    )
+    sizes, dtype = _read_tensor(str(type))
+    if None not in sizes:
+        return TensorType(cast(Shape, sizes), dtype)
+    if unknown is None:
+        raise Error(f"{type} needs an expression for each dynamic size")
+    return TensorType(tuple(unknown() if size is None else size for size in sizes), dtype)
 
 
-@lru_cache(maxsize=1 << 10)
-def _expression(quoted: str) -> Dim:
-    return parse_dim(quoted.strip('"'))
+@lru_cache(maxsize=1 << 12)
+def _read_tensor(text: str) -> tuple[tuple[Dim | None, ...], DType]:
+    """Passes ask for each type many times. A cache of its text keeps no context alive."""
+    match = _TENSOR.match(text)
+    if match is None:
+        raise Error(f"expected a tensor, not {text}")
+    if match["element"] not in _DTYPES:
+        raise Error(f"Paddle has no element type {match['element']}")
+    given = map(parse_dim, re.findall(r'"(.*?)"', match["expressions"] or ""))
+    sizes = (next(given, None) if n == "?" else int(n) for n in match["sizes"].split("x")[:-1])
+    return tuple(sizes), _DTYPES[match["element"]]

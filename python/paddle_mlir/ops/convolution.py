@@ -5,7 +5,7 @@ from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Shape
 from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.core.guards import Condition
-from paddle_mlir.ops.arguments import Ints, checked_shape
+from paddle_mlir.ops.arguments import Ints
 from paddle_mlir.ops.images import (
     from_channels_last,
     margins,
@@ -79,10 +79,9 @@ def conv2d_transpose(
         size = output_size[i] if output_size else least + (output_padding or (0, 0))[i]
         require(Condition(before[i], ">=", 0), "paddings must not be negative")
         require(Condition(size, ">=", least), f"the output size {size} is under {least}")
+        require(Condition(size, ">=", 0), f"the paddings {list(paddings)} leave no output")
         missing = dims.maximum(before[i] + size - out.shape[i + 1], 0)
-        out = prims.take_range(
-            prims.pad(out, i + 1, 0, missing), i + 1, before[i], *checked_shape((size,))
-        )
+        out = prims.take_range(prims.pad(out, i + 1, 0, missing), i + 1, before[i], size)
     return from_channels_last(out, data_format)
 
 

@@ -67,7 +67,7 @@ def arange(start: Tensor, end: Tensor, step: Tensor, *, dtype: DType | None) -> 
         raise UnsupportedError("a dynamic range needs integer bounds and a constant step")
     shape = (dims.maximum(count, 0),)
     wide = FLOAT64 if any(isinstance(each, float) for each in (first, stride)) else INT64
-    steps = prims.convert(prims.iota(shape, *dims.indices(shape)), wide)
+    steps = prims.iota(shape, dims.indices(shape)[0], wide)
     return prims.convert(steps * stride + first, defined(dtype))
 
 

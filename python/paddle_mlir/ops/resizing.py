@@ -65,6 +65,6 @@ def _nearest(x: Tensor, axis: int, size: Dim, scale: float | None, align_corners
         step = prims.scalar(old - 1, FLOAT32) / dims.maximum(size - 1, 1)
     else:
         step = 1 / prims.scalar(scale, FLOAT32) if scale else prims.scalar(old, FLOAT32) / size
-    steps = prims.convert(prims.iota((size,), *dims.indices((size,))), FLOAT32)
+    steps = prims.iota((size,), dims.indices((size,))[0], FLOAT32)
     cells = prims.convert(prims.convert(steps * step, FLOAT64) + 0.5 * align_corners, INT64)
     return prims.gather(x, prims.minimum(cells, old - 1), axis)

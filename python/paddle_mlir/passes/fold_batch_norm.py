@@ -63,7 +63,8 @@ def _match(norm: PaddleOp) -> tuple[PaddleOp, ir.Value | None] | None:
         return None
     conv, bias = _only_feeding(x), None
     if conv and conv.name == "pd_op.add" and _is_weight(conv.operands[1]):
-        conv, bias = _only_feeding(conv.operands[0]), conv.operands[1]
+        x, bias = conv.operands
+        conv = _only_feeding(x)
     if not conv or conv.name not in (*_CONVOLUTIONS, *_TRANSPOSED):
         return None
     if conv.attributes["data_format"] != norm.attributes["data_format"] or is_mutated(

@@ -22,7 +22,7 @@ from paddle_mlir.ir.program import Program, body, operations, renew_signature
 from paddle_mlir.passes.base import FunctionPass
 from paddle_mlir.passes.dead_code import remove_dead_ops
 from paddle_mlir.passes.outlining import Outliner, placed
-from paddle_mlir.prims import Reindex, Reshape
+from paddle_mlir.prims import Reduce, Reindex, Reshape
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,11 @@ def _partition(block: ir.Block) -> list[Cluster | PrimOp]:
     stored: list[Cluster | PrimOp] = []
     for op in reversed(ops):
         wanted = readers.pop(op.result, {})
-        takers = {cluster: paths for cluster, paths in wanted.items() if cluster.accepts(op, paths)}
+        takers = {
+            cluster: paths
+            for cluster, paths in wanted.items()
+            if cluster.accepts(op, paths) and _is_computed_once(op, paths)
+        }
         is_stored = op.result in in_memory or len(takers) < len(wanted)
         if not is_view(op) and (is_stored or len(takers) > 1):
             is_stored, takers = True, {}
@@ -78,6 +82,25 @@ def _partition(block: ir.Block) -> list[Cluster | PrimOp]:
             for operand, path in cluster.add(op, paths):
                 readers[operand][cluster].add(path)
     return stored
+
+
+def _is_computed_once(op: PrimOp, paths: set[Path]) -> bool:
+    """Under a broadcast along rows, only what a row's reduction leads to is kept out of the loop."""
+    path = next(iter(paths))
+    if is_view(op) or all(step.kind is not Kind.SPREAD for step in path):
+        return True
+    return len(path) == 1 and _is_statistic(op.result, path[0].detail, set())
+
+
+def _is_statistic(value: ir.Value, axes: object, seen: set[ir.Value]) -> bool:
+    """Whether it is a reduction over these axes, or elementwise work on one."""
+    op = PrimOp.defining(value)
+    if op is None or value in seen:
+        return False
+    seen.add(value)
+    if isinstance(op.primitive, POINTWISE):
+        return any(_is_statistic(operand, axes, seen) for operand in op.operands)
+    return isinstance(op.primitive, Reduce) and op.primitive.axes == axes
 
 
 def _ends_of_epilogues(ops: list[PrimOp]) -> set[ir.Value]:

@@ -1,13 +1,14 @@
 """Read the plan off fully lowered IR, and run its initializers."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 import numpy as np
 from mlir import ir
 
 from paddle_mlir import ops
 from paddle_mlir.core import dims
-from paddle_mlir.core.dims import Dim
+from paddle_mlir.core.dims import Symbol
 from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.errors import Error
 from paddle_mlir.ir import types, variadic
@@ -105,7 +106,9 @@ class _Reader:
     def _parameter(self, name: str, value: ir.Value) -> Array:
         if name not in self.program.parameters:
             raise Error(
-                f"there are no weights for {name!r}; put the .pdiparams file beside the program, or name it with --params"
+                f"there are no weights for {name!r}; put "
+                f"{Path(self.program.source).stem}.pdiparams beside the program, "
+                "or name the file with --params"
             )
         array, type = self.program.parameters[name], types.tensor_type(value.type)
         if (array.shape, array.dtype) != (type.shape, type.dtype):
@@ -117,7 +120,7 @@ class _Reader:
     def _initialize(self, op: ir.Operation) -> None:
         operands, function = variadic.operands(op), Body.read(self.functions[callee(op)])
         if not all(each in self.constants for each in operands) or any(
-            dims.symbols(*each.type.shape) for each in function.ops
+            each.primitive.sizes for each in function.ops
         ):
             raise Error("an initializer can depend only on weights")
         for bounds in (bounds for each in function.ops for bounds in unproved_bounds(each)):
@@ -133,7 +136,7 @@ class _Reader:
             self.kernels[name] = Body.read(self.functions[name])
             for prim in self.kernels[name].ops:
                 self._assume(prim.operation)
-                self._require_known(prim.type.shape)
+                self._require_known(prim.primitive.sizes)
                 for bounds in unproved_bounds(prim):
                     self.plan.checks.setdefault(bounds, describe(prim.operation.location))
         if op.result not in self.memory:
@@ -147,12 +150,12 @@ class _Reader:
         for guard in assumptions(op):
             if guard.condition not in self.conditions:
                 self.conditions.add(guard.condition)
-                self._require_known([guard.condition.left, guard.condition.right])
+                self._require_known(dims.symbols(guard.condition.left, guard.condition.right))
                 self.plan.checks[guard] = describe(op.location)
 
-    def _require_known(self, sizes: Iterable[Dim]) -> None:
+    def _require_known(self, sizes: Iterable[Symbol]) -> None:
         known = dims.symbols(*(size for type in self.plan.inputs.values() for size in type.shape))
-        if unknown := dims.symbols(*sizes) - known:
+        if unknown := set(sizes) - known:
             raise Error(f"no input has the size {min(symbol.name for symbol in unknown)}")
 
     def _storage(self, value: ir.Value) -> Storage:

@@ -10,10 +10,11 @@ import numpy as np
 
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Expr
-from paddle_mlir.core.dtypes import BOOL, INT64, Array, DType, is_float
+from paddle_mlir.core.dtypes import BOOL, Array, DType, is_float
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.prims.movement import broadcast_shapes, broadcast_to
 from paddle_mlir.prims.primitive import Primitive
+from paddle_mlir.prims.sources import iota
 from paddle_mlir.prims.tracing import Operand, Tensor, bind, known, require, unify
 
 
@@ -78,7 +79,7 @@ class Elementwise(Primitive):
             return np.asarray(function.on_sizes(*(each.astype(object) for each in operands)))
         return np.asarray(function.on_arrays(*operands), result.dtype)
 
-    def can_fold(self, result: TensorType, is_symbolic: bool) -> bool:
+    def can_fold(self, is_symbolic: bool) -> bool:
         return not is_symbolic or FUNCTIONS[self.function].on_sizes is not None
 
 
@@ -102,7 +103,7 @@ class Convert(Primitive):
             x = np.where(fits, x, wide.min).astype(wide.dtype)
         return x.astype(self.dtype)
 
-    def can_fold(self, result: TensorType, is_symbolic: bool) -> bool:
+    def can_fold(self, is_symbolic: bool) -> bool:
         return not is_symbolic or (self.dtype.kind == "i" and self.dtype.itemsize >= 4)
 
 
@@ -119,7 +120,9 @@ def scalar(value: Operand, dtype: DType) -> Tensor:
     """A number or a symbolic size as a tensor. A tensor stays as it is."""
     if isinstance(value, Tensor):
         return value
-    return convert(known(value, INT64), dtype) if isinstance(value, Expr) else known(value, dtype)
+    if isinstance(value, Expr) and dtype.kind != "i":
+        return iota((), value, dtype)
+    return known(value, dtype)
 
 
 def apply(function: str, *operands: Operand) -> Tensor:

@@ -13,12 +13,12 @@ from paddle_mlir.core.errors import Error
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.prims.primitive import Primitive
-from paddle_mlir.prims.sources import mentions_sizes, tabulate
+from paddle_mlir.prims.sources import tabulate
 from paddle_mlir.prims.tracing import Tensor, bind, known, require, unify
 
 
 class Movement(Primitive):
-    def can_fold(self, result: TensorType, is_symbolic: bool) -> bool:
+    def can_fold(self, is_symbolic: bool) -> bool:
         return True
 
 
@@ -40,11 +40,8 @@ class Reindex(Movement):
             return np.empty(shape, x.dtype)
         if (axes := self.permutation(x.shape)) is not None:
             return x.transpose(axes)  # Far faster on large weights than an index per element.
-        picked = x[(*(tabulate(index, shape) for index in self.indices), ...)]
-        return np.broadcast_to(picked, shape)
-
-    def can_fold(self, result: TensorType, is_symbolic: bool) -> bool:
-        return not mentions_sizes(*self.indices)
+        picked = x[tuple(tabulate(index, shape) for index in self.indices)]
+        return np.broadcast_to(np.asarray(picked, x.dtype), shape)
 
     def source_index(self, position: Index) -> Index:
         return tuple(dims.at(index, position) for index in self.indices)
@@ -142,7 +139,7 @@ class Materialize(Movement):
     def evaluate(self, result: TensorType, *operands: Array) -> Array:
         return operands[0]
 
-    def can_fold(self, result: TensorType, is_symbolic: bool) -> bool:
+    def can_fold(self, is_symbolic: bool) -> bool:
         return False
 
 

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 
+from paddle_mlir.core import dims
 from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.tensor_type import TensorType
 
@@ -20,6 +21,13 @@ class Primitive(ABC):
     def evaluate(self, result: TensorType, *operands: Array) -> Array:
         """The meaning in NumPy, for folding constants and preparing weights."""
 
-    def can_fold(self, result: TensorType, is_symbolic: bool) -> bool:
+    @property
+    def sizes(self) -> set[dims.Symbol]:
+        """The symbolic sizes that its parameters mention."""
+        fields = (each if isinstance(each, tuple) else (each,) for each in vars(self).values())
+        mentioned = dims.symbols(*(item for items in fields for item in items))
+        return {symbol for symbol in mentioned if symbol.extent is None}
+
+    def can_fold(self, is_symbolic: bool) -> bool:
         """Whether `evaluate` works here. `is_symbolic` says that some elements are sizes."""
         return not is_symbolic

@@ -44,20 +44,15 @@ class Iota(Primitive):
     """Each element is `formula` at its own position."""
 
     shape: Shape
+    dtype: DType
     formula: Dim
 
     def infer(self, *operands: TensorType) -> TensorType:
-        return TensorType(self.shape, INT64)
+        return TensorType(self.shape, self.dtype)
 
     def evaluate(self, result: TensorType, *operands: Array) -> Array:
-        return np.broadcast_to(tabulate(self.formula, result.static_shape), result.static_shape)
-
-    def can_fold(self, result: TensorType, is_symbolic: bool) -> bool:
-        return not mentions_sizes(self.formula)
-
-
-def mentions_sizes(*formulas: Dim) -> bool:
-    return any(symbol.extent is None for symbol in dims.symbols(*formulas))
+        values = tabulate(self.formula, result.static_shape).astype(self.dtype)
+        return np.broadcast_to(values, result.static_shape)
 
 
 def tabulate(formula: Dim, shape: tuple[int, ...], sizes: Mapping[str, int] | None = None) -> Array:
@@ -66,6 +61,6 @@ def tabulate(formula: Dim, shape: tuple[int, ...], sizes: Mapping[str, int] | No
     return np.asarray(dims.substitute(formula, {**grid, **(sizes or {})}, _ON_ARRAYS), INT64)
 
 
-def iota(shape: Shape, formula: Dim) -> Tensor:
-    """An int64 tensor given by a formula in `dims.indices(shape)`."""
-    return bind(Iota(shape, formula))
+def iota(shape: Shape, formula: Dim, dtype: DType = INT64) -> Tensor:
+    """A tensor given by a formula in `dims.indices(shape)`."""
+    return bind(Iota(shape, dtype, formula))

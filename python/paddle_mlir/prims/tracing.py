@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -112,11 +113,15 @@ def bind(primitive: Primitive, *operands: Tensor) -> Tensor:
     """Apply a primitive: at once if the operands are known and the result is small."""
     result = primitive.infer(*(operand.type for operand in operands))
     arrays = [operand.known for operand in operands if operand.known is not None]
-    if len(arrays) == len(operands) and isinstance(size := result.size, int):
-        is_symbolic = any(array.dtype == object for array in arrays)
-        if result.is_static and size <= FOLD_LIMIT and primitive.can_fold(result, is_symbolic):
-            with np.errstate(all="ignore"):
-                return known(primitive.evaluate(result, *arrays), result.dtype)
+    is_static = len(arrays) == len(operands) and not primitive.sizes
+    is_symbolic = any(array.dtype == object for array in arrays)
+    if (
+        is_static
+        and math.prod(result.static_shape) <= FOLD_LIMIT
+        and primitive.can_fold(is_symbolic)
+    ):
+        with np.errstate(all="ignore"):
+            return known(primitive.evaluate(result, *arrays), result.dtype)
     return Tensor(result, _trace.get().emit(primitive, operands, result))
 
 

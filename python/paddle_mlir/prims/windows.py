@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from paddle_mlir.core.dims import Dim, Index, Shape
+from paddle_mlir.core.dims import Dim, Shape
 from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.core.tensor_type import TensorType
@@ -46,12 +46,14 @@ class Sliding(Primitive):
     def is_padded(self, axis: int) -> bool:
         return (self.before[axis], self.after[axis]) != (0, 0)
 
-    def taps(self, x: Array, result: TensorType, fill: float) -> Iterator[tuple[Index, Array]]:
+    def taps(
+        self, x: Array, result: TensorType, fill: float
+    ) -> Iterator[tuple[tuple[int, ...], Array]]:
         """For each tap, the input under it at every position of the window."""
         for tap in np.ndindex(*self.window):
             cells = np.pad(x, [(0, 0), *[(0, 1)] * len(tap), (0, 0)], constant_values=fill)
             for axis, count in enumerate(result.static_shape[1:-1]):
-                at = self.source(axis, 0, tap[axis]) + self.strides[axis] * np.arange(count)
+                at = np.array([self.source(axis, each, tap[axis]) for each in range(count)])
                 cells = cells.take(np.where((at >= 0) & (at < x.shape[axis + 1]), at, -1), axis + 1)
             yield tap, cells
 

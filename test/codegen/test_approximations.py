@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+import scipy.special
+
+from samples import compile_text
+
+
+def unary(name):
+    return compile_text(f"""
+        func.func @main(%x: tensor<?xf32>) -> tensor<?xf32> {{
+          %y = "pd_op.{name}"(%x) : (tensor<?xf32>) -> tensor<?xf32>
+          return %y : tensor<?xf32>
+        }}""")
+
+
+@pytest.mark.parametrize(
+    ("name", "exact", "limit"),
+    [("exp", np.exp, 86), ("tanh", np.tanh, 12), ("erf", scipy.special.erf, 6)],
+)
+def test_error_is_a_few_units_in_the_last_place(name, exact, limit):
+    small = np.geomspace(1e-30, 1, 10_000)
+    x = np.concatenate([np.linspace(-limit, limit, 1_000_001), small, -small]).astype(np.float32)
+    (got,) = unary(name).run({"arg0": x})
+    np.testing.assert_array_max_ulp(got, exact(x.astype(float)).astype(np.float32), maxulp=4)
+
+
+@pytest.mark.parametrize(
+    ("name", "want"),
+    [
+        ("exp", [np.nan, np.inf, 0, np.inf, 0, 1]),
+        ("tanh", [np.nan, 1, -1, 1, -1, 0]),
+        ("erf", [np.nan, 1, -1, 1, -1, 0]),
+    ],
+)
+def test_special_values(name, want):
+    x = np.array([np.nan, np.inf, -np.inf, 88.8, -200, 0], np.float32)
+    np.testing.assert_array_equal(*unary(name).run({"arg0": x}), want)
+
+
+def test_exp_reaches_the_largest_floats():
+    x = np.array([88.0, 88.7], np.float32)
+    np.testing.assert_allclose(*unary("exp").run({"arg0": x}), np.exp(x), rtol=1e-6)

@@ -1,0 +1,67 @@
+import numpy as np
+import paddle
+
+from oracle import f32, given, table, typed
+
+N = (3, 37, 1)
+SPECIAL = given([np.nan, np.inf, -np.inf, 0.0, -0.0, 1.5, -2.5, 3e9, -3e9, 300.7, -1.2])
+ops = paddle._C_ops
+
+
+def comparisons(x, y):
+    return [x == y, x != y, x < y, x <= y, x > y, x >= y]
+
+
+test_op = table(
+    add=(paddle.add, f32(N, 19), f32(N, 19)),
+    broadcast=(lambda x, y: x * y - y, f32(N, 1, 5), f32(4, 1)),
+    broadcast_of_a_dynamic_1=(paddle.add, f32((4, 1, 4), (9, 9, 1)), f32((1, 5, 4), (9, 1, 20))),
+    dynamic_against_static=(paddle.subtract, f32((6, 1), 3), f32(6, 3)),
+    scalars=(lambda x, y: x / y + x, f32(), f32(low=1)),
+    empty=(paddle.add, f32((0, 2), 3), f32(3)),
+    large=(paddle.multiply, f32(3, (700, 1)), f32(3, (700, 1))),
+    float64=(
+        lambda x, y: x / y + paddle.exp(x),
+        typed("float64", N, 3),
+        typed("float64", 3, low=1),
+    ),
+    integers=(lambda x, y: paddle.abs(x * y - x), typed("int32", N), typed("int32", N)),
+    add_n=(lambda *xs: paddle.add_n(list(xs)), *[f32(2, 3)] * 11),
+    extremes=(lambda x, y: [paddle.maximum(x, y), paddle.minimum(x, y)], f32(N, 9), f32(9)),
+    extremes_keep_nan=(lambda x, y: [paddle.maximum(x, y), paddle.minimum(y, x)], SPECIAL, f32(11)),
+    scale=(lambda x: [paddle.scale(x, 3, 2), paddle.scale(x, 3, 2, False)], f32(N)),
+    scale_by_tensor=(paddle.scale, f32(N), f32(1)),
+    scale_truncates_for_integers=(lambda x: paddle.scale(x, 2.5, 1.7), typed("int64", 9, high=9)),
+    clip=(lambda x: [paddle.clip(x, -1, 0.5), paddle.clip(x, min=0)], f32(N, 4)),
+    clip_keeps_nan=(lambda x: paddle.clip(x, -1, 2), SPECIAL),
+    powers=(lambda x: [paddle.pow(x, y) for y in (0, 1, 2, 3, 0.5, -1.5)], f32(N, low=0.1)),
+    integer_powers=(lambda x: [paddle.pow(x, y) for y in (2, 5)], typed("int64", 9, high=9)),
+    roots=(lambda x: [paddle.sqrt(x), paddle.rsqrt(x), paddle.log(x)], f32(N, 5, low=0.1)),
+    unary=(lambda x: [f(x) for f in (paddle.abs, paddle.square, paddle.floor)], f32(N, 5)),
+    transcendental=(
+        lambda x: [f(x) for f in (paddle.exp, paddle.erf, paddle.sin, paddle.cos)],
+        f32(N, 5),
+    ),
+    erf_float64=(paddle.erf, typed("float64", N)),
+    casts=(lambda x: [x.cast(t) for t in ("bool", "int32", "int64", "float64")], SPECIAL),
+    cast_wraps_to_uint8=(lambda x: x.cast("uint8"), given([1.9, 255.2, 300.0, -1.0])),
+    casts_from_integers=(
+        lambda x: [x.cast(t) for t in ("bool", "int8", "float32")],
+        typed("int64", N, low=-300),
+    ),
+    casts_from_unsigned=(
+        lambda x: [x.cast("int32"), x.cast("float32")],
+        typed("uint8", N, low=0, high=255),
+    ),
+    cast_from_bool=(lambda x: [x.cast("int64"), x.cast("float32")], typed("bool", N, low=0)),
+    compare_floats=(comparisons, SPECIAL, given([1.5])),
+    compare_integers=(comparisons, typed("int64", N, 3), typed("int64", 3)),
+    logic=(
+        lambda x, y: [paddle.logical_and(x, y), paddle.logical_or(x, y), paddle.logical_not(x)],
+        typed("bool", N, 5, low=0),
+        typed("bool", 5, low=0),
+    ),
+    where=(lambda x, y: paddle.where(x > y, x, 2 * y), f32(3, 21), f32(3, 21)),
+    triangles=(lambda x: [paddle.triu(x, 1), paddle.tril(x, -2)], f32(2, N, (5, 20, 3))),
+    in_place=(lambda x: ops.add_(y := x * 2, x) * y, f32(N, 2)),
+)

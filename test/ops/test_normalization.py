@@ -1,0 +1,47 @@
+import numpy as np
+import paddle.nn.functional as F
+
+from oracle import f32, given, table, typed, weight
+
+X = f32((2, 1), 6, (5, 40), 11)
+
+
+def batch_norm(x, channels=6, **options):
+    statistics = weight(channels), weight(channels, low=0.5)
+    return F.batch_norm(
+        x, *statistics, weight(channels, high=3), weight(channels, low=-4), **options
+    )
+
+
+test_op = table(
+    softmax=(lambda x: [F.softmax(x, axis) for axis in (0, 1, 2, -1)], X),
+    softmax_of_dynamic_rows=(F.softmax, f32(3, (1, 8, 37, 200))),
+    softmax_of_large_logits=(lambda x: F.softmax(x * 1e30), f32(2, 17)),
+    softmax_of_masked_logits=(F.softmax, given([[0, -np.inf, 1], [-np.inf] * 3])),
+    softmax_float64=(F.softmax, typed("float64", 2, 9)),
+    log_softmax=(lambda x: [F.log_softmax(x * 50, axis) for axis in (1, -1)], X),
+    layer_norm=(lambda x: F.layer_norm(x, 11, weight(11), weight(11, low=0)), X),
+    layer_norm_of_two_axes=(
+        lambda x: F.layer_norm(x, [4, 9], weight(36), None, 1e-3),
+        f32((2, 3), 4, 9),
+    ),
+    layer_norm_without_weights=(lambda x: F.layer_norm(x, 70), f32(3, 70, low=9, high=12)),
+    batch_norm=(batch_norm, X),
+    batch_norm_channels_last=(lambda x: batch_norm(x, 11, data_format="NHWC", epsilon=0.1), X),
+    batch_norm_of_vectors=(batch_norm, f32((2, 1), 6)),
+    batch_norm_after_conv=(
+        lambda x: batch_norm(F.conv2d(x, weight(6, 3, 3, 3), weight(6, high=2), groups=2)),
+        X,
+    ),
+    batch_norm_after_conv_transpose=(
+        lambda x: batch_norm(F.conv2d_transpose(x, weight(6, 3, 2, 2), stride=2, groups=2)),
+        X,
+    ),
+    dropout=(
+        lambda x: [
+            F.dropout(x + 1, 0.3, training=False, mode=m)
+            for m in ("upscale_in_train", "downscale_in_infer")
+        ],
+        X,
+    ),
+)

@@ -1,0 +1,67 @@
+import paddle.nn.functional as F
+from hypothesis import given
+from hypothesis import strategies as st
+from paddle._C_ops import pool2d
+
+from oracle import check, f32, table, typed
+
+X = f32((1, 2), 19, (9, 14), (23, 7))
+
+test_op = table(
+    maximum=(lambda x: F.max_pool2d(x, 3, 2, 1), X),
+    average=(lambda x: [F.avg_pool2d(x, 3, 2, 1, exclusive=each) for each in (True, False)], X),
+    same_padding=(lambda x: [pool(x, 3, 2, "SAME") for pool in (F.max_pool2d, F.avg_pool2d)], X),
+    wide_window=(lambda x: F.max_pool2d(x, 13, 1, 6), X),
+    overhanging_window=(
+        lambda x: [pool(x, 3) for pool in (F.max_pool2d, F.avg_pool2d)],
+        f32(1, 3, 2, 7),
+    ),
+    channels_last=(lambda x: F.avg_pool2d(x, 2, data_format="NHWC"), X),
+    float64=(lambda x: F.avg_pool2d(x, 2), typed("float64", 1, 5, 6, 7)),
+    global_average=(lambda x: F.adaptive_avg_pool2d(x, 1), X),
+    adaptive=(lambda x: [F.adaptive_avg_pool2d(x, size) for size in [(3, 5), (1, 4), (11, 1)]], X),
+    adaptive_and_even=(lambda x: F.adaptive_avg_pool2d(x, (2, 3)), f32(2, 8, 6, 12)),
+    squeeze_and_excite=(lambda x: x * F.sigmoid(F.adaptive_avg_pool2d(x, 1)), X),
+)
+
+
+@given(st.data(), st.sampled_from(["max", "avg"]), st.booleans(), st.booleans(), st.booleans())
+def test_random_windows(cpu, data, kind, ceil_mode, exclusive, is_dynamic):
+    def pair(low, high):
+        return [data.draw(st.integers(low, high)) for _ in range(2)]
+
+    window, strides, channels = pair(1, 5), pair(1, 4), data.draw(st.integers(1, 35))
+    paddings = [data.draw(st.integers(0, size // 2)) for size in window for _ in range(2)]
+    sizes = [(n, n + 5) if is_dynamic else n for n in pair(5, 30)]
+    check(
+        lambda x: pool2d(
+            x,
+            window,
+            strides,
+            paddings,
+            ceil_mode,
+            exclusive,
+            "NCHW",
+            kind,
+            False,
+            False,
+            "EXPLICIT",
+        ),
+        f32(2, channels, *sizes),
+    )
+
+
+def test_flags_that_the_python_api_never_sets():
+    def pool(x, kind, size, is_global):
+        return pool2d(
+            x, size, [1, 1], [0, 0], False, True, "NCHW", kind, is_global, not is_global, "EXPLICIT"
+        )
+
+    check(
+        lambda x: [
+            pool(x, "max", [2, 2], True),
+            pool(x, "avg", [2, 2], True),
+            pool(x, "max", [4, 3], False),
+        ],
+        X,
+    )

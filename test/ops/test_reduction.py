@@ -1,0 +1,32 @@
+import paddle
+
+from oracle import f32, table, typed
+
+X = f32((2, 1), (9, 70), 43)
+ops = paddle._C_ops
+
+test_op = table(
+    sum_rows=(lambda x: [x.sum(-1), x.sum([1, 2], keepdim=True)], X),
+    sum_columns=(lambda x: [x.sum(0), x.sum(1), x.sum([0, 1])], X),
+    sum_apart=(lambda x: [x.sum([0, 2]), x.sum()], X),
+    sum_dynamic_rows=(lambda x: [x.sum(0), x.sum(1)], f32(5, (1, 7, 32, 101))),
+    sum_of_nothing=(lambda x: x.sum(1), f32(3, (0, 2))),
+    sum_of_a_scalar=(paddle.sum, f32()),
+    sum_widens=(
+        lambda x: [x.sum(1), (x > 0).sum(0), x.sum(dtype="float64")],
+        typed("int32", 3, 50),
+    ),
+    mean=(lambda x: [x.mean(1), x.mean([-1, 0], keepdim=True), x.mean()], X),
+    mean_float64=(lambda x: x.mean(-1), typed("float64", 3, 29)),
+    extremes=(lambda x: [x.max(2), x.min(1), x.max([0, 1], keepdim=True), x.min()], X),
+    integer_extremes=(lambda x: [x.max(1), x.min(0)], typed("int64", 7, 13, low=-99)),
+    variance=(lambda x: (x - x.mean(1, keepdim=True)).square().mean(1), X),
+    cumsum=(lambda x: [x.cumsum(0), x.cumsum(1) * 2, x.cumsum(-1)], X),
+    cumsum_flat=(paddle.cumsum, typed("int64", (3, 1), 5)),
+    cumsum_variants=(
+        lambda x: [
+            ops.cumsum(x, 1, False, e, r) for e, r in [(True, False), (False, True), (True, True)]
+        ],
+        X,
+    ),
+)

@@ -1,0 +1,74 @@
+"""What an op does not offer is refused by name, and sizes that do not suit it are reported."""
+
+import numpy as np
+import paddle
+import paddle.nn.functional as F
+import pytest
+
+from oracle import compiled, f32, typed, weight
+from paddle_mlir import Error, UnsupportedError
+
+ANY = (1,)
+
+
+def test_all_unsupported_ops_are_listed_at_once():
+    with pytest.raises(UnsupportedError, match=r"ops: pd_op.det, pd_op.lgamma \(2 times\)$"):
+        compiled(lambda x: paddle.linalg.det(x.lgamma().lgamma()), f32(3, 3))
+
+
+@pytest.mark.parametrize(
+    ("function", "inputs", "message"),
+    [
+        (
+            paddle.reshape,
+            [f32(6), typed("int64", 2)],
+            "pd_op.reshape: operand 'shape': only constants",
+        ),
+        (lambda x: x.cast("float32"), [typed("float16", 2)], "pd_op.cast: computing in float16"),
+        (lambda x: F.interpolate(x, scale_factor=0.7), [f32(1, 1, ANY, 4)], "needs a static size"),
+        (
+            lambda x: paddle._C_ops.layer_norm(x, None, None, 1e-5, 1).get_defining_op().result(1),
+            [f32(2, 3)],
+            "result 'mean'",
+        ),
+    ],
+)
+def test_unsupported_uses(function, inputs, message):
+    with pytest.raises(UnsupportedError, match=message):
+        compiled(function, *inputs)
+
+
+@pytest.mark.parametrize(
+    ("function", "shapes", "message"),
+    [
+        (paddle.add, [(2, 3), (4, 3)], r"pd_op.add: shapes \[2, 3\] and \[4, 3\] do not broadcast"),
+        (paddle.matmul, [(2, 3), (4, 5)], r"cannot multiply float32\[2, 3\] by float32\[4, 5\]"),
+        (lambda x, y: paddle.concat([x, y]), [(2, 3), (2, 4)], "cannot join"),
+        (lambda x: x.reshape([-1, 4]), [(3, 3)], r"cannot reshape float32\[3, 3\] to \[-1, 4\]"),
+        (lambda x: x[:, 5], [(2, 3)], "index 5 is out of range for axis 1 of size 3"),
+        (lambda x: x.max(0), [(0, 3)], "an empty axis"),
+        (lambda x: x.squeeze(0), [(2, 3)], "axis 0 has size 2"),
+        (
+            lambda x: F.max_pool2d(x, 4, 1),
+            [(1, 1, 2, 9)],
+            "a window of 4 does not fit a padded size of 2",
+        ),
+    ],
+)
+def test_sizes_that_do_not_suit(function, shapes, message):
+    model = compiled(function, *(f32(*[ANY] * len(shape)) for shape in shapes))
+    with pytest.raises(Error, match=f"the model cannot take 'x0' of shape .*{message}"):
+        model.run({f"x{n}": np.zeros(shape, np.float32) for n, shape in enumerate(shapes)})
+
+
+@pytest.mark.parametrize("width", [1, 16])
+@pytest.mark.parametrize("index", [10, -1, 2**40])
+def test_an_index_out_of_range(index, width):
+    model = compiled(lambda ids: F.embedding(ids, weight(10, width)), typed("int64", ANY))
+    ids = np.arange(5000) % 10
+    good = model.run({"x0": ids})
+    with pytest.raises(
+        Error, match=f"pd_op.embedding: index {index} is out of range for an axis of size 10"
+    ):
+        model.run({"x0": np.where(np.arange(5000) == 4321, index, ids)})
+    np.testing.assert_array_equal(model.run({"x0": ids}), good)

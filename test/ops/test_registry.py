@@ -1,0 +1,33 @@
+import re
+
+import pytest
+
+from paddle_mlir import ops
+from paddle_mlir.ops.arguments import CONVERTERS
+from samples import ROOT
+
+DEFINED = [name for name in ops.signatures() if ops.definition(name)]
+
+
+def test_the_table_has_all_of_paddles_ops():
+    assert len(ops.signatures()) == 1608
+
+
+@pytest.mark.parametrize("name", DEFINED)
+def test_a_definition_matches_its_signature(name):
+    definition = ops.definition(name)
+    operands, attributes = definition.parameters
+    assert [each.name for each in operands] == [slot.name for slot in definition.signature.operands]
+    assert all(each.annotation in CONVERTERS for each in operands)
+    assert set(attributes) <= set(definition.signature.attributes)
+
+
+def test_the_docs_list_exactly_the_supported_ops():
+    page = (ROOT / "docs" / "ops.md").read_text()
+    listed = re.findall(r"`(\w+)`", page[page.index("| Family") : page.index("## Limits")])
+    supported = {
+        name.removeprefix("pd_op.").rstrip("_")
+        for name in ops.signatures()
+        if ops.is_supported(name)
+    }
+    assert sorted(listed) == sorted(supported)

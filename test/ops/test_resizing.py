@@ -1,0 +1,42 @@
+import paddle
+import paddle.nn.functional as F
+from hypothesis import given
+from hypothesis import strategies as st
+
+from oracle import check, f32, table, weight
+
+X = f32((1, 2), 9, (5, 12), (11, 4))
+
+
+def resize(**options):
+    return lambda x: F.interpolate(x, **options)
+
+
+test_op = table(
+    doubles=(resize(scale_factor=2), X),
+    triples=(resize(scale_factor=3), X),
+    fractions=(resize(scale_factor=[1.5, 0.5]), X),
+    inexact_scale=(resize(scale_factor=[0.7, 2.3]), f32(1, 3, 10, 30)),
+    to_a_size=(resize(size=[7, 13]), X),
+    to_one_pixel=(resize(size=[1, 1]), X),
+    channels_last=(resize(scale_factor=4, data_format="NHWC"), X),
+    to_the_size_of_another=(
+        lambda x, y: F.interpolate(x, paddle.shape(y)[2:]) + y,
+        X,
+        f32(1, 9, (9, 20), (30, 4)),
+    ),
+    to_a_list_of_sizes=(lambda x: F.interpolate(x, [paddle.shape(x)[3], 6]), X),
+    between_convolutions=(
+        lambda x: F.conv2d(
+            F.interpolate(F.conv2d(x, weight(16, 9, 1, 1)), size=[8, 9]), weight(4, 16, 3, 3)
+        ),
+        X,
+    ),
+)
+
+
+@given(st.lists(st.integers(1, 40), min_size=4, max_size=4), st.booleans(), st.booleans())
+def test_random_sizes(sizes, align_corners, is_dynamic):
+    old = [(size, size + 3) if is_dynamic else size for size in sizes[:2]]
+    options = ["NCHW", -1, *sizes[2:], [], "nearest", align_corners, 1]
+    check(lambda x: paddle._C_ops.nearest_interp(x, None, None, None, *options), f32(1, 2, *old))

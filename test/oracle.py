@@ -1,0 +1,103 @@
+"""Export a function with Paddle, then run it there and here."""
+
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import paddle
+import pytest
+
+import paddle_mlir
+from samples import assert_close, fenced
+
+paddle.enable_static()
+
+
+@dataclass(frozen=True)
+class Input:
+    """A size given as a tuple is dynamic, and takes those values in turn."""
+
+    shape: tuple
+    dtype: str = "float32"
+    low: float = -2
+    high: float = 2
+    values: object = None
+
+    @property
+    def declared(self):
+        return [-1 if isinstance(size, tuple) else size for size in self.shape]
+
+    def sample(self, turn, rng):
+        if self.values is not None:
+            return np.array(self.values, self.dtype).reshape(self.shape)
+        shape = [size[turn % len(size)] if isinstance(size, tuple) else size for size in self.shape]
+        return np.asarray(
+            np.floor(rng.uniform(self.low, self.high, shape))
+            if "float" not in self.dtype
+            else rng.uniform(self.low, self.high, shape)
+        ).astype(self.dtype)
+
+
+def f32(*shape, **options):
+    return Input(shape, **options)
+
+
+def typed(dtype, *shape, **options):
+    return Input(shape, dtype, **options)
+
+
+def given(values, dtype="float32"):
+    return Input(np.shape(values), dtype, values=values)
+
+
+def weight(*shape, dtype="float32", low=-1.0, high=1.0):
+    values = np.random.default_rng(shape).uniform(low, high, shape).astype(dtype)
+    initializer = paddle.nn.initializer.Assign(values)
+    return paddle.create_parameter(list(shape), dtype, default_initializer=initializer)
+
+
+def export(function, inputs, folder):
+    """Save the model, and return a function that runs it in Paddle."""
+    main, startup, scope = paddle.static.Program(), paddle.static.Program(), paddle.static.Scope()
+    executor = paddle.static.Executor(paddle.CPUPlace())
+    with paddle.static.program_guard(main, startup), paddle.static.scope_guard(scope):
+        feeds = [paddle.static.data(f"x{n}", x.declared, x.dtype) for n, x in enumerate(inputs)]
+        fetches = function(*feeds)
+        fetches = list(fetches) if isinstance(fetches, list | tuple) else [fetches]
+        executor.run(startup)
+        paddle.static.save_inference_model(
+            str(Path(folder) / "inference"), feeds, fetches, executor, program=main
+        )
+    return lambda feed: executor.run(main, feed, fetches, scope=scope)
+
+
+def compiled(function, *inputs):
+    with tempfile.TemporaryDirectory() as folder:
+        export(function, inputs, folder)
+        return paddle_mlir.compile(folder, threads=2)
+
+
+def check(function, *inputs, tolerance=None):
+    """Compile once, and compare with Paddle at each of the inputs' sizes."""
+    with tempfile.TemporaryDirectory() as folder:
+        run_in_paddle = export(function, inputs, folder)
+        model = paddle_mlir.compile(folder, threads=2)
+    rng = np.random.default_rng(0)
+    turns = max((len(n) for x in inputs for n in x.shape if isinstance(n, tuple)), default=1)
+    for turn in range(turns):
+        feed = {f"x{n}": x.sample(turn, rng) for n, x in enumerate(inputs)}
+        want = run_in_paddle({name: array.copy() for name, array in feed.items()})
+        for at_start in (False, True):
+            got = model.run({name: fenced(feed[name], at_start) for name in model.input_names})
+            assert_close(got, want, tolerance)
+
+
+def table(**cases):
+    """One test for a table whose rows are `name=(function, *inputs)`."""
+
+    @pytest.mark.parametrize("case", cases.values(), ids=cases)
+    def test(case):
+        check(*case)
+
+    return test

@@ -1,0 +1,83 @@
+"""Lowered IR is what runs: an edit changes the result, and an unsound edit is refused."""
+
+import numpy as np
+import pytest
+
+from paddle_mlir import Error
+from paddle_mlir.pipelines import CPU_PIPELINE
+from samples import FIXTURES, assert_close, compile_text, expected_of, inputs_of, lowered
+
+NAMES = [step.name for step in CPU_PIPELINE]
+
+
+def run(fixture, text):
+    params = FIXTURES / fixture / "inference.pdiparams"
+    return compile_text(text, params if params.exists() else None).run(inputs_of(fixture))
+
+
+@pytest.mark.parametrize(
+    "fixture", ["conv_bn_relu_pool", "transformer_layer", "combine_split_concat"]
+)
+@pytest.mark.parametrize("last", NAMES)
+def test_every_stage_runs_from_its_text(fixture, last):
+    text = lowered(fixture, ",".join(NAMES[: NAMES.index(last) + 1]))
+    assert_close(run(fixture, text), expected_of(fixture))
+
+
+@pytest.mark.parametrize("skipped", sorted(set(NAMES) - {"pd-op-to-kernel", "pd-decompose"}))
+def test_any_optimisation_can_be_left_out(skipped):
+    text = lowered("conv_bn_relu_pool", ",".join(name for name in NAMES if name != skipped))
+    assert_close(run("conv_bn_relu_pool", text), expected_of("conv_bn_relu_pool"))
+
+
+@pytest.mark.parametrize("fixture", ["conv_bn_relu_pool", "transformer_layer"])
+def test_the_pipeline_leaves_its_own_output_alone(fixture):
+    assert lowered(fixture, "pd-cpu-pipeline,pd-cpu-pipeline") == lowered(
+        fixture, "pd-cpu-pipeline"
+    )
+
+
+@pytest.mark.parametrize("pipeline", ["pd-op-to-kernel", "pd-cpu-pipeline"])
+def test_changing_tanh_to_exp_changes_the_result(pipeline):
+    text = lowered("matmul_add_tanh", pipeline).replace('tanh"', 'exp"')
+    x = inputs_of("matmul_add_tanh")["x"]
+    assert_close(run("matmul_add_tanh", text), [np.exp(2 * x @ x)])
+
+
+@pytest.mark.parametrize(
+    ("pipeline", "old", "new", "message"),
+    [
+        ("pd-op-to-kernel", '"pd_op.relu"', '"pd_op.exp"', "its kernel_name is 'exp', not 'relu'"),
+        ("pd-op-to-kernel", '"CPU", "NCHW"', '"GPU", "NCHW"', "no kernels for the backend GPU"),
+        ("pd-cpu-pipeline", "buffer = 1", "buffer = 0", "buffer 0 still holds a value"),
+        (
+            "pd-cpu-pipeline",
+            '["i0", "i3", "i1", "i2"]',
+            '["i0", "i3", "i1+1", "i2"]',
+            "index 8 is out",
+        ),
+        (
+            "pd-cpu-pipeline",
+            '["i0", "i3", "i1", "i2"]',
+            '["i0", "i3", "i1", "s7"]',
+            "no input has the size s7",
+        ),
+        (
+            "pd-cpu-pipeline",
+            "strides = [2, 2]",
+            "strides = [1, 1]",
+            r"its result is float32\[.*7, 7, 4\]",
+        ),
+        (
+            "pd-cpu-pipeline",
+            "body = @conv_0",
+            "body = @weight_0",
+            "types differ from those of @weight_0",
+        ),
+    ],
+)
+def test_unsound_edits_are_refused(pipeline, old, new, message):
+    text = lowered("conv_bn_relu_pool", pipeline)
+    assert old in text
+    with pytest.raises(Error, match=rf"model\.mlir:\d+:\d+: .*{message}"):
+        run("conv_bn_relu_pool", text.replace(old, new))

@@ -1,0 +1,28 @@
+"""The NumPy evaluators, which run where all of an op's operands are weights."""
+
+import paddle
+import paddle.nn.functional as F
+import pytest
+
+from oracle import check, compiled, f32, weight
+
+CASES = {
+    "conv": lambda w: F.conv2d(w, weight(6, 2, 3, 2), None, (2, 1), [1, 0, 2, 1], (1, 2), groups=2),
+    "conv_transpose": lambda w: F.conv2d_transpose(w, weight(4, 3, 3, 3), stride=2, padding=1),
+    "reduce_window": lambda w: F.max_pool2d(w, 3, 2, 1) + F.avg_pool2d(w, 3, 2, 1),
+    "contract": lambda w: paddle.matmul(w, w, transpose_x=True) @ weight(7, 3),
+    "reduce": lambda w: F.softmax(w, 1) + w.min([0, 2], keepdim=True),
+    "scan": lambda w: w.cumsum(2),
+    "gather": lambda w: F.interpolate(w, size=[9, 4]),
+    "reindex": lambda w: paddle.concat([w[:, 1:], w.tile([1, 2, 1, 1])], 1).transpose([3, 0, 2, 1]),
+    "elementwise": lambda w: F.gelu(w) + paddle.triu(w * 9).cast("int32").cast("float32"),
+}
+
+
+@pytest.mark.parametrize("function", CASES.values(), ids=CASES)
+def test_ops_on_weights_run_at_load(function):
+    def program(x):
+        return function(weight(2, 4, 6, 7)) + x
+
+    check(program, f32(1))
+    assert len(compiled(program, f32(1))._executable.plan.launches) == 1

@@ -1,0 +1,120 @@
+import gc
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import paddle
+import paddle.nn.functional as F
+import pytest
+
+import paddle_mlir
+from oracle import compiled, export, f32, weight
+from paddle_mlir.backends.cpu import jit
+from paddle_mlir.runtime import executable, team
+from samples import assert_close
+
+ANY = (1,)
+
+
+def network(x):
+    x = F.relu(F.conv2d(x, weight(24, 3, 3, 3), stride=2, padding=1))
+    x = F.conv2d(x, weight(24, 1, 3, 3), padding=1, groups=24)
+    x = F.interpolate(x * F.sigmoid(F.adaptive_avg_pool2d(x, 1)), scale_factor=2)
+    return F.softmax(F.conv2d(x, weight(5, 24, 1, 1)), 1)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("network")
+
+
+@pytest.fixture(scope="module")
+def cases(folder):
+    run = export(network, [f32(ANY, 3, ANY, ANY)], folder)
+    rng = np.random.default_rng(0)
+    shapes = [(rng.integers(1, 4), 3, *rng.integers(1, 90, 2)) for _ in range(40)]
+    feeds = [{"x0": rng.standard_normal(shape, np.float32)} for shape in shapes]
+    return [(feed, run(feed)) for feed in feeds]
+
+
+@pytest.fixture(scope="module")
+def model(folder, cases):
+    return paddle_mlir.compile(folder, threads=2)
+
+
+def test_new_sizes_cause_no_compilation(folder, cases, monkeypatch):
+    compilations = []
+    engine = jit.ExecutionEngine
+    monkeypatch.setattr(
+        jit, "ExecutionEngine", lambda *a, **k: compilations.append(1) or engine(*a, **k)
+    )
+    gc.collect()  # Code that no model uses any more is then compiled again.
+    model = paddle_mlir.compile(folder, threads=2)
+    assert compilations
+    compilations.clear()
+    for feed, want in cases:
+        assert_close(model.run(feed), want)
+    assert not compilations
+
+
+def test_a_run_is_one_native_call(model, cases, monkeypatch):
+    workers, calls = model._executable._team, []
+    lead = workers._lead
+    monkeypatch.setattr(workers, "_lead", lambda *arguments: calls.append(lead(*arguments)))
+    feed, want = cases[0]
+    assert_close(model.run(feed), want)
+    assert len(calls) == 1
+
+
+def test_few_sizes_are_remembered(model, cases):
+    for feed, _ in cases:
+        model.run(feed)
+    assert max(len(each.tables) for each in model._executable._idle) == executable.CACHED_TABLES
+
+
+@pytest.mark.parametrize("threads", [1, 3, 8])
+def test_results_do_not_depend_on_the_threads(model, folder, cases, threads):
+    other = paddle_mlir.compile(folder, threads=threads)
+    for feed, _ in cases:
+        np.testing.assert_array_equal(other.run(feed), model.run(feed))
+
+
+def test_many_callers_share_a_model(model, cases):
+    with ThreadPoolExecutor(6) as pool:
+        results = list(pool.map(model.run, [feed for feed, _ in cases * 5]))
+    for got, (_, want) in zip(results, cases * 5, strict=True):
+        assert_close(got, want)
+
+
+def test_an_empty_batch(model):
+    (got,) = model.run({"x0": np.zeros((0, 3, 8, 6), np.float32)})
+    assert got.shape == (0, 5, 8, 6)
+
+
+def test_inputs_may_be_strided_or_read_only(model, cases):
+    feed, want = cases[0]
+    x = np.asfortranarray(feed["x0"])
+    x.flags.writeable = False
+    assert_close(model.run({"x0": x}), want)
+
+
+def test_outputs_share_memory_with_nothing():
+    def aliases(x):
+        y = x + 1
+        return [paddle.assign(x), y, y.reshape([-1]), paddle.assign(weight(2, 2))]
+
+    model, x = compiled(aliases, f32(2, 2)), np.ones((2, 2), np.float32)
+    first = model.run({"x0": x})
+    want = [each.copy() for each in first]
+    for number, array in enumerate(first):
+        array[...] = number + 10
+    assert [np.unique(array).item() for array in (x, *first)] == [1, 10, 11, 12, 13]
+    assert_close(model.run({"x0": x}), want)
+
+
+def test_workers_end_with_their_last_model():
+    before = threading.active_count()
+    workers = team.team(5)
+    assert threading.active_count() == before + 4
+    del workers
+    assert threading.active_count() == before

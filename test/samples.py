@@ -1,0 +1,63 @@
+"""Inputs for tests: the programs that Paddle saved in `fixtures`, and arrays with no slack."""
+
+import ctypes
+import mmap
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+import paddle_mlir
+
+ROOT = Path(__file__).parents[1]
+FIXTURES = ROOT / "test" / "fixtures"
+
+
+def inputs_of(fixture):
+    return dict(np.load(FIXTURES / fixture / "inputs_0.npz"))
+
+
+def expected_of(fixture):
+    return list(np.load(FIXTURES / fixture / "expected_0.npz").values())
+
+
+def fenced(array, at_start=False):
+    """A copy that ends, or starts, at a page which cannot be touched: a stray access crashes."""
+    page = mmap.PAGESIZE
+    size = -(-array.nbytes // page) * page
+    memory = np.frombuffer(mmap.mmap(-1, size + 2 * page), np.uint8)
+    for offset in (0, page + size):
+        assert not ctypes.CDLL(None).mprotect(ctypes.c_void_p(memory.ctypes.data + offset), page, 0)
+    start = page if at_start else page + size - array.nbytes
+    copy = memory[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy
+
+
+def assert_close(got, want, tolerance=None):
+    """Floats agree to a share of the largest magnitude; all else agrees exactly."""
+    assert len(got) == len(want)
+    for ours, theirs in zip(got, want, strict=True):
+        if theirs.dtype.kind != "f":
+            np.testing.assert_array_equal(ours, theirs, strict=True)
+            continue
+        share = tolerance or {2: 1e-3, 4: 2e-5, 8: 1e-12}[theirs.dtype.itemsize]
+        scale = np.abs(theirs[np.abs(theirs) < 1e30]).max(initial=0)
+        np.testing.assert_allclose(ours, theirs, rtol=share, atol=share * scale, strict=True)
+
+
+def load_text(text, params=None):
+    with tempfile.TemporaryDirectory() as folder:
+        (file := Path(folder) / "model.mlir").write_text(text)
+        return paddle_mlir.load(file, params)
+
+
+def compile_text(text, params=None):
+    return paddle_mlir.compile(load_text(text, params))
+
+
+def lowered(fixture, pipeline):
+    """The text of a fixture after some passes."""
+    program = paddle_mlir.load(FIXTURES / fixture)
+    paddle_mlir.run_pipeline(program, pipeline)
+    return str(program)

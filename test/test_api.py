@@ -1,0 +1,96 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import paddle_mlir
+from paddle_mlir import Error
+from samples import FIXTURES, ROOT, assert_close, expected_of, inputs_of
+
+RUNNABLE = sorted(file.parent.name for file in FIXTURES.glob("*/expected_0.npz"))
+
+
+@pytest.fixture(scope="module")
+def model():
+    return paddle_mlir.compile(FIXTURES / "conv_bn_relu_pool")
+
+
+def test_the_public_names():
+    assert paddle_mlir.__all__ == [
+        "Error",
+        "Model",
+        "Program",
+        "UnsupportedError",
+        "compile",
+        "load",
+        "run_pipeline",
+    ]
+
+
+@pytest.mark.parametrize("fixture", RUNNABLE)
+def test_saved_programs_give_paddles_results(fixture):
+    got = paddle_mlir.compile(FIXTURES / fixture).run(inputs_of(fixture))
+    assert_close(got, expected_of(fixture))
+
+
+def test_compiling_leaves_the_program_alone():
+    program = paddle_mlir.load(FIXTURES / "conv_bn_relu_pool")
+    before = str(program)
+    model = paddle_mlir.compile(program)
+    assert str(program) == before
+    assert_close(model.run(inputs_of("conv_bn_relu_pool")), expected_of("conv_bn_relu_pool"))
+
+
+def test_names_and_parameters(model):
+    assert (model.input_names, model.output_names) == (["image"], ["fetch_name_0"])
+    assert model.parameters()["conv2d_0.w_0"].shape == (4, 3, 3, 3)
+
+
+IMAGE = np.zeros((1, 3, 8, 8), np.float32)
+
+
+@pytest.mark.parametrize(
+    ("inputs", "message"),
+    [
+        (
+            {"x": IMAGE},
+            r"no input 'x', input 'image' is missing; the model takes 'image' \(float32\[\?, 3, 8, 8\]\)",
+        ),
+        ({"image": IMAGE, "x": IMAGE}, "there is no input 'x'"),
+        ([IMAGE], "must be a dict"),
+        (
+            {"image": IMAGE.astype(float)},
+            "'image' has the dtype float64, but the model takes float32",
+        ),
+        (
+            {"image": IMAGE[0]},
+            r"'image' has the shape \[3, 8, 8\], but the model takes \[\?, 3, 8, 8\]",
+        ),
+        ({"image": IMAGE[:, :2]}, r"'image' has the shape \[1, 2, 8, 8\]"),
+        ({"image": [[1], [1, 2]]}, "'image' is not an array"),
+    ],
+)
+def test_bad_inputs(model, inputs, message):
+    with pytest.raises(Error, match=message):
+        model.run(inputs)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"), [({"device": "tpu"}, "'tpu'"), ({"threads": 0}, "threads must")]
+)
+def test_bad_options(options, message):
+    with pytest.raises(Error, match=message):
+        paddle_mlir.compile(FIXTURES / "matmul_add_tanh", **options)
+
+
+def test_the_example_reads_its_digits_with_no_paddle():
+    script = "import runpy, sys; sys.modules['paddle'] = None; runpy.run_path(sys.argv[1], run_name='__main__')"
+    command = [sys.executable, "-c", script, ROOT / "examples" / "digits" / "read.py"]
+    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    read, written = (
+        next(line for line in printed.splitlines() if line.startswith(word)).split()[1:]
+        for word in ("read", "written")
+    )
+    assert read == written
+    assert len(read) == 8

@@ -1,0 +1,89 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from samples import FIXTURES, assert_close, expected_of
+
+CONV = FIXTURES / "conv_bn_relu_pool"
+
+
+def command(name, *arguments, stdin=None):
+    words = [Path(sys.executable).with_name(name), *arguments]
+    return subprocess.run(words, input=stdin, capture_output=True, text=True, check=False)
+
+
+@pytest.mark.parametrize("flag", ["--pd-op-to-kernel", "--pd-cpu-pipeline"])
+def test_lowered_text_runs(flag, tmp_path):
+    (text := tmp_path / "k.mlir").write_text(
+        command("pd-opt", CONV / "inference.json", flag).stdout
+    )
+    files = ["--params", CONV / "inference.pdiparams", "--inputs", CONV / "inputs_0.npz"]
+    assert command("pd-run", text, *files, "--output", tmp_path / "out.npz").returncode == 0
+    assert_close(list(np.load(tmp_path / "out.npz").values()), expected_of(CONV.name))
+
+
+def test_outputs_are_saved_by_name_in_fetch_order(tmp_path):
+    model = FIXTURES / "combine_split_concat"
+    command(
+        "pd-run",
+        model,
+        "--inputs",
+        model / "inputs_0.npz",
+        "--output",
+        tmp_path / "out.npz",
+        "--threads",
+        "1",
+    )
+    saved = np.load(tmp_path / "out.npz")
+    assert list(saved) == ["fetch_name_0", "fetch_name_1", "fetch_name_2"]
+    assert_close(list(saved.values()), expected_of(model.name))
+
+
+def test_outputs_are_printed():
+    assert (
+        "fetch_name_0: float32[2, 4, 4, 4]"
+        in command("pd-run", CONV, "--inputs", CONV / "inputs_0.npz").stdout
+    )
+
+
+def test_standard_input_takes_either_format():
+    text = command(
+        "pd-translate", "-", "--to", "mlir", stdin=(CONV / "inference.json").read_text()
+    ).stdout
+    assert '"pd_op.conv2d"' in text
+    assert command("pd-opt", stdin=text).stdout == text
+
+
+def test_help_lists_the_passes():
+    assert "--pd-op-to-kernel" in command("pd-opt", "--help").stdout
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["pd-run", "nowhere"], "nowhere: No such file"),
+        (["pd-run", CONV], "give --inputs an .npz file that holds 'image'"),
+        (["pd-run", CONV, "--inputs", CONV / "inference.json"], "cannot read it as an .npz"),
+        (["pd-run", CONV, "--inputs", CONV / "expected_0.npz"], "input 'image' is missing"),
+        (["pd-run", CONV, "--threads", "two"], "invalid int value"),
+        (["pd-opt", CONV, "--no-such-pass"], "'no-such-pass' does not refer to a registered pass"),
+        (["pd-opt", CONV, "--pd-pack-weights=rows=2"], "has no option 'rows'; it has columns"),
+        (["pd-opt", CONV, "--pd-decompose"], "run pd-op-to-kernel first"),
+        (["pd-translate", CONV, "--to", "onnx"], "invalid choice"),
+        (["pd-translate", CONV, "--to", "mlir", "-o", "nowhere/out.mlir"], "No such file"),
+    ],
+)
+def test_bad_input_gives_a_message_and_status_1(words, message):
+    result = command(*words)
+    assert (result.returncode, result.stdout) == (1, "")
+    assert message in result.stderr
+    assert "Traceback" not in result.stderr
+
+
+def test_a_failure_leaves_the_output_file_whole(tmp_path):
+    (kept := tmp_path / "out.mlir").write_text("old")
+    assert command("pd-opt", CONV, "--pd-decompose", "-o", kept).returncode == 1
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
