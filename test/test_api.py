@@ -55,7 +55,8 @@ IMAGE = np.zeros((1, 3, 8, 8), np.float32)
     [
         (
             {"x": IMAGE},
-            r"no input 'x', input 'image' is missing; the model takes 'image' \(float32\[\?, 3, 8, 8\]\)",
+            r"no input 'x', input 'image' is missing; "
+            r"the model takes 'image' \(float32\[\?, 3, 8, 8\]\)",
         ),
         ({"image": IMAGE, "x": IMAGE}, "there is no input 'x'"),
         ([IMAGE], "must be a dict"),
@@ -85,7 +86,10 @@ def test_bad_options(options, message):
 
 
 def test_the_example_reads_its_digits_with_no_paddle():
-    script = "import runpy, sys; sys.modules['paddle'] = None; runpy.run_path(sys.argv[1], run_name='__main__')"
+    script = (
+        "import runpy, sys; sys.modules['paddle'] = None; "
+        "runpy.run_path(sys.argv[1], run_name='__main__')"
+    )
     command = [sys.executable, "-c", script, ROOT / "examples" / "digits" / "read.py"]
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     read, written = (

@@ -59,7 +59,7 @@ def compile(
 
 
 class Model:
-    """A compiled program. It takes any input sizes that the program does, with no more compiling."""
+    """A compiled program. It takes all input sizes that the program does, without compiling."""
 
     def __init__(self, executable: Executable, parameters: Mapping[str, Array]) -> None:
         self._executable, self._parameters = executable, parameters

@@ -38,7 +38,7 @@ def pass_summaries() -> dict[str, str]:
 
 
 def run_pipeline(program: Program, pipeline: str) -> None:
-    """Rewrite a program in place. The text is as for mlir-opt, and may name upstream's passes too."""
+    """Rewrite a program in place. The text is as for mlir-opt, and may name upstream's passes."""
     for step in list(_parse(pipeline)):
         step.apply(program)
         verify(program)

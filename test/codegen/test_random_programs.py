@@ -115,3 +115,13 @@ def test_random_programs(cpu, seed):
         return [*outputs, paddle.assign(x)]
 
     check(program, f32(*shape), tolerance=2e-4)
+
+
+def test_a_long_chain():
+    def chain(x):
+        x = x @ weight(9, 9)
+        for _ in range(400):
+            x = paddle.abs(x - 0.25)
+        return x
+
+    check(chain, f32(3, 9))

@@ -1,4 +1,4 @@
-"""A randomly damaged file either runs or raises an Error. Nothing else escapes, and nothing crashes."""
+"""A randomly damaged file runs or raises an Error. Nothing else escapes, and nothing crashes."""
 
 import contextlib
 import functools

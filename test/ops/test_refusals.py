@@ -25,7 +25,6 @@ def test_all_unsupported_ops_are_listed_at_once():
             "pd_op.reshape: operand 'shape': only constants",
         ),
         (lambda x: x.cast("float32"), [typed("float16", 2)], "pd_op.cast: computing in float16"),
-        (lambda x: F.interpolate(x, scale_factor=0.7), [f32(1, 1, ANY, 4)], "needs a static size"),
         (
             lambda x: paddle._C_ops.layer_norm(x, None, None, 1e-5, 1).get_defining_op().result(1),
             [f32(2, 3)],

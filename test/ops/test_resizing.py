@@ -16,7 +16,7 @@ test_op = table(
     doubles=(resize(scale_factor=2), X),
     triples=(resize(scale_factor=3), X),
     fractions=(resize(scale_factor=[1.5, 0.5]), X),
-    inexact_scale=(resize(scale_factor=[0.7, 2.3]), f32(1, 3, 10, 30)),
+    inexact_scale=(resize(scale_factor=[0.7, 2.3]), f32(1, 3, (10, 20, 30, 7), (30, 10, 50, 100))),
     to_a_size=(resize(size=[7, 13]), X),
     to_one_pixel=(resize(size=[1, 1]), X),
     channels_last=(resize(scale_factor=4, data_format="NHWC"), X),
@@ -40,3 +40,8 @@ def test_random_sizes(sizes, align_corners, is_dynamic):
     old = [(size, size + 3) if is_dynamic else size for size in sizes[:2]]
     options = ["NCHW", -1, *sizes[2:], [], "nearest", align_corners, 1]
     check(lambda x: paddle._C_ops.nearest_interp(x, None, None, None, *options), f32(1, 2, *old))
+
+
+@given(st.integers(3, 40), st.integers(3, 40))
+def test_random_scales(down, across):
+    check(resize(scale_factor=[down / 10, across / 10]), f32(1, 2, (10, 45, 90), (20, 30, 7)))

@@ -1,8 +1,9 @@
 """Which primitives can share a kernel.
 
-A kernel computes one result, its root. Most of its ops are computed on demand, for whichever element
-their user asks for. At most one, the anchor, needs loops of its own; it decides the kernel's shape.
-Whether an op may join depends on its path: what lies between it and the root, elementwise ops aside.
+A kernel computes one result, its root. Most of its ops are computed on demand, for whichever
+element their user asks for. At most one, the anchor, needs loops of its own; it decides the
+kernel's shape. Whether an op may join depends on its path: what lies between it and the root,
+elementwise ops aside.
 """
 
 from dataclasses import dataclass, field
@@ -16,7 +17,7 @@ from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Index, Shape
 from paddle_mlir.core.errors import Error
 from paddle_mlir.ir.bodies import Body
-from paddle_mlir.ir.prim_ops import PrimOp, mnemonic
+from paddle_mlir.ir.prim_ops import PrimOp
 from paddle_mlir.prims import Primitive, Reindex, Reshape
 from paddle_mlir.prims.movement import pick
 
@@ -181,9 +182,7 @@ class Cluster:
             if op.result not in paths:
                 continue
             if not cluster.accepts(op, paths[op.result]):
-                raise Error(
-                    f"@{body.name} cannot be one kernel: prim.{mnemonic(op.primitive)} needs its own"
-                )
+                raise Error(f"@{body.name} cannot be one kernel: {op.operation.name} needs its own")
             for operand, path in cluster.add(op, paths[op.result]):
                 paths.setdefault(operand, set()).add(path)
         return cluster

@@ -54,7 +54,7 @@ def for_vectors(
     carried: Carried,
     unroll: int = 1,
 ) -> Carried:
-    """Cover `count` elements with whole vectors, then with a partial one. See `Emitter.unrolled`."""
+    """Cover `count` elements with whole vectors, then a partial one. See `Emitter.unrolled`."""
     whole, rest = dims.divide(count, width)
     carried = code.unrolled(
         whole,
@@ -85,7 +85,7 @@ def for_panel(
     width: int,
     body: Callable[[list[Lanes]], None],
 ) -> None:
-    """Call `body` on one of the groups of `vectors` vectors that cover an axis. The last may be short."""
+    """Call `body` on one of the groups of vectors that cover an axis. The last may be short."""
     columns = vectors * width
     whole, rest = dims.divide(extent, columns)
 

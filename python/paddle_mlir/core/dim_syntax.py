@@ -41,5 +41,5 @@ def parse_dim(text: str, over: Shape = ()) -> Dim:
 
     try:
         return build(ast.parse(text.strip(), mode="eval").body)
-    except (SyntaxError, ValueError, TypeError, RecursionError):
+    except (SyntaxError, ValueError, TypeError, RecursionError, OverflowError):
         raise Error(f"{text!r} is not an expression in sizes and indices") from None

@@ -303,6 +303,13 @@ def broadcast(*sizes: Dim) -> Dim:
     )
 
 
+def scaled(size: Dim, numerator: Dim, denominator: Dim) -> Dim:
+    """floor(size * numerator / denominator), with the product first rounded to a float."""
+    if isinstance(size, int) and isinstance(numerator, int) and isinstance(denominator, int):
+        return math.floor(size * (numerator / (denominator or 1)))
+    return from_atom(Call("scaled", (size, numerator, denominator)))
+
+
 def _commuting(function: str, *arguments: Dim) -> Expr:
     return from_atom(Call(function, tuple(sorted(arguments, key=str))))
 
@@ -313,6 +320,7 @@ FUNCTIONS: dict[str, Callable[..., Dim]] = {
     "min": minimum,
     "max": maximum,
     "broadcast": broadcast,
+    "scaled": scaled,
 }
 
 
@@ -323,7 +331,8 @@ def substitute(
     if isinstance(dim, int):
         return dim
     total: Any = 0
-    for monomial, term in dim.terms.items():
+    for monomial, factor in dim.terms.items():
+        term: Any = factor
         for atom in monomial:
             if isinstance(atom, Call) and any(each.name in values for each in atom.symbols):
                 arguments = (substitute(each, values, functions) for each in atom.arguments)
@@ -432,4 +441,4 @@ def _atom_interval(atom: Atom) -> tuple[float, float]:
             return min(lows), min(highs)
         case "max", _:
             return max(lows), max(highs)
-    return 0, max(highs)
+    return 0, math.inf

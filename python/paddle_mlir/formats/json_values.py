@@ -1,4 +1,4 @@
-"""Read the types and attributes of Paddle's JSON. All is checked here, as the bindings would abort."""
+"""Read the types and attributes of Paddle's JSON. They are checked first, as MLIR would abort."""
 
 import math
 from collections.abc import Iterator

@@ -30,7 +30,8 @@ class _Cursor:
     def take(self, count: int) -> memoryview:
         if count > self.left:
             raise Error(
-                f"the file is cut off: it ends at byte {len(self.data)}, {count - self.left} bytes early"
+                f"the file is cut off: it ends at byte {len(self.data)}, "
+                f"at least {count - self.left} bytes early"
             )
         self.position += count
         return self.data[self.position - count : self.position]

@@ -20,7 +20,7 @@ VERSIONS = range(1, 5)
 _DIALECTS = {"0": "builtin", "1": "pd_op", "2": "cf", "3": "custom_op"}
 _BUILTINS = ("builtin.parameter", "builtin.combine", "builtin.split", "builtin.slice")
 
-# What files from before a version lack. Later versions also widened some numbers; either width is read.
+# What files from before a version lack. Versions also widen some numbers; either width is read.
 _ADDED_ATTRIBUTES: dict[tuple[int, str], dict[str, object]] = {
     (3, "pd_op.repeat_interleave"): {"output_size": -1},
     (3, "pd_op.repeat_interleave_with_tensor_index"): {"output_size": -1},
@@ -95,7 +95,7 @@ def _results(node: Node) -> list[Node]:
 
 
 def _refuse_what_has_no_mlir_form(program: Node) -> None:
-    """Such a program cannot be compiled either, so the error lists the ops that would stop that too."""
+    """The error also lists the ops that would stop compiling, so that one try shows them all."""
     unreadable, undefined = [], []
     for node in _nested_ops(program):
         name = _name(node)

@@ -1,6 +1,6 @@
 """Primitives as ops of the `prim` dialect.
 
-A primitive's fields are the op's attributes, except for `shape` and `dtype`: the result type has those.
+A primitive's fields are the op's attributes, but for `shape` and `dtype`, which its type has.
 """
 
 import dataclasses

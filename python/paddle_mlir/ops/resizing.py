@@ -1,12 +1,9 @@
 """Resizing images."""
 
-import math
-
 from paddle_mlir import prims
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Shape
 from paddle_mlir.core.dtypes import FLOAT32, FLOAT64, INT64
-from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.ops.arguments import numbers
 from paddle_mlir.ops.images import from_channels_last, to_channels_last
@@ -32,9 +29,7 @@ def nearest_interp(
     scales = () if size_tensor else scale if scale_tensor is None else numbers(scale_tensor)
     scales = scales * 2 if len(scales) == 1 else scales
     require(len(scales) in (0, 2), f"the scale {list(scales)} does not suit an image")
-    require(
-        all(0 < each < math.inf for each in scales), f"the scale {list(scales)} is not positive"
-    )
+    require(all(0 < each < 2**31 for each in scales), f"the scale {list(scales)} is out of range")
     sizes = size_tensor or out_size or tuple(map(_scaled, x.shape[1:3], scales)) or (out_h, out_w)
     require(len(sizes) == 2, f"the size {list(sizes)} does not suit an image")
     for size in (*sizes, *x.shape[1:3]):
@@ -45,13 +40,12 @@ def nearest_interp(
 
 
 def _scaled(size: Dim, scale: float) -> Dim:
-    """floor(size * scale), with the product rounded to float32 as Paddle does."""
-    if isinstance(size, int):
-        return int(FLOAT32.type(size) * FLOAT32.type(scale))
-    numerator, denominator = float(FLOAT32.type(scale)).as_integer_ratio()
-    if numerator >= 1 << 10:
-        raise UnsupportedError(f"the scale {scale} is inexact in binary, so it needs a static size")
-    return size * numerator // denominator
+    """floor(size * scale), with the product rounded to a float as Paddle does."""
+    numerator, denominator = float(scale).as_integer_ratio()
+    # With so few bits the product is exact, and the plain form lets sizes be proved equal.
+    if numerator < 1 << 16:
+        return size * numerator // denominator
+    return dims.scaled(size, numerator, denominator)
 
 
 def _nearest(x: Tensor, axis: int, size: Dim, scale: float | None, align_corners: bool) -> Tensor:
@@ -64,7 +58,7 @@ def _nearest(x: Tensor, axis: int, size: Dim, scale: float | None, align_corners
     if align_corners:
         step = prims.scalar(old - 1, FLOAT32) / dims.maximum(size - 1, 1)
     else:
-        step = 1 / prims.scalar(scale, FLOAT32) if scale else prims.scalar(old, FLOAT32) / size
+        step = prims.scalar(1 / scale, FLOAT32) if scale else prims.scalar(old, FLOAT32) / size
     steps = prims.iota((size,), dims.indices((size,))[0], FLOAT32)
     cells = prims.convert(prims.convert(steps * step, FLOAT64) + 0.5 * align_corners, INT64)
     return prims.gather(x, prims.minimum(cells, old - 1), axis)

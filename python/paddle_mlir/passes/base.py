@@ -13,7 +13,7 @@ PASSES: dict[str, type["Pass"]] = {}
 class Pass(ABC):
     """A frozen dataclass whose fields are its options. It takes valid IR and leaves valid IR.
 
-    Our passes also leave alone what they have already done, so a pipeline can resume from any stage.
+    Our passes leave alone what they have already done, so a pipeline can resume from any stage.
     """
 
     name: ClassVar[str]

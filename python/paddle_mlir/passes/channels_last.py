@@ -1,7 +1,7 @@
 """Keep tensors in the layout that they were computed in, which for images is channels-last.
 
-A convolution decomposes into a transpose, a channels-last primitive, and a transpose back. This pass
-moves each transpose down past the ops that use it, until it meets its inverse and both vanish.
+A convolution decomposes into a transpose, a channels-last primitive, and a transpose back. This
+pass moves each transpose down past the ops that use it, until it meets its inverse and both vanish.
 """
 
 from dataclasses import dataclass

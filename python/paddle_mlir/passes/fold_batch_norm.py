@@ -22,7 +22,7 @@ _TRANSPOSED = ("pd_op.conv2d_transpose", "pd_op.depthwise_conv2d_transpose")
 
 @dataclass(frozen=True)
 class FoldBatchNorm(FunctionPass):
-    """Turn batch_norm(conv(x, w) + b) into conv(x, w') + b', with w' and b' computed from weights."""
+    """Turn batch_norm(conv(x, w) + b) into conv(x, w') + b', where w' and b' come from weights."""
 
     name: ClassVar[str] = "pd-fold-conv-bn"
 

@@ -24,6 +24,9 @@ from paddle_mlir.passes.dead_code import remove_dead_ops
 from paddle_mlir.passes.outlining import Outliner, placed
 from paddle_mlir.prims import Reduce, Reindex, Reshape
 
+# Every vector of a tile gets a copy of a kernel's ops. Past this many, more gain next to nothing.
+MAX_OPS = 100
+
 
 @dataclass(frozen=True)
 class Fuse(FunctionPass):
@@ -34,7 +37,7 @@ class Fuse(FunctionPass):
     def rewrite(self, function: ir.Operation, program: Program) -> None:
         remove_dead_ops(function)
         outliner = Outliner(program)
-        # Last to first: outlining a kernel replaces its root, which later kernels know by its old name.
+        # Last to first: outlining a kernel replaces its root, which later clusters still name.
         for stored in _partition(body(function)):
             if isinstance(stored, Cluster):
                 title = mnemonic((stored.anchor or stored.root).primitive)
@@ -66,7 +69,7 @@ def _partition(block: ir.Block) -> list[Cluster | PrimOp]:
         takers = {
             cluster: paths
             for cluster, paths in wanted.items()
-            if cluster.accepts(op, paths) and _is_computed_once(op, paths)
+            if cluster.accepts(op, paths) and _is_worth_joining(op, cluster, paths)
         }
         is_stored = op.result in in_memory or len(takers) < len(wanted)
         if not is_view(op) and (is_stored or len(takers) > 1):
@@ -84,23 +87,29 @@ def _partition(block: ir.Block) -> list[Cluster | PrimOp]:
     return stored
 
 
-def _is_computed_once(op: PrimOp, paths: set[Path]) -> bool:
-    """Under a broadcast along rows, only what a row's reduction leads to is kept out of the loop."""
-    path = next(iter(paths))
-    if is_view(op) or all(step.kind is not Kind.SPREAD for step in path):
+def _is_worth_joining(op: PrimOp, cluster: Cluster, paths: set[Path]) -> bool:
+    if is_view(op):
         return True
-    return len(path) == 1 and _is_statistic(op.result, path[0].detail, set())
-
-
-def _is_statistic(value: ir.Value, axes: object, seen: set[ir.Value]) -> bool:
-    """Whether it is a reduction over these axes, or elementwise work on one."""
-    op = PrimOp.defining(value)
-    if op is None or value in seen:
+    if len(cluster.members) >= MAX_OPS:
         return False
-    seen.add(value)
-    if isinstance(op.primitive, POINTWISE):
-        return any(_is_statistic(operand, axes, seen) for operand in op.operands)
-    return isinstance(op.primitive, Reduce) and op.primitive.axes == axes
+    (path,) = paths
+    if all(step.kind is not Kind.SPREAD for step in path):
+        return True
+    # Under a broadcast along rows, only work on a row's reduction is kept out of the loop.
+    return len(path) == 1 and _is_statistic(op, path[0].detail)
+
+
+def _is_statistic(op: PrimOp, axes: object) -> bool:
+    """Whether it is a reduction over these axes, or elementwise work on one."""
+    pending, seen = [op], set[ir.Value]()
+    while pending:
+        op = pending.pop()
+        if isinstance(op.primitive, Reduce) and op.primitive.axes == axes:
+            return True
+        if isinstance(op.primitive, POINTWISE):
+            pending += filter(None, map(PrimOp.defining, set(op.operands) - seen))
+            seen.update(op.operands)
+    return False
 
 
 def _ends_of_epilogues(ops: list[PrimOp]) -> set[ir.Value]:

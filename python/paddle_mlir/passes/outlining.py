@@ -26,7 +26,7 @@ class Outliner:
         self._names: dict[object, str] = {}
 
     def outline(self, call: str, ops: Sequence[PrimOp], title: str) -> None:
-        """Replace the uses of the last op by a `call` op that computes it. The ops themselves stay."""
+        """Replace the uses of the last op by a `call` op that computes it. The ops stay."""
         root, inner = ops[-1], [op.result for op in ops]
         inputs = list(dict.fromkeys(x for op in ops for x in op.operands if x not in inner))
         numbers = {value: number for number, value in enumerate([*inputs, *inner])}

@@ -18,7 +18,7 @@ _TYPICAL = 256
 
 @dataclass(frozen=True)
 class PlanMemory(FunctionPass):
-    """Number the buffer that each kernel writes. A run sizes each for the largest of its tenants."""
+    """Number the buffer that each kernel writes. A run sizes each for its largest tenant."""
 
     name: ClassVar[str] = "pd-plan-memory"
 

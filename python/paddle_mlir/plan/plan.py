@@ -69,7 +69,8 @@ class Plan:
             ]
             if len(shape) != type.rank or list(shape) != expected:
                 raise Error(
-                    f"input {name!r} has the shape {list(shape)}, but the model takes {declared_shape(type)}"
+                    f"input {name!r} has the shape {list(shape)}, "
+                    f"but the model takes {declared_shape(type)}"
                 )
         for check, where in self.checks.items():
             try:

@@ -9,10 +9,10 @@ import numpy as np
 from paddle_mlir.backends.cpu.driver import HEADER_WORDS, launch_row
 from paddle_mlir.backends.cpu.kernels import FAULT_WORDS, CompiledKernel
 from paddle_mlir.core.dtypes import Array, DType
-from paddle_mlir.core.errors import Error, located
+from paddle_mlir.core.errors import located
 from paddle_mlir.plan import Plan
 from paddle_mlir.prims.movement import out_of_range
-from paddle_mlir.runtime.memory import address, allocate, gather_weights
+from paddle_mlir.runtime.memory import address, allocate, empty, gather_weights
 from paddle_mlir.runtime.team import team
 
 # How many sets of input shapes keep their table. Making one takes about a millisecond.
@@ -59,8 +59,6 @@ class Executable:
             workspace = _Workspace()
         try:
             return self._run(workspace, inputs)
-        except MemoryError as error:
-            raise Error(f"out of memory: {error}") from None
         finally:
             self._idle.append(workspace)
 
@@ -70,7 +68,7 @@ class Executable:
         workspace.tables[shapes] = table
         if len(workspace.tables) > CACHED_TABLES:
             workspace.tables.popitem(last=False)
-        results = [np.empty(shape, dtype) for shape, dtype in table.results]
+        results = [empty(shape, dtype) for shape, dtype in table.results]
         addresses = [address(array) for array in (*inputs, *results)]
         for word, number in table.patches:
             table.words[word] = addresses[number]

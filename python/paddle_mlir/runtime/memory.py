@@ -5,7 +5,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from paddle_mlir.core.dtypes import Array
+from paddle_mlir.core.dtypes import Array, DType
 from paddle_mlir.core.errors import Error
 from paddle_mlir.plan.plan import aligned
 
@@ -14,12 +14,16 @@ def address(array: Array) -> int:
     return array.__array_interface__["data"][0]
 
 
+def empty(shape: tuple[int, ...], dtype: DType) -> Array:
+    try:
+        return np.empty(shape, dtype)
+    except (MemoryError, ValueError):
+        raise Error(f"there is not enough memory for {dtype}{list(shape)}") from None
+
+
 def allocate(size: int, alignment: int = 128) -> Array:
     """Uninitialised bytes. NumPy asks for huge pages when there are many."""
-    try:
-        block = np.empty(size + alignment, np.uint8)
-    except (MemoryError, ValueError):
-        raise Error(f"cannot allocate {size} bytes") from None
+    block = empty((size + alignment,), np.dtype(np.uint8))
     skip = -address(block) % alignment
     return block[skip : skip + size]
 

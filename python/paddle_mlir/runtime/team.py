@@ -36,7 +36,7 @@ def _dismiss(workers: list[tuple[threading.Thread, queue.SimpleQueue[bool]]]) ->
 
 
 class Team:
-    """The caller and `size - 1` workers, which spin between launches and sleep between bursts of runs."""
+    """The caller and `size - 1` workers, which spin between launches and sleep when runs stop."""
 
     def __init__(self, size: int) -> None:
         self._size, self._lead = size, driver().lead

@@ -1,7 +1,8 @@
 """Compile one kernel.
 
-It becomes `kernel(arguments, begin, end)`, which runs the items from `begin` up to `end`. The arguments
-are 64-bit words: the address of the fault record, of each operand and of the result, then sizes.
+It becomes `kernel(arguments, begin, end)`, which runs the items from `begin` up to `end`. The
+arguments are 64-bit words: the addresses of the fault record, the operands and the result, then
+the sizes.
 """
 
 import threading
@@ -35,7 +36,7 @@ from paddle_mlir.ir.locations import describe
 from paddle_mlir.ir.prim_ops import PrimOp
 from paddle_mlir.target import Cpu
 
-# The fault record: how many faults there were, then the first one's arguments, site, index and size.
+# The fault record: the number of faults, then the first one's arguments, site, index and size.
 FAULT_WORDS = 5
 
 

@@ -51,7 +51,7 @@ class ProductSchedule(Schedule):
 
     @cached_property
     def outer_rank(self) -> int:
-        """How many row axes index items. The others are flattened, so tiles run across their ends."""
+        """How many row axes index items. The rest are flattened, so tiles run over their ends."""
         if self.is_pointwise and not self.cluster.anchor_path:
             return 0
         is_deep = self.product.conv and _estimate(self.product.full_depth) >= DEEP

@@ -68,7 +68,7 @@ class _ReductionSchedule(Schedule):
     def _passes(
         self, readers: dict[Index, Reader], run: Callable[[PrimOp], list[ir.Value]]
     ) -> bool:
-        """Run each reduction in turn, for narrow positions. Tell whether a wide root is left to write."""
+        """Run each reduction at these narrow positions. Tell if a wide root is left to write."""
         for op in self.cluster.ops:
             if isinstance(op.primitive, prims.Reduce):
                 for reader, total in zip(readers.values(), run(op), strict=True):
