@@ -13,7 +13,9 @@ settings.register_profile("quick", max_examples=12, derandomize=True, **QUIET)
 settings.register_profile("thorough", max_examples=200, **QUIET)
 settings.load_profile("quick")
 
-pytest.register_assert_rewrite("oracle")
+pytest.register_assert_rewrite("oracle", "samples")
+
+STATUS = pytest.StashKey[int]()
 
 
 @pytest.fixture(params=["AVX512", "AVX2", "NEON"])
@@ -36,6 +38,3 @@ def pytest_unconfigure(config):
         sys.stdout.flush()
         sys.stderr.flush()
         os._exit(config.stash[STATUS])
-
-
-STATUS = pytest.StashKey[int]()

@@ -32,11 +32,8 @@ class Input:
         if self.values is not None:
             return np.array(self.values, self.dtype).reshape(self.shape)
         shape = [size[turn % len(size)] if isinstance(size, tuple) else size for size in self.shape]
-        return np.asarray(
-            np.floor(rng.uniform(self.low, self.high, shape))
-            if "float" not in self.dtype
-            else rng.uniform(self.low, self.high, shape)
-        ).astype(self.dtype)
+        values = rng.uniform(self.low, self.high, shape)
+        return np.array(values if "float" in self.dtype else np.floor(values), self.dtype)
 
 
 def f32(*shape, **options):

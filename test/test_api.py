@@ -6,7 +6,7 @@ import pytest
 
 import paddle_mlir
 from paddle_mlir import Error
-from samples import FIXTURES, ROOT, assert_close, expected_of, inputs_of
+from samples import FIXTURES, ROOT, assert_close, compile_text, expected_of, inputs_of
 
 RUNNABLE = sorted(file.parent.name for file in FIXTURES.glob("*/expected_0.npz"))
 
@@ -83,6 +83,26 @@ def test_bad_inputs(model, inputs, message):
 def test_bad_options(options, message):
     with pytest.raises(Error, match=message):
         paddle_mlir.compile(FIXTURES / "matmul_add_tanh", **options)
+
+
+@pytest.mark.parametrize("path", [None, "a\0b"])
+def test_bad_paths(path):
+    with pytest.raises(Error, match="is not a path"):
+        paddle_mlir.compile(path)
+
+
+@pytest.mark.parametrize("name", ["exp", "assign"])
+@pytest.mark.parametrize("size", [10**7, 10**10])
+def test_a_tensor_that_no_memory_holds(name, size):
+    text = f"""
+        func.func @main() -> tensor<1xf32> {{
+          %a = "pd_op.full"() {{shape = [{size}, {size}], value = 1.0,
+            dtype = #pd_op.dtype<"float32">, place = #pd_op.place<"cpu">}} : () -> tensor<1xf32>
+          %b = "pd_op.{name}"(%a) : (tensor<1xf32>) -> tensor<1xf32>
+          return %b : tensor<1xf32>
+        }}"""
+    with pytest.raises(Error, match="not enough memory"):
+        compile_text(text).run({})
 
 
 def test_the_example_reads_its_digits_with_no_paddle():

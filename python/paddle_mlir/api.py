@@ -31,7 +31,13 @@ def load(path: PathLike, params: PathLike | None = None) -> Program:
 
     The weights come from `params`, or else from the `.pdiparams` file of the same name.
     """
-    return read_program(Path(path), None if params is None else Path(params))
+    return read_program(_path(path), None if params is None else _path(params))
+
+
+def _path(path: PathLike) -> Path:
+    if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path):
+        raise Error(f"{path!r:.80} is not a path")
+    return Path(path)
 
 
 def compile(

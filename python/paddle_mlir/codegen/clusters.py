@@ -102,9 +102,11 @@ def _suits_a_product(view: Primitive, kind: Kind) -> bool:
     if kind is Kind.LEFT:
         return all(dims.is_affine(index, last) for index in view.indices)
     # Packed weights are contiguous within each panel.
-    innermost = dims.terms(view.indices[-1]) if view.indices else []
-    is_packed = any(getattr(atom, "function", "") == "%" for m, _ in innermost for atom in m)
-    return last == 0 or is_packed or view.indices[-1:] == (last,)
+    innermost = view.indices[-1] if view.indices else 0
+    match dims.terms(innermost):
+        case [((dims.Call("%"),), 1)]:
+            return True
+    return last in (0, innermost)
 
 
 @dataclass(eq=False)
@@ -147,11 +149,8 @@ class Cluster:
             return False
         if self.anchor is None:
             return True
-        other = self.anchor.primitive
-        return isinstance(other, prims.Reduce) and (
-            other.axes,
-            self.anchor.operand_types[0].shape,
-        ) == (axes, wide)
+        other, other_wide = self.anchor.primitive, self.anchor.operand_types[0].shape
+        return isinstance(other, prims.Reduce) and (other.axes, other_wide) == (axes, wide)
 
     def add(self, op: PrimOp, paths: set[Path]) -> list[tuple[ir.Value, Path]]:
         """Take an op in, and say along which paths it reads its operands."""

@@ -2,15 +2,16 @@
 
 import itertools
 from collections import ChainMap
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import reduce
 from typing import TypeAlias
 
 from mlir import ir
 from mlir.dialects import arith, llvm, scf
 
 from paddle_mlir.core import dims
-from paddle_mlir.core.dims import Atom, Call, Dim, Index, Shape, Symbol
+from paddle_mlir.core.dims import Atom, Call, Dim, Index, Monomial, Shape, Symbol
 
 Carried: TypeAlias = list[ir.Value]
 
@@ -33,6 +34,15 @@ def advance(pointer: ir.Value, count: ir.Value | int, element: ir.Type) -> ir.Va
     return llvm.getelementptr(pointer.type, pointer, dynamic, static, element, None)
 
 
+def _depth(term: Monomial) -> str:
+    """Sums go from the outermost loop's terms inwards, so that LLVM can hoist their heads.
+
+    Variables are named in the order they were made. What does not vary comes last of all.
+    """
+    names = (each.name for atom in term for each in atom.symbols if each.extent is not None)
+    return max(names, default="~")
+
+
 class Emitter:
     """Emits the body of one function, and reuses each value wherever it is in scope.
 
@@ -53,7 +63,6 @@ class Emitter:
     def variable(self, value: ir.Value | None, extent: Dim | None = None) -> dims.Expr:
         """Name a value in `range(extent)`, so that indices can be built from it."""
         bound = _NO_BOUND if extent is None or dims.varies(extent) else extent
-        # Names sort by age, so sums begin with the outermost loops and their heads can be hoisted.
         variable = dims.from_atom(Symbol(f"v{next(self._numbers):04}", bound))
         if value is not None:
             self._values[variable] = value
@@ -68,22 +77,14 @@ class Emitter:
         if not dims.varies(dim):
             return self._size_argument(dim)
         groups = dims.by_index(dim)
-        varying = max(
-            groups,
-            key=lambda atoms: max(
-                (s.name for a in atoms for s in a.symbols if s.extent is not None), default="~"
-            ),
-        )
-        term = dims.Expr({varying: 1}) * groups[varying] if varying else groups[varying]
-        if term != dim:
-            return arith.addi(self.index(dim - term), self.index(term))
-        if groups[varying] != 1:
-            return arith.muli(self.index(dims.Expr({varying: 1})), self.index(groups[varying]))
-        if len(varying) > 1:
-            return arith.muli(
-                *(self.index(dims.Expr({part: 1})) for part in (varying[:1], varying[1:]))
-            )
-        return self._call(varying[0])
+        innermost = max(groups, key=_depth)
+        factors = [*map(dims.from_atom, innermost), groups[innermost]]
+        if len(groups) > 1:
+            last = dims.product(factors)
+            return arith.addi(self.index(dim - last), self.index(last))
+        if factors[1:] == [1]:
+            return self._call(innermost[0])
+        return arith.muli(self.index(factors[0]), self.index(dims.product(factors[1:])))
 
     def _call(self, call: Atom) -> ir.Value:
         assert isinstance(call, Call), f"{call} is not in scope"
@@ -104,10 +105,10 @@ class Emitter:
 
     def is_below(self, x: Dim, limit: Dim) -> ir.Value:
         """Whether 0 <= x < limit."""
-        return self.once(
-            ("below", x, limit),
-            lambda: arith.cmpi(arith.CmpIPredicate.ult, self.index(x), self.index(limit)),
-        )
+        return arith.cmpi(arith.CmpIPredicate.ult, self.index(x), self.index(limit))
+
+    def all_below(self, pairs: Iterable[tuple[Dim, Dim]]) -> ir.Value:
+        return reduce(arith.andi, itertools.starmap(self.is_below, pairs))
 
     @contextmanager
     def _inside(self, block: ir.Block) -> Iterator[None]:
@@ -190,12 +191,22 @@ class Emitter:
     def branch(
         self,
         condition: ir.Value,
-        then: Callable[[], Carried | None],
-        otherwise: Callable[[], Carried | None] = list,
-        types: Sequence[ir.Type] = (),
-    ) -> Carried:
-        branch = scf.IfOp(condition, list(types), has_else=True)
+        then: Callable[[], object],
+        otherwise: Callable[[], object] = list,
+    ) -> None:
+        branch = scf.IfOp(condition, has_else=True)
         for block, body in ((branch.then_block, then), (branch.else_block, otherwise)):
             with self._inside(block):
-                scf.YieldOp(body() or [])
+                body()
+                scf.YieldOp([])
+
+    def update_if(
+        self, condition: ir.Value, update: Callable[[], Carried], carried: Carried
+    ) -> Carried:
+        """What `update` gives if the condition holds, and else the values as they were."""
+        branch = scf.IfOp(condition, [value.type for value in carried], has_else=True)
+        with self._inside(branch.then_block):
+            scf.YieldOp(update())
+        with self._inside(branch.else_block):
+            scf.YieldOp(carried)
         return list(branch.results)

@@ -56,14 +56,11 @@ def for_vectors(
 ) -> Carried:
     """Cover `count` elements with whole vectors, then a partial one. See `Emitter.unrolled`."""
     whole, rest = dims.divide(count, width)
-    carried = code.unrolled(
-        whole,
-        unroll,
-        lambda at, turn, values: body(
-            lanes_at(code, start + at * width, width, width), turn, values
-        ),
-        carried,
-    )
+
+    def full(at: Dim, turn: int, values: Carried) -> Carried:
+        return body(lanes_at(code, start + at * width, width, width), turn, values)
+
+    carried = code.unrolled(whole, unroll, full, carried)
     if rest == 0:
         return carried
 
@@ -72,9 +69,7 @@ def for_vectors(
 
     if isinstance(rest, int):
         return tail()
-    return code.branch(
-        code.is_below(0, rest), tail, lambda: carried, [each.type for each in carried]
-    )
+    return code.update_if(code.is_below(0, rest), tail, carried)
 
 
 def for_panel(
@@ -90,12 +85,8 @@ def for_panel(
     whole, rest = dims.divide(extent, columns)
 
     def group(first: Dim, count: int) -> None:
-        body(
-            [
-                lanes_at(code, first + at, width, min(width, count - at))
-                for at in range(0, count, width)
-            ]
-        )
+        starts = range(0, count, width)
+        body([lanes_at(code, first + at, width, min(width, count - at)) for at in starts])
 
     def one_vector(at: Dim) -> None:
         count = dims.minimum(rest - at * width, width)
@@ -156,9 +147,8 @@ class Buffer:
         if not dims.depends_on(offset, lanes.lane):
             return self.load_from(self.address(offset), SCALAR)
         if dims.depends_on(offset - lanes.lane, lanes.lane):
-            return from_lanes(
-                [self.load_from(self.address(each), SCALAR) for each in lanes.each(offset)]
-            )
+            addresses = map(self.address, lanes.each(offset))
+            return from_lanes([self.load_from(each, SCALAR) for each in addresses])
         address = self.address(offset - lanes.lane)
         # Packed weights are padded, so the idle lanes of a last vector can be read too.
         spare = self.type.shape[-1] - (position[-1] - lanes.lane) - lanes.width
@@ -175,10 +165,8 @@ class Buffer:
             value = llvm.load(ir.VectorType.get([lanes.count], element), address, alignment=size)
             value = _resized(value, lanes.width)
         else:
-            zeros = splat(number(0, element), lanes.width)
-            value = llvm.intr_masked_load(
-                zeros.type, address, busy(self.code, lanes), size, pass_thru=zeros
-            )
+            zeros, mask = splat(number(0, element), lanes.width), busy(self.code, lanes)
+            value = llvm.intr_masked_load(zeros.type, address, mask, size, pass_thru=zeros)
         if self.type.dtype == BOOL:
             return arith.cmpi(arith.CmpIPredicate.ne, value, like(value, 0))
         return value
@@ -204,8 +192,6 @@ class Buffer:
 def _resized(value: ir.Value, width: int) -> ir.Value:
     """The first lanes of a vector, or all of them and then repeats of the last."""
     (have,) = value.type.shape
-    return (
-        value
-        if have == width
-        else vector.shuffle(value, value, [min(lane, have - 1) for lane in range(width)])
-    )
+    if have == width:
+        return value
+    return vector.shuffle(value, value, [min(lane, have - 1) for lane in range(width)])

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
 from mlir import ir
 
 from paddle_mlir.core.dtypes import Array
@@ -9,7 +10,7 @@ from paddle_mlir.core.errors import Error
 from paddle_mlir.ir import types, variadic
 from paddle_mlir.ir.locations import blaming
 from paddle_mlir.ir.prim_ops import PrimOp, prim_ops
-from paddle_mlir.ir.program import body, operations, producer
+from paddle_mlir.ir.program import body, producer
 
 FUSED_KERNEL = "pd_kernel.fused_kernel"
 INITIALIZER = "pd_kernel.initializer"
@@ -31,7 +32,7 @@ class Body:
     def read(function: ir.Operation) -> "Body":
         block = body(function)
         name, ops = function.attributes["sym_name"].value, prim_ops(block)
-        *others, last = (op for op in operations(block) if op.name != variadic.CAST)
+        *others, last = variadic.real_operations(block)
         if not ops or len(ops) != len(others) or list(last.operands) != [ops[-1].result]:
             raise Error(f"@{name} must hold only primitives, and return the result of the last")
         return Body(name, list(block.arguments), ops)
@@ -45,10 +46,12 @@ class Body:
         """Run it in NumPy. Its shapes must be static."""
         values = dict(zip(self.arguments, arguments, strict=True))
         for op in self.ops:
-            with blaming(op.operation):
-                values[op.result] = op.primitive.evaluate(
-                    op.type, *(values[x] for x in op.operands)
-                )
+            operands = [values[operand] for operand in op.operands]
+            with blaming(op.operation), np.errstate(all="ignore"):
+                try:
+                    values[op.result] = op.primitive.evaluate(op.type, *operands)
+                except MemoryError:
+                    raise Error(f"there is not enough memory for {op.type}") from None
         return values[self.ops[-1].result]
 
 
@@ -76,9 +79,9 @@ def lifetimes(block: ir.Block) -> list[Lifetime]:
     """Of the kernel results that only kernels read, in order. The others belong to the caller."""
     kernels: dict[ir.Value, Lifetime] = {}
     escaping = set()
-    for position, op in enumerate(operations(block)):
+    for position, op in enumerate(variadic.real_operations(block)):
         for read in map(storage, variadic.operands(op)):
-            if op.name not in (FUSED_KERNEL, VIEW, variadic.CAST):
+            if op.name not in (FUSED_KERNEL, VIEW):
                 escaping.add(read)
             if read in kernels:
                 kernels[read] = replace(kernels[read], end=position)

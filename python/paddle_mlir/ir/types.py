@@ -4,6 +4,7 @@ A dense tensor is upstream's `tensor`. Its encoding is `#pir.meta<layout, lod, o
 are not the defaults; or, once shapes are inferred, an array with an expression for each `?`.
 """
 
+import math
 import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -26,6 +27,9 @@ _TENSOR = re.compile(
     r"tensor<(?P<sizes>(?:(?:\d+|\?)x)*)(?P<element>complex<\w+>|\w+)"
     r"(?:>|, (?P<expressions>\[.*\])?)"
 )
+
+# Below this, no offset in bytes overflows 64 bits.
+_MAX_ELEMENTS = 1 << 56
 
 DEFAULT_LAYOUT = "NCHW"
 
@@ -59,8 +63,11 @@ def declared_tensor(
 def symbolic_tensor(tensor: TensorType) -> ir.Type:
     dynamic = [ir.StringAttr.get(str(size)) for size in tensor.shape if not isinstance(size, int)]
     sizes = [n if isinstance(n, int) else ir.ShapedType.get_dynamic_size() for n in tensor.shape]
-    if any(isinstance(size, int) and not 0 <= size < 1 << 62 for size in tensor.shape):
-        raise Error(f"{tensor} is not a possible tensor")
+    static = [size for size in tensor.shape if isinstance(size, int)]
+    if min(static, default=0) < 0:
+        raise Error(f"{tensor} has a negative size")
+    if math.prod(filter(None, static)) >= _MAX_ELEMENTS:
+        raise Error(f"there is not enough memory for {tensor}")
     encoding = ir.ArrayAttr.get(dynamic) if dynamic else None
     return ir.RankedTensorType.get(sizes, element_type(tensor.dtype), encoding)
 

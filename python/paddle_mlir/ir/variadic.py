@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from mlir import ir
 
 from paddle_mlir.ir.attributes import to_attribute
-from paddle_mlir.ir.program import is_used, producer
+from paddle_mlir.ir.program import is_used, operations, producer
 
 GROUPS = 8
 CAST = "builtin.unrealized_conversion_cast"
@@ -47,6 +47,11 @@ def create(
     return values if len(values) == len(types) else _cast(values, types)
 
 
+def real_operations(block: ir.Block) -> list[ir.Operation]:
+    """The ops of a block, without the casts."""
+    return [op for op in operations(block) if op.name != CAST]
+
+
 def operands(op: ir.Operation) -> list[ir.Value]:
     return list(_holder_of_operands(op).operands)
 
@@ -69,14 +74,11 @@ def erase(ops: Sequence[ir.Operation]) -> None:
 
 
 def _holder_of_operands(op: ir.Operation) -> ir.Operation:
-    source = (
-        producer(op.operands[0]) if len(op.operands) == 1 and op.name in _MIXED_OPERANDS else None
-    )
-    return (
-        source
-        if source is not None and source.name == CAST and len(source.operands) > GROUPS
-        else op
-    )
+    if op.name in _MIXED_OPERANDS and len(op.operands) == 1:
+        source = producer(op.operands[0])
+        if source is not None and source.name == CAST and len(source.operands) > GROUPS:
+            return source
+    return op
 
 
 def _holder_of_results(op: ir.Operation) -> ir.Operation:

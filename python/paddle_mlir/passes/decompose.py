@@ -13,9 +13,9 @@ from paddle_mlir.core.errors import Error, UnsupportedError, located, unsupporte
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.ir import types, variadic
 from paddle_mlir.ir.builder import PrimBuilder, traced
-from paddle_mlir.ir.locations import blaming, within
+from paddle_mlir.ir.locations import blaming, describe, within
 from paddle_mlir.ir.paddle_ops import PaddleOp, parameter_name
-from paddle_mlir.ir.program import Program, body, is_used, operations, producer, renew_signature
+from paddle_mlir.ir.program import Program, body, is_used, producer, renew_signature
 from paddle_mlir.kernels.selection import backend_of
 from paddle_mlir.ops.arguments import Traced
 from paddle_mlir.passes.base import FunctionPass
@@ -56,9 +56,11 @@ class _Tracer:
         self.taken: set[Dim] = set()
 
     def run(self) -> None:
-        original = [op for op in operations(self.block) if op.name != variadic.CAST]
+        original = variadic.real_operations(self.block)
         feeds = [op for op in map(PaddleOp.of, original) if op and op.name in ops.FEEDS]
-        self._name_sizes(feeds)
+        with located(describe(self.block.owner.location)):
+            self._name_arguments(feeds)
+        self._name_feeds(feeds)
         replaced = []
         for op in original:
             paddle = PaddleOp.of(op)
@@ -71,12 +73,14 @@ class _Tracer:
                     replaced.append(op)
         variadic.erase(replaced)
 
-    def _name_sizes(self, feeds: list[PaddleOp]) -> None:
-        """Give each dynamic size of an input a symbol, unless it has one."""
+    def _name_arguments(self, feeds: list[PaddleOp]) -> None:
+        """Give each dynamic size a symbol, unless it has one."""
         for value in [*self.block.arguments, *(feed.results[0] for feed in feeds)]:
             self.taken.update(types.tensor_type(value.type, lambda: 0).shape)
         for argument in self.block.arguments:
             self._retype(argument, types.tensor_type(argument.type, self._new_symbol))
+
+    def _name_feeds(self, feeds: list[PaddleOp]) -> None:
         for feed in feeds:
             with blaming(feed.operation, feed.name):
                 name, (result,) = feed.attributes["name"], feed.results

@@ -44,13 +44,11 @@ def _only_feeding(value: ir.Value) -> PaddleOp | None:
 
 def _is_weight(value: ir.Value) -> bool:
     op = producer(value)
-    if op is not None and op.name == "pd_op.reshape":
-        return (
-            _is_weight(op.operands[0])
-            and not is_mutated(value)
-            and types.dense(value.type).has_static_shape
-        )
-    return parameter_name(op) is not None and not is_mutated(value)
+    if op is None or is_mutated(value):
+        return False
+    if op.name == "pd_op.reshape":
+        return _is_weight(op.operands[0]) and types.dense(value.type).has_static_shape
+    return parameter_name(op) is not None
 
 
 def _match(norm: PaddleOp) -> tuple[PaddleOp, ir.Value | None] | None:
@@ -67,15 +65,11 @@ def _match(norm: PaddleOp) -> tuple[PaddleOp, ir.Value | None] | None:
         conv = _only_feeding(x)
     if not conv or conv.name not in (*_CONVOLUTIONS, *_TRANSPOSED):
         return None
-    if conv.attributes["data_format"] != norm.attributes["data_format"] or is_mutated(
-        conv.operands[0]
-    ):
+    # The new convolution stands where the batch norm did, so its input must not change in between.
+    image, weights = conv.operands[0], [conv.operands[1], *statistics]
+    if conv.attributes["data_format"] != norm.attributes["data_format"] or is_mutated(image):
         return None
-    weights = [conv.operands[1], *statistics]
-    if (
-        not all(map(_is_weight, weights))
-        or len({types.dtype_of(each.type) for each in weights}) > 1
-    ):
+    if not all(map(_is_weight, weights)) or len({types.dtype_of(w.type) for w in weights}) > 1:
         return None
     filter, *vectors = (types.dense(each.type).shape for each in weights)
     groups = conv.attributes["groups"]
@@ -106,9 +100,8 @@ def _fold(norm: PaddleOp, conv: PaddleOp, bias: ir.Value | None) -> ir.Value:
         # A transposed filter is [in, out / groups, height, width].
         groups = conv.attributes["groups"]
         grouped = _reshape(filter, [groups, shape[0] // groups, *shape[1:]])
-        filter = _reshape(
-            _like("multiply", grouped, _reshape(gain, [groups, 1, shape[1], 1, 1])), shape
-        )
+        scaled = _like("multiply", grouped, _reshape(gain, [groups, 1, shape[1], 1, 1]))
+        filter = _reshape(scaled, shape)
     with conv.operation.location:
         (out,) = variadic.create(
             conv.name, [x, filter, *rest], [norm.results[0].type], attributes(conv.operation)
@@ -128,6 +121,5 @@ def _constant(name: str, sizes: Sequence[int], dtype: DType, **named: object) ->
 
 def _reshape(x: ir.Value, shape: Sequence[int]) -> ir.Value:
     sizes = _constant("full_int_array", [len(shape)], INT64, value=list(shape))
-    return variadic.create(
-        "pd_op.reshape", [x, sizes], [types.declared_tensor(shape, types.dtype_of(x.type))]
-    )[0]
+    result = types.declared_tensor(shape, types.dtype_of(x.type))
+    return variadic.create("pd_op.reshape", [x, sizes], [result])[0]

@@ -18,7 +18,7 @@ from paddle_mlir.codegen.clusters import (
 from paddle_mlir.ir import variadic
 from paddle_mlir.ir.bodies import FUSED_KERNEL, VIEW
 from paddle_mlir.ir.prim_ops import PrimOp, mnemonic, prim_ops
-from paddle_mlir.ir.program import Program, body, operations, renew_signature
+from paddle_mlir.ir.program import Program, body, renew_signature
 from paddle_mlir.passes.base import FunctionPass
 from paddle_mlir.passes.dead_code import remove_dead_ops
 from paddle_mlir.passes.outlining import Outliner, placed
@@ -44,9 +44,8 @@ class Fuse(FunctionPass):
                 outliner.outline(FUSED_KERNEL, stored.ops, title)
             else:
                 with ir.InsertionPoint(stored.operation), stored.operation.location:
-                    stored.result.replace_all_uses_with(
-                        *variadic.create(VIEW, stored.operands, [placed(stored)])
-                    )
+                    (view,) = variadic.create(VIEW, stored.operands, [placed(stored)])
+                stored.result.replace_all_uses_with(view)
         remove_dead_ops(function)
         renew_signature(function)
 
@@ -54,14 +53,8 @@ class Fuse(FunctionPass):
 def _partition(block: ir.Block) -> list[Cluster | PrimOp]:
     """What must be in memory, last to first: a kernel's result, or a reshape of what is there."""
     ops = prim_ops(block)
-    others = (
-        op
-        for op in operations(block)
-        if not op.name.startswith("prim.") and op.name != variadic.CAST
-    )
-    in_memory = {
-        operand for op in others for operand in variadic.operands(op)
-    } | _ends_of_epilogues(ops)
+    others = (op for op in variadic.real_operations(block) if not op.name.startswith("prim."))
+    in_memory = _ends_of_epilogues(ops).union(*map(variadic.operands, others))
     readers: dict[ir.Value, dict[Cluster, set[Path]]] = defaultdict(lambda: defaultdict(set))
     stored: list[Cluster | PrimOp] = []
     for op in reversed(ops):
@@ -118,19 +111,19 @@ def _ends_of_epilogues(ops: list[PrimOp]) -> set[ir.Value]:
     Storing these keeps that work with its producer, where the values are in registers already.
     """
     positions = {op.operation: position for position, op in enumerate(ops)}
-    ends = set()
-    for op in (op for op in ops if isinstance(op.primitive, PRODUCERS)):
-        end, pending = None, set[int]()
-        while True:
-            pending |= {positions.get(use.owner.operation, -1) for use in op.result.uses}
-            if not pending or min(pending) < 0 or not _keeps_every_element(op := ops[min(pending)]):
-                break
-            pending.remove(min(pending))
-            if not pending and isinstance(op.primitive, POINTWISE):
-                end = op.result
-        if end is not None:
-            ends.add(end)
-    return ends
+
+    def users(op: PrimOp) -> set[int]:
+        return {positions.get(use.owner.operation, -1) for use in op.result.uses}
+
+    def end_of(producer: PrimOp) -> ir.Value | None:
+        end, pending = None, users(producer)
+        while (first := min(pending, default=-1)) >= 0 and _keeps_every_element(ops[first]):
+            if pending == {first} and isinstance(ops[first].primitive, POINTWISE):
+                end = ops[first].result
+            pending = pending - {first} | users(ops[first])
+        return end
+
+    return {end_of(op) for op in ops if isinstance(op.primitive, PRODUCERS)} - {None}
 
 
 def _keeps_every_element(op: PrimOp) -> bool:

@@ -45,22 +45,17 @@ class Outliner:
         root.result.replace_all_uses_with(result)
 
     def _define(self, title: str, inputs: list[ir.Value], ops: Sequence[PrimOp]) -> str:
-        name = next(
-            filter(
-                lambda name: name not in self._taken, (f"{title}_{n}" for n in itertools.count())
-            )
-        )
+        candidates = (f"{title}_{number}" for number in itertools.count())
+        name = next(each for each in candidates if each not in self._taken)
         self._taken.add(name)
-        function = add_function(
-            self._module, name, [types.dense(each.type) for each in inputs], private=True
-        )
+        arguments = [types.dense(each.type) for each in inputs]
+        function = add_function(self._module, name, arguments, private=True)
         copies = dict(zip(inputs, body(function).arguments, strict=True))
         with ir.InsertionPoint(body(function)):
             for op in ops:
+                operands = [copies[operand] for operand in op.operands]
                 with op.operation.location:
-                    copies[op.result] = create_prim(
-                        op.primitive, [copies[x] for x in op.operands], op.type
-                    )
+                    copies[op.result] = create_prim(op.primitive, operands, op.type)
             ir.Operation.create("func.return", operands=[copies[ops[-1].result]])
         renew_signature(function)
         return name

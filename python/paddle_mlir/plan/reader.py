@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-import numpy as np
 from mlir import ir
 
 from paddle_mlir import ops
@@ -26,7 +25,7 @@ from paddle_mlir.ir.bodies import (
 from paddle_mlir.ir.locations import blaming, describe
 from paddle_mlir.ir.paddle_ops import PaddleOp, parameter_name
 from paddle_mlir.ir.prim_ops import REQUIRE
-from paddle_mlir.ir.program import Program, body, operations
+from paddle_mlir.ir.program import Program, body
 from paddle_mlir.ir.verifier import assumptions
 from paddle_mlir.plan.bounds import unproved_bounds
 from paddle_mlir.plan.plan import Launch, Plan, Storage
@@ -49,27 +48,27 @@ class _Reader:
 
     def read(self) -> Plan:
         block = body(self.program.main())
+        everything = variadic.real_operations(block)
+        paddle_ops = [op for op in map(PaddleOp.of, everything) if op]
         for number, argument in enumerate(block.arguments):
             self._input(f"arg{number}", argument)
-        self._share_buffers(block)
-        everything = operations(block)
-        paddle_ops = [op for op in map(PaddleOp.of, everything) if op]
-        for feed in (op for op in paddle_ops if op.name in ops.FEEDS):
-            if parameter_name(feed.operation) is None:
+        for feed in paddle_ops:
+            if feed.name in ops.FEEDS and parameter_name(feed.operation) is None:
                 with blaming(feed.operation, feed.name):
                     self._input(feed.attributes["name"], feed.results[0])
+        self._share_buffers(block)
         for op in everything:
             with blaming(op):
                 self._step(op)
-        fetches = sorted(
-            (op for op in paddle_ops if op.name == ops.FETCH), key=lambda op: op.attributes["col"]
-        )
-        named = [(op.attributes["name"], op.operands[0]) for op in fetches]
-        for name, value in named + [
-            (f"result{n}", each) for n, each in enumerate(everything[-1].operands)
-        ]:
-            self.plan.outputs.append((name, self._storage(value), types.tensor_type(value.type)))
+        fetches = [op for op in paddle_ops if op.name == ops.FETCH]
+        for fetch in sorted(fetches, key=lambda op: op.attributes["col"]):
+            self._output(fetch.attributes["name"], fetch.operands[0])
+        for number, value in enumerate(everything[-1].operands):
+            self._output(f"result{number}", value)
         return self.plan
+
+    def _output(self, name: str, value: ir.Value) -> None:
+        self.plan.outputs.append((name, self._storage(value), types.tensor_type(value.type)))
 
     def _input(self, name: str, value: ir.Value) -> None:
         type = self.plan.inputs.setdefault(name, types.tensor_type(value.type))
@@ -100,7 +99,7 @@ class _Reader:
             self._launch(op)
         elif op.name in (REQUIRE, VIEW):
             self._assume(op)
-        elif op.name not in ("func.return", variadic.CAST) and PaddleOp.of(op) is None:
+        elif op.name != "func.return" and PaddleOp.of(op) is None:
             raise Error("only Paddle's ops and primitives can run")
 
     def _parameter(self, name: str, value: ir.Value) -> Array:
@@ -119,16 +118,12 @@ class _Reader:
 
     def _initialize(self, op: ir.Operation) -> None:
         operands, function = variadic.operands(op), Body.read(self.functions[callee(op)])
-        if not all(each in self.constants for each in operands) or any(
-            each.primitive.sizes for each in function.ops
-        ):
+        is_static = not any(each.primitive.sizes for each in function.ops)
+        if not is_static or not all(each in self.constants for each in operands):
             raise Error("an initializer can depend only on weights")
         for bounds in (bounds for each in function.ops for bounds in unproved_bounds(each)):
             bounds.check({})
-        with np.errstate(all="ignore"):
-            self.constants[op.result] = function.evaluate(
-                [self.constants[each] for each in operands]
-            )
+        self.constants[op.result] = function.evaluate([self.constants[x] for x in operands])
 
     def _launch(self, op: ir.Operation) -> None:
         name = callee(op)
@@ -142,9 +137,8 @@ class _Reader:
         if op.result not in self.memory:
             self.memory[op.result] = Storage("result", len(self.plan.results))
             self.plan.results.append(types.tensor_type(op.result.type))
-        self.plan.launches.append(
-            Launch(name, tuple(map(self._storage, [*variadic.operands(op), op.result])))
-        )
+        memory = tuple(map(self._storage, [*variadic.operands(op), op.result]))
+        self.plan.launches.append(Launch(name, memory))
 
     def _assume(self, op: ir.Operation) -> None:
         for guard in assumptions(op):
@@ -162,7 +156,7 @@ class _Reader:
         value = storage(value)
         if value not in self.memory:
             if value not in self.constants:
-                raise Error("the result of a fetch cannot be used")
+                raise Error("only inputs, weights and the results of kernels can be read")
             self.memory[value] = Storage("weight", len(self.plan.weights))
             self.plan.weights.append(self.constants[value])
         return self.memory[value]

@@ -89,6 +89,7 @@ class Concatenate(Movement):
     axis: int
 
     def infer(self, *operands: TensorType) -> TensorType:
+        require(bool(operands), "there is nothing to join")
         first, axis = operands[0], self.axis
         shape = replace(first.shape, axis, 0)
         for x in operands:

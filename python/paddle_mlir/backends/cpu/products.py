@@ -14,6 +14,7 @@ from paddle_mlir.codegen.lanes import SCALAR, Lanes, for_panel, stored_type
 from paddle_mlir.codegen.products import Product
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
+from paddle_mlir.prims import Reindex
 from paddle_mlir.target import Tile, gemm_tile
 from paddle_mlir.target.tiles import CHAINS
 
@@ -21,6 +22,8 @@ from paddle_mlir.target.tiles import CHAINS
 MAX_POINTERS = 8
 # From this depth on, finding each row's pixel by division costs little beside its products.
 DEEP = 256
+# In images under this wide, the pixels left over at the end of each row would cost more.
+NARROW = 32
 # What a dynamic depth or width is taken to be.
 TYPICAL = 256
 
@@ -44,18 +47,23 @@ class ProductSchedule(Schedule):
 
     @cached_property
     def padded_axes(self) -> list[int]:
-        conv = self.product.conv
-        return (
-            [axis + 1 for axis in range(len(conv.window)) if conv.is_padded(axis)] if conv else []
-        )
+        if (conv := self.product.conv) is None:
+            return []
+        return [axis + 1 for axis in range(len(conv.window)) if conv.is_padded(axis)]
 
     @cached_property
     def outer_rank(self) -> int:
-        """How many row axes index items. The rest are flattened, so tiles run over their ends."""
-        if self.is_pointwise and not self.cluster.anchor_path:
+        """How many row axes index items. The rest are flattened, so tiles run over their ends.
+
+        That leaves fewer rows over, but a row's position then takes divisions to find.
+        """
+        product = self.product
+        is_transposed = any(isinstance(step.detail, Reindex) for step in self.cluster.anchor_path)
+        if self.is_pointwise and not is_transposed:
             return 0
-        is_deep = self.product.conv and _estimate(self.product.full_depth) >= DEEP
-        return 1 if is_deep else max(len(self.product.rows) - 1, 0)
+        is_deep = product.conv is not None and _estimate(product.full_depth) >= DEEP
+        is_narrow = _estimate(product.rows[-1]) < NARROW
+        return len(product.rows) - (2 if is_deep or is_narrow else 1) if product.rows[1:] else 0
 
     @cached_property
     def row_count(self) -> Dim:
@@ -64,11 +72,8 @@ class ProductSchedule(Schedule):
     @cached_property
     def tile(self) -> Tile:
         tile = gemm_tile(self.cpu, self.anchor.type.dtype, self.product.columns)
-        return (
-            tile
-            if self.is_pointwise
-            else Tile(min(tile.rows, MAX_POINTERS), tile.vectors, tile.lanes)
-        )
+        rows = tile.rows if self.is_pointwise else min(tile.rows, MAX_POINTERS)
+        return Tile(rows, tile.vectors, tile.lanes)
 
     @cached_property
     def chunk(self) -> int:
@@ -95,9 +100,8 @@ class ProductSchedule(Schedule):
     @property
     def operations(self) -> Dim:
         # However few the rows, loading the weights takes as long as several.
-        return (
-            self.anchor.type.size * self.product.full_depth + 4 * self.anchor.operand_types[1].size
-        )
+        weights = self.anchor.operand_types[1].size
+        return self.anchor.type.size * self.product.full_depth + 4 * weights
 
     def emit(self, kernel: Kernel, item: Index) -> None:
         code, height, split = kernel.code, self.tile.rows, len(self.product.batch)
@@ -124,6 +128,7 @@ class ProductSchedule(Schedule):
 
     def _tile(self, kernel: Kernel, batch: Index, rows: list[Index], vectors: list[Lanes]) -> None:
         product, dtype, size = self.product, self.anchor.type.dtype, len(rows) * len(vectors)
+        weights = self.anchor.operands[1]
         add, multiply = (partial(arithmetic.apply, name, dtype) for name in ("add", "multiply"))
         # A small tile would wait on its own sums, so it keeps several sets for alternate k.
         sets = max(min(CHAINS // size, _estimate(product.depth) // 4), 1)
@@ -132,11 +137,9 @@ class ProductSchedule(Schedule):
             lefts = [self._left(kernel, batch, row, tap) for row in rows]
 
             def step(k: Dim, turn: int, sums: Carried) -> Carried:
+                at_k = partial(product.right, batch, tap, k)
                 rights = [
-                    Reader(kernel, lanes).read(
-                        self.anchor.operands[1], product.right(batch, tap, k, lanes.position)
-                    )
-                    for lanes in vectors
+                    Reader(kernel, each).read(weights, at_k(each.position)) for each in vectors
                 ]
                 sums, at = list(sums), turn % sets * size
                 for left in lefts:
@@ -151,27 +154,21 @@ class ProductSchedule(Schedule):
         sums = kernel.code.nest(product.taps, one_tap, [zero] * (size * sets))
         places = ((row, lanes) for row in rows for lanes in vectors)
         for at, (row, lanes) in enumerate(places):
-            kernel.finish(
-                product.out(batch, row, lanes.position), lanes, reduce(add, sums[at::size])
-            )
+            total = reduce(add, sums[at::size])
+            kernel.finish(product.out(batch, row, lanes.position), lanes, total)
 
     def _left(
         self, kernel: Kernel, batch: Index, row: Index, tap: Index
     ) -> Callable[[Dim], ir.Value]:
         """How to load one row of the left operand at each k."""
-        code, left, at = (
-            kernel.code,
-            self.anchor.operands[0],
-            partial(self.product.left, batch, row, tap),
-        )
+        code, left = kernel.code, self.anchor.operands[0]
+        at = partial(self.product.left, batch, row, tap)
         if not self.padded_axes:
             return lambda k: Reader(kernel, SCALAR).read(left, at(k))
         # A pixel in the padding reads zeros, so the loop over k needs no test.
         buffer, first = kernel.buffers[left], at(0)
         shape, dtype = buffer.type.shape, buffer.type.dtype
-        is_inside = reduce(
-            arith.andi, (code.is_below(first[axis], shape[axis]) for axis in self.padded_axes)
-        )
+        is_inside = code.all_below((first[axis], shape[axis]) for axis in self.padded_axes)
         zeros = kernel.filled(0, dtype, _estimate(self.product.depth))
         pixel = arith.select(is_inside, buffer.address(dims.ravel(first, shape)), zeros)
         return lambda k: buffer.load_from(code.address(pixel, k, stored_type(dtype)), SCALAR)

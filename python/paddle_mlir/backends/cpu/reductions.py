@@ -5,7 +5,7 @@ is a pass over the wide elements that recomputes them, and a wide root is one mo
 """
 
 from collections.abc import Callable
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 
 from mlir import ir
 from mlir.dialects import arith
@@ -107,9 +107,8 @@ class RowSchedule(_ReductionSchedule):
                     position = replace(_moved(item, steps), axis, lanes.position)
                     return visit(Reader(kernel, lanes, row.given), position, turn, values)
 
-                return for_vectors(
-                    code, 0, self.wide[axis], self.width, vector, values, max(len(values), 1)
-                )
+                unroll = max(len(values), 1)
+                return for_vectors(code, 0, self.wide[axis], self.width, vector, values, unroll)
 
             return code.nest(replace(self.reduced, axis, 1), line, carried)
 
@@ -120,11 +119,8 @@ class RowSchedule(_ReductionSchedule):
                 value = arithmetic.splat(reader.read(op.operands[0], position), self.width)
                 if reader.lanes.count != self.width:
                     value = arith.select(busy(code, reader.lanes), value, start)
-                return [
-                    *sums[:turn],
-                    arithmetic.apply(combiner, dtype, sums[turn], value),
-                    *sums[turn + 1 :],
-                ]
+                total = arithmetic.apply(combiner, dtype, sums[turn], value)
+                return [*sums[:turn], total, *sums[turn + 1 :]]
 
             sums = sweep(accumulate, [start] * SUMS)
             total = reduce(lambda a, b: arithmetic.apply(combiner, dtype, a, b), sums)
@@ -155,15 +151,12 @@ class ColumnSchedule(_ReductionSchedule):
             }
 
             def run(op: PrimOp) -> list[ir.Value]:
+                (operand,) = op.operands
+                combine = partial(arithmetic.apply, _combiner(op), op.type.dtype)
+
                 def accumulate(steps: Index, sums: Carried) -> Carried:
-                    values = (
-                        reader.read(op.operands[0], _moved(at, steps))
-                        for at, reader in readers.items()
-                    )
-                    return [
-                        arithmetic.apply(_combiner(op), op.type.dtype, *pair)
-                        for pair in zip(sums, values, strict=True)
-                    ]
+                    values = (each.read(operand, _moved(at, steps)) for at, each in readers.items())
+                    return list(map(combine, sums, values))
 
                 return code.nest(self.reduced, accumulate, [_start(op, self.width)] * len(vectors))
 

@@ -1,6 +1,6 @@
 """The schedule for pooling and depthwise convolution, in which each channel stands alone."""
 
-from functools import cached_property, reduce
+from functools import cached_property, partial
 
 from mlir import ir
 from mlir.dialects import arith
@@ -70,29 +70,22 @@ class WindowSchedule(Schedule):
         else:
             # Most tiles lie wholly inside the image, and need no test for each cell.
             size, end = self.anchor.operand_types[0].shape[-2], first + self.tile.rows - 1
-            cells = (
-                sliding.source(last, first, 0),
-                sliding.source(last, end, sliding.window[-1] - 1),
-            )
-            tests = [*(code.is_below(cell, size) for cell in cells), code.is_below(end, width)]
-            code.branch(
-                reduce(arith.andi, tests), lambda: run(is_border=False), lambda: run(is_border=True)
-            )
+            leftmost = sliding.source(last, first, 0)
+            rightmost = sliding.source(last, end, sliding.window[-1] - 1)
+            is_inside = code.all_below([(leftmost, size), (rightmost, size), (end, width)])
+            code.branch(is_inside, partial(run, is_border=False), partial(run, is_border=True))
 
     def _tile(self, kernel: Kernel, row: Index, first: Dim, lanes: Lanes, is_border: bool) -> None:
         code, sliding, result = kernel.code, self.sliding, self.anchor.type
         image = kernel.buffers[self.anchor.operands[0]]
+        shape = image.type.shape
         neutral, last = identity(self.combiner, result.dtype), len(sliding.window) - 1
 
         def load(line: Index, column: Dim) -> ir.Value:
-            address = image.address(
-                dims.ravel((row[0], *line, column, lanes.start), image.type.shape)
-            )
+            address = image.address(dims.ravel((row[0], *line, column, lanes.start), shape))
             if is_border:
                 padding = kernel.filled(neutral, result.dtype, lanes.width)
-                address = arith.select(
-                    code.is_below(column, image.type.shape[-2]), address, padding
-                )
+                address = arith.select(code.is_below(column, shape[-2]), address, padding)
             return image.load_from(address, lanes)
 
         def slide(line: Index, tap: Index, sums: Carried) -> Carried:
@@ -117,25 +110,14 @@ class WindowSchedule(Schedule):
 
         def one_line(tap: Index, sums: Carried) -> Carried:
             line = tuple(map(sliding.source, range(last), row[1:], tap))
-            tests = [
-                code.is_below(line[a], image.type.shape[a + 1])
-                for a in range(last)
-                if sliding.is_padded(a)
-            ]
-            if not tests:
-                return slide(line, tap, sums)
-            types = [each.type for each in sums]
-            return code.branch(
-                reduce(arith.andi, tests), lambda: slide(line, tap, sums), lambda: sums, types
-            )
+            tests = [(line[a], shape[a + 1]) for a in range(last) if sliding.is_padded(a)]
+            add = partial(slide, line, tap, sums)
+            return code.update_if(code.all_below(tests), add, sums) if tests else add()
 
         start = arithmetic.splat(arithmetic.constant(neutral, result.dtype), lanes.width)
         taps = (*sliding.window[:-1], sliding.window[-1] // self.unrolled_taps)
         for pixel, total in enumerate(code.nest(taps, one_line, [start] * self.tile.rows)):
-
-            def finish(column: Dim = first + pixel, total: ir.Value = total) -> None:
-                kernel.finish((*row, column, lanes.position), lanes, total)
-
+            finish = partial(kernel.finish, (*row, first + pixel, lanes.position), lanes, total)
             if is_border and pixel and result.shape[-2] % self.tile.rows != 0:
                 code.branch(code.is_below(first + pixel, result.shape[-2]), finish)
             else:
