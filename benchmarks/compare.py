@@ -22,9 +22,6 @@ from pathlib import Path
 import numpy as np
 
 import paddle_mlir
-from paddle_mlir.ir import types
-from paddle_mlir.ir.paddle_ops import PaddleOp
-from paddle_mlir.ops import FEEDS
 
 SECONDS_PER_TURN = 1.5
 TOLERANCE = 1e-3
@@ -148,13 +145,12 @@ def agrees(got, want):
 
 
 def random_inputs(folder, shapes):
-    program, rng = paddle_mlir.load(folder), np.random.default_rng(0)
-    feeds = [op for op in map(PaddleOp.of, program.walk()) if op and op.name in FEEDS]
+    declared, rng = paddle_mlir.compile(folder, threads=1).inputs, np.random.default_rng(0)
     inputs = {}
-    for feed, text in zip(feeds, shapes.split(","), strict=True):
-        shape, dtype = [int(size) for size in text.split("x")], types.dtype_of(feed.results[0].type)
+    for (name, (_, dtype)), text in zip(declared.items(), shapes.split(","), strict=True):
+        shape = [int(size) for size in text.split("x")]
         values = rng.standard_normal(shape) if dtype.kind == "f" else rng.integers(1, 100, shape)
-        inputs[feed.attributes["name"]] = values.astype(dtype)
+        inputs[name] = values.astype(dtype)
     return inputs
 
 

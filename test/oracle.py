@@ -86,7 +86,7 @@ def check(function, *inputs, tolerance=None):
         feed = {f"x{n}": x.sample(turn, rng) for n, x in enumerate(inputs)}
         want = run_in_paddle({name: array.copy() for name, array in feed.items()})
         for at_start in (False, True):
-            got = model.run({name: fenced(feed[name], at_start) for name in model.input_names})
+            got = model.run({name: fenced(feed[name], at_start) for name in model.inputs})
             assert_close(got, want, tolerance)
 
 

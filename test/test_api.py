@@ -43,7 +43,8 @@ def test_compiling_leaves_the_program_alone():
 
 
 def test_names_and_parameters(model):
-    assert (model.input_names, model.output_names) == (["image"], ["fetch_name_0"])
+    assert model.inputs == {"image": ((-1, 3, 8, 8), np.float32)}
+    assert model.output_names == ["fetch_name_0"]
     assert model.parameters()["conv2d_0.w_0"].shape == (4, 3, 3, 3)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from paddle_mlir.backends.cpu.kernels import compile_kernel
-from paddle_mlir.core.dtypes import Array
+from paddle_mlir.core.dtypes import Array, DType
 from paddle_mlir.core.errors import Error, UnsupportedError
 from paddle_mlir.formats.files import read_program
 from paddle_mlir.ir.program import Program
@@ -72,8 +72,12 @@ class Model:
         self._inputs = executable.plan.inputs
 
     @property
-    def input_names(self) -> list[str]:
-        return list(self._inputs)
+    def inputs(self) -> dict[str, tuple[tuple[int, ...], DType]]:
+        """The shape and dtype of each input, by name. As in Paddle, a dynamic size is -1."""
+        return {
+            name: (tuple(size if isinstance(size, int) else -1 for size in type.shape), type.dtype)
+            for name, type in self._inputs.items()
+        }
 
     @property
     def output_names(self) -> list[str]:

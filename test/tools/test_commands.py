@@ -49,6 +49,12 @@ def test_outputs_are_printed():
     )
 
 
+def test_without_inputs_it_says_that_they_are_random():
+    result = command("pd-run", CONV)
+    assert "'image' will be random" in result.stderr
+    assert "fetch_name_0: float32[1, 4, 4, 4]" in result.stdout
+
+
 def test_standard_input_takes_either_format():
     text = command(
         "pd-translate", "-", "--to", "mlir", stdin=(CONV / "inference.json").read_text()
@@ -65,7 +71,7 @@ def test_help_lists_the_passes():
     ("words", "message"),
     [
         (["pd-run", "nowhere"], "nowhere: No such file"),
-        (["pd-run", CONV], "give --inputs an .npz file that holds 'image'"),
+        (["pd-run", CONV, "--output", "out.npz"], "give --inputs an .npz file that holds 'image'"),
         (["pd-run", CONV, "--inputs", CONV / "inference.json"], "cannot read it as an .npz"),
         (["pd-run", CONV, "--inputs", CONV / "expected_0.npz"], "input 'image' is missing"),
         (["pd-run", CONV, "--threads", "two"], "invalid int value"),

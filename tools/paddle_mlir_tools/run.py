@@ -20,11 +20,15 @@ def run(args: argparse.Namespace) -> None:
     start = time.perf_counter()
     model = paddle_mlir.compile(program, args.device, args.threads)
     compiled = time.perf_counter()
-    if not args.inputs and model.input_names:
-        names = ", ".join(map(repr, model.input_names))
-        raise paddle_mlir.Error(f"give --inputs an .npz file that holds {names}")
+    if not args.inputs and model.inputs:
+        names = ", ".join(map(repr, model.inputs))
+        if args.output:
+            raise paddle_mlir.Error(f"give --inputs an .npz file that holds {names}")
+        print(f"pd-run: there is no --inputs, so {names} will be random", file=sys.stderr)
+        inputs = {name: _random(*type) for name, type in model.inputs.items()}
+    ready = time.perf_counter()
     outputs = list(zip(model.output_names, model.run(inputs), strict=True))
-    ran = time.perf_counter() - compiled
+    ran = time.perf_counter() - ready
     if args.output:
         _write_npz(args.output, outputs)
     else:
@@ -32,6 +36,12 @@ def run(args: argparse.Namespace) -> None:
             print(f"{name}: {array.dtype}{list(array.shape)}")
             print(np.array2string(array, threshold=200))
     print(f"compiled in {compiled - start:.2f} s, ran in {1e3 * ran:.2f} ms", file=sys.stderr)
+
+
+def _random(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """A batch of one. Other dynamic sizes are 32, which networks that halve an image can take."""
+    sizes = [size if size >= 0 else 32 if axis else 1 for axis, size in enumerate(shape)]
+    return np.random.default_rng(0).uniform(0, 2, sizes).astype(dtype)
 
 
 def _read_npz(name: str) -> dict[str, NDArray[Any]]:

@@ -127,10 +127,9 @@ def _same_width(values: Sequence[ir.Value]) -> list[ir.Value]:
 def convert(x: ir.Value, source: DType, target: DType) -> ir.Value:
     result = retyped(x, scalar_type(target))
     if target == BOOL:
-        differs = (
-            partial(arith.cmpf, Float.UNE) if source.kind == "f" else partial(arith.cmpi, Int.ne)
-        )
-        return differs(x, like(x, 0))
+        if source.kind == "f":
+            return arith.cmpf(Float.UNE, x, like(x, 0))
+        return arith.cmpi(Int.ne, x, like(x, 0))
     if result == x.type:
         return x
     widens = source == BOOL or source.itemsize < target.itemsize

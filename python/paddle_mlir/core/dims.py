@@ -298,9 +298,9 @@ def broadcast(*sizes: Dim) -> Dim:
     candidates.discard(1)
     if static := [size for size in candidates if isinstance(size, int)]:
         return max(static)
-    return (
-        _commuting("broadcast", *candidates) if len(candidates) > 1 else next(iter(candidates), 1)
-    )
+    if len(candidates) > 1:
+        return _commuting("broadcast", *candidates)
+    return next(iter(candidates), 1)
 
 
 def scaled(size: Dim, numerator: Dim, denominator: Dim) -> Dim:

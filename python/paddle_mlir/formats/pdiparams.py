@@ -77,11 +77,8 @@ def _read_tensor(cursor: _Cursor, declared: TensorType) -> Array:
         raise malformed
     fields = list(_varints(cursor.take(cursor.integer(4))))
     tags, values = fields[::2], fields[1::2]
-    if (
-        tags != [_DTYPE_TAG, *[_SIZE_TAG] * (len(values) - 1)]
-        or not values
-        or values[0] not in _DTYPES
-    ):
+    expected_tags = [_DTYPE_TAG, *[_SIZE_TAG] * (len(values) - 1)]
+    if tags != expected_tags or not values or values[0] not in _DTYPES:
         raise malformed
     dtype, shape = _DTYPES[values[0]], tuple(values[1:])
     if (stored := TensorType(shape, dtype)) != declared:

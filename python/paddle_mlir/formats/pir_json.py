@@ -19,6 +19,8 @@ VERSIONS = range(1, 5)
 
 _DIALECTS = {"0": "builtin", "1": "pd_op", "2": "cf", "3": "custom_op"}
 _BUILTINS = ("builtin.parameter", "builtin.combine", "builtin.split", "builtin.slice")
+_PARAMETER_FLAGS = ("is_distributed", "is_parameter", "need_clip")
+_TRAINING_FLAGS = ("persistable", "stop_gradient", "trainable")
 
 # What files from before a version lack. Versions also widen some numbers; either width is read.
 _ADDED_ATTRIBUTES: dict[tuple[int, str], dict[str, object]] = {
@@ -149,15 +151,6 @@ def _named_attribute(node: Node) -> tuple[str, object]:
 def _parameter_attributes(node: Node) -> dict[str, object]:
     match get(node, "A", list), get(node, "OA", list, []):
         case [*flags, str(name)], [*more] if len(flags) == 3 and len(more) in (0, 3):
-            keys = (
-                "is_distributed",
-                "is_parameter",
-                "need_clip",
-                "persistable",
-                "stop_gradient",
-                "trainable",
-            )
-            return {key: [bool(flag)] for key, flag in zip(keys, flags + more, strict=False)} | {
-                "parameter_name": expect(name, str)
-            }
+            named = zip(_PARAMETER_FLAGS + _TRAINING_FLAGS, flags + more, strict=False)
+            return {"parameter_name": expect(name, str)} | {k: [bool(flag)] for k, flag in named}
     raise Error("expected three flags and a name")

@@ -107,9 +107,8 @@ def dtype_of(type: ir.Type) -> DType:
 
 def layout_of(type: ir.Type) -> str:
     encoding = dense(type).encoding
-    return (
-        parameters(encoding)[0].value if str(encoding).startswith("#pir.meta<") else DEFAULT_LAYOUT
-    )
+    has_meta = str(encoding).startswith("#pir.meta<")
+    return parameters(encoding)[0].value if has_meta else DEFAULT_LAYOUT
 
 
 def tensor_type(type: ir.Type, unknown: Callable[[], Dim] | None = None) -> TensorType:

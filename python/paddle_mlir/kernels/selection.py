@@ -75,11 +75,9 @@ def _layout_and_dtype(op: PaddleOp) -> tuple[str, DType | None]:
         if name == "DataType::FLOAT32":
             return FLOAT32
         name = name.removeprefix("complex:")
-        return (
-            next(map(types.dtype_of, named[name]), None)
-            if name in named
-            else op.attributes.get(name)
-        )
+        if name in named:
+            return next(map(types.dtype_of, named[name]), None)
+        return op.attributes.get(name)
 
     def names_a_backend(name: str) -> bool:
         return bool(named.get(name)) or op.attributes.get(name) not in (None, places.UNDEFINED)

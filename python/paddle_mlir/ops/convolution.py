@@ -40,11 +40,8 @@ def conv2d(
     groups: int,
     data_format: str,
 ) -> Tensor:
-    x, window, strides = (
-        to_channels_last(input, data_format),
-        _window(filter),
-        pair("strides", strides),
-    )
+    x = to_channels_last(input, data_format)
+    window, strides = _window(filter), pair("strides", strides)
     dilations = (1, 1) if padding_algorithm == "SAME" else pair("dilations", dilations)
     before, after = margins(x.shape[1:3], window, strides, paddings, padding_algorithm)
     after = room_for_one_window(x.shape[1:3], _spans(window, dilations), strides, before, after)

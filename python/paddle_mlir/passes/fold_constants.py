@@ -75,12 +75,10 @@ def _has_a_literal(constant: Tensor) -> bool:
 def _literal(constant: Tensor) -> ir.Value:
     assert constant.known is not None
     shape, elements = constant.type.static_shape, constant.known.ravel().tolist()
-    attributes: dict[str, object] = {"dtype": constant.dtype, "place": places.CPU}
+    attributes: dict[str, object]
     if len(set(map(repr, elements))) == 1:
-        name, attributes = (
-            "pd_op.full",
-            attributes | {"shape": int_array(shape), "value": elements[0]},
-        )
+        name, attributes = "pd_op.full", {"shape": int_array(shape), "value": elements[0]}
     else:
-        name, attributes = "pd_op.assign_value", attributes | {"shape": shape, "values": elements}
+        name, attributes = "pd_op.assign_value", {"shape": shape, "values": elements}
+    attributes |= {"dtype": constant.dtype, "place": places.CPU}
     return variadic.create(name, [], [types.declared_tensor(shape, constant.dtype)], attributes)[0]

@@ -36,10 +36,8 @@ class HoistInitializers(FunctionPass):
             if not any(result in constants for result in op.results)
             for operand in variadic.operands(op)
         }
-        outliner, order = (
-            Outliner(program),
-            {value: number for number, value in enumerate(computed)},
-        )
+        outliner = Outliner(program)
+        order = {value: number for number, value in enumerate(computed)}
         # Last to first, so that each initializer is made from the weights and not from others.
         for op in reversed(computed.values()):
             if op.result not in needed:

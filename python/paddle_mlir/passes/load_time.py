@@ -14,9 +14,8 @@ def load_time_values(block: ir.Block) -> set[ir.Value]:
     foldable: set[ir.Value] = set()
     for op in operations(block):
         prim = PrimOp.of(op)
-        if parameter_name(op) is not None or (
-            prim and not prim.primitive.sizes and foldable.issuperset(prim.operands)
-        ):
+        is_folded = prim and not prim.primitive.sizes and foldable.issuperset(prim.operands)
+        if is_folded or parameter_name(op) is not None:
             values.add(op.result)
             if not (prim and isinstance(prim.primitive, prims.Materialize)):
                 foldable.add(op.result)

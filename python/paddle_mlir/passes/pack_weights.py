@@ -9,8 +9,9 @@ from paddle_mlir import prims
 from paddle_mlir.codegen.products import Product
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index
+from paddle_mlir.core.errors import Error
 from paddle_mlir.ir.builder import PrimBuilder, traced
-from paddle_mlir.ir.prim_ops import PrimOp, prim_ops
+from paddle_mlir.ir.prim_ops import prim_ops
 from paddle_mlir.ir.program import Program, body
 from paddle_mlir.passes.base import FunctionPass
 from paddle_mlir.passes.dead_code import remove_dead_ops
@@ -31,27 +32,22 @@ class PackWeights(FunctionPass):
     columns: int = 0
     """The width of a panel. By default it suits this CPU."""
 
+    def __post_init__(self) -> None:
+        if not 0 <= self.columns <= 1024:
+            raise Error(f"{self.name}: columns must be from 0 to 1024, not {self.columns}")
+
     def rewrite(self, function: ir.Operation, program: Program) -> None:
         block = body(function)
         builder, weights = PrimBuilder(block), load_time_values(block)
         for op in prim_ops(block):
             if isinstance(op.primitive, prims.Conv | prims.Contract) and op.result not in weights:
                 product, right = Product.of(op), op.operands[1]
-                if right in weights and not product.is_depthwise and not _is_packed(right):
-                    width = (
-                        max(self.columns, 0)
-                        or gemm_tile(host_cpu(), op.type.dtype, product.columns).columns
-                    )
+                if right in weights and not product.is_depthwise:
+                    tile = gemm_tile(host_cpu(), op.type.dtype, product.columns)
                     with builder.before(op.operation):
-                        op.operation.operands[1] = builder.value(
-                            _packed(traced(right), product, width)
-                        )
+                        packed = _packed(traced(right), product, self.columns or tile.columns)
+                        op.operation.operands[1] = builder.value(packed)
         remove_dead_ops(function)
-
-
-def _is_packed(value: ir.Value) -> bool:
-    op = PrimOp.defining(value)
-    return op is not None and isinstance(op.primitive, prims.Materialize)
 
 
 def _packed(weights: Tensor, product: Product, width: int) -> Tensor:
@@ -65,20 +61,16 @@ def _packed(weights: Tensor, product: Product, width: int) -> Tensor:
         lambda *at: product.right(at[:rank], at[rank:-2], at[-2], at[-1]),
     )
     last = matrices.rank - 1
-    cut = prims.reshape(
-        prims.pad(matrices, last, 0, panels * width - columns), (*batch, *depth, panels, width)
-    )
-    stored = prims.materialize(
-        prims.transpose(cut, (*range(rank), last, *range(rank, last), last + 1))
-    )
+    padded = prims.pad(matrices, last, 0, panels * width - columns)
+    cut = prims.reshape(padded, (*batch, *depth, panels, width))
+    panels_first = (*range(rank), last, *range(rank, last), last + 1)
+    stored = prims.materialize(prims.transpose(cut, panels_first))
 
     def locate(*at: Dim) -> Index:
-        # A filter holds its groups side by side in its last axis.
-        where, column = (
-            (at[:rank], at[-1])
-            if product.conv is None
-            else ((at[-1] // columns,), at[-1] % columns)
-        )
+        where, column = at[:rank], at[-1]
+        if product.conv is not None:
+            # A filter holds its groups side by side in its last axis.
+            where, column = (column // columns,), column % columns
         return (*where, column // width, *at[-len(depth) - 1 : -1], column % width)
 
     return prims.reindex(stored, weights.shape, locate)

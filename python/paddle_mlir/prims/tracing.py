@@ -113,13 +113,9 @@ def bind(primitive: Primitive, *operands: Tensor) -> Tensor:
     """Apply a primitive: at once if the operands are known and the result is small."""
     result = primitive.infer(*(operand.type for operand in operands))
     arrays = [operand.known for operand in operands if operand.known is not None]
-    is_static = len(arrays) == len(operands) and not primitive.sizes
-    is_symbolic = any(array.dtype == object for array in arrays)
-    if (
-        is_static
-        and math.prod(result.static_shape) <= FOLD_LIMIT
-        and primitive.can_fold(is_symbolic)
-    ):
+    is_known = len(arrays) == len(operands) and not primitive.sizes
+    is_small = is_known and math.prod(result.static_shape) <= FOLD_LIMIT
+    if is_small and primitive.can_fold(any(array.dtype == object for array in arrays)):
         with np.errstate(all="ignore"):
             return known(primitive.evaluate(result, *arrays), result.dtype)
     return Tensor(result, _trace.get().emit(primitive, operands, result))
