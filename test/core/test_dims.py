@@ -12,6 +12,7 @@ from paddle_mlir import Error
 from paddle_mlir.core import dims
 from paddle_mlir.core.dim_syntax import parse_dim
 from paddle_mlir.core.guards import Condition, Guard
+from paddle_mlir.core.sizes import Sizes
 
 N, M = dims.symbol("s0"), dims.symbol("s1")
 SHAPE = (N, 4, M + 1)
@@ -56,6 +57,7 @@ def test_simplifying_keeps_the_value(tree):
     dim = evaluate(tree, LEAVES, 0)
     values = [evaluate(tree, point, 1) for point in points()]
     assert [dims.substitute(dim, point) for point in points()] == values
+    assert [Sizes(point)[dim] for point in points()] == values
     assert not dims.is_nonnegative(dim) or min(values) >= 0
     assert parse_dim(str(dim), SHAPE) == dim
 
@@ -88,6 +90,6 @@ def test_bad_expressions_are_refused(text):
 
 def test_a_guard_shows_the_sizes_of_the_run():
     guard = Guard(Condition(N, "==", 2 * M), f"{N} is not twice {[M]}")
-    guard.check({"s0": 4, "s1": 2})
+    guard.check(Sizes({"s0": 4, "s1": 2}))
     with pytest.raises(Error, match=r"^5 is not twice \[2\]$"):
-        guard.check({"s0": 5, "s1": 2})
+        guard.check(Sizes({"s0": 5, "s1": 2}))

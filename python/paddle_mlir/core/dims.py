@@ -409,9 +409,21 @@ def is_nonnegative(dim: Dim) -> bool:
             case (Symbol(extent=size) | Call("%", (_, size)),) if is_nonnegative(-coefficient):
                 assert size is not None
                 least += coefficient * (size - 1)
+            case (Call("//", (inner, int(by))),) if is_nonnegative(-coefficient):
+                if (last := _last_value(inner)) is None:
+                    return False
+                least += coefficient * (last // by)
             case _ if _interval(Expr({varying: 1}))[0] < 0 or not is_nonnegative(coefficient):
                 return False
     return _interval(least)[0] >= 0
+
+
+def _last_value(dim: Dim) -> Dim | None:
+    """The largest value of a plain index."""
+    match terms(dim):
+        case [((Symbol(extent=extent),), 1)] if extent is not None:
+            return extent - 1
+    return None
 
 
 @_memoized

@@ -1,7 +1,6 @@
 """Conditions on sizes that could not be proved when compiling, and are checked at run time."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,6 +8,7 @@ from paddle_mlir.core import dims
 from paddle_mlir.core.dim_syntax import parse_dim
 from paddle_mlir.core.dims import Dim
 from paddle_mlir.core.errors import Error
+from paddle_mlir.core.sizes import Sizes
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,9 @@ class Condition:
                 return Condition(parse_dim(left), relation, parse_dim(right))
         raise Error(f"{text!r} is not a comparison by == or >=")
 
-    def decide(self, sizes: Mapping[str, int] | None = None) -> bool | None:
+    def decide(self) -> bool | None:
         """True or False where that can be proved, else None."""
-        left, right = (dims.substitute(side, sizes or {}) for side in (self.left, self.right))
-        excess = left - right
+        excess = self.left - self.right
         if excess == 0 or (self.relation == ">=" and dims.is_nonnegative(excess)):
             return True
         if dims.is_nonnegative(-excess - 1) or dims.is_nonnegative(excess - 1):
@@ -45,9 +44,11 @@ class Guard:
     message: str
     """What is wrong if the condition fails. Sizes in braces are filled in."""
 
-    def check(self, sizes: Mapping[str, int]) -> None:
-        def fill(match: re.Match[str]) -> str:
-            return str(dims.substitute(parse_dim(match[1]), sizes))
+    def check(self, sizes: Sizes) -> None:
+        left, right = sizes[self.condition.left], sizes[self.condition.right]
+        if left < right or (left > right and self.condition.relation == "=="):
+            raise Error(re.sub(r"\{([^{}]+)\}", lambda m: _shown(m[1], sizes), self.message))
 
-        if not self.condition.decide(sizes):
-            raise Error(re.sub(r"\{([^{}]+)\}", fill, self.message))
+
+def _shown(text: str, sizes: Sizes) -> str:
+    return str(dims.substitute(parse_dim(text), sizes.symbols))

@@ -1,10 +1,11 @@
 """Check at run time the indices that could not be proved to be in range."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Shape
+from paddle_mlir.core.sizes import Sizes
 from paddle_mlir.ir.prim_ops import PrimOp
 from paddle_mlir.prims import Reindex
 from paddle_mlir.prims.movement import out_of_range
@@ -19,10 +20,10 @@ class Bounds:
     shape: Shape
     size: Dim
 
-    def check(self, sizes: Mapping[str, int]) -> None:
-        shape = tuple(dims.substitute(each, sizes) for each in self.shape)
+    def check(self, sizes: Sizes) -> None:
+        shape = sizes.shape(self.shape)
         if 0 not in shape:
-            values, size = tabulate(self.index, shape, sizes), dims.substitute(self.size, sizes)
+            values, size = tabulate(self.index, shape, sizes.symbols), sizes[self.size]
             for value in (values.min(), values.max()):
                 if not 0 <= value < size:
                     raise out_of_range(int(value), size)

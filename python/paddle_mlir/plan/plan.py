@@ -1,14 +1,12 @@
 """A plan, and what it comes to for the sizes of one run."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
-from paddle_mlir.core import dims
-from paddle_mlir.core.dims import Dim
 from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.errors import Error, located
+from paddle_mlir.core.sizes import Sizes
 from paddle_mlir.core.tensor_type import TensorType
 
 ALIGNMENT = 64
@@ -30,21 +28,7 @@ class Launch:
 
 
 class Check(Protocol):
-    def check(self, sizes: Mapping[str, int]) -> None: ...
-
-
-class Sizes(dict[Dim, int]):
-    """The value of any expression in one run, computed when first asked for."""
-
-    def __init__(self, symbols: dict[str, int]) -> None:
-        self.symbols = symbols
-
-    def __missing__(self, dim: Dim) -> int:
-        self[dim] = value = dims.substitute(dim, self.symbols)
-        return value
-
-    def shape(self, type: TensorType) -> tuple[int, ...]:
-        return tuple(self[size] for size in type.shape)
+    def check(self, sizes: Sizes) -> None: ...
 
 
 @dataclass
@@ -72,9 +56,10 @@ class Plan:
                     f"input {name!r} has the shape {list(shape)}, "
                     f"but the model takes {declared_shape(type)}"
                 )
+        sizes = Sizes(symbols)
         for check, where in self.checks.items():
             try:
-                check.check(symbols)
+                check.check(sizes)
             except Error:
                 given = ", ".join(
                     f"{name!r} of shape {list(shape)}"
@@ -82,13 +67,13 @@ class Plan:
                 )
                 with located(f"the model cannot take {given}: {where}"):
                     raise
-        return Sizes(symbols)
+        return sizes
 
     def offsets(self, sizes: Sizes) -> list[int]:
         """Where each buffer starts in the arena, and then where the arena ends."""
         offsets = [0]
         for tenants in self.buffers:
-            size = max(math.prod(sizes.shape(type)) * type.dtype.itemsize for type in tenants)
+            size = max(math.prod(sizes.shape(type.shape)) * type.dtype.itemsize for type in tenants)
             offsets.append(offsets[-1] + aligned(size))
         return offsets
 

@@ -10,6 +10,7 @@ from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Symbol
 from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.errors import Error
+from paddle_mlir.core.sizes import Sizes
 from paddle_mlir.ir import types, variadic
 from paddle_mlir.ir.attributes import from_attribute
 from paddle_mlir.ir.bodies import (
@@ -122,7 +123,7 @@ class _Reader:
         if not is_static or not all(each in self.constants for each in operands):
             raise Error("an initializer can depend only on weights")
         for bounds in (bounds for each in function.ops for bounds in unproved_bounds(each)):
-            bounds.check({})
+            bounds.check(Sizes({}))
         self.constants[op.result] = function.evaluate([self.constants[x] for x in operands])
 
     def _launch(self, op: ir.Operation) -> None:

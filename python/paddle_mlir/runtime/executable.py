@@ -15,7 +15,7 @@ from paddle_mlir.prims.movement import out_of_range
 from paddle_mlir.runtime.memory import address, allocate, empty, gather_weights
 from paddle_mlir.runtime.team import team
 
-# How many sets of input shapes keep their table. Making one takes about a millisecond.
+# How many sets of input shapes keep their table. Making one takes a few milliseconds.
 CACHED_TABLES = 16
 
 Shapes = tuple[tuple[int, ...], ...]
@@ -117,6 +117,6 @@ class Executable:
                     if each.kind not in fixed:
                         patches.append((word, each.number + len(shapes) * (each.kind == "result")))
                 words += row
-        results = [(sizes.shape(type), type.dtype) for type in plan.results]
-        outputs = [sizes.shape(type) for _, _, type in plan.outputs]
+        results = [(sizes.shape(type.shape), type.dtype) for type in plan.results]
+        outputs = [sizes.shape(type.shape) for _, _, type in plan.outputs]
         return _Table(np.array(words, np.int64), kernels, patches, results, outputs)

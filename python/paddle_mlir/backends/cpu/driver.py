@@ -2,7 +2,7 @@
 
 import ctypes
 import platform
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -11,7 +11,7 @@ from mlir import ir
 
 from paddle_mlir.backends.cpu.jit import NativeCode
 from paddle_mlir.backends.cpu.kernels import CompiledKernel
-from paddle_mlir.core.dims import Dim
+from paddle_mlir.core.sizes import Sizes
 from paddle_mlir.ir.context import upstream_context
 
 HEADER_WORDS = 5
@@ -52,7 +52,7 @@ def driver() -> Driver:
 
 
 def launch_row(
-    kernel: CompiledKernel, addresses: list[int], sizes: Mapping[Dim, int], threads: int
+    kernel: CompiledKernel, addresses: list[int], sizes: Sizes, threads: int
 ) -> list[int]:
     """The row for one launch; none if it has no work. The fault record's address comes first."""
     items, cycles = sizes[kernel.items], sizes[kernel.cycles]
