@@ -12,8 +12,7 @@ from paddle_mlir.core.dtypes import Array, DType
 from paddle_mlir.core.errors import Error, UnsupportedError
 from paddle_mlir.formats.files import read_program
 from paddle_mlir.ir.program import Program
-from paddle_mlir.ir.verifier import verify
-from paddle_mlir.passes.decompose import check_supported
+from paddle_mlir.ir.verifier import check_supported, verify
 from paddle_mlir.pipelines import CPU_PIPELINE
 from paddle_mlir.plan import read_plan
 from paddle_mlir.plan.plan import declared_shape

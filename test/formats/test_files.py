@@ -116,6 +116,15 @@ def test_missing_files(folder):
         paddle_mlir.load(folder)
 
 
+@pytest.mark.parametrize("name", [b"made_up", b"fft_c2c"], ids=["unknown", "other_signature"])
+def test_an_unreadable_op_does_not_hide_the_other_unsupported_ones(folder, name):
+    file = folder / "inference.json"
+    edit(file, lambda data: data.replace(b"1.relu", b"1." + name).replace(b"1.add", b"1.kron"))
+    with pytest.raises(UnsupportedError, match="unsupported ops: ") as raised:
+        paddle_mlir.compile(folder)
+    assert all(each in str(raised.value) for each in (name.decode(), "pd_op.kron"))
+
+
 def test_control_flow_is_refused_by_name():
     with pytest.raises(UnsupportedError, match=r"unsupported ops: .*pd_op\.if"):
         paddle_mlir.load(FIXTURES / "if_else")

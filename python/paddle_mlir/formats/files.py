@@ -17,7 +17,7 @@ from paddle_mlir.ir.context import new_context
 from paddle_mlir.ir.locations import blaming
 from paddle_mlir.ir.paddle_ops import parameter_name
 from paddle_mlir.ir.program import Program
-from paddle_mlir.ir.verifier import verify
+from paddle_mlir.ir.verifier import check_supported, verify
 
 STDIN = Path("-")
 
@@ -29,7 +29,15 @@ def read_program(path: Path, params: Path | None) -> Program:
         data = sys.stdin.buffer.read() if file == STDIN else file.read_bytes()
     source = "<stdin>" if file == STDIN else str(file).encode(errors="replace").decode()
     program = Program(_parse(data, file.suffix, source), source=source)
-    verify(program)
+    try:
+        verify(program)
+    except Error as error:
+        # In a saved model this is mostly an op from another release. Mending it would be
+        # wasted work if some op cannot be compiled anyway, so that is said too.
+        if file.suffix == ".json":
+            with located(f"{error}\nalso"):
+                check_supported(program)
+        raise
     if params is None and file != STDIN and file.with_suffix(".pdiparams").is_file():
         params = file.with_suffix(".pdiparams")
     if params is not None:

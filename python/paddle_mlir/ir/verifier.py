@@ -7,7 +7,8 @@ from typing import NoReturn
 
 from mlir import ir
 
-from paddle_mlir.core.errors import Error
+from paddle_mlir import ops
+from paddle_mlir.core.errors import Error, located, unsupported_ops
 from paddle_mlir.core.guards import Guard
 from paddle_mlir.ir import types, variadic
 from paddle_mlir.ir.attributes import from_attribute
@@ -45,6 +46,14 @@ def verify(program: Program) -> None:
                 _verify_paddle_op(paddle)
             else:
                 _verify_own_op(op, body_named)
+
+
+def check_supported(program: Program) -> None:
+    """Refuse a program whose ops cannot all be compiled, and name all those that cannot."""
+    names = [op.name for op in map(PaddleOp.of, program.walk()) if op]
+    if missing := [name for name in names if not ops.is_supported(name)]:
+        with located(program.source):
+            raise unsupported_ops(missing)
 
 
 def _verify_paddle_op(op: PaddleOp) -> None:

@@ -9,13 +9,14 @@ from mlir import ir
 from paddle_mlir import ops
 from paddle_mlir.core import dims, places
 from paddle_mlir.core.dims import Dim
-from paddle_mlir.core.errors import Error, UnsupportedError, located, unsupported_ops
+from paddle_mlir.core.errors import Error, UnsupportedError, located
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.ir import types, variadic
 from paddle_mlir.ir.builder import PrimBuilder, traced
 from paddle_mlir.ir.locations import blaming, describe, within
 from paddle_mlir.ir.paddle_ops import PaddleOp, parameter_name
 from paddle_mlir.ir.program import Program, body, is_used, producer, renew_signature
+from paddle_mlir.ir.verifier import check_supported
 from paddle_mlir.kernels.selection import backend_of
 from paddle_mlir.ops.arguments import Traced
 from paddle_mlir.passes.base import FunctionPass
@@ -34,14 +35,6 @@ class Decompose(FunctionPass):
         _Tracer(body(function)).run()
         renew_signature(function)
         remove_dead_ops(function)
-
-
-def check_supported(program: Program) -> None:
-    """Refuse a program whose ops cannot all be compiled, and name all those that cannot."""
-    names = [op.name for op in map(PaddleOp.of, program.walk()) if op]
-    if missing := [name for name in names if not ops.is_supported(name)]:
-        with located(program.source):
-            raise unsupported_ops(missing)
 
 
 class _Tracer:
