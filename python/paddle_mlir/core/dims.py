@@ -374,14 +374,19 @@ def _without_remainder(atom: Atom) -> Dim:
     return from_atom(atom)
 
 
+def long_axes(shape: Shape) -> list[int]:
+    """The axes whose size is not 1."""
+    return [axis for axis, size in enumerate(shape) if size != 1]
+
+
 @_memoized
 def unravel(offset: Dim, shape: Shape) -> Index:
     """The position at a row-major offset."""
     position: list[Dim] = [0] * len(shape)
-    long_axes = [axis for axis, size in enumerate(shape) if size != 1]
-    for axis in reversed(long_axes[1:]):
+    axes = long_axes(shape)
+    for axis in reversed(axes[1:]):
         offset, position[axis] = divide(offset, shape[axis])
-    for axis in long_axes[:1]:
+    for axis in axes[:1]:
         position[axis] = offset
     return tuple(position)
 

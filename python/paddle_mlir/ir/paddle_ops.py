@@ -1,5 +1,6 @@
 """One view for Paddle's ops, whether they are still `pd_op` or already bound to a kernel."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -7,8 +8,10 @@ from typing import Any
 from mlir import ir
 
 from paddle_mlir import ops
+from paddle_mlir.core import places
+from paddle_mlir.core.dtypes import DType
 from paddle_mlir.core.errors import Error
-from paddle_mlir.ir import variadic
+from paddle_mlir.ir import types, variadic
 from paddle_mlir.ir.attributes import from_attribute
 from paddle_mlir.ir.program import producer
 
@@ -83,6 +86,12 @@ class PaddleOp:
             for slot, result in zip(signature.results, self.results, strict=True)
             if signature.inplace.get(slot.name) in operands
         }
+
+
+def create_constant(name: str, sizes: Sequence[int], dtype: DType, **named: object) -> ir.Value:
+    """An op without operands, such as `pd_op.full`, whose result is on the CPU."""
+    named |= {"dtype": dtype, "place": places.CPU}
+    return variadic.create(name, [], [types.declared_tensor(sizes, dtype)], named)[0]
 
 
 def parameter_name(op: ir.Operation | None) -> str | None:

@@ -28,7 +28,6 @@ class Slot:
     """An operand or a result."""
 
     name: str
-    is_optional: bool
     is_mutable_attribute: bool
 
 
@@ -61,7 +60,7 @@ def _items(cell: str) -> tuple[str, ...]:
 
 
 def _slots(cell: str) -> tuple[Slot, ...]:
-    return tuple(Slot(item.rstrip("?*~"), "?" in item, "*" in item) for item in _items(cell))
+    return tuple(Slot(item.rstrip("?*~"), "*" in item) for item in _items(cell))
 
 
 def _pairs(cell: str, separator: str) -> dict[str, str]:

@@ -6,11 +6,10 @@ from typing import ClassVar
 
 from mlir import ir
 
-from paddle_mlir.core import places
-from paddle_mlir.core.dtypes import FLOAT32, INT64, DType
+from paddle_mlir.core.dtypes import FLOAT32, INT64
 from paddle_mlir.ir import types, variadic
 from paddle_mlir.ir.attributes import int_array
-from paddle_mlir.ir.paddle_ops import PaddleOp, is_mutated, parameter_name
+from paddle_mlir.ir.paddle_ops import PaddleOp, create_constant, is_mutated, parameter_name
 from paddle_mlir.ir.program import Program, attributes, body, is_used, operations, producer
 from paddle_mlir.ops.normalization import uses_stored_statistics
 from paddle_mlir.passes.base import FunctionPass
@@ -88,7 +87,7 @@ def _fold(norm: PaddleOp, conv: PaddleOp, bias: ir.Value | None) -> ir.Value:
     _, mean, variance, scale, shift = norm.operands
     x, filter, *rest = conv.operands
     (channels,), shape = types.dense(mean.type).shape, types.dense(filter.type).shape
-    one = _constant("full", [1], FLOAT32, shape=int_array([1]), value=1.0)
+    one = create_constant("pd_op.full", [1], FLOAT32, shape=int_array([1]), value=1.0)
     padded = _like("scale", variance, one, bias=norm.attributes["epsilon"], bias_after_scale=True)
     gain = _like("divide", scale, _like("sqrt", padded))
     if bias is not None:
@@ -114,12 +113,7 @@ def _like(name: str, *operands: ir.Value, **named: object) -> ir.Value:
     return variadic.create(f"pd_op.{name}", operands, [operands[0].type], named)[0]
 
 
-def _constant(name: str, sizes: Sequence[int], dtype: DType, **named: object) -> ir.Value:
-    named |= {"dtype": dtype, "place": places.CPU}
-    return variadic.create(f"pd_op.{name}", [], [types.declared_tensor(sizes, dtype)], named)[0]
-
-
 def _reshape(x: ir.Value, shape: Sequence[int]) -> ir.Value:
-    sizes = _constant("full_int_array", [len(shape)], INT64, value=list(shape))
+    sizes = create_constant("pd_op.full_int_array", [len(shape)], INT64, value=list(shape))
     result = types.declared_tensor(shape, types.dtype_of(x.type))
     return variadic.create("pd_op.reshape", [x, sizes], [result])[0]

@@ -2,17 +2,17 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar, NoReturn
 
 from mlir import ir
 
 from paddle_mlir import ops
-from paddle_mlir.core import places
 from paddle_mlir.core.dtypes import is_computable
 from paddle_mlir.core.errors import Error
-from paddle_mlir.ir import types, variadic
+from paddle_mlir.ir import variadic
 from paddle_mlir.ir.attributes import int_array
-from paddle_mlir.ir.paddle_ops import PaddleOp, is_mutated
+from paddle_mlir.ir.paddle_ops import PaddleOp, create_constant, is_mutated
 from paddle_mlir.ir.program import Program, body, operations
 from paddle_mlir.ops.arguments import Traced
 from paddle_mlir.passes.base import FunctionPass
@@ -75,10 +75,7 @@ def _has_a_literal(constant: Tensor) -> bool:
 def _literal(constant: Tensor) -> ir.Value:
     assert constant.known is not None
     shape, elements = constant.type.static_shape, constant.known.ravel().tolist()
-    attributes: dict[str, object]
+    create = partial(create_constant, sizes=shape, dtype=constant.dtype)
     if len(set(map(repr, elements))) == 1:
-        name, attributes = "pd_op.full", {"shape": int_array(shape), "value": elements[0]}
-    else:
-        name, attributes = "pd_op.assign_value", {"shape": shape, "values": elements}
-    attributes |= {"dtype": constant.dtype, "place": places.CPU}
-    return variadic.create(name, [], [types.declared_tensor(shape, constant.dtype)], attributes)[0]
+        return create("pd_op.full", shape=int_array(shape), value=elements[0])
+    return create("pd_op.assign_value", shape=shape, values=elements)

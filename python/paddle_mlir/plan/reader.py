@@ -46,6 +46,7 @@ class _Reader:
         self.memory: dict[ir.Value, Storage] = {}
         self.constants: dict[ir.Value, Array] = {}
         self.conditions: set[object] = set()
+        self.input_sizes: set[Symbol] = set()
 
     def read(self) -> Plan:
         block = body(self.program.main())
@@ -75,6 +76,7 @@ class _Reader:
         type = self.plan.inputs.setdefault(name, types.tensor_type(value.type))
         if not all(isinstance(size, int) or str(size).isalnum() for size in type.shape):
             raise Error(f"each size of an input must be a number or a symbol, not as in {type}")
+        self.input_sizes |= dims.symbols(*type.shape)
         self.memory[value] = Storage("input", list(self.plan.inputs).index(name))
 
     def _share_buffers(self, block: ir.Block) -> None:
@@ -149,8 +151,7 @@ class _Reader:
                 self.plan.checks[guard] = describe(op.location)
 
     def _require_known(self, sizes: Iterable[Symbol]) -> None:
-        known = dims.symbols(*(size for type in self.plan.inputs.values() for size in type.shape))
-        if unknown := set(sizes) - known:
+        if unknown := set(sizes) - self.input_sizes:
             raise Error(f"no input has the size {min(symbol.name for symbol in unknown)}")
 
     def _storage(self, value: ir.Value) -> Storage:

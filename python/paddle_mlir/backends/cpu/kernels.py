@@ -19,7 +19,7 @@ from paddle_mlir.backends.cpu.maps import MapSchedule
 from paddle_mlir.backends.cpu.products import ProductSchedule
 from paddle_mlir.backends.cpu.reductions import ColumnSchedule, RowSchedule
 from paddle_mlir.backends.cpu.scans import ScanSchedule
-from paddle_mlir.backends.cpu.schedule import Schedule, long_axes
+from paddle_mlir.backends.cpu.schedule import Schedule
 from paddle_mlir.backends.cpu.windows import WindowSchedule
 from paddle_mlir.codegen.clusters import Cluster
 from paddle_mlir.codegen.elements import Kernel
@@ -92,7 +92,7 @@ def schedule_for(cluster: Cluster, cpu: Cpu) -> Schedule:
         case prims.ReduceWindow():
             schedule = WindowSchedule
         case prims.Reduce(axes=axes) if anchor:
-            along_rows = max(long_axes(anchor.operand_types[0].shape), default=0) in axes
+            along_rows = max(dims.long_axes(anchor.operand_types[0].shape), default=0) in axes
             schedule = RowSchedule if along_rows else ColumnSchedule
         case prims.Scan():
             schedule = ScanSchedule

@@ -3,7 +3,7 @@
 from functools import cached_property, partial
 
 from paddle_mlir import prims
-from paddle_mlir.backends.cpu.schedule import Schedule, long_axes, span
+from paddle_mlir.backends.cpu.schedule import Schedule, span
 from paddle_mlir.codegen.clusters import POINTWISE
 from paddle_mlir.codegen.elements import Kernel, Reader
 from paddle_mlir.codegen.emitter import Carried
@@ -32,13 +32,13 @@ class MapSchedule(Schedule):
 
     @cached_property
     def vector_axis(self) -> int:
-        return max(long_axes(self.space), default=len(self.space) - 1)
+        return max(dims.long_axes(self.space), default=len(self.space) - 1)
 
     @cached_property
     def box(self) -> Shape:
         box: Shape = (1,) * len(self.space)
         room = ITEM_SIZE
-        for axis in reversed(long_axes(self.space)):
+        for axis in reversed(dims.long_axes(self.space)):
             size = self.space[axis]
             if not isinstance(size, int) or size > room:
                 return replace(box, axis, room)

@@ -11,7 +11,7 @@ from mlir import ir
 from mlir.dialects import arith
 
 from paddle_mlir import prims
-from paddle_mlir.backends.cpu.schedule import Schedule, long_axes
+from paddle_mlir.backends.cpu.schedule import Schedule
 from paddle_mlir.codegen import arithmetic
 from paddle_mlir.codegen.clusters import POINTWISE
 from paddle_mlir.codegen.elements import Kernel, Reader
@@ -55,7 +55,7 @@ class _ReductionSchedule(Schedule):
 
     @cached_property
     def vector_axis(self) -> int:
-        return max(long_axes(self.wide), default=0)
+        return max(dims.long_axes(self.wide), default=0)
 
     @cached_property
     def width(self) -> int:

@@ -46,11 +46,6 @@ class Schedule(ABC):
         return total // (self.cpu.vector_bytes // 2)
 
 
-def long_axes(shape: Shape) -> list[int]:
-    """The axes that need a loop."""
-    return [axis for axis, size in enumerate(shape) if size != 1]
-
-
 def span(chunk: Dim, length: Dim, extent: Dim) -> tuple[Dim, Dim]:
     """The start and the size of one of the chunks of this length that cover an axis."""
     start = chunk * length
