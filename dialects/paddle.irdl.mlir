@@ -4,6 +4,30 @@ irdl.dialect @pir {
     %0 = irdl.base "#builtin.string" %1 = irdl.base "#builtin.array" %2 = irdl.base "#builtin.integer"
     irdl.parameters(layout: %0, lod: %1, offset: %2)
   }
+  irdl.attribute @complex {
+    %0 = irdl.base "#builtin.float" %1 = irdl.base "#builtin.float"
+    irdl.parameters(real: %0, imaginary: %1)
+  }
+  irdl.attribute @pointer {
+    %0 = irdl.base "#builtin.string"
+    irdl.parameters(address: %0)
+  }
+  irdl.attribute @opaque_attribute {
+    %0 = irdl.base "#builtin.string" %1 = irdl.base "#builtin.string"
+    irdl.parameters(format: %0, text: %1)
+  }
+  irdl.type @undefined {
+  }
+  irdl.type @stack {
+  }
+  irdl.type @inlet {
+  }
+  irdl.type @outlet {
+  }
+  irdl.type @opaque_type {
+    %0 = irdl.base "#builtin.string" %1 = irdl.base "#builtin.string"
+    irdl.parameters(format: %0, text: %1)
+  }
   irdl.operation @null {
     %0 = irdl.is none
     irdl.results(out: %0)
@@ -12,6 +36,26 @@ irdl.dialect @pir {
     %0 = irdl.any %1 = irdl.base "#builtin.string"
     irdl.results(out: %0)
     irdl.attributes {"parameter_name" = %1}
+  }
+  irdl.operation @set_parameter {
+    %0 = irdl.any %1 = irdl.base "#builtin.string"
+    irdl.operands(x: %0)
+    irdl.attributes {"parameter_name" = %1}
+  }
+  irdl.operation @constant {
+    %0 = irdl.any %1 = irdl.any
+    irdl.results(out: %0)
+    irdl.attributes {"value" = %1}
+  }
+  irdl.operation @shadow_output {
+    %0 = irdl.any %1 = irdl.base "#builtin.string"
+    irdl.operands(x: %0)
+    irdl.attributes {"output_name" = %1}
+  }
+  irdl.operation @keyword_argument {
+    %0 = irdl.any %1 = irdl.base "#builtin.string"
+    irdl.results(out: %0)
+    irdl.attributes {"keyword" = %1}
   }
   irdl.operation @combine {
     %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.base "!builtin.tuple"
@@ -29,19 +73,102 @@ irdl.dialect @pir {
     irdl.results(out: %1)
     irdl.attributes {"index" = %2}
   }
+  irdl.operation @condition {
+    %0 = irdl.any %1 = irdl.is i1
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+  }
+  irdl.operation @cast {
+    %0 = irdl.any %1 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+  }
+  irdl.operation @stack_create {
+    %0 = irdl.base @pir::@stack %1 = irdl.base @pir::@inlet %2 = irdl.base @pir::@outlet
+    irdl.results(stack: %0, inlet: %1, outlet: %2)
+  }
+  irdl.operation @tuple_push {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    irdl.operands(operands0: variadic %0, operands1: variadic %1, operands2: variadic %2, operands3: variadic %3, operands4: variadic %4, operands5: variadic %5, operands6: variadic %6, operands7: variadic %7)
+  }
+  irdl.operation @tuple_pop {
+    %0 = irdl.base @pir::@outlet %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    irdl.operands(outlet: %0)
+    irdl.results(results0: variadic %1, results1: variadic %2, results2: variadic %3, results3: variadic %4, results4: variadic %5, results5: variadic %6, results6: variadic %7, results7: variadic %8)
+  }
+  irdl.operation @has_elements {
+    %0 = irdl.base @pir::@stack %1 = irdl.any
+    irdl.operands(stack: %0)
+    irdl.results(out: %1)
+  }
+  irdl.operation @assert {
+    %0 = irdl.any %1 = irdl.any
+    irdl.operands(cond: %0, data: %1)
+  }
+  irdl.operation @select_input {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    irdl.operands(operands0: variadic %0, operands1: variadic %1, operands2: variadic %2, operands3: variadic %3, operands4: variadic %4, operands5: variadic %5, operands6: variadic %6, operands7: variadic %7)
+    irdl.results(out: %8)
+  }
+  irdl.operation @select_output {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    irdl.operands(mask: %0, x: %1)
+    irdl.results(results0: variadic %2, results1: variadic %3, results2: variadic %4, results3: variadic %5, results4: variadic %6, results5: variadic %7, results6: variadic %8, results7: variadic %9)
+  }
+  irdl.operation @opaque {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.base "#builtin.string"
+    irdl.operands(operands0: variadic %0, operands1: variadic %1, operands2: variadic %2, operands3: variadic %3, operands4: variadic %4, operands5: variadic %5, operands6: variadic %6, operands7: variadic %7)
+    irdl.results(results0: variadic %8, results1: variadic %9, results2: variadic %10, results3: variadic %11, results4: variadic %12, results5: variadic %13, results6: variadic %14, results7: variadic %15)
+    irdl.attributes {"pir.name" = %16}
+  }
+  irdl.operation @opaque_region {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.base "#builtin.string" %17 = irdl.region with size 1
+    irdl.operands(operands0: variadic %0, operands1: variadic %1, operands2: variadic %2, operands3: variadic %3, operands4: variadic %4, operands5: variadic %5, operands6: variadic %6, operands7: variadic %7)
+    irdl.results(results0: variadic %8, results1: variadic %9, results2: variadic %10, results3: variadic %11, results4: variadic %12, results5: variadic %13, results6: variadic %14, results7: variadic %15)
+    irdl.attributes {"pir.name" = %16}
+    irdl.regions(body: %17)
+  }
+  irdl.operation @yield {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    irdl.operands(operands0: variadic %0, operands1: variadic %1, operands2: variadic %2, operands3: variadic %3, operands4: variadic %4, operands5: variadic %5, operands6: variadic %6, operands7: variadic %7)
+  }
 }
 irdl.dialect @pd_op {
   irdl.attribute @dtype {
     %0 = irdl.base "#builtin.string"
-    irdl.parameters(name: %0)
+    irdl.parameters(dtype: %0)
   }
   irdl.attribute @place {
     %0 = irdl.base "#builtin.string"
-    irdl.parameters(name: %0)
+    irdl.parameters(place: %0)
   }
   irdl.attribute @int_array {
     %0 = irdl.base "#builtin.array"
     irdl.parameters(values: %0)
+  }
+  irdl.attribute @layout {
+    %0 = irdl.base "#builtin.string"
+    irdl.parameters(layout: %0)
+  }
+  irdl.attribute @scalar {
+    %0 = irdl.any %1 = irdl.any
+    irdl.parameters(value: %0, dtype: %1)
+  }
+  irdl.type @selected_rows {
+    %0 = irdl.any
+    irdl.parameters(tensor: %0)
+  }
+  irdl.type @tensor_array {
+    %0 = irdl.any
+    irdl.parameters(tensor: %0)
+  }
+  irdl.type @sparse_coo {
+    %0 = irdl.any %1 = irdl.base "#builtin.dense_array" %2 = irdl.base "#builtin.dense_array" %3 = irdl.base "#builtin.string" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "#builtin.integer"
+    irdl.parameters(dtype: %0, dims: %1, non_zero_dims: %2, layout: %3, non_zero_indices: %4, non_zero_elements: %5, coalesced: %6)
+  }
+  irdl.type @sparse_csr {
+    %0 = irdl.any %1 = irdl.base "#builtin.dense_array" %2 = irdl.base "#builtin.string" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor"
+    irdl.parameters(dtype: %0, dims: %1, layout: %2, non_zero_crows: %3, non_zero_cols: %4, non_zero_elements: %5)
   }
   irdl.operation @abs {
     %0 = irdl.any %1 = irdl.any
@@ -9039,13 +9166,29 @@ irdl.dialect @pd_op {
   }
 }
 irdl.dialect @pd_kernel {
-  irdl.type @dense {
-    %0 = irdl.base "#builtin.string" %1 = irdl.any
-    irdl.parameters(place: %0, tensor: %1)
-  }
   irdl.attribute @key {
     %0 = irdl.base "#builtin.string" %1 = irdl.base "#builtin.string" %2 = irdl.any
     irdl.parameters(backend: %0, layout: %1, dtype: %2)
+  }
+  irdl.type @dense {
+    %0 = irdl.base "#builtin.string" %1 = irdl.base "!builtin.tensor"
+    irdl.parameters(place: %0, type: %1)
+  }
+  irdl.type @selected_rows {
+    %0 = irdl.base "#builtin.string" %1 = irdl.base @pd_op::@selected_rows
+    irdl.parameters(place: %0, type: %1)
+  }
+  irdl.type @tensor_array {
+    %0 = irdl.base "#builtin.string" %1 = irdl.base @pd_op::@tensor_array
+    irdl.parameters(place: %0, type: %1)
+  }
+  irdl.type @sparse_coo {
+    %0 = irdl.base "#builtin.string" %1 = irdl.base @pd_op::@sparse_coo
+    irdl.parameters(place: %0, type: %1)
+  }
+  irdl.type @sparse_csr {
+    %0 = irdl.base "#builtin.string" %1 = irdl.base @pd_op::@sparse_csr
+    irdl.parameters(place: %0, type: %1)
   }
   irdl.operation @phi_kernel {
     %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.base "#builtin.string" %17 = irdl.base "#builtin.string" %18 = irdl.base @pd_kernel::@key
@@ -9075,6 +9218,42 @@ irdl.dialect @pd_kernel {
     %0 = irdl.any %1 = irdl.base @pd_kernel::@dense
     irdl.operands(x: %0)
     irdl.results(out: %1)
+  }
+}
+irdl.dialect @custom_kernel {
+  irdl.operation @call {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.base "#builtin.string" %17 = irdl.base "#builtin.string" %18 = irdl.base @pd_kernel::@key
+    irdl.operands(operands0: variadic %0, operands1: variadic %1, operands2: variadic %2, operands3: variadic %3, operands4: variadic %4, operands5: variadic %5, operands6: variadic %6, operands7: variadic %7)
+    irdl.results(results0: variadic %8, results1: variadic %9, results2: variadic %10, results3: variadic %11, results4: variadic %12, results5: variadic %13, results6: variadic %14, results7: variadic %15)
+    irdl.attributes {"op_name" = %16, "kernel_name" = %17, "kernel_key" = %18}
+  }
+}
+irdl.dialect @py_func {
+  irdl.operation @call {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.base "#builtin.string" %17 = irdl.base "#builtin.string" %18 = irdl.base @pd_kernel::@key
+    irdl.operands(operands0: variadic %0, operands1: variadic %1, operands2: variadic %2, operands3: variadic %3, operands4: variadic %4, operands5: variadic %5, operands6: variadic %6, operands7: variadic %7)
+    irdl.results(results0: variadic %8, results1: variadic %9, results2: variadic %10, results3: variadic %11, results4: variadic %12, results5: variadic %13, results6: variadic %14, results7: variadic %15)
+    irdl.attributes {"op_name" = %16, "kernel_name" = %17, "kernel_key" = %18}
+  }
+}
+irdl.dialect @onednn_kernel {
+  irdl.operation @phi_kernel {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.base "#builtin.string" %17 = irdl.base "#builtin.string" %18 = irdl.base @pd_kernel::@key
+    irdl.operands(operands0: variadic %0, operands1: variadic %1, operands2: variadic %2, operands3: variadic %3, operands4: variadic %4, operands5: variadic %5, operands6: variadic %6, operands7: variadic %7)
+    irdl.results(results0: variadic %8, results1: variadic %9, results2: variadic %10, results3: variadic %11, results4: variadic %12, results5: variadic %13, results6: variadic %14, results7: variadic %15)
+    irdl.attributes {"op_name" = %16, "kernel_name" = %17, "kernel_key" = %18}
+  }
+  irdl.operation @phi_mixed_kernel {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.base "#builtin.string" %17 = irdl.base "#builtin.string" %18 = irdl.base @pd_kernel::@key
+    irdl.operands(operands0: variadic %0, operands1: variadic %1, operands2: variadic %2, operands3: variadic %3, operands4: variadic %4, operands5: variadic %5, operands6: variadic %6, operands7: variadic %7)
+    irdl.results(results0: variadic %8, results1: variadic %9, results2: variadic %10, results3: variadic %11, results4: variadic %12, results5: variadic %13, results6: variadic %14, results7: variadic %15)
+    irdl.attributes {"op_name" = %16, "kernel_name" = %17, "kernel_key" = %18}
+  }
+  irdl.operation @legacy_kernel {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.base "#builtin.string" %17 = irdl.base "#builtin.string" %18 = irdl.base @pd_kernel::@key
+    irdl.operands(operands0: variadic %0, operands1: variadic %1, operands2: variadic %2, operands3: variadic %3, operands4: variadic %4, operands5: variadic %5, operands6: variadic %6, operands7: variadic %7)
+    irdl.results(results0: variadic %8, results1: variadic %9, results2: variadic %10, results3: variadic %11, results4: variadic %12, results5: variadic %13, results6: variadic %14, results7: variadic %15)
+    irdl.attributes {"op_name" = %16, "kernel_name" = %17, "kernel_key" = %18}
   }
 }
 irdl.dialect @prim {
@@ -9258,5 +9437,1436 @@ irdl.dialect @prim {
     %0 = irdl.any %1 = irdl.any %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
+  }
+}
+irdl.dialect @onednn_op {
+  irdl.operation @abs {
+    %0 = irdl.any %1 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+  }
+  irdl.operation @abs_ {
+    %0 = irdl.any %1 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+  }
+  irdl.operation @abs_coo_grad_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(x: %0, out_grad: %1)
+    irdl.results(x_grad: %2)
+  }
+  irdl.operation @abs_coo_sp {
+    %0 = irdl.any %1 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+  }
+  irdl.operation @abs_csr_grad_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(x: %0, out_grad: %1)
+    irdl.results(x_grad: %2)
+  }
+  irdl.operation @abs_csr_sp {
+    %0 = irdl.any %1 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+  }
+  irdl.operation @abs_grad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(x: %0, out_grad: %1)
+    irdl.results(x_grad: %2)
+  }
+  irdl.operation @add {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    irdl.operands(x: %0, y: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4, "use_quantizer" = %5, "scale_x" = %6, "scale_y" = %7, "scale_out" = %8}
+  }
+  irdl.operation @add_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    irdl.operands(x: %0, y: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4, "use_quantizer" = %5, "scale_x" = %6, "scale_y" = %7, "scale_out" = %8}
+  }
+  irdl.operation @add_coo_coo_grad_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    irdl.operands(x: %0, y: %1, out_grad: %2)
+    irdl.results(x_grad: %3, y_grad: %4)
+    irdl.attributes {"mkldnn_data_type" = %5, "onednn_data_type" = %6, "use_quantizer" = %7, "scale_x" = %8, "scale_y" = %9, "scale_out" = %10}
+  }
+  irdl.operation @add_coo_coo_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    irdl.operands(x: %0, y: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4, "use_quantizer" = %5, "scale_x" = %6, "scale_y" = %7, "scale_out" = %8}
+  }
+  irdl.operation @add_coo_dense_grad_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    irdl.operands(x: %0, y: %1, out_grad: %2)
+    irdl.results(x_grad: %3, y_grad: %4)
+    irdl.attributes {"mkldnn_data_type" = %5, "onednn_data_type" = %6, "use_quantizer" = %7, "scale_x" = %8, "scale_y" = %9, "scale_out" = %10}
+  }
+  irdl.operation @add_coo_dense_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    irdl.operands(x: %0, y: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4, "use_quantizer" = %5, "scale_x" = %6, "scale_y" = %7, "scale_out" = %8}
+  }
+  irdl.operation @add_csr_csr_grad_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    irdl.operands(x: %0, y: %1, out_grad: %2)
+    irdl.results(x_grad: %3, y_grad: %4)
+    irdl.attributes {"mkldnn_data_type" = %5, "onednn_data_type" = %6, "use_quantizer" = %7, "scale_x" = %8, "scale_y" = %9, "scale_out" = %10}
+  }
+  irdl.operation @add_csr_csr_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    irdl.operands(x: %0, y: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4, "use_quantizer" = %5, "scale_x" = %6, "scale_y" = %7, "scale_out" = %8}
+  }
+  irdl.operation @add_double_grad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    irdl.operands(y: %0, grad_out: %1, grad_x_grad: %2, grad_y_grad: %3)
+    irdl.results(grad_out_grad: %4)
+    irdl.attributes {"axis" = %5, "mkldnn_data_type" = %6, "onednn_data_type" = %7, "use_quantizer" = %8, "scale_x" = %9, "scale_y" = %10, "scale_out" = %11}
+  }
+  irdl.operation @add_double_grad_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    irdl.operands(y: %0, grad_out: %1, grad_x_grad: %2, grad_y_grad: %3)
+    irdl.results(grad_out_grad: %4)
+    irdl.attributes {"axis" = %5, "mkldnn_data_type" = %6, "onednn_data_type" = %7, "use_quantizer" = %8, "scale_x" = %9, "scale_y" = %10, "scale_out" = %11}
+  }
+  irdl.operation @add_grad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    irdl.operands(x: %0, y: %1, out_grad: %2)
+    irdl.results(x_grad: %3, y_grad: %4)
+    irdl.attributes {"axis" = %5, "mkldnn_data_type" = %6, "onednn_data_type" = %7, "use_quantizer" = %8, "scale_x" = %9, "scale_y" = %10, "scale_out" = %11}
+  }
+  irdl.operation @add_grad_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    irdl.operands(x: %0, y: %1, out_grad: %2)
+    irdl.results(x_grad: %3, y_grad: %4)
+    irdl.attributes {"axis" = %5, "mkldnn_data_type" = %6, "onednn_data_type" = %7, "use_quantizer" = %8, "scale_x" = %9, "scale_y" = %10, "scale_out" = %11}
+  }
+  irdl.operation @add_n {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    irdl.operands(inputs: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"mkldnn_data_type" = %2, "onednn_data_type" = %3}
+  }
+  irdl.operation @add_triple_grad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    irdl.operands(grad_grad_x: %0, grad_grad_y: %1, grad_grad_out_grad: %2)
+    irdl.results(grad_grad_x_grad: %3, grad_grad_y_grad: %4)
+    irdl.attributes {"axis" = %5, "mkldnn_data_type" = %6, "onednn_data_type" = %7, "use_quantizer" = %8, "scale_x" = %9, "scale_y" = %10, "scale_out" = %11}
+  }
+  irdl.operation @add_triple_grad_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    irdl.operands(grad_grad_x: %0, grad_grad_y: %1, grad_grad_out_grad: %2)
+    irdl.results(grad_grad_x_grad: %3, grad_grad_y_grad: %4)
+    irdl.attributes {"axis" = %5, "mkldnn_data_type" = %6, "onednn_data_type" = %7, "use_quantizer" = %8, "scale_x" = %9, "scale_y" = %10, "scale_out" = %11}
+  }
+  irdl.operation @batch_norm {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any
+    irdl.operands(x: %0, mean: %1, variance: %2, scale: %3, bias: %4)
+    irdl.results(out: %5, mean_out: %6, variance_out: %7, saved_mean: %8, saved_variance: %9, reserve_space: %10)
+    irdl.attributes {"is_test" = %11, "momentum" = %12, "epsilon" = %13, "data_format" = %14, "use_global_stats" = %15, "trainable_statistics" = %16, "fuse_with_relu" = %17}
+  }
+  irdl.operation @batch_norm_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any
+    irdl.operands(x: %0, mean: %1, variance: %2, scale: %3, bias: %4)
+    irdl.results(out: %5, mean_out: %6, variance_out: %7, saved_mean: %8, saved_variance: %9, reserve_space: %10)
+    irdl.attributes {"is_test" = %11, "momentum" = %12, "epsilon" = %13, "data_format" = %14, "use_global_stats" = %15, "trainable_statistics" = %16, "fuse_with_relu" = %17}
+  }
+  irdl.operation @batch_norm_grad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any
+    irdl.operands(x: %0, scale: %1, bias: %2, mean_out: %3, variance_out: %4, saved_mean: %5, saved_variance: %6, reserve_space: %7, out_grad: %8)
+    irdl.results(x_grad: %9, scale_grad: %10, bias_grad: %11)
+    irdl.attributes {"momentum" = %12, "epsilon" = %13, "data_format" = %14, "is_test" = %15, "use_global_stats" = %16, "trainable_statistics" = %17, "fuse_with_relu" = %18}
+  }
+  irdl.operation @batch_norm_grad_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any
+    irdl.operands(x: %0, scale: %1, bias: %2, mean_out: %3, variance_out: %4, saved_mean: %5, saved_variance: %6, reserve_space: %7, out_grad: %8)
+    irdl.results(x_grad: %9, scale_grad: %10, bias_grad: %11)
+    irdl.attributes {"momentum" = %12, "epsilon" = %13, "data_format" = %14, "is_test" = %15, "use_global_stats" = %16, "trainable_statistics" = %17, "fuse_with_relu" = %18}
+  }
+  irdl.operation @bilinear_interp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any
+    irdl.operands(x: %0, out_size: %1, size_tensor: %2, scale_tensor: %3)
+    irdl.results(output: %4)
+    irdl.attributes {"data_format" = %5, "out_d" = %6, "out_h" = %7, "out_w" = %8, "scale" = %9, "interp_method" = %10, "align_corners" = %11, "align_mode" = %12, "mkldnn_data_type" = %13, "onednn_data_type" = %14}
+  }
+  irdl.operation @cast {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"dtype" = %2, "mkldnn_data_type" = %3, "onednn_data_type" = %4}
+  }
+  irdl.operation @cast_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"dtype" = %2, "mkldnn_data_type" = %3, "onednn_data_type" = %4}
+  }
+  irdl.operation @cast_coo_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"index_dtype" = %2, "value_dtype" = %3, "mkldnn_data_type" = %4, "onednn_data_type" = %5}
+  }
+  irdl.operation @cast_csr_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"index_dtype" = %2, "value_dtype" = %3, "mkldnn_data_type" = %4, "onednn_data_type" = %5}
+  }
+  irdl.operation @clip {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    irdl.operands(x: %0, min: %1, max: %2)
+    irdl.results(out: %3)
+    irdl.attributes {"mkldnn_data_type" = %4, "onednn_data_type" = %5}
+  }
+  irdl.operation @clip_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    irdl.operands(x: %0, min: %1, max: %2)
+    irdl.results(out: %3)
+    irdl.attributes {"mkldnn_data_type" = %4, "onednn_data_type" = %5}
+  }
+  irdl.operation @clip_grad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    irdl.operands(x: %0, out_grad: %1, min: %2, max: %3)
+    irdl.results(x_grad: %4)
+    irdl.attributes {"mkldnn_data_type" = %5, "onednn_data_type" = %6}
+  }
+  irdl.operation @clip_grad_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    irdl.operands(x: %0, out_grad: %1, min: %2, max: %3)
+    irdl.results(x_grad: %4)
+    irdl.attributes {"mkldnn_data_type" = %5, "onednn_data_type" = %6}
+  }
+  irdl.operation @concat {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    irdl.operands(x: %0, axis: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"use_quantizer" = %3, "mkldnn_data_type" = %4, "onednn_data_type" = %5}
+  }
+  irdl.operation @concat_grad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    irdl.operands(x: %0, out_grad: %1, axis: %2)
+    irdl.results(x_grad: %3)
+    irdl.attributes {"use_quantizer" = %4, "mkldnn_data_type" = %5, "onednn_data_type" = %6}
+  }
+  irdl.operation @conv2d {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any
+    irdl.operands(input: %0, filter: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"strides" = %3, "paddings" = %4, "padding_algorithm" = %5, "dilations" = %6, "groups" = %7, "data_format" = %8, "mkldnn_data_type" = %9, "onednn_data_type" = %10, "is_test" = %11, "force_fp32_output" = %12}
+  }
+  irdl.operation @conv2d_grad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    irdl.operands(input: %0, filter: %1, out_grad: %2)
+    irdl.results(input_grad: %3, filter_grad: %4)
+    irdl.attributes {"strides" = %5, "paddings" = %6, "padding_algorithm" = %7, "dilations" = %8, "groups" = %9, "data_format" = %10, "is_test" = %11}
+  }
+  irdl.operation @conv2d_transpose {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any
+    irdl.operands(x: %0, filter: %1, output_size: %2)
+    irdl.results(out: %3)
+    irdl.attributes {"strides" = %4, "paddings" = %5, "output_padding" = %6, "padding_algorithm" = %7, "groups" = %8, "dilations" = %9, "data_format" = %10, "mkldnn_data_type" = %11, "onednn_data_type" = %12, "is_test" = %13, "force_fp32_output" = %14}
+  }
+  irdl.operation @conv2d_transpose_bias {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any
+    irdl.operands(x: %0, filter: %1, bias: %2, output_size: %3)
+    irdl.results(out: %4)
+    irdl.attributes {"strides" = %5, "paddings" = %6, "output_padding" = %7, "padding_algorithm" = %8, "groups" = %9, "dilations" = %10, "data_format" = %11, "is_test" = %12, "force_fp32_output" = %13, "mkldnn_data_type" = %14, "onednn_data_type" = %15, "fuse_relu" = %16, "fuse_activation" = %17, "fuse_alpha" = %18, "fuse_beta" = %19}
+  }
+  irdl.operation @conv3d {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    irdl.operands(input: %0, filter: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"strides" = %3, "paddings" = %4, "padding_algorithm" = %5, "groups" = %6, "dilations" = %7, "data_format" = %8, "is_test" = %9}
+  }
+  irdl.operation @conv3d_grad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    irdl.operands(input: %0, filter: %1, out_grad: %2)
+    irdl.results(input_grad: %3, filter_grad: %4)
+    irdl.attributes {"strides" = %5, "paddings" = %6, "padding_algorithm" = %7, "groups" = %8, "dilations" = %9, "data_format" = %10, "is_test" = %11}
+  }
+  irdl.operation @conv3d_grad_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any
+    irdl.operands(x: %0, kernel: %1, out: %2, rulebook: %3, counter: %4, out_grad: %5)
+    irdl.results(x_grad: %6, kernel_grad: %7)
+    irdl.attributes {"paddings" = %8, "dilations" = %9, "strides" = %10, "groups" = %11, "subm" = %12, "key" = %13, "is_test" = %14}
+  }
+  irdl.operation @conv3d_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    irdl.operands(x: %0, kernel: %1)
+    irdl.results(out: %2, rulebook: %3, counter: %4)
+    irdl.attributes {"paddings" = %5, "dilations" = %6, "strides" = %7, "groups" = %8, "subm" = %9, "key" = %10, "is_test" = %11}
+  }
+  irdl.operation @depthwise_conv2d {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any
+    irdl.operands(input: %0, filter: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"strides" = %3, "paddings" = %4, "padding_algorithm" = %5, "groups" = %6, "dilations" = %7, "data_format" = %8, "is_test" = %9, "fuse_relu_before_depthwise_conv" = %10, "use_quantizer" = %11, "mkldnn_data_type" = %12, "onednn_data_type" = %13, "fuse_relu" = %14, "fuse_activation" = %15, "fuse_alpha" = %16, "fuse_beta" = %17, "use_addto" = %18, "fuse_residual_connection" = %19, "scale_in" = %20, "scale_out" = %21, "scale_in_eltwise" = %22, "scale_weights" = %23, "force_fp32_output" = %24}
+  }
+  irdl.operation @depthwise_conv2d_grad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any %26 = irdl.any
+    irdl.operands(input: %0, filter: %1, out_grad: %2)
+    irdl.results(input_grad: %3, filter_grad: %4)
+    irdl.attributes {"strides" = %5, "paddings" = %6, "padding_algorithm" = %7, "groups" = %8, "dilations" = %9, "data_format" = %10, "is_test" = %11, "fuse_relu_before_depthwise_conv" = %12, "use_quantizer" = %13, "mkldnn_data_type" = %14, "onednn_data_type" = %15, "fuse_relu" = %16, "fuse_activation" = %17, "fuse_alpha" = %18, "fuse_beta" = %19, "use_addto" = %20, "fuse_residual_connection" = %21, "scale_in" = %22, "scale_out" = %23, "scale_in_eltwise" = %24, "scale_weights" = %25, "force_fp32_output" = %26}
+  }
+  irdl.operation @dequantize {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    irdl.operands(input: %0)
+    irdl.results(output: %1)
+    irdl.attributes {"scale" = %2, "shift" = %3}
+  }
+  irdl.operation @divide {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(x: %0, y: %1)
+    irdl.results(out: %2)
+  }
+  irdl.operation @divide_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(x: %0, y: %1)
+    irdl.results(out: %2)
+  }
+  irdl.operation @divide_coo_coo_grad_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    irdl.operands(x: %0, y: %1, out: %2, out_grad: %3)
+    irdl.results(x_grad: %4, y_grad: %5)
+  }
+  irdl.operation @divide_coo_coo_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(x: %0, y: %1)
+    irdl.results(out: %2)
+  }
+  irdl.operation @divide_csr_csr_grad_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    irdl.operands(x: %0, y: %1, out: %2, out_grad: %3)
+    irdl.results(x_grad: %4, y_grad: %5)
+  }
+  irdl.operation @divide_csr_csr_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(x: %0, y: %1)
+    irdl.results(out: %2)
+  }
+  irdl.operation @divide_grad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    irdl.operands(x: %0, y: %1, out: %2, out_grad: %3)
+    irdl.results(x_grad: %4, y_grad: %5)
+    irdl.attributes {"axis" = %6}
+  }
+  irdl.operation @elu {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"alpha" = %2}
+  }
+  irdl.operation @elu_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"alpha" = %2}
+  }
+  irdl.operation @elu_grad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    irdl.operands(x: %0, out: %1, out_grad: %2)
+    irdl.results(x_grad: %3)
+    irdl.attributes {"alpha" = %4}
+  }
+  irdl.operation @elu_grad_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    irdl.operands(x: %0, out: %1, out_grad: %2)
+    irdl.results(x_grad: %3)
+    irdl.attributes {"alpha" = %4}
+  }
+  irdl.operation @exp {
+    %0 = irdl.any %1 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+  }
+  irdl.operation @exp_ {
+    %0 = irdl.any %1 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+  }
+  irdl.operation @exp_grad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(out: %0, out_grad: %1)
+    irdl.results(x_grad: %2)
+  }
+  irdl.operation @exp_grad_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(out: %0, out_grad: %1)
+    irdl.results(x_grad: %2)
+  }
+  irdl.operation @expand {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    irdl.operands(x: %0, shape: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"mkldnn_data_type" = %3}
+  }
+  irdl.operation @expand_grad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    irdl.operands(x: %0, out_grad: %1, shape: %2)
+    irdl.results(x_grad: %3)
+    irdl.attributes {"mkldnn_data_type" = %4, "onednn_data_type" = %5}
+  }
+  irdl.operation @fc {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any
+    irdl.operands(input: %0, w: %1, bias: %2)
+    irdl.results(out: %3)
+    irdl.attributes {"in_num_col_dims" = %4, "activation_type" = %5, "padding_weights" = %6, "use_quantizer" = %7, "mkldnn_data_type" = %8, "scale_in" = %9, "scale_weights" = %10, "scale_out" = %11, "force_fp32_output" = %12, "fuse_activation" = %13, "fuse_alpha" = %14, "fuse_beta" = %15, "fused_output_scale" = %16, "fused_reshape2_shape" = %17}
+  }
+  irdl.operation @flatten {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"start_axis" = %2, "stop_axis" = %3, "mkldnn_data_type" = %4, "onednn_data_type" = %5}
+  }
+  irdl.operation @flatten_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"start_axis" = %2, "stop_axis" = %3, "mkldnn_data_type" = %4, "onednn_data_type" = %5}
+  }
+  irdl.operation @flatten_grad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    irdl.operands(x: %0, out_grad: %1)
+    irdl.results(x_grad: %2)
+    irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4}
+  }
+  irdl.operation @flatten_grad_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    irdl.operands(x: %0, out_grad: %1)
+    irdl.results(x_grad: %2)
+    irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4}
+  }
+  irdl.operation @full {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    irdl.results(out: %0)
+    irdl.attributes {"shape" = %1, "value" = %2, "dtype" = %3, "place" = %4}
+  }
+  irdl.operation @fused_conv2d {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any
+    irdl.operands(input: %0, filter: %1, bias: %2, residual_param: %3)
+    irdl.results(output: %4)
+    irdl.attributes {"strides" = %5, "paddings" = %6, "padding_algorithm" = %7, "dilations" = %8, "groups" = %9, "data_format" = %10, "mkldnn_data_type" = %11, "fuse_activation" = %12, "fuse_residual_connection" = %13, "force_fp32_output" = %14, "fuse_alpha" = %15, "fuse_beta" = %16, "scale_in" = %17, "scale_out" = %18, "scale_in_eltwise" = %19, "scale_weights" = %20}
+  }
+  irdl.operation @fused_conv3d {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any
+    irdl.operands(input: %0, filter: %1, bias: %2, residual_param: %3)
+    irdl.results(output: %4)
+    irdl.attributes {"strides" = %5, "paddings" = %6, "padding_algorithm" = %7, "dilations" = %8, "groups" = %9, "data_format" = %10, "mkldnn_data_type" = %11, "fuse_activation" = %12, "fuse_residual_connection" = %13, "force_fp32_output" = %14, "fuse_alpha" = %15, "fuse_beta" = %16, "scale_in" = %17, "scale_out" = %18, "scale_in_eltwise" = %19, "scale_weights" = %20}
+  }
+  irdl.operation @fused_elementwise_add {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    irdl.operands(x: %0, y: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"axis" = %3, "fuse_activation" = %4, "fuse_alpha" = %5, "fuse_beta" = %6, "fused_output_scale" = %7, "fused_unsqueeze2_axes" = %8, "scale_x" = %9, "scale_y" = %10, "scale_out" = %11}
+  }
+  irdl.operation @fused_elementwise_div {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    irdl.operands(x: %0, y: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"axis" = %3, "fuse_activation" = %4, "fuse_alpha" = %5, "fuse_beta" = %6, "fused_output_scale" = %7, "fused_unsqueeze2_axes" = %8, "scale_x" = %9, "scale_y" = %10, "scale_out" = %11}
+  }
+  irdl.operation @fused_elementwise_mul {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    irdl.operands(x: %0, y: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"axis" = %3, "fuse_activation" = %4, "fuse_alpha" = %5, "fuse_beta" = %6, "fused_output_scale" = %7, "fused_unsqueeze2_axes" = %8, "scale_x" = %9, "scale_y" = %10, "scale_out" = %11}
+  }
+  irdl.operation @fused_elementwise_sub {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    irdl.operands(x: %0, y: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"axis" = %3, "fuse_activation" = %4, "fuse_alpha" = %5, "fuse_beta" = %6, "fused_output_scale" = %7, "fused_unsqueeze2_axes" = %8, "scale_x" = %9, "scale_y" = %10, "scale_out" = %11}
+  }
+  irdl.operation @fused_matmul {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any
+    irdl.operands(x: %0, y: %1, residual_data: %2)
+    irdl.results(out: %3)
+    irdl.attributes {"trans_x" = %4, "trans_y" = %5, "matmul_alpha" = %6, "fuse_activation" = %7, "fuse_alpha" = %8, "fuse_beta" = %9, "fused_output_scale" = %10, "fused_reshape_x" = %11, "fused_transpose_x" = %12, "fused_reshape_y" = %13, "fused_transpose_y" = %14, "fused_reshape_out" = %15, "fused_transpose_out" = %16, "mkldnn_data_type" = %17, "scale_x" = %18, "scale_y" = %19, "scale_in_eltwise" = %20, "scale_out" = %21, "force_fp32_output" = %22}
+  }
+  irdl.operation @fused_softplus {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"beta" = %2, "threshold" = %3, "fuse_activation" = %4, "fuse_alpha" = %5, "fuse_beta" = %6}
+  }
+  irdl.operation @fused_transpose {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"axis" = %2, "fused_squeeze2_axes" = %3, "fused_unsqueeze2_axes" = %4, "fused_reshape2_shape" = %5, "scale" = %6, "shift" = %7, "output_data_type" = %8, "data_format" = %9, "mkldnn_data_type" = %10, "onednn_data_type" = %11}
+  }
+  irdl.operation @fusion_gru {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any
+    irdl.operands(x: %0, h0: %1, weight_x: %2, weight_h: %3, bias: %4)
+    irdl.results(reordered_h0: %5, xx: %6, batched_input: %7, batched_out: %8, hidden: %9)
+    irdl.attributes {"activation" = %10, "gate_activation" = %11, "is_reverse" = %12, "use_seq" = %13, "origin_mode" = %14, "force_fp32_output" = %15, "mkldnn_data_type" = %16, "onednn_data_type" = %17, "scale_data" = %18, "shift_data" = %19, "scale_weights" = %20}
+  }
+  irdl.operation @fusion_lstm {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any %26 = irdl.any
+    irdl.operands(x: %0, weight_x: %1, weight_h: %2, bias: %3, h0: %4, c0: %5)
+    irdl.results(hidden: %6, cell: %7, xx: %8, batched_input: %9, batched_hidden: %10, batched_cell: %11, reordered_h0: %12, reordered_c0: %13, checked_cell: %14)
+    irdl.attributes {"use_peepholes" = %15, "is_reverse" = %16, "use_seq" = %17, "gate_activation" = %18, "cell_activation" = %19, "candidate_activation" = %20, "scale_data" = %21, "shift_data" = %22, "scale_weights" = %23, "force_fp32_output" = %24, "mkldnn_data_type" = %25, "onednn_data_type" = %26}
+  }
+  irdl.operation @gaussian {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    irdl.operands(shape: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"mean" = %2, "std" = %3, "seed" = %4, "dtype" = %5, "place" = %6}
+  }
+  irdl.operation @gelu {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"approximate" = %2, "mkldnn_data_type" = %3, "onednn_data_type" = %4}
+  }
+  irdl.operation @gelu_grad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    irdl.operands(x: %0, out_grad: %1)
+    irdl.results(x_grad: %2)
+    irdl.attributes {"approximate" = %3, "mkldnn_data_type" = %4, "onednn_data_type" = %5}
+  }
+  irdl.operation @hardswish {
+    %0 = irdl.any %1 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+  }
+  irdl.operation @hardswish_grad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(x: %0, out_grad: %1)
+    irdl.results(x_grad: %2)
+  }
+  irdl.operation @hardswish_grad_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(x: %0, out_grad: %1)
+    irdl.results(x_grad: %2)
+  }
+  irdl.operation @layer_norm {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    irdl.operands(x: %0, scale: %1, bias: %2)
+    irdl.results(out: %3, mean: %4, variance: %5)
+    irdl.attributes {"epsilon" = %6, "begin_norm_axis" = %7, "mkldnn_data_type" = %8, "onednn_data_type" = %9, "is_test" = %10}
+  }
+  irdl.operation @leaky_relu {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"negative_slope" = %2}
+  }
+  irdl.operation @leaky_relu_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"negative_slope" = %2}
+  }
+  irdl.operation @leaky_relu_coo_grad_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    irdl.operands(x: %0, out_grad: %1)
+    irdl.results(x_grad: %2)
+    irdl.attributes {"alpha" = %3}
+  }
+  irdl.operation @leaky_relu_coo_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"alpha" = %2}
+  }
+  irdl.operation @leaky_relu_csr_grad_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    irdl.operands(x: %0, out_grad: %1)
+    irdl.results(x_grad: %2)
+    irdl.attributes {"alpha" = %3}
+  }
+  irdl.operation @leaky_relu_csr_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"alpha" = %2}
+  }
+  irdl.operation @leaky_relu_grad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    irdl.operands(x: %0, out_grad: %1)
+    irdl.results(x_grad: %2)
+    irdl.attributes {"negative_slope" = %3}
+  }
+  irdl.operation @leaky_relu_grad_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    irdl.operands(x: %0, out_grad: %1)
+    irdl.results(x_grad: %2)
+    irdl.attributes {"negative_slope" = %3}
+  }
+  irdl.operation @legacy_matmul {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    irdl.operands(x: %0, y: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"transpose_x" = %3, "transpose_y" = %4, "alpha" = %5, "mkldnn_data_type" = %6, "onednn_data_type" = %7}
+  }
+  irdl.operation @legacy_matmul_grad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    irdl.operands(x: %0, y: %1, out_grad: %2)
+    irdl.results(x_grad: %3, y_grad: %4)
+    irdl.attributes {"transpose_x" = %5, "transpose_y" = %6, "alpha" = %7, "mkldnn_data_type" = %8, "onednn_data_type" = %9}
+  }
+  irdl.operation @log_softmax {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"axis" = %2}
+  }
+  irdl.operation @lrn {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1, mid_out: %2)
+    irdl.attributes {"n" = %3, "k" = %4, "alpha" = %5, "beta" = %6, "data_format" = %7, "is_test" = %8}
+  }
+  irdl.operation @lrn_grad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    irdl.operands(x: %0, out: %1, mid_out: %2, out_grad: %3)
+    irdl.results(x_grad: %4)
+    irdl.attributes {"n" = %5, "k" = %6, "alpha" = %7, "beta" = %8, "data_format" = %9, "is_test" = %10}
+  }
+  irdl.operation @matmul {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    irdl.operands(x: %0, y: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"transpose_x" = %3, "transpose_y" = %4, "mkldnn_data_type" = %5, "onednn_data_type" = %6, "force_fp32_output" = %7}
+  }
+  irdl.operation @matmul_coo_coo_grad_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    irdl.operands(x: %0, y: %1, out_grad: %2)
+    irdl.results(x_grad: %3, y_grad: %4)
+    irdl.attributes {"mkldnn_data_type" = %5, "onednn_data_type" = %6}
+  }
+  irdl.operation @matmul_coo_coo_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    irdl.operands(x: %0, y: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4, "force_fp32_output" = %5}
+  }
+  irdl.operation @matmul_coo_dense_grad_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    irdl.operands(x: %0, y: %1, out_grad: %2)
+    irdl.results(x_grad: %3, y_grad: %4)
+    irdl.attributes {"mkldnn_data_type" = %5, "onednn_data_type" = %6}
+  }
+  irdl.operation @matmul_coo_dense_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    irdl.operands(x: %0, y: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4, "force_fp32_output" = %5}
+  }
+  irdl.operation @matmul_csr_csr_grad_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    irdl.operands(x: %0, y: %1, out_grad: %2)
+    irdl.results(x_grad: %3, y_grad: %4)
+    irdl.attributes {"mkldnn_data_type" = %5, "onednn_data_type" = %6}
+  }
+  irdl.operation @matmul_csr_csr_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    irdl.operands(x: %0, y: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4, "force_fp32_output" = %5}
+  }
+  irdl.operation @matmul_csr_dense_grad_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    irdl.operands(x: %0, y: %1, out_grad: %2)
+    irdl.results(x_grad: %3, y_grad: %4)
+    irdl.attributes {"mkldnn_data_type" = %5, "onednn_data_type" = %6}
+  }
+  irdl.operation @matmul_csr_dense_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    irdl.operands(x: %0, y: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4, "force_fp32_output" = %5}
+  }
+  irdl.operation @matmul_grad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    irdl.operands(x: %0, y: %1, out_grad: %2)
+    irdl.results(x_grad: %3, y_grad: %4)
+    irdl.attributes {"transpose_x" = %5, "transpose_y" = %6, "mkldnn_data_type" = %7, "onednn_data_type" = %8}
+  }
+  irdl.operation @matmul_with_flatten {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    irdl.operands(x: %0, y: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"x_num_col_dims" = %3, "y_num_col_dims" = %4, "scale_x" = %5, "scale_y" = %6, "scale_out" = %7, "force_fp32_output" = %8}
+  }
+  irdl.operation @matmul_with_flatten_grad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    irdl.operands(x: %0, y: %1, out_grad: %2)
+    irdl.results(x_grad: %3, y_grad: %4)
+    irdl.attributes {"x_num_col_dims" = %5, "y_num_col_dims" = %6, "scale_x" = %7, "scale_y" = %8, "scale_out" = %9, "force_fp32_output" = %10}
+  }
+  irdl.operation @max {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    irdl.operands(x: %0, axis: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"keepdim" = %3}
+  }
+  irdl.operation @mean {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    irdl.operands(x: %0, axis: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"keepdim" = %3}
+  }
+  irdl.operation @mean_grad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    irdl.operands(x: %0, out_grad: %1, axis: %2)
+    irdl.results(x_grad: %3)
+    irdl.attributes {"keepdim" = %4, "reduce_all" = %5}
+  }
+  irdl.operation @min {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    irdl.operands(x: %0, axis: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"keepdim" = %3}
+  }
+  irdl.operation @mish {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"lambda" = %2}
+  }
+  irdl.operation @mish_grad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    irdl.operands(x: %0, out_grad: %1)
+    irdl.results(x_grad: %2)
+    irdl.attributes {"lambda" = %3}
+  }
+  irdl.operation @mish_grad_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    irdl.operands(x: %0, out_grad: %1)
+    irdl.results(x_grad: %2)
+    irdl.attributes {"lambda" = %3}
+  }
+  irdl.operation @multi_gru {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
+    irdl.operands(x: %0, weight_x: %1, weight_h: %2, bias: %3, scale_weights: %4)
+    irdl.results(hidden: %5)
+    irdl.attributes {"activation" = %6, "gate_activation" = %7, "layers" = %8, "origin_mode" = %9, "mkldnn_data_type" = %10, "scale_data" = %11, "shift_data" = %12, "force_fp32_output" = %13}
+  }
+  irdl.operation @multiply {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    irdl.operands(x: %0, y: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4}
+  }
+  irdl.operation @multiply_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    irdl.operands(x: %0, y: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4}
+  }
+  irdl.operation @multiply_coo_coo_grad_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    irdl.operands(x: %0, y: %1, out_grad: %2)
+    irdl.results(x_grad: %3, y_grad: %4)
+  }
+  irdl.operation @multiply_coo_coo_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    irdl.operands(x: %0, y: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4}
+  }
+  irdl.operation @multiply_csr_csr_grad_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    irdl.operands(x: %0, y: %1, out_grad: %2)
+    irdl.results(x_grad: %3, y_grad: %4)
+  }
+  irdl.operation @multiply_csr_csr_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    irdl.operands(x: %0, y: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4}
+  }
+  irdl.operation @multiply_grad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    irdl.operands(x: %0, y: %1, out_grad: %2)
+    irdl.results(x_grad: %3, y_grad: %4)
+    irdl.attributes {"axis" = %5}
+  }
+  irdl.operation @multiply_sr {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    irdl.operands(x: %0, y: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4}
+  }
+  irdl.operation @multiply_sr_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    irdl.operands(x: %0, y: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4}
+  }
+  irdl.operation @nearest_interp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any
+    irdl.operands(x: %0, out_size: %1, size_tensor: %2, scale_tensor: %3)
+    irdl.results(output: %4)
+    irdl.attributes {"data_format" = %5, "out_d" = %6, "out_h" = %7, "out_w" = %8, "scale" = %9, "interp_method" = %10, "align_corners" = %11, "align_mode" = %12}
+  }
+  irdl.operation @pad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    irdl.operands(x: %0, pad_value: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"paddings" = %3}
+  }
+  irdl.operation @pad3d {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    irdl.operands(x: %0, paddings: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"mode" = %3, "pad_value" = %4, "data_format" = %5}
+  }
+  irdl.operation @pool2d {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any
+    irdl.operands(x: %0, kernel_size: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"strides" = %3, "paddings" = %4, "ceil_mode" = %5, "exclusive" = %6, "data_format" = %7, "pooling_type" = %8, "global_pooling" = %9, "adaptive" = %10, "padding_algorithm" = %11, "use_quantizer" = %12, "mkldnn_data_type" = %13, "onednn_data_type" = %14, "is_test" = %15}
+  }
+  irdl.operation @pool2d_grad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any
+    irdl.operands(x: %0, out: %1, out_grad: %2, kernel_size: %3)
+    irdl.results(x_grad: %4)
+    irdl.attributes {"strides" = %5, "paddings" = %6, "ceil_mode" = %7, "exclusive" = %8, "data_format" = %9, "pooling_type" = %10, "global_pooling" = %11, "adaptive" = %12, "padding_algorithm" = %13, "use_quantizer" = %14, "mkldnn_data_type" = %15, "onednn_data_type" = %16, "is_test" = %17}
+  }
+  irdl.operation @prelu {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    irdl.operands(x: %0, alpha: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"data_format" = %3, "mode" = %4, "is_test" = %5, "mkldnn_data_type" = %6, "onednn_data_type" = %7}
+  }
+  irdl.operation @prelu_grad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    irdl.operands(x: %0, alpha: %1, out_grad: %2)
+    irdl.results(x_grad: %3, alpha_grad: %4)
+    irdl.attributes {"data_format" = %5, "mode" = %6, "is_test" = %7, "mkldnn_data_type" = %8, "onednn_data_type" = %9}
+  }
+  irdl.operation @prior_box {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any
+    irdl.operands(input: %0, image: %1)
+    irdl.results(out: %2, var: %3)
+    irdl.attributes {"min_sizes" = %4, "max_sizes" = %5, "aspect_ratios" = %6, "variances" = %7, "flip" = %8, "clip" = %9, "step_w" = %10, "step_h" = %11, "offset" = %12, "min_max_aspect_ratios_order" = %13, "use_quantizer" = %14, "mkldnn_data_type" = %15, "onednn_data_type" = %16}
+  }
+  irdl.operation @quantize {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    irdl.operands(input: %0)
+    irdl.results(output: %1)
+    irdl.attributes {"is_negative_input" = %2, "scale" = %3, "shift" = %4, "output_format" = %5, "bfloat16" = %6}
+  }
+  irdl.operation @relu {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"mkldnn_data_type" = %2, "onednn_data_type" = %3}
+  }
+  irdl.operation @relu6 {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"threshold" = %2}
+  }
+  irdl.operation @relu6_coo_grad_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    irdl.operands(out: %0, out_grad: %1)
+    irdl.results(x_grad: %2)
+    irdl.attributes {"threshold" = %3}
+  }
+  irdl.operation @relu6_coo_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"threshold" = %2}
+  }
+  irdl.operation @relu6_csr_grad_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    irdl.operands(out: %0, out_grad: %1)
+    irdl.results(x_grad: %2)
+    irdl.attributes {"threshold" = %3}
+  }
+  irdl.operation @relu6_csr_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"threshold" = %2}
+  }
+  irdl.operation @relu6_grad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    irdl.operands(out: %0, out_grad: %1)
+    irdl.results(x_grad: %2)
+    irdl.attributes {"threshold" = %3}
+  }
+  irdl.operation @relu6_grad_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    irdl.operands(out: %0, out_grad: %1)
+    irdl.results(x_grad: %2)
+    irdl.attributes {"threshold" = %3}
+  }
+  irdl.operation @relu_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"mkldnn_data_type" = %2, "onednn_data_type" = %3}
+  }
+  irdl.operation @relu_coo_grad_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(out: %0, out_grad: %1)
+    irdl.results(x_grad: %2)
+  }
+  irdl.operation @relu_coo_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"mkldnn_data_type" = %2, "onednn_data_type" = %3}
+  }
+  irdl.operation @relu_csr_grad_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(out: %0, out_grad: %1)
+    irdl.results(x_grad: %2)
+  }
+  irdl.operation @relu_csr_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"mkldnn_data_type" = %2, "onednn_data_type" = %3}
+  }
+  irdl.operation @relu_grad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(out: %0, out_grad: %1)
+    irdl.results(x_grad: %2)
+  }
+  irdl.operation @relu_grad_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(out: %0, out_grad: %1)
+    irdl.results(x_grad: %2)
+  }
+  irdl.operation @requantize {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    irdl.operands(input: %0)
+    irdl.results(output: %1)
+    irdl.attributes {"scale_in" = %2, "scale_out" = %3, "shift_in" = %4, "shift_out" = %5}
+  }
+  irdl.operation @reshape {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    irdl.operands(x: %0, shape: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4, "use_quantizer" = %5}
+  }
+  irdl.operation @reshape_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    irdl.operands(x: %0, shape: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4, "use_quantizer" = %5}
+  }
+  irdl.operation @reshape_coo_grad_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    irdl.operands(x: %0, out_grad: %1)
+    irdl.results(x_grad: %2)
+    irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4, "use_quantizer" = %5}
+  }
+  irdl.operation @reshape_coo_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    irdl.operands(x: %0, shape: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4, "use_quantizer" = %5}
+  }
+  irdl.operation @reshape_csr_grad_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    irdl.operands(x: %0, out_grad: %1)
+    irdl.results(x_grad: %2)
+    irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4, "use_quantizer" = %5}
+  }
+  irdl.operation @reshape_csr_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    irdl.operands(x: %0, shape: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4, "use_quantizer" = %5}
+  }
+  irdl.operation @reshape_grad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    irdl.operands(x: %0, out_grad: %1)
+    irdl.results(x_grad: %2)
+    irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4, "use_quantizer" = %5}
+  }
+  irdl.operation @reshape_grad_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    irdl.operands(x: %0, out_grad: %1)
+    irdl.results(x_grad: %2)
+    irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4, "use_quantizer" = %5}
+  }
+  irdl.operation @round {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"decimals" = %2}
+  }
+  irdl.operation @round_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"decimals" = %2}
+  }
+  irdl.operation @scale {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    irdl.operands(x: %0, scale: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"bias" = %3, "bias_after_scale" = %4, "mkldnn_data_type" = %5, "onednn_data_type" = %6}
+  }
+  irdl.operation @scale_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    irdl.operands(x: %0, scale: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"bias" = %3, "bias_after_scale" = %4, "mkldnn_data_type" = %5, "onednn_data_type" = %6}
+  }
+  irdl.operation @scale_coo_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"scale" = %2, "bias" = %3, "bias_after_scale" = %4, "mkldnn_data_type" = %5, "onednn_data_type" = %6}
+  }
+  irdl.operation @scale_csr_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"scale" = %2, "bias" = %3, "bias_after_scale" = %4, "mkldnn_data_type" = %5, "onednn_data_type" = %6}
+  }
+  irdl.operation @scale_sr {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    irdl.operands(x: %0, scale: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"bias" = %3, "bias_after_scale" = %4, "mkldnn_data_type" = %5, "onednn_data_type" = %6}
+  }
+  irdl.operation @scale_sr_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    irdl.operands(x: %0, scale: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"bias" = %3, "bias_after_scale" = %4, "mkldnn_data_type" = %5, "onednn_data_type" = %6}
+  }
+  irdl.operation @sgd_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    irdl.operands(param: %0, learning_rate: %1, grad: %2, master_param: %3)
+    irdl.results(param_out: %4, master_param_out: %5)
+    irdl.attributes {"multi_precision" = %6}
+  }
+  irdl.operation @sgd_dense_param_sparse_grad_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    irdl.operands(param: %0, learning_rate: %1, grad: %2, master_param: %3)
+    irdl.results(param_out: %4, master_param_out: %5)
+    irdl.attributes {"multi_precision" = %6}
+  }
+  irdl.operation @sgd_sparse_param_sparse_grad_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    irdl.operands(param: %0, learning_rate: %1, grad: %2, master_param: %3)
+    irdl.results(param_out: %4, master_param_out: %5)
+    irdl.attributes {"multi_precision" = %6}
+  }
+  irdl.operation @shape {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    irdl.operands(input: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"mkldnn_data_type" = %2, "onednn_data_type" = %3}
+  }
+  irdl.operation @shape_sr {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    irdl.operands(input: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"mkldnn_data_type" = %2, "onednn_data_type" = %3}
+  }
+  irdl.operation @shuffle_channel {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"group" = %2}
+  }
+  irdl.operation @sigmoid {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"mkldnn_data_type" = %2, "onednn_data_type" = %3}
+  }
+  irdl.operation @sigmoid_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"mkldnn_data_type" = %2, "onednn_data_type" = %3}
+  }
+  irdl.operation @sigmoid_grad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(out: %0, out_grad: %1)
+    irdl.results(x_grad: %2)
+  }
+  irdl.operation @sigmoid_grad_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(out: %0, out_grad: %1)
+    irdl.results(x_grad: %2)
+  }
+  irdl.operation @slice {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    irdl.operands(input: %0, starts: %1, ends: %2)
+    irdl.results(out: %3)
+    irdl.attributes {"axes" = %4, "infer_flags" = %5, "decrease_axis" = %6, "mkldnn_data_type" = %7, "onednn_data_type" = %8}
+  }
+  irdl.operation @slice_coo_grad_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    irdl.operands(x: %0, out_grad: %1, starts: %2, ends: %3)
+    irdl.results(x_grad: %4)
+    irdl.attributes {"axes" = %5, "mkldnn_data_type" = %6, "onednn_data_type" = %7}
+  }
+  irdl.operation @slice_coo_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    irdl.operands(x: %0, starts: %1, ends: %2)
+    irdl.results(out: %3)
+    irdl.attributes {"axes" = %4, "mkldnn_data_type" = %5, "onednn_data_type" = %6}
+  }
+  irdl.operation @slice_csr_grad_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    irdl.operands(x: %0, out_grad: %1, starts: %2, ends: %3)
+    irdl.results(x_grad: %4)
+    irdl.attributes {"axes" = %5, "mkldnn_data_type" = %6, "onednn_data_type" = %7}
+  }
+  irdl.operation @slice_csr_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    irdl.operands(x: %0, starts: %1, ends: %2)
+    irdl.results(out: %3)
+    irdl.attributes {"axes" = %4, "mkldnn_data_type" = %5, "onednn_data_type" = %6}
+  }
+  irdl.operation @slice_grad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    irdl.operands(input: %0, out_grad: %1, starts: %2, ends: %3)
+    irdl.results(input_grad: %4)
+    irdl.attributes {"axes" = %5, "infer_flags" = %6, "decrease_axis" = %7, "mkldnn_data_type" = %8, "onednn_data_type" = %9}
+  }
+  irdl.operation @soft_relu {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"threshold" = %2}
+  }
+  irdl.operation @soft_relu_grad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    irdl.operands(x: %0, out: %1, out_grad: %2)
+    irdl.results(x_grad: %3)
+    irdl.attributes {"threshold" = %4}
+  }
+  irdl.operation @softmax {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"axis" = %2, "data_format" = %3, "mkldnn_data_type" = %4, "onednn_data_type" = %5, "is_test" = %6}
+  }
+  irdl.operation @softmax_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"axis" = %2, "data_format" = %3, "mkldnn_data_type" = %4, "onednn_data_type" = %5, "is_test" = %6}
+  }
+  irdl.operation @softmax_coo_grad_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    irdl.operands(out: %0, out_grad: %1)
+    irdl.results(x_grad: %2)
+    irdl.attributes {"axis" = %3, "data_format" = %4, "mkldnn_data_type" = %5, "onednn_data_type" = %6, "is_test" = %7}
+  }
+  irdl.operation @softmax_coo_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"axis" = %2, "data_format" = %3, "mkldnn_data_type" = %4, "onednn_data_type" = %5, "is_test" = %6}
+  }
+  irdl.operation @softmax_csr_grad_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    irdl.operands(out: %0, out_grad: %1)
+    irdl.results(x_grad: %2)
+    irdl.attributes {"axis" = %3, "data_format" = %4, "mkldnn_data_type" = %5, "onednn_data_type" = %6, "is_test" = %7}
+  }
+  irdl.operation @softmax_csr_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"axis" = %2, "data_format" = %3, "mkldnn_data_type" = %4, "onednn_data_type" = %5, "is_test" = %6}
+  }
+  irdl.operation @softmax_grad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    irdl.operands(out: %0, out_grad: %1)
+    irdl.results(x_grad: %2)
+    irdl.attributes {"axis" = %3, "data_format" = %4, "mkldnn_data_type" = %5, "onednn_data_type" = %6, "is_test" = %7}
+  }
+  irdl.operation @softplus {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"beta" = %2, "threshold" = %3}
+  }
+  irdl.operation @split {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    irdl.operands(x: %0, sections: %1, axis: %2)
+    irdl.results(out: %3)
+    irdl.attributes {"mkldnn_data_type" = %4, "onednn_data_type" = %5}
+  }
+  irdl.operation @split_with_num {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    irdl.operands(x: %0, axis: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"num" = %3}
+  }
+  irdl.operation @sqrt {
+    %0 = irdl.any %1 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+  }
+  irdl.operation @sqrt_ {
+    %0 = irdl.any %1 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+  }
+  irdl.operation @sqrt_coo_grad_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(out: %0, out_grad: %1)
+    irdl.results(x_grad: %2)
+  }
+  irdl.operation @sqrt_coo_sp {
+    %0 = irdl.any %1 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+  }
+  irdl.operation @sqrt_csr_grad_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(out: %0, out_grad: %1)
+    irdl.results(x_grad: %2)
+  }
+  irdl.operation @sqrt_csr_sp {
+    %0 = irdl.any %1 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+  }
+  irdl.operation @sqrt_grad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(out: %0, out_grad: %1)
+    irdl.results(x_grad: %2)
+  }
+  irdl.operation @sqrt_grad_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(out: %0, out_grad: %1)
+    irdl.results(x_grad: %2)
+  }
+  irdl.operation @sqrt_sr {
+    %0 = irdl.any %1 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+  }
+  irdl.operation @sqrt_sr_ {
+    %0 = irdl.any %1 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+  }
+  irdl.operation @squeeze {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    irdl.operands(x: %0, axis: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4}
+  }
+  irdl.operation @squeeze_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    irdl.operands(x: %0, axis: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4}
+  }
+  irdl.operation @squeeze_grad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    irdl.operands(x: %0, out_grad: %1, axis: %2)
+    irdl.results(x_grad: %3)
+    irdl.attributes {"mkldnn_data_type" = %4, "onednn_data_type" = %5}
+  }
+  irdl.operation @squeeze_grad_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    irdl.operands(x: %0, out_grad: %1, axis: %2)
+    irdl.results(x_grad: %3)
+    irdl.attributes {"mkldnn_data_type" = %4, "onednn_data_type" = %5}
+  }
+  irdl.operation @stack {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"axis" = %2}
+  }
+  irdl.operation @subtract {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(x: %0, y: %1)
+    irdl.results(out: %2)
+  }
+  irdl.operation @subtract_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(x: %0, y: %1)
+    irdl.results(out: %2)
+  }
+  irdl.operation @subtract_coo_coo_grad_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    irdl.operands(x: %0, y: %1, out_grad: %2)
+    irdl.results(x_grad: %3, y_grad: %4)
+  }
+  irdl.operation @subtract_coo_coo_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(x: %0, y: %1)
+    irdl.results(out: %2)
+  }
+  irdl.operation @subtract_csr_csr_grad_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    irdl.operands(x: %0, y: %1, out_grad: %2)
+    irdl.results(x_grad: %3, y_grad: %4)
+  }
+  irdl.operation @subtract_csr_csr_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(x: %0, y: %1)
+    irdl.results(out: %2)
+  }
+  irdl.operation @subtract_grad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    irdl.operands(x: %0, y: %1, out_grad: %2)
+    irdl.results(x_grad: %3, y_grad: %4)
+    irdl.attributes {"axis" = %5}
+  }
+  irdl.operation @subtract_grad_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    irdl.operands(x: %0, y: %1, out_grad: %2)
+    irdl.results(x_grad: %3, y_grad: %4)
+    irdl.attributes {"axis" = %5}
+  }
+  irdl.operation @sum {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    irdl.operands(x: %0, axis: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"dtype" = %3, "keepdim" = %4, "mkldnn_data_type" = %5, "onednn_data_type" = %6}
+  }
+  irdl.operation @sum_coo_grad_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    irdl.operands(x: %0, out_grad: %1, axis: %2)
+    irdl.results(x_grad: %3)
+    irdl.attributes {"keepdim" = %4}
+  }
+  irdl.operation @sum_coo_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    irdl.operands(x: %0, axis: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"dtype" = %3, "keepdim" = %4, "mkldnn_data_type" = %5, "onednn_data_type" = %6}
+  }
+  irdl.operation @sum_csr_grad_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    irdl.operands(x: %0, out_grad: %1, axis: %2)
+    irdl.results(x_grad: %3)
+    irdl.attributes {"keepdim" = %4}
+  }
+  irdl.operation @sum_csr_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    irdl.operands(x: %0, axis: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"dtype" = %3, "keepdim" = %4, "mkldnn_data_type" = %5, "onednn_data_type" = %6}
+  }
+  irdl.operation @sum_grad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    irdl.operands(x: %0, out_grad: %1, axis: %2)
+    irdl.results(x_grad: %3)
+    irdl.attributes {"keepdim" = %4, "reduce_all" = %5}
+  }
+  irdl.operation @swish {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"beta" = %2}
+  }
+  irdl.operation @swish_grad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    irdl.operands(x: %0, out_grad: %1)
+    irdl.results(x_grad: %2)
+    irdl.attributes {"beta" = %3}
+  }
+  irdl.operation @swish_grad_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    irdl.operands(x: %0, out_grad: %1)
+    irdl.results(x_grad: %2)
+    irdl.attributes {"beta" = %3}
+  }
+  irdl.operation @tanh {
+    %0 = irdl.any %1 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+  }
+  irdl.operation @tanh_ {
+    %0 = irdl.any %1 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+  }
+  irdl.operation @tanh_coo_grad_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(out: %0, out_grad: %1)
+    irdl.results(x_grad: %2)
+  }
+  irdl.operation @tanh_coo_sp {
+    %0 = irdl.any %1 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+  }
+  irdl.operation @tanh_csr_grad_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(out: %0, out_grad: %1)
+    irdl.results(x_grad: %2)
+  }
+  irdl.operation @tanh_csr_sp {
+    %0 = irdl.any %1 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+  }
+  irdl.operation @tanh_grad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(out: %0, out_grad: %1)
+    irdl.results(x_grad: %2)
+  }
+  irdl.operation @tanh_grad_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(out: %0, out_grad: %1)
+    irdl.results(x_grad: %2)
+  }
+  irdl.operation @transpose {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"perm" = %2, "data_format" = %3, "mkldnn_data_type" = %4, "onednn_data_type" = %5}
+  }
+  irdl.operation @transpose_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"perm" = %2, "data_format" = %3, "mkldnn_data_type" = %4, "onednn_data_type" = %5}
+  }
+  irdl.operation @transpose_coo_grad_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    irdl.operands(out_grad: %0)
+    irdl.results(x_grad: %1)
+    irdl.attributes {"perm" = %2, "data_format" = %3, "mkldnn_data_type" = %4, "onednn_data_type" = %5}
+  }
+  irdl.operation @transpose_coo_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"perm" = %2, "data_format" = %3, "mkldnn_data_type" = %4, "onednn_data_type" = %5}
+  }
+  irdl.operation @transpose_csr_grad_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    irdl.operands(out_grad: %0)
+    irdl.results(x_grad: %1)
+    irdl.attributes {"perm" = %2, "data_format" = %3, "mkldnn_data_type" = %4, "onednn_data_type" = %5}
+  }
+  irdl.operation @transpose_csr_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"perm" = %2, "data_format" = %3, "mkldnn_data_type" = %4, "onednn_data_type" = %5}
+  }
+  irdl.operation @transpose_grad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    irdl.operands(out_grad: %0)
+    irdl.results(x_grad: %1)
+    irdl.attributes {"perm" = %2, "data_format" = %3, "mkldnn_data_type" = %4, "onednn_data_type" = %5}
   }
 }

@@ -1,8 +1,17 @@
 """PaddlePaddle's IR on upstream MLIR: read Paddle 3 models, transform them, and run them."""
 
-from paddle_mlir.api import Model, compile, load
+from paddle_mlir import pd_op, pir
+from paddle_mlir.api import Model, compile, dumps, load, loads, save
+from paddle_mlir.builder.functions import build
 from paddle_mlir.core.errors import Error, UnsupportedError
+from paddle_mlir.ir.paddle_ops import PaddleOp
 from paddle_mlir.ir.program import Program
+from paddle_mlir.passes.base import FunctionPass, Pass
+from paddle_mlir.passes.patterns import pattern, rewrite_greedily
 from paddle_mlir.pipelines import run_pipeline
 
-__all__ = ["Error", "Model", "Program", "UnsupportedError", "compile", "load", "run_pipeline"]
+__all__ = [
+    "Error", "FunctionPass", "Model", "PaddleOp", "Pass", "Program", "UnsupportedError", "build",
+    "compile", "dumps", "load", "loads", "pattern", "pd_op", "pir", "rewrite_greedily",
+    "run_pipeline", "save",
+]  # fmt: skip

@@ -1,6 +1,7 @@
-"""Load, compile and run."""
+"""Load, save, compile and run."""
 
 import os
+import threading
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -10,9 +11,11 @@ from numpy.typing import ArrayLike
 from paddle_mlir.backends.cpu.kernels import compile_kernel
 from paddle_mlir.core.dtypes import Array, DType
 from paddle_mlir.core.errors import Error, UnsupportedError
-from paddle_mlir.formats.files import read_program
+from paddle_mlir.formats.files import Source
+from paddle_mlir.formats.saving import FORMATS, program_file, render, save_program
 from paddle_mlir.ir.program import Program
-from paddle_mlir.ir.verifier import check_supported, verify
+from paddle_mlir.ir.support import check_supported
+from paddle_mlir.ir.verifier import verify
 from paddle_mlir.pipelines import CPU_PIPELINE
 from paddle_mlir.plan import read_plan
 from paddle_mlir.plan.plan import declared_shape
@@ -26,11 +29,34 @@ MAX_THREADS = 1024
 
 
 def load(path: PathLike, params: PathLike | None = None) -> Program:
-    """Read a model folder, a `.json` or `.mlir` file, or `-` for standard input.
+    """Read a model folder, a file of JSON, PIR text or MLIR, or `-` for standard input.
 
     The weights come from `params`, or else from the `.pdiparams` file of the same name.
     """
-    return read_program(_path(path), None if params is None else _path(params))
+    return Source.read(_path(path), None if params is None else _path(params)).parse()
+
+
+def loads(text: str, params: PathLike | None = None) -> Program:
+    """Read a program from a string of JSON, PIR text or MLIR."""
+    if not isinstance(text, str) or text.encode(errors="ignore").decode() != text:
+        raise Error(f"{text!r:.80} is not text")
+    return Source(text, "<text>", "", None if params is None else _path(params)).parse()
+
+
+def dumps(program: Program, format: str = "mlir", builtin_spelling: bool = False) -> str:
+    """A program as "mlir", "pir" or "json". PIR text can have 2024's `builtin.tensor` spelling."""
+    verify(program)
+    return render(program, format, builtin_spelling)
+
+
+def save(program: Program, path: PathLike, format: str | None = None) -> None:
+    """Write a program, and its weights beside it. A folder gets `inference.json`, for Paddle."""
+    verify(program)
+    path = _path(path)
+    format = format or (path.suffix[1:] if path.suffix and not path.is_dir() else "json")
+    if format not in FORMATS:
+        raise Error(f"{path}: name a folder, or a file that ends in one of {', '.join(FORMATS)}")
+    save_program(program, program_file(path, format), format)
 
 
 def _path(path: PathLike) -> Path:
@@ -55,20 +81,33 @@ def compile(
         program = program.copy()
     else:
         program = load(program)
+    upgrade, *steps = CPU_PIPELINE
+    upgrade.apply(program)
     check_supported(program)
-    for step in CPU_PIPELINE:
+    for step in steps:
         step.apply(program)
     plan, bodies = read_plan(program)
     kernels = {name: compile_kernel(body, host_cpu()) for name, body in bodies.items()}
     return Model(Executable(plan, kernels, threads or default_threads()), program.parameters)
 
 
+def _read_only(value: ArrayLike) -> Array:
+    view = np.asarray(value).view()
+    view.flags.writeable = False
+    return view
+
+
 class Model:
     """A compiled program. It takes all input sizes that the program does, without compiling."""
 
     def __init__(self, executable: Executable, parameters: Mapping[str, Array]) -> None:
-        self._executable, self._parameters = executable, parameters
-        self._inputs = executable.plan.inputs
+        plan = executable.plan
+        self._executable = executable
+        self._parameters = {name: _read_only(array) for name, array in parameters.items()}
+        self._parameters |= {name: _read_only(x.copy()) for name, x in plan.variables.items()}
+        self._inputs = dict(list(plan.inputs.items())[: len(plan.inputs) - len(plan.variables)])
+        self._output_count = len(plan.outputs) - len(plan.updates)
+        self._updating = threading.Lock()
 
     @property
     def inputs(self) -> dict[str, tuple[tuple[int, ...], DType]]:
@@ -80,10 +119,10 @@ class Model:
 
     @property
     def output_names(self) -> list[str]:
-        return [name for name, _, _ in self._executable.plan.outputs]
+        return [name for name, _, _ in self._executable.plan.outputs[: self._output_count]]
 
     def parameters(self) -> dict[str, Array]:
-        """The weights by name, in Paddle's own layout. The arrays are read-only."""
+        """The current weights by name, in Paddle's own layout. The arrays are read-only."""
         return dict(self._parameters)
 
     def run(self, inputs: Mapping[str, ArrayLike]) -> list[Array]:
@@ -94,7 +133,18 @@ class Model:
             faults = [f"there is no input {name!r}" for name in inputs if name not in self._inputs]
             faults += [f"input {name!r} is missing" for name in self._inputs if name not in inputs]
             raise Error(f"{', '.join(faults)}; {self._expected()}")
-        return self._executable.run([self._array(name, inputs[name]) for name in self._inputs])
+        arrays, plan = (
+            [self._array(name, inputs[name]) for name in self._inputs],
+            self._executable.plan,
+        )
+        if not plan.updates:
+            return self._executable.run(arrays)
+        # Runs take turns, and one that fails changes no weight.
+        with self._updating:
+            results = self._executable.run(arrays + [self._parameters[x] for x in plan.variables])
+            updated = map(_read_only, results[self._output_count :])
+            self._parameters = self._parameters | dict(zip(plan.updates, updated, strict=True))
+        return results[: self._output_count]
 
     def _array(self, name: str, value: ArrayLike) -> Array:
         try:

@@ -2,19 +2,24 @@
 
 import dataclasses
 import re
+import shlex
+import typing
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from mlir.passmanager import PassManager
 
 from paddle_mlir import passes
 from paddle_mlir.core.errors import Error
+from paddle_mlir.ir.context import upstream_context
 from paddle_mlir.ir.locations import mlir_errors
 from paddle_mlir.ir.program import Program
 from paddle_mlir.ir.verifier import verify
-from paddle_mlir.passes import PASSES, Pass
+from paddle_mlir.passes import PASSES, FunctionPass, Pass
 
 CPU_PIPELINE: tuple[Pass, ...] = (
+    passes.Upgrade(),
     passes.FoldConstants(),
     passes.FoldBatchNorm(),
     passes.OpToKernel(),
@@ -26,53 +31,79 @@ CPU_PIPELINE: tuple[Pass, ...] = (
     passes.PlanMemory(),
 )
 
-PIPELINES = {"pd-cpu-pipeline": CPU_PIPELINE}
+PIPELINES: dict[str, tuple[Pass, ...]] = {
+    "pd-cpu-pipeline": CPU_PIPELINE,
+    # What Paddle's executor does before it runs a program.
+    "pd-kernel-pipeline": (passes.Upgrade(), passes.OpToKernel(), passes.MarkInplace()),
+}
 
-
-def pass_summaries() -> dict[str, str]:
-    """What each of our passes and pipelines does, by name."""
-    summaries = {name: (each.__doc__ or "").partition("\n")[0] for name, each in PASSES.items()}
-    return summaries | {
-        name: f"Run {', '.join(each.name for each in steps)}." for name, steps in PIPELINES.items()
-    }
+_BOOLS = {"": True, "true": True, "1": True, "false": False, "0": False}
 
 
 def run_pipeline(program: Program, pipeline: str) -> None:
     """Rewrite a program in place. The text is as for mlir-opt, and may name upstream's passes."""
-    for step in list(_parse(pipeline)):
+    for step in parse_pipeline(pipeline):
+        run_pass(step, program)
+
+
+def run_pass(step: Pass, program: Program) -> None:
+    with program.context, program.module.operation.location:
         step.apply(program)
-        verify(program)
+    verify(program)
+
+
+def options(kind: type[Pass]) -> dict[str, dataclasses.Field[Any]]:
+    """A pass's fields, by their names on the command line."""
+    if not dataclasses.is_dataclass(kind):
+        return {}
+    return {each.name.replace("_", "-"): each for each in dataclasses.fields(kind) if each.init}
 
 
 @dataclass(frozen=True)
-class _Upstream(Pass):
+class UpstreamPass(Pass):
     text: str
+    is_nested: bool
+
+    def __post_init__(self) -> None:
+        self._manager(upstream_context())
+
+    def _manager(self, context: object) -> PassManager:
+        """As in mlir-opt, a pass that needs a function gets one."""
+        causes = []
+        for text in [self.text, f"func.func({self.text})"][self.is_nested :]:
+            try:
+                return PassManager.parse(f"builtin.module({text})", context)
+            except ValueError as error:
+                cause = re.search(r"error: (.*)", str(error))
+                causes.append(cause[1] if cause else str(error).strip())
+        raise Error(f"cannot run {self.text!r}: {causes[0]}")
 
     def apply(self, program: Program) -> None:
-        try:
-            manager = PassManager.parse(f"builtin.module({self.text})", program.context)
-        except ValueError as error:
-            cause = re.search(r"error: (.*)", str(error))
-            raise Error(
-                f"cannot run {self.text!r}: {cause[1] if cause else str(error).strip()}"
-            ) from None
         with mlir_errors():
-            manager.run(program.module.operation)
+            self._manager(program.context).run(program.module.operation)
 
 
-def _parse(pipeline: str) -> Iterator[Pass]:
+def parse_pipeline(pipeline: str) -> list[Pass]:
+    return list(_parse(pipeline, is_nested=False))
+
+
+def _parse(pipeline: str, is_nested: bool) -> Iterator[Pass]:
     # A PassManager cannot find a Python pass by name, so the text is split here.
     for item in _split(pipeline):
-        nested = re.fullmatch(r"builtin\.module\((.*)\)", item, re.DOTALL)
+        anchored = re.fullmatch(r"(builtin\.module|func\.func|any)\s*\((.*)\)", item, re.DOTALL)
         named = re.fullmatch(r"([\w-]+)\s*(?:\{(.*)\})?", item, re.DOTALL)
-        if nested:
-            yield from _parse(nested[1])
-        elif item in PIPELINES:
-            yield from PIPELINES[item]
+        if anchored:
+            yield from _parse(anchored[2], is_nested or anchored[1] == "func.func")
+        elif named and named[1] in PIPELINES:
+            if named[2] and named[2].strip():
+                raise Error(f"{named[1]} has no options")
+            yield from PIPELINES[named[1]]
         elif named and named[1] in PASSES:
+            if is_nested and not issubclass(PASSES[named[1]], FunctionPass):
+                raise Error(f"{named[1]} runs on the module, not inside func.func(...)")
             yield _configure(PASSES[named[1]], named[2] or "")
         else:
-            yield _Upstream(item)
+            yield UpstreamPass(item, is_nested)
 
 
 def _split(text: str) -> list[str]:
@@ -83,20 +114,36 @@ def _split(text: str) -> list[str]:
             items.append("")
         else:
             items[-1] += character
+    if depth:
+        raise Error(f"the brackets in the pipeline {text!r} do not match")
     return [item.strip() for item in items if item.strip()]
 
 
-def _configure(kind: type[Pass], options: str) -> Pass:
-    assert dataclasses.is_dataclass(kind)
-    defaults = {field.name.replace("_", "-"): field.default for field in dataclasses.fields(kind)}
-    values = {}
-    for name, _, text in (option.partition("=") for option in options.split()):
-        if name not in defaults:
-            raise Error(
-                f"{kind.name} has no option {name!r}; it has {', '.join(defaults) or 'none'}"
-            )
+def _configure(kind: type[Pass], text: str) -> Pass:
+    fields, hints, values = options(kind), typing.get_type_hints(kind), {}
+    try:
+        words = shlex.split(text)
+    except ValueError as error:
+        raise Error(f"{kind.name}: {error}") from None
+    for name, _, given in (word.partition("=") for word in words):
+        if name not in fields:
+            raise Error(f"{kind.name} has no option {name!r}; it has {', '.join(fields) or 'none'}")
         try:
-            values[name.replace("-", "_")] = type(defaults[name])(text)
-        except ValueError:
-            raise Error(f"{kind.name}: {text!r} is not a value for {name}") from None
+            values[fields[name].name] = _option_value(given, hints[fields[name].name])
+        except (KeyError, TypeError, ValueError):
+            raise Error(f"{kind.name}: {given!r} is not a value for {name}") from None
+    for name, field in fields.items():
+        is_required = field.default is field.default_factory is dataclasses.MISSING
+        if is_required and field.name not in values:
+            raise Error(f"{kind.name} needs the option {name}")
     return kind(**values)
+
+
+def _option_value(text: str, hint: Any) -> object:
+    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    if origin in (tuple, list):
+        items = filter(None, text.strip("{}").split(","))
+        return origin(_option_value(item, arguments[0]) for item in items)
+    if arguments:
+        return _option_value(text, arguments[0])  # Such as `int | None`.
+    return _BOOLS[text.lower()] if hint is bool else hint(text)

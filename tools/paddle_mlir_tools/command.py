@@ -9,21 +9,26 @@ from pathlib import Path
 from typing import BinaryIO, NoReturn
 
 from paddle_mlir import Error
+from paddle_mlir.formats.files import Source
+from paddle_mlir.formats.output import replacing
+from paddle_mlir_tools.diagnostics import Diagnostic
 
 
 class Parser(argparse.ArgumentParser):
-    def __init__(self, name: str, description: str | None, reads_stdin: bool = False) -> None:
-        super().__init__(name, description=description, allow_abbrev=False)
+    def __init__(
+        self, name: str, description: str | None, reads_stdin: bool = False, add_help: bool = True
+    ) -> None:
+        super().__init__(name, description=description, allow_abbrev=False, add_help=add_help)
         self.add_argument(
             "program",
             nargs="?" if reads_stdin else None,
             default="-",
-            help="a model folder, a .json or .mlir file, or - for standard input",
+            help="a model folder, a .json, .pir or .mlir file, or - for standard input",
         )
         self.add_argument("--params", metavar="FILE", help="the weights, if not beside the program")
 
     def error(self, message: str) -> NoReturn:
-        self.exit(1, f"{self.prog}: error: {message}\n")
+        self.exit(1, "".join(each.render(self.prog) for each in Diagnostic.parse(message)))
 
     def run(
         self, command: Callable[[argparse.Namespace], None], arguments: list[str] | None = None
@@ -41,22 +46,15 @@ class Parser(argparse.ArgumentParser):
             sys.exit(130)
 
 
+def read_source(args: argparse.Namespace) -> Source:
+    return Source.read(Path(args.program), Path(args.params) if args.params else None)
+
+
 @contextmanager
 def output(name: str) -> Iterator[BinaryIO]:
     """Standard output for `-`. A file is replaced only once it is complete."""
     if name == "-":
         yield sys.stdout.buffer
-        return
-    path = Path(name)
-    is_device = path.exists() and not path.is_file()
-    draft = path if is_device else path.resolve().with_name(f".{path.name}.{os.getpid()}")
-    try:
-        with draft.open("wb") as file:
+    else:
+        with replacing(Path(name)) as file:
             yield file
-        if not is_device:
-            draft.replace(path.resolve())
-    except OSError as error:
-        raise Error(f"{name}: {error.strerror}") from None
-    finally:
-        if not is_device and draft.exists():
-            draft.unlink()

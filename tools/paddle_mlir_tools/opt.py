@@ -1,47 +1,207 @@
 """Run passes on a program, in the order given, and print it as MLIR."""
 
 import argparse
+import dataclasses
+import importlib.util
+import re
 import sys
+import time
+import traceback
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
 
-import paddle_mlir
-from paddle_mlir.pipelines import pass_summaries
-from paddle_mlir_tools.command import Parser, output
+from mlir import ir
 
-_OWN_FLAGS = ("--help", "--params", "--mlir-print-debuginfo")
+from paddle_mlir import Error, Pass, Program
+from paddle_mlir.formats.files import Source
+from paddle_mlir.ir.locations import describe
+from paddle_mlir.passes import PASSES
+from paddle_mlir.pipelines import PIPELINES, UpstreamPass, options, parse_pipeline, run_pass
+from paddle_mlir_tools.command import Parser, output, read_source
+from paddle_mlir_tools.diagnostics import Diagnostic, unmet
+
+SPLIT_MARKER = "// -----"
+
+_SWITCHES = {
+    "split-input-file": f"treat each part between `{SPLIT_MARKER}` lines on its own",
+    "verify-diagnostics": "compare the errors with the file's expected-error comments",
+    "allow-unregistered-dialect": "accept MLIR ops of unknown dialects",
+    "mlir-print-ir-before-all": "print the IR before each pass, on standard error",
+    "mlir-print-ir-after-all": "print the IR after each pass, on standard error",
+    "mlir-print-debuginfo": "print whole locations, not only layer names",
+    "mlir-print-op-generic": "print upstream's ops in generic form too",
+    "mlir-timing": "report the time of each pass, on standard error",
+}
+_OWN_FLAGS = (*_SWITCHES, "help", "params", "pass-pipeline", "load-pass-plugin", "load-pass")
 
 
-def optimize(args: argparse.Namespace) -> None:
-    program = paddle_mlir.load(args.program, args.params)
-    paddle_mlir.run_pipeline(program, ",".join(args.pass_pipeline))
-    text = program.module.operation.get_asm(enable_debug_info=args.mlir_print_debuginfo)
-    with output(args.output) as file:
-        file.write(text.encode())
+class _Driver:
+    def __init__(self, args: argparse.Namespace) -> None:
+        self.args = args
+        self.passes = parse_pipeline(",".join(args.pass_pipeline))
+        self.seconds: dict[str, float] = defaultdict(float)
+
+    def run(self) -> None:
+        source = read_source(self.args)
+        texts, has_failed = [], False
+        for part in _parts(source) if self.args.split_input_file else [source]:
+            text, diagnostics = self.process(part)
+            if self.args.verify_diagnostics:
+                diagnostics = unmet(part.name, part.text, diagnostics)
+            sys.stderr.writelines(x.render("pd-opt", part.name, part.text) for x in diagnostics)
+            has_failed |= any(each.severity == "error" for each in diagnostics)
+            texts.append(text)
+        if not has_failed or self.args.output == "-":
+            with output(self.args.output) as file:
+                file.write(f"{SPLIT_MARKER}\n".join(texts).encode())
+        if self.args.mlir_timing:
+            sys.stderr.write(_timing_report(self.seconds))
+        if has_failed:
+            sys.stdout.flush()
+            sys.exit(1)
+
+    def process(self, source: Source) -> tuple[str, list[Diagnostic]]:
+        diagnostics: list[Diagnostic] = []
+        try:
+            with self.timed("Parser"):
+                program = source.parse(self.args.allow_unregistered_dialect)
+            with _collecting(program.context, diagnostics):
+                for step in self.passes:
+                    self.step(step, program)
+            with self.timed("Output"):
+                return self.text(program), diagnostics
+        except Error as error:
+            return "", diagnostics + Diagnostic.parse(str(error))
+
+    def step(self, step: Pass, program: Program) -> None:
+        name = step.text if isinstance(step, UpstreamPass) else step.name
+        title = f"{type(step).__name__} ({name})"
+        if self.args.mlir_print_ir_before_all:
+            sys.stderr.write(
+                f"// -----// IR Dump Before {title} //----- //\n{self.text(program)}\n"
+            )
+        with self.timed(name):
+            run_pass(step, program)
+        if self.args.mlir_print_ir_after_all:
+            sys.stderr.write(f"// -----// IR Dump After {title} //----- //\n{self.text(program)}\n")
+
+    def text(self, program: Program) -> str:
+        if self.args.mlir_print_debuginfo:
+            generic = self.args.mlir_print_op_generic
+            return program.module.operation.get_asm(
+                enable_debug_info=True, print_generic_op_form=generic
+            )
+        return program.text(generic=self.args.mlir_print_op_generic)
+
+    @contextmanager
+    def timed(self, name: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.seconds[name] += time.perf_counter() - start
 
 
-def _as_pipeline(argument: str) -> str:
-    """Any flag that is not the tool's own names a pass, ours or upstream's."""
-    flag, _, options = argument.partition("=")
-    if not flag.startswith("--") or flag in ("--", "--pass-pipeline", *_OWN_FLAGS):
+def _parts(source: Source) -> Iterator[Source]:
+    """Each is padded with the lines before it, so that its line numbers are the file's."""
+    lines = 0
+    for text in re.split(rf"(?m)^[ \t]*{SPLIT_MARKER}[ \t\r]*$", source.text):
+        yield dataclasses.replace(source, text="\n" * lines + text)
+        lines += text.count("\n")
+
+
+@contextmanager
+def _collecting(context: ir.Context, diagnostics: list[Diagnostic]) -> Iterator[None]:
+    """What passes report without failing, such as a warning, or `location.emit_error`."""
+
+    def record(diagnostic: ir.Diagnostic) -> bool:
+        text = f"{describe(diagnostic.location)}: {diagnostic.message}"
+        diagnostics.extend(Diagnostic.parse(text, diagnostic.severity.name.lower()))
+        return True
+
+    with context.attach_diagnostic_handler(record):
+        yield
+
+
+def _timing_report(seconds: dict[str, float]) -> str:
+    total, rule = sum(seconds.values()), f"==={'-' * 73}==="
+    rows = [
+        f"  {each:8.4f} ({100 * each / (total or 1):5.1f}%)  {name}"
+        for name, each in [*seconds.items(), ("Total", total)]
+    ]
+    title = [rule, f"{'... Execution time report ...':^79}".rstrip(), rule]
+    heading = [
+        f"  Total Execution Time: {total:.4f} seconds",
+        "",
+        "  ----Wall Time----  ----Name----",
+    ]
+    return "".join(f"{line}\n" for line in (*title, *heading, *rows))
+
+
+def _load_plugin(name: str) -> None:
+    """Defining a subclass of Pass registers it."""
+    path, known = Path(name), dict(PASSES)
+    spec = importlib.util.spec_from_file_location(f"pd_opt_plugin_{path.stem}", path)
+    if spec is None or spec.loader is None or not path.is_file():
+        raise Error(f"{name}: there is no such Python file")
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    sys.path.insert(0, str(path.resolve().parent))
+    try:
+        spec.loader.exec_module(module)
+    except SyntaxError as error:
+        raise Error(f"{name}:{error.lineno}:{error.offset}: {error.msg}") from None
+    except Exception as error:
+        frames = [x for x in traceback.extract_tb(error.__traceback__) if x.filename == spec.origin]
+        position = f":{frames[-1].lineno}:{(frames[-1].colno or 0) + 1}" if frames else ""
+        raise Error(f"{name}{position}: {type(error).__name__}: {error}") from None
+    if known == PASSES:
+        raise Error(f"{name}: it defines no subclass of paddle_mlir.Pass that has a name")
+
+
+def _normalised(argument: str) -> str:
+    """Any flag that is not the tool's own names a pass. As in mlir-opt, one dash does for two."""
+    match = re.fullmatch(r"--?([a-zA-Z][\w-]+)(=.*)?", argument, re.DOTALL)
+    if match is None:
         return argument
-    return f"--pass-pipeline={flag[2:]}" + (f"{{{options}}}" if options else "")
+    if match[1] in _OWN_FLAGS:
+        return f"--{argument.lstrip('-')}"
+    return f"--pass-pipeline={match[1]}" + (f"{{{match[2][1:]}}}" if match[2] else "")
+
+
+def _listing() -> str:
+    lines = ["passes, as --NAME or --NAME='OPTION=VALUE ...'; upstream's work too:"]
+    for name, kind in sorted(PASSES.items()):
+        lines += [f"  --{name}", f"      {(kind.__doc__ or '').strip().partition(chr(10))[0]}"]
+        for option, field in options(kind).items():
+            has_default = field.default not in (dataclasses.MISSING, ())
+            lines.append(f"      {option}={field.default if has_default else '...'}")
+    lines += ["", "pipelines:"]
+    for name, steps in PIPELINES.items():
+        lines += [f"  --{name}", f"      {', '.join(step.name for step in steps)}"]
+    return "\n".join(lines)
 
 
 def main() -> None:
-    parser = Parser("pd-opt", __doc__, reads_stdin=True)
+    parser = Parser("pd-opt", __doc__, reads_stdin=True, add_help=False)
+    parser.add_argument("-h", "--help", action="store_true", help="show this, and the passes")
     parser.add_argument("-o", dest="output", default="-", metavar="OUT", help="the file to write")
+    repeated: dict[str, Any] = {"action": "append", "default": []}
     parser.add_argument(
-        "--pass-pipeline",
-        action="append",
-        default=[],
-        metavar="TEXT",
-        help="passes, as for mlir-opt",
+        "--pass-pipeline", **repeated, metavar="TEXT", help="passes, as for mlir-opt"
     )
-    parser.add_argument("--mlir-print-debuginfo", action="store_true", help="print locations")
-    listing = "\n".join(
-        f"  --{name}\n      {summary}" for name, summary in pass_summaries().items()
+    parser.add_argument(
+        "--load-pass-plugin", "--load-pass", **repeated, metavar="FILE.py", help="your own passes"
     )
-    parser.epilog = (
-        f"passes, as --NAME or --NAME='OPTION=VALUE ...'; upstream's work too:\n{listing}"
-    )
-    parser.formatter_class = argparse.RawDescriptionHelpFormatter
-    parser.run(optimize, [_as_pipeline(argument) for argument in sys.argv[1:]])
+    for name, summary in _SWITCHES.items():
+        parser.add_argument(f"--{name}", action="store_true", help=summary)
+
+    def optimize(args: argparse.Namespace) -> None:
+        for name in args.load_pass_plugin:
+            _load_plugin(name)
+        if args.help:
+            print(f"{parser.format_help()}\n{_listing()}")
+        else:
+            _Driver(args).run()
+
+    parser.run(optimize, [_normalised(argument) for argument in sys.argv[1:]])

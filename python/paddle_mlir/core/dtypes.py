@@ -1,11 +1,14 @@
 """Element types. They are NumPy dtypes throughout; this table has their other spellings."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
+
+from paddle_mlir.core.errors import Error
 
 DType: TypeAlias = np.dtype[Any]
 Array: TypeAlias = NDArray[Any]
@@ -19,35 +22,56 @@ FLOAT64: DType = np.dtype("float64")
 
 @dataclass(frozen=True)
 class Spelling:
-    """How one element type is written. Paddle's own name for it is `dtype.name`."""
+    """How one element type is written. `name` is Paddle's, and NumPy's too."""
 
-    dtype: DType
+    name: str
     mlir: str
+    text: str
     json: str | None
-    pdiparams: int
+    pdiparams: int | None
 
 
 SPELLINGS = (
-    Spelling(BOOL, "i1", "bool", 0),
-    Spelling(np.dtype("int8"), "i8", "i8", 21),
-    Spelling(np.dtype("int16"), "i16", "i16", 1),
-    Spelling(INT32, "i32", "i32", 2),
-    Spelling(INT64, "i64", "i64", 3),
-    Spelling(np.dtype("uint8"), "ui8", "ui8", 20),
-    Spelling(np.dtype("uint16"), "ui16", None, 36),
-    Spelling(np.dtype("uint32"), "ui32", None, 37),
-    Spelling(np.dtype("uint64"), "ui64", None, 38),
-    Spelling(np.dtype("float16"), "f16", "f16", 4),
-    Spelling(np.dtype(ml_dtypes.bfloat16), "bf16", "bf16", 22),
-    Spelling(FLOAT32, "f32", "f32", 5),
-    Spelling(FLOAT64, "f64", "f64", 6),
-    Spelling(np.dtype("complex64"), "complex<f32>", "c64", 23),
-    Spelling(np.dtype("complex128"), "complex<f64>", "c128", 24),
-    Spelling(np.dtype(ml_dtypes.float8_e4m3fn), "f8E4M3FN", "f8e4m3fn", 32),
-    Spelling(np.dtype(ml_dtypes.float8_e5m2), "f8E5M2", "f8e5m2", 33),
+    Spelling("bool", "i1", "b", "bool", 0),
+    Spelling("int8", "i8", "i8", "i8", 21),
+    Spelling("int16", "i16", "i16", "i16", 1),
+    Spelling("int32", "i32", "i32", "i32", 2),
+    Spelling("int64", "i64", "i64", "i64", 3),
+    Spelling("uint8", "ui8", "u8", "ui8", 20),
+    Spelling("uint16", "ui16", "u16", None, 36),
+    Spelling("uint32", "ui32", "u32", None, 37),
+    Spelling("uint64", "ui64", "u64", None, 38),
+    Spelling("float16", "f16", "f16", "f16", 4),
+    Spelling("bfloat16", "bf16", "bf16", "bf16", 22),
+    Spelling("float32", "f32", "f32", "f32", 5),
+    Spelling("float64", "f64", "f64", "f64", 6),
+    Spelling("complex64", "complex<f32>", "c64", "c64", 23),
+    Spelling("complex128", "complex<f64>", "c128", "c128", 24),
+    Spelling("float8_e4m3fn", "f8E4M3FN", "f8e4m3fn", "f8e4m3fn", 32),
+    Spelling("float8_e5m2", "f8E5M2", "f8e5m2", "f8e5m2", 33),
+    # A type may name these two, but no array holds them.
+    Spelling("index", "index", "index", "index", None),
+    Spelling("undefined", "!pir.undefined", "undefined", "undefined", None),
 )
 
-BY_NAME = {spelling.dtype.name: spelling.dtype for spelling in SPELLINGS}
+SPELLING_OF = {spelling.name: spelling for spelling in SPELLINGS}
+
+BY_NAME: dict[str, DType] = {
+    each.name: np.dtype(getattr(ml_dtypes, each.name, each.name))
+    for each in SPELLINGS
+    if each.pdiparams is not None
+}
+
+
+def dtype_name(dtype: Any) -> str:
+    """Paddle's name for what NumPy takes as a dtype. None is "undefined"."""
+    name = "undefined" if dtype is None else dtype
+    if not (isinstance(name, str) and name in SPELLING_OF):
+        with suppress(TypeError, ValueError, SyntaxError):
+            name = np.dtype(dtype).name
+    if not (isinstance(name, str) and name in SPELLING_OF):
+        raise Error(f"unknown dtype {dtype!r:.60}")
+    return name
 
 
 def is_float(dtype: DType) -> bool:

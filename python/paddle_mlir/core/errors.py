@@ -9,7 +9,7 @@ class Error(Exception):
     """A file, program or argument is at fault. The message says where and why."""
 
 
-class UnsupportedError(Error):
+class UnsupportedError(Error, NotImplementedError):
     """The program is valid Paddle, but uses something that paddle-mlir does not offer."""
 
 

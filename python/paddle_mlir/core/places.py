@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Place:
+    """A `kind` such as "cpu", "gpu" or "undefined", and the number of the `device`."""
+
     kind: str
     device: int = 0
 
@@ -20,3 +22,4 @@ class Place:
 
 UNDEFINED = Place("undefined")
 CPU = Place("cpu")
+GPU = Place("gpu")

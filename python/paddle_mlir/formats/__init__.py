@@ -1,1 +1,1 @@
-"""Read programs and weights from files."""
+"""Read and write programs and weights."""

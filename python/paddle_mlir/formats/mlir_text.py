@@ -1,22 +1,56 @@
 """Read MLIR text."""
 
 import re
+from contextlib import suppress
 
 from mlir import ir
 
 from paddle_mlir.core.errors import Error
+from paddle_mlir.ir.context import new_context
 from paddle_mlir.ir.locations import mlir_errors
+from paddle_mlir.ir.parameters import quote
 from paddle_mlir.ir.program import Program
+from paddle_mlir.ir.verifier import verify_selections
+
+# The start of a line that ends in a layer's name, with no position under that.
+_BARE_LAYER = re.compile(
+    r'^(\s*(?:%[^=]*= )?).* loc\((?:fused\[)?"(?:\\.|[^"\\])*"(?=[),])',
+)
 
 
-def read_mlir(text: str, source: str) -> ir.Module:
-    """Parse into the current context. The parser calls its input `-`, so `source` is put in."""
+def read_mlir(text: str, source: str, allow_unregistered: bool = False) -> Program:
+    if " loc(" in text:
+        text = "\n".join(_positioned(*each, source) for each in enumerate(text.split("\n"), 1))
+    context = new_context()
+    context.allow_unregistered_dialects = allow_unregistered
+    try:
+        return _parse(text, source, context)
+    except Error as error:
+        if "expected base attribute" in str(error):
+            # MLIR does not say which attribute. Without the constraint, our verifier does.
+            lenient = None
+            with suppress(Error):
+                lenient = _parse(text, source, new_context(check_attributes=False))
+            verify_selections(lenient.walk() if lenient else ())
+        raise
+
+
+def _positioned(number: int, line: str, source: str) -> str:
+    """A location in the text replaces the op's position, which messages need."""
+    if not (match := _BARE_LAYER.match(line)):
+        return line
+    position = f"({quote(source)}:{number}:{len(match[1]) + 1})"
+    return match[0] + position + line[match.end() :]
+
+
+def _parse(text: str, source: str, context: ir.Context) -> Program:
+    """The parser calls its input `-`, so `source` is put in."""
     try:
         with mlir_errors():
-            module = ir.Module.parse(text)
+            program = Program(ir.Module.parse(text, context), source=source)
     except Error as error:
         raise Error(re.sub(r"(?m)^-(?=:)", lambda _: source, str(error))) from None
-    for op in Program(module).walk():
-        if op.location.is_a_file() and op.location.filename == "-":
-            op.location = ir.Location.file(source, op.location.start_line, op.location.start_col)
-    return module
+    for op in program.walk():
+        if (at := op.location).is_a_file() and at.filename == "-":
+            op.location = ir.Location.file(source, at.start_line, at.start_col, context)
+    return program

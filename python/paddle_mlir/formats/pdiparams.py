@@ -1,18 +1,20 @@
-"""Read `.pdiparams`: a row of tensors with no names, in the order of the names in the program."""
+"""Read and write `.pdiparams`: a row of tensors, in the order of their names in the program."""
 
 import math
 import mmap
+import struct
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
-from paddle_mlir.core.dtypes import SPELLINGS, Array
+from paddle_mlir.core.dtypes import BY_NAME, SPELLING_OF, Array
 from paddle_mlir.core.errors import Error, located
 from paddle_mlir.core.tensor_type import TensorType
 
-_DTYPES = {spelling.pdiparams: spelling.dtype for spelling in SPELLINGS}
+_DTYPES = {SPELLING_OF[name].pdiparams: dtype for name, dtype in BY_NAME.items()}
 
 # Protobuf tags in a tensor's description.
 _DTYPE_TAG, _SIZE_TAG = 0x08, 0x10
@@ -96,3 +98,16 @@ def _varints(data: memoryview) -> Iterator[int]:
         if byte < 0x80:
             yield value
             value = shift = 0
+
+
+def write_pdiparams(file: BinaryIO, weights: Mapping[str, Array]) -> None:
+    for _, array in sorted(weights.items()):
+        code = SPELLING_OF[array.dtype.name].pdiparams or 0
+        fields = [_DTYPE_TAG, code, *(each for size in array.shape for each in (_SIZE_TAG, size))]
+        description = b"".join(map(_varint, fields))
+        file.write(struct.pack("<IQIi", 0, 0, 0, len(description)) + description)
+        file.write(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+
+
+def _varint(value: int) -> bytes:
+    return bytes([value]) if value < 0x80 else bytes([value & 0x7F | 0x80]) + _varint(value >> 7)

@@ -1,5 +1,7 @@
 """Make MLIR contexts that know the dialects."""
 
+import re
+
 from mlir import ir
 from mlir.dialects import irdl
 from mlir.dialects._ods_common import _cext  # The one private name: no public call does this.
@@ -18,7 +20,10 @@ def upstream_context() -> ir.Context:
     return context
 
 
-def new_context() -> ir.Context:
+def new_context(check_attributes: bool = True) -> ir.Context:
+    text = IRDL_FILE.read_text(encoding="utf-8")
+    if not check_attributes:
+        text = re.sub(r'irdl\.base ("#builtin\.string"|@pd_kernel::@key)', "irdl.any", text)
     context = upstream_context()
-    irdl.load_dialects(ir.Module.parse(IRDL_FILE.read_text(encoding="utf-8"), context))
+    irdl.load_dialects(ir.Module.parse(text, context))
     return context

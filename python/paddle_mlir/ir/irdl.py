@@ -1,136 +1,78 @@
-"""Write the IRDL definitions of all dialects, from the signature table and the primitives.
+"""Write the IRDL of all dialects, from the definitions, the signature tables and the primitives.
 
 `python -m paddle_mlir.ir.irdl > dialects/paddle.irdl.mlir` renews the checked-in file.
 """
 
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
+from paddle_mlir.ir.definitions import ANY, DEFINITIONS, GROUPS, MIXED, TENSOR, Definition, Slots
 from paddle_mlir.ir.paddle_ops import mlir_name
 from paddle_mlir.ir.prim_ops import PRIMITIVES, attribute_fields
-from paddle_mlir.ir.variadic import GROUPS
 from paddle_mlir.ops import signatures
 from paddle_mlir.prims import Concatenate, Constant, Contract, Conv, Gather, Iota
 from paddle_mlir.prims.elementwise import FUNCTIONS
 
-ANY = "irdl.any"
-STRING = 'irdl.base "#builtin.string"'
-INTEGER = 'irdl.base "#builtin.integer"'
-ARRAY = 'irdl.base "#builtin.array"'
-SYMBOL = 'irdl.base "#builtin.symbol_ref"'
-TENSOR = 'irdl.base "!builtin.tensor"'
-TUPLE = 'irdl.base "!builtin.tuple"'
 
-Slots = Mapping[str, str]
-"""Constraints by name. A name that ends in `...` is variadic."""
-
-MIXED_OPERANDS = {f"operands{group}...": ANY for group in range(GROUPS)}
-MIXED_RESULTS = {f"results{group}...": ANY for group in range(GROUPS)}
-
-
-def _define(kind: str, name: str, **sections: Slots) -> str:
-    # IRDL binds each constraint value to one type, so every slot gets a value of its own.
-    constraints: list[str] = []
-    clauses = []
-    for section, slots in sections.items():
-        items = []
-        for slot, constraint in slots.items():
-            value = f"%{len(constraints)}"
-            constraints.append(f"{value} = {constraint}")
-            if section == "attributes":
-                items.append(f'"{slot}" = {value}')
-            else:
-                items.append(f"{slot.rstrip('.')}: {'variadic ' * slot.endswith('...')}{value}")
-        if items:
-            opening, closing = (" {", "}") if section == "attributes" else ("(", ")")
-            clauses.append(f"irdl.{section}{opening}{', '.join(items)}{closing}")
-    lines = [" ".join(constraints), *clauses]
-    return f"  irdl.{kind} @{name} {{\n" + "".join(f"    {line}\n" for line in lines) + "  }\n"
-
-
-def _any(names: Sequence[str]) -> Slots:
+def _any(names: Iterable[str]) -> Slots:
     return dict.fromkeys(names, ANY)
 
 
-def _pir() -> Iterator[str]:
-    yield _define(
-        "attribute", "meta", parameters={"layout": STRING, "lod": ARRAY, "offset": INTEGER}
-    )
-    yield _define("operation", "null", results={"out": "irdl.is none"})
-    yield _define(
-        "operation", "parameter", results={"out": ANY}, attributes={"parameter_name": STRING}
-    )
-    yield _define("operation", "combine", operands=MIXED_OPERANDS, results={"out": TUPLE})
-    yield _define("operation", "split", operands={"x": TUPLE}, results=MIXED_RESULTS)
-    yield _define(
-        "operation",
-        "slice",
-        operands={"x": TUPLE},
-        results={"out": ANY},
-        attributes={"index": INTEGER},
-    )
-
-
-def _pd_op() -> Iterator[str]:
-    yield _define("attribute", "dtype", parameters={"name": STRING})
-    yield _define("attribute", "place", parameters={"name": STRING})
-    yield _define("attribute", "int_array", parameters={"values": ARRAY})
+def _paddle_ops() -> Iterator[Definition]:
     for name, signature in sorted(signatures().items()):
         # IRDL names are lower case, and an operand and a result cannot share one.
         operands = [slot.name.lower() for slot in signature.operands]
         results = [slot.name.lower() for slot in signature.results]
-        results = [f"{result}_out" if result in operands else result for result in results]
-        yield _define(
+        yield Definition(
             "operation",
-            mlir_name(name).removeprefix("pd_op."),
+            mlir_name(name),
             operands=_any(operands),
-            results=_any(results),
-            attributes=_any(list(signature.attributes)),
+            results=_any(f"{each}_out" if each in operands else each for each in results),
+            attributes=_any(signature.attributes),
         )
 
 
-def _pd_kernel() -> Iterator[str]:
-    yield _define("type", "dense", parameters={"place": STRING, "tensor": ANY})
-    yield _define(
-        "attribute", "key", parameters={"backend": STRING, "layout": STRING, "dtype": ANY}
-    )
-    selection = {
-        "op_name": STRING,
-        "kernel_name": STRING,
-        "kernel_key": "irdl.base @pd_kernel::@key",
-    }
-    for name in ("phi_kernel", "legacy_kernel"):
-        yield _define(
-            "operation", name, operands=MIXED_OPERANDS, results=MIXED_RESULTS, attributes=selection
-        )
-    dense = {"out": "irdl.base @pd_kernel::@dense"}
-    for name in ("fused_kernel", "initializer"):
-        yield _define(
-            "operation", name, operands=MIXED_OPERANDS, results=dense, attributes={"body": SYMBOL}
-        )
-    yield _define("operation", "view", operands={"x": ANY}, results=dense)
-
-
-def _prim() -> Iterator[str]:
-    yield _define("operation", "require", attributes={"condition": STRING, "message": STRING})
+def primitive_definitions() -> Iterator[Definition]:
+    out = {"out": TENSOR}
     for name, function in FUNCTIONS.items():
-        yield _define(
-            "operation", name, operands=_any("xyz"[: function.arity]), results={"out": TENSOR}
-        )
+        operands = _any("xyz"[: function.arity])
+        yield Definition("operation", f"prim.{name}", "Elementwise.", {}, operands, out)
     arities = {Constant: 0, Iota: 0, Contract: 2, Conv: 2, Gather: 2}
     for name, primitive in PRIMITIVES.items():
-        fixed = _any("xy"[: arities.get(primitive, 1)])
-        yield _define(
-            "operation",
-            name,
-            operands=MIXED_OPERANDS if primitive is Concatenate else fixed,
-            results={"out": TENSOR},
-            attributes=_any([field.name for field in attribute_fields(primitive)]),
-        )
+        operands = MIXED if primitive is Concatenate else _any("xy"[: arities.get(primitive, 1)])
+        attributes = _any(field.name for field in attribute_fields(primitive))
+        summary = (primitive.__doc__ or "").partition("\n")[0]
+        yield Definition("operation", f"prim.{name}", summary, {}, operands, out, attributes)
+
+
+def _irdl(definition: Definition) -> str:
+    # IRDL binds each constraint value to one type, so every slot gets a value of its own.
+    values: list[str] = []
+
+    def value(constraint: str) -> str:
+        values.append(f"%{len(values)} = {constraint}")
+        return f"%{len(values) - 1}"
+
+    clauses = []
+    for section in ("parameters", "operands", "results"):
+        if (slots := getattr(definition, section)) == MIXED:
+            items = [f"{section}{group}: variadic {value(ANY.irdl)}" for group in range(GROUPS)]
+        else:
+            items = [f"{name}: {value(each.irdl)}" for name, each in slots.items()]
+        clauses += [f"irdl.{section}({', '.join(items)})"] if items else []
+    if items := [f'"{name}" = {value(each.irdl)}' for name, each in definition.attributes.items()]:
+        clauses.append(f"irdl.attributes {{{', '.join(items)}}}")
+    if definition.has_region:
+        clauses.append(f"irdl.regions(body: {value('irdl.region with size 1')})")
+    lines = "".join(f"    {line}\n" for line in [" ".join(values), *clauses] if line)
+    return f"  irdl.{definition.kind} @{definition.name.partition('.')[2]} {{\n{lines}  }}\n"
 
 
 def irdl_text() -> str:
-    dialects = {"pir": _pir(), "pd_op": _pd_op(), "pd_kernel": _pd_kernel(), "prim": _prim()}
+    dialects = defaultdict(list)
+    for definition in (*DEFINITIONS, *_paddle_ops(), *primitive_definitions()):
+        dialects[definition.name.partition(".")[0]].append(_irdl(definition))
     bodies = (f"irdl.dialect @{name} {{\n{''.join(body)}}}\n" for name, body in dialects.items())
     return f"// Generated by `python -m {__spec__.name}`. Do not edit.\n" + "".join(bodies)
 

@@ -1,11 +1,15 @@
-"""Say where an op came from."""
+"""Say where an op came from: its place in a file, and the layer of the model."""
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from mlir import ir
 
 from paddle_mlir.core.errors import Error, located
+
+# A named location is a layer, unless it numbers or names an op.
+_NOT_A_LAYER = re.compile(r"op \d+|(pd_op|pd_kernel|pir|prim|func)\.\w+")
 
 
 def describe(location: ir.Location) -> str:
@@ -14,10 +18,28 @@ def describe(location: ir.Location) -> str:
         position = f":{location.start_line}:{location.start_col}" if location.start_line else ""
         return f"{location.filename}{position}"
     if location.is_a_name():
-        return f"{describe(location.child_loc)}: {location.name_str}"
+        inner = describe(location.child_loc)
+        return (
+            f"{inner}: {location.name_str}" if _NOT_A_LAYER.fullmatch(location.name_str) else inner
+        )
     if location.is_a_fused():
         return describe(location.locations[0])
     return "<unknown>"
+
+
+def layers(location: ir.Location) -> list[str]:
+    """The names that Paddle calls `struct_name`. A fused op may have several."""
+    if location.is_a_name():
+        name = location.name_str
+        return layers(location.child_loc) if _NOT_A_LAYER.fullmatch(name) else [name]
+    if location.is_a_fused():
+        return list(dict.fromkeys(name for each in location.locations for name in layers(each)))
+    return []
+
+
+def keep_only_layers(location: ir.Location) -> ir.Location:
+    with location.context:
+        return fused(map(ir.Location.name, layers(location)))
 
 
 def within(location: ir.Location, name: str) -> ir.Location:
@@ -25,7 +47,7 @@ def within(location: ir.Location, name: str) -> ir.Location:
 
 
 def fused(locations: Iterable[ir.Location]) -> ir.Location:
-    return ir.Location.fused(list(locations))
+    return ir.Location.fused(parts) if (parts := list(locations)) else ir.Location.unknown()
 
 
 @contextmanager

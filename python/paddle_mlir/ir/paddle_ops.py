@@ -1,6 +1,6 @@
-"""One view for Paddle's ops, whether they are still `pd_op` or already bound to a kernel."""
+"""One view for Paddle's ops, whether they are still plain, bound to a kernel, or opaque."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,36 +8,73 @@ from typing import Any
 from mlir import ir
 
 from paddle_mlir import ops
-from paddle_mlir.core import places
-from paddle_mlir.core.dtypes import DType
-from paddle_mlir.core.errors import Error
-from paddle_mlir.ir import types, variadic
-from paddle_mlir.ir.attributes import from_attribute
+from paddle_mlir.core.errors import Error, located
+from paddle_mlir.ir import control_flow, variadic
+from paddle_mlir.ir.attributes import from_attribute, plain_value
+from paddle_mlir.ir.definitions import KERNELS, OPAQUE, OPAQUE_NAME, OPAQUE_REGION, OPERATIONS
+from paddle_mlir.ir.locations import layers
+from paddle_mlir.ir.paddle_attributes import KernelKey
 from paddle_mlir.ir.program import producer
 
-PHI_KERNEL = "pd_kernel.phi_kernel"
-LEGACY_KERNEL = "pd_kernel.legacy_kernel"
+_MLIR_NAMES = {each.paddle_name: name for name, each in OPERATIONS.items() if each.paddle_name}
+_PADDLE_NAMES = {name: paddle for paddle, name in _MLIR_NAMES.items()} | control_flow.PADDLE_NAMES
 
 
 def mlir_name(name: str) -> str:
-    """IRDL forbids the double underscore in names such as `pd_op.assign_out__grad`."""
-    return name.replace("__", "_0_")
+    """IRDL cannot extend `builtin` or `cf`, and forbids the `__` in `pd_op.assign_out__grad`."""
+    return _MLIR_NAMES.get(name) or name.replace("__", "_0_")
+
+
+def paddle_name(op: ir.Operation) -> str | None:
+    """What Paddle calls the op, if it has it. For a kernel op, that is its kind of kernel."""
+    if (name := op.name) in (OPAQUE, OPAQUE_REGION):
+        return from_attribute(op.attributes[OPAQUE_NAME])
+    if name.startswith(("pd_op.", "onednn_op.")):
+        return name.replace("_0_", "__")
+    return _PADDLE_NAMES.get(name)
+
+
+def misfit(name: str, operands: int, results: int, attributes: Mapping[str, Any]) -> str | None:
+    """Why an op of Paddle's with these parts must be opaque, if it must."""
+    if _MLIR_NAMES.get(name) in KERNELS:
+        name = str(attributes.get("op_name"))
+        if not name.startswith(("pd_op.", "onednn_op.")):
+            return None
+    if name in ops.signatures():
+        return ops.signatures()[name].misfit(operands, results, attributes)
+    return None if name in _MLIR_NAMES else "Paddle 3.3.1 has no such op"
+
+
+def create_paddle_op(
+    name: str,
+    operands: Sequence[ir.Value],
+    types: Sequence[ir.Type],
+    attributes: Mapping[str, Any],
+) -> list[ir.Value]:
+    """Create an op by Paddle's name for it; as an opaque one, if it fits no definition."""
+    if misfit(name, len(operands), len(types), attributes):
+        return variadic.create(OPAQUE, operands, types, {**attributes, OPAQUE_NAME: name})
+    return variadic.create(mlir_name(name), operands, types, attributes)
 
 
 @dataclass(frozen=True)
 class PaddleOp:
+    """`op["x"]` is the operand, attribute or result that the op's signature calls "x"."""
+
     operation: ir.Operation
     name: str
     """Such as `pd_op.relu`, for a kernel op too."""
 
     @staticmethod
     def of(op: ir.Operation | None) -> "PaddleOp | None":
+        """None for control flow, for the ops that Paddle builds in, and for those that it lacks."""
         if op is None:
             return None
-        if op.name in (PHI_KERNEL, LEGACY_KERNEL):
+        op = op.operation
+        if (name := op.name) in KERNELS:
             return PaddleOp(op, from_attribute(op.attributes["op_name"]))
-        is_paddle = op.name.startswith("pd_op.")
-        return PaddleOp(op, op.name.replace("_0_", "__")) if is_paddle else None
+        is_paddle = name.startswith(("pd_op.", "onednn_op.", OPAQUE))
+        return PaddleOp(op, paddle_name(op) or "") if is_paddle else None
 
     @staticmethod
     def defining(value: ir.Value) -> "PaddleOp | None":
@@ -45,13 +82,25 @@ class PaddleOp:
 
     @property
     def is_kernel(self) -> bool:
-        return self.operation.name in (PHI_KERNEL, LEGACY_KERNEL)
+        return self.operation.name in KERNELS
+
+    @property
+    def has_signature(self) -> bool:
+        return self.name in ops.signatures() and not self.operation.name.startswith(OPAQUE)
 
     @property
     def signature(self) -> ops.Signature:
-        if self.name not in ops.signatures():
-            raise Error("Paddle has no such op")
+        if not self.has_signature:
+            raise Error("it has no signature in Paddle 3.3.1")
         return ops.signatures()[self.name]
+
+    @property
+    def key(self) -> KernelKey:
+        return from_attribute(self.operation.attributes["kernel_key"])
+
+    @property
+    def layer(self) -> str | None:
+        return next(iter(layers(self.operation.location)), None)
 
     @property
     def operands(self) -> list[ir.Value]:
@@ -64,49 +113,69 @@ class PaddleOp:
     @cached_property
     def attributes(self) -> dict[str, Any]:
         """The attributes that the signature declares, checked against it."""
-        values = {}
-        for name in self.signature.attributes:
-            if name not in self.operation.attributes:
-                raise Error(f"attribute '{name}' is missing")
-            values[name] = from_attribute(self.operation.attributes[name])
-            self.signature.check_attribute(name, values[name])
+        values, signature, stored = {}, self.signature, self.operation.attributes
+        for name in signature.attributes:
+            with located(f"attribute '{name}'"):
+                values[name] = plain_value(stored[name])
+            signature.check_attribute(name, values[name])
         return values
+
+    def __getitem__(self, name: str) -> Any:
+        slots = (*self.signature.operands, *self.signature.results)
+        for slot, value in zip(slots, (*self.operands, *self.results), strict=True):
+            if slot.name == name:
+                return value
+        return self.attributes[name]
 
     @property
     def overwritten(self) -> dict[ir.Value, ir.Value]:
         """For each result that is computed in place, the operand that it overwrites."""
-        signature = self.signature
-        if not self.name.endswith("_"):
+        if not (self.has_signature and self.signature.has("inplace")):
             return {}
-        operands = {
-            slot.name: each for slot, each in zip(signature.operands, self.operands, strict=True)
-        }
-        return {
-            result: operands[signature.inplace[slot.name]]
-            for slot, result in zip(signature.results, self.results, strict=True)
-            if signature.inplace.get(slot.name) in operands
-        }
+        operands, results = self.operands, self.results
+        return {results[out]: operands[x] for out, x in self.signature.inplace.items()}
 
 
-def create_constant(name: str, sizes: Sequence[int], dtype: DType, **named: object) -> ir.Value:
-    """An op without operands, such as `pd_op.full`, whose result is on the CPU."""
-    named |= {"dtype": dtype, "place": places.CPU}
-    return variadic.create(name, [], [types.declared_tensor(sizes, dtype)], named)[0]
+def result_flag(value: ir.Value, name: str) -> bool | None:
+    """Paddle keeps flags such as `persistable` on the op, in a list with one for each result."""
+    op = producer(value)
+    if op is not None and op.name == variadic.CAST:
+        op = producer(op.operands[0])
+    if op is None or name not in op.attributes:
+        return None
+    flags = from_attribute(op.attributes[name])
+    listed = flags[value.result_number :] if isinstance(flags, tuple) else ()
+    return bool(listed[0]) if listed else None
 
 
 def parameter_name(op: ir.Operation | None) -> str | None:
     """The name of the weight that an op stands for, if it stands for one."""
-    if op is not None and op.name == "pir.parameter":
-        return from_attribute(op.attributes["parameter_name"])
+    if op is None or len(op.results) != 1:
+        return None
+    is_older = op.name == OPAQUE and paddle_name(op) == "builtin.get_parameter"
+    if op.name == "pir.parameter" or (is_older and "parameter_name" in op.attributes):
+        return str(from_attribute(op.attributes["parameter_name"]))
     # Paddle saves optimiser state as persistable inputs.
     paddle = PaddleOp.of(op)
-    if paddle and paddle.name == "pd_op.data" and "persistable" in paddle.operation.attributes:
-        is_saved = from_attribute(paddle.operation.attributes["persistable"]) == (True,)
-        return paddle.attributes["name"] if is_saved else None
+    if paddle and paddle.name == "pd_op.data" and paddle.has_signature:
+        return paddle["name"] if result_flag(op.result, "persistable") else None
     return None
 
 
+def stored_name(op: ir.Operation) -> str | None:
+    """The name of the weight that an op sets, if it sets one."""
+    is_store = op.name == "pir.set_parameter"
+    return from_attribute(op.attributes["parameter_name"]) if is_store else None
+
+
 def is_mutated(value: ir.Value) -> bool:
-    """Whether an in-place op overwrites it, so that it differs from one use to the next."""
-    users = (PaddleOp.of(use.owner.operation) for use in value.uses)
-    return any(user and value in user.overwritten.values() for user in users)
+    """Whether an op may overwrite it, so that it differs from one use to the next."""
+
+    def overwrites(user: ir.Operation) -> bool:
+        paddle = PaddleOp.of(user)
+        if paddle and paddle.has_signature:
+            return value in paddle.overwritten.values()
+        # What an unknown op does, or a loop's body, is not known.
+        return bool(paddle) or user.name in (control_flow.WHILE, control_flow.CAST)
+
+    return any(overwrites(use.owner.operation) for use in value.uses)

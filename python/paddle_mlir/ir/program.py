@@ -1,24 +1,41 @@
 """A program: an MLIR module, and the weights that stay outside it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from mlir import ir
 
 from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.errors import Error
+from paddle_mlir.ir.context import new_context
+from paddle_mlir.ir.locations import keep_only_layers, layers
 
 VERSION_ATTRIBUTE = "pir.format_version"
 FORMAT_VERSION = 1
+
+_NO_LOCATION = re.compile(r'("(?:\\.|[^"\\])*")| loc\(unknown\)')
 
 
 @dataclass
 class Program:
     module: ir.Module
-    parameters: Mapping[str, Array] = field(default_factory=dict)
+    parameters: dict[str, Array] = field(default_factory=dict)
     """The weights by name, as Paddle saved them. Passes never change them."""
     source: str = "<program>"
     """Where it was read from, for messages."""
+
+    @staticmethod
+    def empty(source: str = "<program>") -> "Program":
+        """A program in a context of its own, whose @main only returns."""
+        with new_context(), ir.Location.file(source, 0, 0):
+            module = ir.Module.create()
+            version = ir.IntegerAttr.get(ir.IntegerType.get_signless(64), FORMAT_VERSION)
+            module.operation.attributes[VERSION_ATTRIBUTE] = version
+            ir.Operation.create(
+                "func.return", ip=ir.InsertionPoint(body(add_function(module, "main")))
+            )
+        return Program(module, source=source)
 
     @property
     def context(self) -> ir.Context:
@@ -42,7 +59,7 @@ class Program:
         return main
 
     def walk(self) -> Iterator[ir.Operation]:
-        return _nested(self.module.body)
+        return walk(self.module.body)
 
     def copy(self) -> "Program":
         """A program that can be rewritten without changing this one."""
@@ -52,10 +69,24 @@ class Program:
             module.operation.attributes[name] = attribute
         for op in operations(self.module.body):
             op.clone(ir.InsertionPoint(module.body))
-        return Program(module, self.parameters, self.source)
+        return Program(module, dict(self.parameters), self.source)
 
     def __str__(self) -> str:
-        return str(self.module)
+        return self.text()
+
+    def text(self, generic: bool = False) -> str:
+        """Its MLIR. Layer names are printed, as they are part of the model; positions are not."""
+        if not any(layers(op.location) for op in self.walk()):
+            return self.module.operation.get_asm(print_generic_op_form=generic)
+        copy = self.copy()
+        for op in (copy.module.operation, *copy.walk()):
+            for holder in (argument for block in blocks(op) for argument in block.arguments):
+                holder.set_location(ir.Location.unknown(self.context))
+            op.location = keep_only_layers(op.location)
+        text = copy.module.operation.get_asm(
+            enable_debug_info=True, use_local_scope=True, print_generic_op_form=generic
+        )
+        return _NO_LOCATION.sub(r"\1", text) + "\n"
 
 
 def body(function: ir.Operation) -> ir.Block:
@@ -81,12 +112,17 @@ def is_used(value: ir.Value) -> bool:
     return any(True for _ in value.uses)
 
 
-def _nested(block: ir.Block) -> Iterator[ir.Operation]:
+def blocks(op: ir.Operation) -> list[ir.Block]:
+    return [block for region in op.regions for block in region]
+
+
+def walk(block: ir.Block) -> Iterator[ir.Operation]:
+    """The ops of a block and of the blocks in them, in program order."""
     for op in operations(block):
         yield op
-        for region in op.regions:
-            for inner in region:
-                yield from _nested(inner)
+        if len(op.regions):
+            for inner in blocks(op):
+                yield from walk(inner)
 
 
 def renew_signature(function: ir.Operation) -> None:

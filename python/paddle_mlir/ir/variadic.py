@@ -9,21 +9,16 @@ from collections.abc import Mapping, Sequence
 from mlir import ir
 
 from paddle_mlir.ir.attributes import to_attribute
-from paddle_mlir.ir.program import is_used, operations, producer
+from paddle_mlir.ir.definitions import GROUPS, MIXED, OPERATIONS
+from paddle_mlir.ir.program import attributes, is_used, operations, producer
 
-GROUPS = 8
 CAST = "builtin.unrealized_conversion_cast"
 SEGMENTS = ("operandSegmentSizes", "resultSegmentSizes")
 
-_KERNELS = ("pd_kernel.phi_kernel", "pd_kernel.legacy_kernel")
-_MIXED_RESULTS = (*_KERNELS, "pir.split")
-_MIXED_OPERANDS = (
-    *_KERNELS,
-    "pd_kernel.fused_kernel",
-    "pd_kernel.initializer",
-    "pir.combine",
-    "prim.concatenate",
-)
+_MIXED_RESULTS = {name for name, each in OPERATIONS.items() if each.results == MIXED}
+_MIXED_OPERANDS = {name for name, each in OPERATIONS.items() if each.operands == MIXED} | {
+    "prim.concatenate"
+}
 
 
 def create(
@@ -33,18 +28,42 @@ def create(
     attributes: Mapping[str, object] | None = None,
 ) -> list[ir.Value]:
     """Create any op of our dialects at the current insertion point, and return its results."""
+    return results(create_op(name, operands, types, attributes))
+
+
+def create_op(
+    name: str,
+    operands: Sequence[ir.Value] = (),
+    types: Sequence[ir.Type] = (),
+    attributes: Mapping[str, object] | None = None,
+    regions: int = 0,
+) -> ir.Operation:
     named = {key: to_attribute(value) for key, value in (attributes or {}).items()}
     own_types = list(types)
     if name in _MIXED_OPERANDS:
         if len(operands) > GROUPS:
-            operands = _cast(operands, [ir.TupleType.get_tuple([each.type for each in operands])])
+            operands = [_cast(operands, [_tuple_of(operands)]).result]
         named["operandSegmentSizes"] = _segments(len(operands))
     if name in _MIXED_RESULTS:
         if len(types) > GROUPS:
             own_types = [ir.TupleType.get_tuple(own_types)]
         named["resultSegmentSizes"] = _segments(len(own_types))
-    values = list(ir.Operation.create(name, own_types, list(operands), named).results)
-    return values if len(values) == len(types) else _cast(values, types)
+    op = ir.Operation.create(name, own_types, list(operands), named, regions=regions).operation
+    if len(own_types) != len(types):
+        _cast([op.result], types)
+    return op
+
+
+def combine(values: Sequence[ir.Value]) -> ir.Value:
+    return create("pir.combine", values, [_tuple_of(values)])[0]
+
+
+def split(vector: ir.Value) -> list[ir.Value]:
+    return create("pir.split", [vector], members(vector.type))
+
+
+def members(type: ir.TupleType) -> list[ir.Type]:
+    return [type.get_type(position) for position in range(type.num_types)]
 
 
 def real_operations(block: ir.Block) -> list[ir.Operation]:
@@ -62,6 +81,21 @@ def set_operand(op: ir.Operation, position: int, value: ir.Value) -> None:
 
 def results(op: ir.Operation) -> list[ir.Value]:
     return list(_holder_of_results(op).results)
+
+
+def own_attributes(op: ir.Operation) -> dict[str, ir.Attribute]:
+    """An op's attributes, without those that count its groups."""
+    return {name: each for name, each in attributes(op).items() if name not in SEGMENTS}
+
+
+def retype(op: ir.Operation, types: Sequence[ir.Type]) -> None:
+    """Give an op new result types, once its operands have theirs."""
+    if (cast := _holder_of_operands(op)) != op:
+        cast.result.set_type(_tuple_of(list(cast.operands)))
+    if _holder_of_results(op) != op:
+        op.result.set_type(ir.TupleType.get_tuple(list(types)))
+    for result, type in zip(results(op), types, strict=True):
+        result.set_type(type)
 
 
 def erase(ops: Sequence[ir.Operation]) -> None:
@@ -91,5 +125,9 @@ def _segments(count: int) -> ir.Attribute:
     return ir.DenseI32ArrayAttr.get([1] * count + [0] * (GROUPS - count))
 
 
-def _cast(values: Sequence[ir.Value], types: Sequence[ir.Type]) -> list[ir.Value]:
-    return list(ir.Operation.create(CAST, list(types), list(values)).results)
+def _tuple_of(values: Sequence[ir.Value]) -> ir.Type:
+    return ir.TupleType.get_tuple([each.type for each in values])
+
+
+def _cast(values: Sequence[ir.Value], types: Sequence[ir.Type]) -> ir.Operation:
+    return ir.Operation.create(CAST, list(types), list(values)).operation

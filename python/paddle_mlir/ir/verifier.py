@@ -1,30 +1,48 @@
-"""Check what IRDL cannot: attribute kinds, kernels against signatures, and the shape rules."""
+"""Check what IRDL cannot: attribute kinds, kernels and their places, and the shape rules."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from mlir import ir
 
 from paddle_mlir import ops
-from paddle_mlir.core.errors import Error, located, unsupported_ops
+from paddle_mlir.core import places
+from paddle_mlir.core.errors import Error, located
 from paddle_mlir.core.guards import Guard
-from paddle_mlir.ir import types, variadic
+from paddle_mlir.ir import definitions, placement, types, variadic
 from paddle_mlir.ir.attributes import from_attribute
 from paddle_mlir.ir.bodies import FUSED_KERNEL, INITIALIZER, VIEW, Body, callee
+from paddle_mlir.ir.definitions import CUSTOM_KERNEL, KERNELS, PY_FUNC
 from paddle_mlir.ir.locations import blaming, mlir_errors
+from paddle_mlir.ir.paddle_attributes import KernelKey
 from paddle_mlir.ir.paddle_ops import PaddleOp
+from paddle_mlir.ir.paddle_types import Type, VectorType
 from paddle_mlir.ir.prim_ops import REQUIRE, PrimOp, read_guard
-from paddle_mlir.ir.program import FORMAT_VERSION, VERSION_ATTRIBUTE, Program, attributes
+from paddle_mlir.ir.program import (
+    FORMAT_VERSION,
+    VERSION_ATTRIBUTE,
+    Program,
+    attributes,
+    body,
+    walk,
+)
 from paddle_mlir.prims import Reshape
 from paddle_mlir.prims.tracing import tracing
 
+# The kernels that an op takes for operands that are not dense.
+_VARIANTS = {"add_n": "add_n_sr", "fetch": "fetch_array"}
+
 
 def verify(program: Program) -> None:
-    """Raise an Error that names the first faulty op."""
-    with mlir_errors():
-        program.module.operation.verify()
+    """Raise an Error with a line for the first faulty op of each function."""
+    try:
+        with mlir_errors():
+            program.module.operation.verify()
+    except Error:
+        verify_selections(program.walk())
+        raise
     version = attributes(program.module.operation).get(VERSION_ATTRIBUTE)
     if version is not None and from_attribute(version) != FORMAT_VERSION:
         raise Error(
@@ -39,46 +57,120 @@ def verify(program: Program) -> None:
             raise Error(f"there is no function @{name}")
         return Body.read(functions[name])
 
-    for op in program.walk():
-        paddle = PaddleOp.of(op)
-        with blaming(op, paddle.name if paddle else None):
-            if paddle:
-                _verify_paddle_op(paddle)
-            else:
-                _verify_own_op(op, body_named)
+    faults = []
+    for function in functions.values():
+        try:
+            for op in walk(body(function)):
+                _verify_op(op, body_named)
+        except Error as error:
+            faults.append(str(error))
+    if faults:
+        raise Error("\n".join(faults))
 
 
-def check_supported(program: Program) -> None:
-    """Refuse a program whose ops cannot all be compiled, and name all those that cannot."""
-    names = [op.name for op in map(PaddleOp.of, program.walk()) if op]
-    if missing := [name for name in names if not ops.is_supported(name)]:
-        with located(program.source):
-            raise unsupported_ops(missing)
+def check_selection(attributes: Mapping[str, Any]) -> None:
+    """IRDL checks these too, but does not say which attribute has the wrong kind."""
+    for name, constraint in definitions.SELECTION.items():
+        if name not in attributes:
+            raise Error(f"attribute '{name}' is missing")
+        if not isinstance(attributes[name], KernelKey if name == "kernel_key" else str):
+            raise Error(f"attribute '{name}' must be {constraint.noun}, not {attributes[name]!r}")
+
+
+def verify_selections(candidates: Iterable[ir.Operation]) -> None:
+    """This is safe on IR that MLIR has rejected."""
+    for op in candidates:
+        if op.name in KERNELS:
+            with blaming(op):
+                values = {}
+                for name in definitions.SELECTION.keys() & attributes(op):
+                    with located(f"attribute '{name}'"):
+                        values[name] = from_attribute(op.attributes[name])
+                check_selection(values)
+
+
+def _verify_op(op: ir.Operation, body_named: Callable[[str], Body]) -> None:
+    paddle = PaddleOp.of(op)
+    with blaming(op, paddle.name if paddle else None):
+        if paddle:
+            _verify_paddle_op(paddle)
+        elif op.name in (FUSED_KERNEL, INITIALIZER):
+            body_named(callee(op)).check_call(op)
+        elif op.name.startswith("pir."):
+            _verify_builtin(op)
+        else:
+            assumptions(op)
+
+
+def _types(values: Iterable[ir.Value]) -> list[Type]:
+    return [Type.from_mlir(value.type) for value in values]
 
 
 def _verify_paddle_op(op: PaddleOp) -> None:
-    signature = op.signature
-    counts = len(signature.operands), len(signature.results)
-    if (len(op.operands), len(op.results)) != counts:
-        raise Error("it takes {} operands and gives {} results".format(*counts))
-    _ = op.attributes
+    operands, _ = _types(op.operands), _types(op.results)
     if op.is_kernel:
-        kernel = from_attribute(op.operation.attributes["kernel_name"])
-        if kernel != signature.kernel:
-            raise Error(f"its kernel_name is {signature.kernel!r}, not {kernel!r}")
+        _verify_kernel(op, operands)
+    if op.has_signature:
+        _ = op.attributes
 
 
-def _verify_own_op(op: ir.Operation, body_named: Callable[[str], Body]) -> None:
-    if op.name in (FUSED_KERNEL, INITIALIZER):
-        body_named(callee(op)).check_call(op)
-    elif op.name == "pir.split":
-        if op.operands[0].type.num_types != len(variadic.results(op)):
+def _verify_kernel(op: PaddleOp, operands: list[Type]) -> None:
+    with located("attribute 'kernel_key'"):
+        device = placement.home(op.key.backend, places.CPU)
+    kind, stored = op.operation.name, op.operation.attributes
+    dialect = {CUSTOM_KERNEL: "custom_op", PY_FUNC: "py_op"}.get(kind)
+    dialect = dialect or kind.partition(".")[0].replace("_kernel", "_op")
+    if not op.name.startswith(f"{dialect}."):
+        raise Error(f"the op_name of {kind} must start with '{dialect}.'")
+    kernel = from_attribute(stored["kernel_name"])
+    if kind in (CUSTOM_KERNEL, PY_FUNC):
+        if kernel != op.name:
+            raise Error(f"its kernel_name is {op.name!r}, not {kernel!r}")
+        return
+    if not op.has_signature:
+        raise Error("its op_name is no op of Paddle's")
+    signature = op.signature
+    if kernel not in kernel_names(signature):
+        raise Error(f"its kernel_name is {signature.kernel!r}, not {kernel!r}")
+    if cause := signature.misfit(len(operands), len(op.results), stored):
+        raise Error(cause)
+    for slot, value, type in zip(signature.operands, op.operands, operands, strict=True):
+        wanted = placement.operand_place(signature, slot, device)
+        if (found := placement.needs_copy(slot, type, wanted)) and not _is_fed_to(value, wanted):
+            copy = "memcpy_h2d" if found == places.CPU else "memcpy_d2h"
+            raise Error(
+                f"operand '{slot.name}' is on {found}, but the kernel reads it on {wanted}; "
+                f"a {copy} is missing"
+            )
+
+
+def kernel_names(signature: ops.Signature) -> tuple[str | None, ...]:
+    """Its own name is among them, as older releases used that for some."""
+    own = signature.name.partition(".")[2].removesuffix("_")
+    return signature.kernel, _VARIANTS.get(signature.kernel), own
+
+
+def _is_fed_to(value: ir.Value, place: places.Place | None) -> bool:
+    """Paddle merges a copy into the shadow_feed before it, and leaves the old type on that."""
+    feed = PaddleOp.defining(value)
+    is_feed = feed is not None and feed.name == "pd_op.shadow_feed" and feed.has_signature
+    return is_feed and feed is not None and placement.destination(feed) == place
+
+
+def _verify_builtin(op: ir.Operation) -> None:
+    operands, results = _types(variadic.operands(op)), _types(variadic.results(op))
+    match op.name, operands, results:
+        case "pir.split", [VectorType(members)], _ if len(members) != len(results):
             raise Error("it must have a result for each tensor of its operand")
-    elif op.name == "pir.slice":
-        if not 0 <= op.attributes["index"].value < op.operands[0].type.num_types:
-            raise Error("the index is out of range")
-    else:
-        assumptions(op)
+        case "pir.slice", [VectorType(members)], _:
+            if not 0 <= from_attribute(op.attributes["index"]) < len(members):
+                raise Error("the index is out of range")
+        case "pir.tuple_push", _, _ if [each.mlir for each in operands[:1]] != ["!pir.inlet"]:
+            raise Error("its first operand must be an inlet")
+        case "pir.select_input", _, _ if len(operands) < 2:
+            raise Error("it takes a mask and at least one value")
+        case "pir.condition", [tensor], _ if not hasattr(tensor, "dims"):
+            raise Error("the condition must be a tensor")
 
 
 @dataclass

@@ -1,6 +1,6 @@
 """The passes, one per file."""
 
-from paddle_mlir.passes.base import PASSES, Pass
+from paddle_mlir.passes.base import PASSES, FunctionPass, Pass
 from paddle_mlir.passes.channels_last import ChannelsLast
 from paddle_mlir.passes.dead_code import RemoveDeadCode
 from paddle_mlir.passes.decompose import Decompose
@@ -8,9 +8,11 @@ from paddle_mlir.passes.fold_batch_norm import FoldBatchNorm
 from paddle_mlir.passes.fold_constants import FoldConstants
 from paddle_mlir.passes.fuse import Fuse
 from paddle_mlir.passes.hoist_initializers import HoistInitializers
+from paddle_mlir.passes.inplace import MarkInplace
 from paddle_mlir.passes.pack_weights import PackWeights
 from paddle_mlir.passes.plan_memory import PlanMemory
 from paddle_mlir.passes.to_kernel import OpToKernel
+from paddle_mlir.passes.upgrade import Upgrade
 
 __all__ = [
     "PASSES",
@@ -18,11 +20,14 @@ __all__ = [
     "Decompose",
     "FoldBatchNorm",
     "FoldConstants",
+    "FunctionPass",
     "Fuse",
     "HoistInitializers",
+    "MarkInplace",
     "OpToKernel",
     "PackWeights",
     "Pass",
     "PlanMemory",
     "RemoveDeadCode",
+    "Upgrade",
 ]

@@ -7,15 +7,26 @@ from mlir import ir
 
 from paddle_mlir import ops
 from paddle_mlir.ir import variadic
+from paddle_mlir.ir.bodies import FUSED_KERNEL, INITIALIZER, VIEW
 from paddle_mlir.ir.paddle_ops import PaddleOp
 from paddle_mlir.ir.prim_ops import REQUIRE
-from paddle_mlir.ir.program import Program, body, is_used, operations
+from paddle_mlir.ir.program import Program, body, is_used, walk
 from paddle_mlir.passes.base import FunctionPass
+
+# An unused parameter stays: the order of the weights in their file depends on all the names.
+_PURE = {
+    *("pir.null", "pir.combine", "pir.split", "pir.slice", "pir.cast", "pir.condition"),
+    *("pir.constant", "pir.has_elements", "pir.select_input", "pir.select_output"),
+    *(FUSED_KERNEL, INITIALIZER, VIEW, variadic.CAST),
+}
 
 
 @dataclass(frozen=True)
 class RemoveDeadCode(FunctionPass):
-    """Remove the ops that have no effect and no user."""
+    """Remove the ops that have no effect and no user.
+
+    Upstream's cse and canonicalize keep all IRDL ops. Inputs, parameters and opaque ops stay.
+    """
 
     name: ClassVar[str] = "pd-dce"
 
@@ -24,14 +35,17 @@ class RemoveDeadCode(FunctionPass):
 
 
 def remove_dead_ops(function: ir.Operation) -> None:
-    for op in reversed(operations(body(function))):
+    for op in reversed(list(walk(body(function)))):
         if not any(map(is_used, op.results)) and _is_pure(op):
             op.erase()
 
 
 def _is_pure(op: ir.Operation) -> bool:
-    if paddle := PaddleOp.of(op):
-        return ops.definition(paddle.name) is not None and not paddle.overwritten
-    # An unused parameter stays: the order of the weights in their file depends on all the names.
-    is_ours = op.name.startswith(("pir.", "pd_kernel.", "prim.")) or op.name == variadic.CAST
-    return is_ours and op.name not in ("pir.parameter", REQUIRE)
+    if (paddle := PaddleOp.of(op)) is None:
+        return op.name in _PURE or (op.name.startswith("prim.") and op.name != REQUIRE)
+    if not paddle.has_signature or paddle.name in ops.FEEDS or paddle.overwritten:
+        return False
+    signature = paddle.signature
+    # Another process waits for a collective.
+    has_effect = signature.has("side_effect") or "ring_id" in signature.attributes
+    return bool(ops.definition(paddle.name)) or (bool(signature.results) and not has_effect)

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from mlir import ir
 
-from paddle_mlir import ops
+from paddle_mlir import ops, prims
 from paddle_mlir.core import dims, places
 from paddle_mlir.core.dims import Dim
 from paddle_mlir.core.errors import Error, UnsupportedError, located
@@ -14,10 +14,10 @@ from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.ir import types, variadic
 from paddle_mlir.ir.builder import PrimBuilder, traced
 from paddle_mlir.ir.locations import blaming, describe, within
-from paddle_mlir.ir.paddle_ops import PaddleOp, parameter_name
+from paddle_mlir.ir.paddle_ops import PaddleOp, parameter_name, stored_name
+from paddle_mlir.ir.paddle_types import Type
 from paddle_mlir.ir.program import Program, body, is_used, producer, renew_signature
-from paddle_mlir.ir.verifier import check_supported
-from paddle_mlir.kernels.selection import backend_of
+from paddle_mlir.ir.support import check_supported
 from paddle_mlir.ops.arguments import Traced
 from paddle_mlir.passes.base import FunctionPass
 from paddle_mlir.passes.dead_code import remove_dead_ops
@@ -44,6 +44,9 @@ class _Tracer:
         self.values: dict[ir.Value, Traced] = {}
         # A result that is computed in place is the same variable as its operand, from then on.
         self.variables: dict[ir.Value, ir.Value] = {}
+        self.first: dict[ir.Value, Traced] = {}
+        """What each value was before it was overwritten."""
+        self.parameters: dict[str, Tensor] = {}
         self.inputs: dict[str, TensorType] = {}
         self.symbols = (dims.symbol(f"s{number}") for number in itertools.count())
         self.taken: set[Dim] = set()
@@ -86,9 +89,8 @@ class _Tracer:
 
     @staticmethod
     def _retype(value: ir.Value, type: TensorType) -> None:
-        value.set_type(
-            types.allocated(types.place_of(value.type) or places.CPU, types.symbolic_tensor(type))
-        )
+        place = getattr(Type.from_mlir(value.type), "place", places.CPU)
+        value.set_type(types.allocated(place, types.symbolic_tensor(type)))
 
     def _read(self, value: ir.Value) -> Traced:
         value = self.variables.get(value, value)
@@ -99,9 +101,18 @@ class _Tracer:
         if paddle and not paddle.is_kernel:
             raise Error("it has no kernel yet; run pd-op-to-kernel first")
         if paddle and (definition := ops.definition(paddle.name)):
-            if (backend := backend_of(paddle)) != "CPU":
+            if (backend := paddle.key.backend) != "CPU":
                 raise UnsupportedError(f"there are no kernels for the backend {backend}")
-            return definition([self._read(each) for each in paddle.operands], paddle.attributes)
+            pairs = zip(paddle.signature.operands, paddle.operands, strict=True)
+            # pd-inplace may overwrite a value whose shape is still wanted.
+            operands = [self.first.get(x) if slot.is_unread else None for slot, x in pairs]
+            operands = [x or self._read(y) for x, y in zip(operands, paddle.operands, strict=True)]
+            return definition(operands, paddle.attributes)
+        if (name := parameter_name(op)) is not None:
+            self.parameters.setdefault(name, traced(op.result))
+            self.values[op.result] = self.parameters[name]
+        if (name := stored_name(op)) is not None:
+            self._store(name, op.operands[0])
         if op.name == "pir.null":
             return [None]
         if op.name not in ("pir.combine", "pir.split", "pir.slice"):
@@ -113,6 +124,14 @@ class _Tracer:
         if not isinstance(vector, list) or len(vector) != op.operands[0].type.num_types:
             raise Error("its operand does not hold as many tensors as its type says")
         return [*vector] if op.name == "pir.split" else [vector[op.attributes["index"].value]]
+
+    def _store(self, name: str, value: ir.Value) -> None:
+        new = self._tensor(self._read(value))
+        if (old := self.parameters.get(name)) is not None:
+            message = f"{name!r} is {old.type}, and cannot be set to {new.type}"
+            prims.require(old.dtype == new.dtype, message)
+            prims.unify(old.shape, new.shape, message)
+        self.parameters[name] = new
 
     @staticmethod
     def _tensor(value: Traced) -> Tensor:
@@ -133,6 +152,7 @@ class _Tracer:
                 variable = self.variables.get(overwritten[result], overwritten[result])
                 if parameter_name(producer(variable)) is not None:
                     raise UnsupportedError("updating a parameter in place is not supported")
+                self.first.setdefault(overwritten[result], self._read(variable))
                 self.variables[result] = variable
             self.values[self.variables.get(result, result)] = value
 

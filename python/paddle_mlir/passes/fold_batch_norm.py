@@ -1,22 +1,26 @@
 """Fold a batch norm into the convolution before it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
 from mlir import ir
 
-from paddle_mlir.core.dtypes import FLOAT32, INT64
+from paddle_mlir import ops
+from paddle_mlir.builder.functions import op_function
 from paddle_mlir.ir import types, variadic
-from paddle_mlir.ir.attributes import int_array
-from paddle_mlir.ir.paddle_ops import PaddleOp, create_constant, is_mutated, parameter_name
-from paddle_mlir.ir.program import Program, attributes, body, is_used, operations, producer
+from paddle_mlir.ir.paddle_ops import PaddleOp, is_mutated, parameter_name
+from paddle_mlir.ir.program import Program, attributes, body, is_used, producer, walk
 from paddle_mlir.ops.normalization import uses_stored_statistics
 from paddle_mlir.passes.base import FunctionPass
 from paddle_mlir.passes.dead_code import remove_dead_ops
 
 _CONVOLUTIONS = ("pd_op.conv2d", "pd_op.depthwise_conv2d")
 _TRANSPOSED = ("pd_op.conv2d_transpose", "pd_op.depthwise_conv2d_transpose")
+
+_add, _subtract, _multiply, _divide, _sqrt, _scale, _reshape = (
+    op_function(ops.signatures()[f"pd_op.{name}"])
+    for name in ("add", "subtract", "multiply", "divide", "sqrt", "scale", "reshape")
+)
 
 
 @dataclass(frozen=True)
@@ -26,7 +30,7 @@ class FoldBatchNorm(FunctionPass):
     name: ClassVar[str] = "pd-fold-conv-bn"
 
     def rewrite(self, function: ir.Operation, program: Program) -> None:
-        for op in operations(body(function)):
+        for op in walk(body(function)):
             if op.name in ("pd_op.batch_norm", "pd_op.batch_norm_"):
                 norm = PaddleOp(op, op.name)
                 if match := _match(norm):
@@ -38,7 +42,7 @@ class FoldBatchNorm(FunctionPass):
 def _only_feeding(value: ir.Value) -> PaddleOp | None:
     """The op that defines a value with just one use."""
     op = PaddleOp.defining(value)
-    return op if op and not op.is_kernel and len(list(value.uses)) == 1 else None
+    return op if op and op.operation.name == op.name and len(list(value.uses)) == 1 else None
 
 
 def _is_weight(value: ir.Value) -> bool:
@@ -87,33 +91,20 @@ def _fold(norm: PaddleOp, conv: PaddleOp, bias: ir.Value | None) -> ir.Value:
     _, mean, variance, scale, shift = norm.operands
     x, filter, *rest = conv.operands
     (channels,), shape = types.dense(mean.type).shape, types.dense(filter.type).shape
-    one = create_constant("pd_op.full", [1], FLOAT32, shape=int_array([1]), value=1.0)
-    padded = _like("scale", variance, one, bias=norm.attributes["epsilon"], bias_after_scale=True)
-    gain = _like("divide", scale, _like("sqrt", padded))
+    gain = _divide(scale, _sqrt(_scale(variance, 1.0, bias=norm["epsilon"])))
     if bias is not None:
-        mean = _like("subtract", mean, _reshape(bias, [channels]))
-    shift = _like("subtract", shift, _like("multiply", mean, gain))
+        mean = _subtract(mean, _reshape(bias, [channels]))
+    shift = _subtract(shift, _multiply(mean, gain))
     if conv.name in _CONVOLUTIONS:
-        filter = _like("multiply", filter, _reshape(gain, [channels, 1, 1, 1]))
+        filter = _multiply(filter, _reshape(gain, [channels, 1, 1, 1]))
     else:
         # A transposed filter is [in, out / groups, height, width].
         groups = conv.attributes["groups"]
         grouped = _reshape(filter, [groups, shape[0] // groups, *shape[1:]])
-        scaled = _like("multiply", grouped, _reshape(gain, [groups, 1, shape[1], 1, 1]))
+        scaled = _multiply(grouped, _reshape(gain, [groups, 1, shape[1], 1, 1]))
         filter = _reshape(scaled, shape)
     with conv.operation.location:
         (out,) = variadic.create(
             conv.name, [x, filter, *rest], [norm.results[0].type], attributes(conv.operation)
         )
-    return _like("add", out, _reshape(shift, _along_channels(norm, channels)))
-
-
-def _like(name: str, *operands: ir.Value, **named: object) -> ir.Value:
-    """An op whose result has the type of its first operand."""
-    return variadic.create(f"pd_op.{name}", operands, [operands[0].type], named)[0]
-
-
-def _reshape(x: ir.Value, shape: Sequence[int]) -> ir.Value:
-    sizes = create_constant("pd_op.full_int_array", [len(shape)], INT64, value=list(shape))
-    result = types.declared_tensor(shape, types.dtype_of(x.type))
-    return variadic.create("pd_op.reshape", [x, sizes], [result])[0]
+    return _add(out, _reshape(shift, _along_channels(norm, channels)))

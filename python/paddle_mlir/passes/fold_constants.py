@@ -8,12 +8,13 @@ from typing import ClassVar, NoReturn
 from mlir import ir
 
 from paddle_mlir import ops
+from paddle_mlir.builder.arguments import create_constant
 from paddle_mlir.core.dtypes import is_computable
 from paddle_mlir.core.errors import Error
 from paddle_mlir.ir import variadic
-from paddle_mlir.ir.attributes import int_array
-from paddle_mlir.ir.paddle_ops import PaddleOp, create_constant, is_mutated
-from paddle_mlir.ir.program import Program, body, operations
+from paddle_mlir.ir.paddle_attributes import IntArray
+from paddle_mlir.ir.paddle_ops import PaddleOp, is_mutated
+from paddle_mlir.ir.program import Program, body, walk
 from paddle_mlir.ops.arguments import Traced
 from paddle_mlir.passes.base import FunctionPass
 from paddle_mlir.passes.dead_code import remove_dead_ops
@@ -29,7 +30,7 @@ class FoldConstants(FunctionPass):
 
     def rewrite(self, function: ir.Operation, program: Program) -> None:
         constants: dict[ir.Value, Traced] = {}
-        for op in operations(body(function)):
+        for op in walk(body(function)):
             operands = variadic.operands(op)
             if not all(operand in constants for operand in operands):
                 continue
@@ -77,5 +78,5 @@ def _literal(constant: Tensor) -> ir.Value:
     shape, elements = constant.type.static_shape, constant.known.ravel().tolist()
     create = partial(create_constant, sizes=shape, dtype=constant.dtype)
     if len(set(map(repr, elements))) == 1:
-        return create("pd_op.full", shape=int_array(shape), value=elements[0])
+        return create("pd_op.full", shape=IntArray(shape), value=elements[0])
     return create("pd_op.assign_value", shape=shape, values=elements)

@@ -1,59 +1,199 @@
 """Lower pd_op to pd_kernel, one kernel op per op, as Paddle does."""
 
+import re
 from dataclasses import dataclass
+from functools import cache
 from typing import ClassVar
 
 from mlir import ir
 
+from paddle_mlir import ops
 from paddle_mlir.core import places
-from paddle_mlir.ir import types, variadic
+from paddle_mlir.core.errors import Error
+from paddle_mlir.core.places import Place
+from paddle_mlir.ir import control_flow, placement, types, variadic
+from paddle_mlir.ir.attributes import from_attribute, to_attribute
+from paddle_mlir.ir.definitions import OPAQUE_NAME, OPAQUE_REGION
 from paddle_mlir.ir.locations import blaming
-from paddle_mlir.ir.paddle_ops import PaddleOp
-from paddle_mlir.ir.program import Program, attributes, body, operations, renew_signature
-from paddle_mlir.kernels.selection import select_cpu_kernel
+from paddle_mlir.ir.paddle_ops import PaddleOp, result_flag
+from paddle_mlir.ir.paddle_types import AllocatedType, Type, VectorType
+from paddle_mlir.ir.program import Program, blocks, body, is_used, producer, renew_signature
+from paddle_mlir.kernels import transfers
+from paddle_mlir.kernels.selection import Kernel, select_kernel, takes_a_kernel
 from paddle_mlir.passes.base import FunctionPass
 
 
 @dataclass(frozen=True)
 class OpToKernel(FunctionPass):
-    """Bind each op to a kernel, and give each tensor a place."""
+    """Bind each op to a kernel, and give each tensor a place.
+
+    `place` is the executor's: cpu, gpu or gpu:N. For a GPU it adds the shadow_feed and memcpy
+    kernels. `legacy-ops` names ops that become a legacy_kernel, beside send_v2 and recv_v2.
+    An opaque op that is neither a custom op nor a Python one stays, with places on its results.
+    """
 
     name: ClassVar[str] = "pd-op-to-kernel"
 
+    place: str = "cpu"
+    legacy_ops: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"cpu|gpu(:\d{1,4})?", self.place):
+            raise Error(f"{self.name}: the place must be cpu, gpu or gpu:N, not {self.place!r}")
+        for name in self.legacy_ops:
+            if f"pd_op.{name.removeprefix('pd_op.')}" not in ops.signatures():
+                raise Error(f"{self.name}: Paddle has no op {name!r}")
+
     def rewrite(self, function: ir.Operation, program: Program) -> None:
-        block = body(function)
-        for argument in block.arguments:
-            argument.set_type(types.allocated(places.CPU, argument.type))
-        for op in operations(block):
-            if (paddle := PaddleOp.of(op)) and not paddle.is_kernel:
-                with blaming(op), ir.InsertionPoint(op), op.location:
-                    _lower(paddle)
-            elif op.name.startswith("pir.") or op.name == variadic.CAST:
-                for result, type in zip(op.results, _builtin_types(op), strict=True):
-                    result.set_type(type)
-        for op in reversed(operations(block)):
-            if op.name.startswith("pd_op."):
-                op.erase()
+        legacy_ops = {name.removeprefix("pd_op.") for name in self.legacy_ops}
+        lowering = _Lowering(Place.parse(self.place), legacy_ops)
+        for argument in body(function).arguments:
+            argument.set_type(lowering.placed(argument.type, lowering.executor))
+        lowering.block(body(function))
         renew_signature(function)
 
 
-def _lower(op: PaddleOp) -> None:
-    kernel = select_cpu_kernel(op)
-    added = {"op_name": op.name, "kernel_name": kernel.name, "kernel_key": kernel.key.attribute()}
-    if op.name.endswith("_"):
-        added["is_inplace"] = True
-    placed = [types.allocated(kernel.result_place, result.type) for result in op.results]
-    lowered = variadic.create(kernel.op, op.operands, placed, attributes(op.operation) | added)
-    for old, new in zip(op.results, lowered, strict=True):
-        old.replace_all_uses_with(new)
+def _placed(type: ir.Type, place: Place, layout: str | None = None) -> ir.Type:
+    plain = Type.from_mlir(type)
+    if (allocated := plain.placed(place)) == plain:
+        return type
+    if layout is None and isinstance(type, ir.RankedTensorType):
+        return types.allocated(place, type)  # This keeps the symbolic sizes in its encoding.
+    return _laid_out(allocated, layout).to_mlir()
 
 
-def _builtin_types(op: ir.Operation) -> list[ir.Type]:
-    """Builtin ops keep their names. A vector's tensors keep the places that they came with."""
-    if op.name == "pir.combine" or len(op.operands) > 1:
-        return [ir.TupleType.get_tuple([each.type for each in variadic.operands(op)])]
-    if not op.operands or not isinstance(vector := op.operands[0].type, ir.TupleType):
-        return [types.allocated(places.CPU, result.type) for result in op.results]
-    if op.name == "pir.slice":
-        return [vector.get_type(op.attributes["index"].value)]
-    return types.members(vector) if len(op.results) == vector.num_types else [vector]
+def _laid_out(type: Type, layout: str | None) -> Type:
+    if isinstance(type, VectorType):
+        return VectorType([_laid_out(each, layout) for each in type.types])
+    return type.with_layout(layout) if layout and isinstance(type, AllocatedType) else type
+
+
+class _Lowering:
+    def __init__(self, executor: Place, legacy_ops: set[str]) -> None:
+        self.executor, self.legacy_ops = executor, legacy_ops
+        self.placed = cache(_placed)
+
+    def block(self, block: ir.Block) -> None:
+        original = variadic.real_operations(block)
+        named = {PaddleOp(op, op.name)["name"] for op in original if op.name == "pd_op.data"}
+        for op in original:
+            paddle = PaddleOp.of(op)
+            is_doubled = paddle and op.name == "pd_op.feed" and paddle["name"] in named
+            if is_doubled and not is_used(op.result):
+                op.erase()
+            elif paddle and takes_a_kernel(paddle):
+                with blaming(op, paddle.name), ir.InsertionPoint(op), op.location:
+                    self.bind(paddle)
+                variadic.erase([op])
+            elif op.name == control_flow.CAST:
+                # The edge that needs it makes a new one.
+                op.result.replace_all_uses_with(op.operands[0])
+                op.erase()
+            else:
+                with blaming(op), ir.InsertionPoint(op), op.location:
+                    self.retype(op)
+                for inner in blocks(op):
+                    self.block(inner)
+
+    def bind(self, op: PaddleOp) -> None:
+        kernel = select_kernel(op, self.executor, self.legacy_ops)
+        device = placement.home(kernel.key.backend, self.executor)
+        place = placement.result_place(op, device)
+        layout = "ONEDNN" if kernel.key.backend == "ONEDNN" else None
+        placed = [self.placed(result.type, place, layout) for result in op.results]
+        named = variadic.own_attributes(op.operation) | kernel.attributes
+        named.pop(OPAQUE_NAME, None)
+        lowered = variadic.create(kernel.op, self.operands(op, kernel, device), placed, named)
+        is_unplaced = op.name == "pd_op.feed" or (
+            op.name == "pd_op.data" and place.kind == "undefined"
+        )
+        if is_unplaced and self.executor != places.CPU:
+            lowered = [transfers.shadow_feed(lowered[0], self.executor)]
+        for old, new in zip(op.results, lowered, strict=True):
+            old.replace_all_uses_with(new)
+
+    def operands(self, op: PaddleOp, kernel: Kernel, device: Place) -> list[ir.Value]:
+        operands = op.operands
+        if kernel.key.backend != "ONEDNN":
+            operands = list(map(transfers.to_plain_layout, operands))
+        for position, slot in enumerate(op.signature.operands if op.has_signature else ()):
+            wanted = placement.operand_place(op.signature, slot, device)
+            if placement.needs_copy(slot, Type.from_mlir(operands[position].type), wanted):
+                operands[position] = transfers.to_place(operands[position], wanted, kernel.key)
+        return operands
+
+    def retype(self, op: ir.Operation) -> None:
+        """These keep their names. What only passes a tensor on keeps its place."""
+        operands = variadic.operands(op)
+        given, declared = ([x.type for x in each] for each in (operands, variadic.results(op)))
+        match op.name:
+            case "pir.combine":
+                new = [ir.TupleType.get_tuple(given)]
+            case "pir.split":
+                new = variadic.members(given[0])
+            case "pir.slice":
+                new = [given[0].get_type(from_attribute(op.attributes["index"]))]
+            case "pir.select_input" | "pir.select_output":
+                new = [given[1]] * len(declared)
+            case "pir.tuple_pop":
+                new = self.popped(operands[0], declared)
+            case "pir.constant" | "pir.has_elements":
+                new = [self.placed(declared[0], places.CPU)]
+            case "pir.keyword_argument":
+                new = [self.placed(declared[0], places.UNDEFINED)]
+            case "pir.shadow_output" | "pir.set_parameter" | control_flow.YIELD:
+                return self.deliver(op)
+            case control_flow.WHILE:
+                return self.loop(op)
+            case "pir.parameter" | control_flow.IF | "pir.opaque" | "pir.opaque_region":
+                new = [self.placed(type, self.executor) for type in declared]
+                for argument in blocks(op)[0].arguments if op.name == OPAQUE_REGION else ():
+                    argument.set_type(self.placed(argument.type, self.executor))
+                if op.name == control_flow.IF and "stop_gradient" in op.attributes:
+                    del op.attributes["stop_gradient"]
+            case _:
+                new = declared
+        return variadic.retype(op, new)
+
+    def popped(self, outlet: ir.Value, declared: list[ir.Type]) -> list[ir.Type]:
+        """What was pushed, if the push is in this program."""
+        stack = producer(outlet)
+        uses = stack.results[1].uses if stack and stack.name == "pir.stack_create" else ()
+        for use in uses:
+            # A long list of operands reaches the push through a cast.
+            pushed = list(use.owner.operands)[1:]
+            if len(pushed) == len(declared):
+                return [self.placed(each.type, places.UNDEFINED) for each in pushed]
+        return [self.placed(type, places.UNDEFINED) for type in declared]
+
+    def loop(self, op: ir.Operation) -> None:
+        """Its values take the types of its inputs."""
+        loop, inputs = control_flow.Loop(op), list(op.operands)
+        _, *carried = loop.passed_on(inputs)
+        arguments = control_flow.bodies(op)[0].arguments
+        for values, sources in ((loop.header.arguments, inputs), (arguments, carried)):
+            for value, source in zip(values, sources, strict=True):
+                value.set_type(source.type)
+        variadic.retype(op, [each.type for each in carried])
+        if control_flow.ARGUMENT_ATTRIBUTES not in op.attributes:
+            flags = (result_flag(each, "stop_gradient") is not False for each in carried)
+            listed = [ir.DictAttr.get({"stop_gradient": to_attribute(flag)}) for flag in flags]
+            op.attributes[control_flow.ARGUMENT_ATTRIBUTES] = to_attribute(listed)
+
+    def deliver(self, op: ir.Operation) -> None:
+        """Bring the values that leave a block to where they are expected."""
+        values = list(op.operands)
+        if op.name == "pir.shadow_output":
+            values = [transfers.to_plain_layout(values[0])]
+        elif op.name == "pir.set_parameter":
+            values = [transfers.to_place(values[0], self.executor)]
+        elif op.parent.name in (control_flow.IF, control_flow.WHILE):
+            values = list(map(_as, values, control_flow.yielded_types(op.parent)))
+        for position, value in enumerate(values):
+            op.operands[position] = value
+
+
+def _as(value: ir.Value, type: ir.Type) -> ir.Value:
+    wanted = {getattr(each, "place", None) for each in Type.from_mlir(type).tensors()}
+    moved = transfers.to_place(value, wanted.pop()) if len(wanted) == 1 else value
+    return control_flow.cast(moved, type)

@@ -35,6 +35,10 @@ class Check(Protocol):
 class Plan:
     inputs: dict[str, TensorType] = field(default_factory=dict)
     outputs: list[tuple[str, Storage, TensorType]] = field(default_factory=list)
+    variables: dict[str, Array] = field(default_factory=dict)
+    """The weights that a run reads and also sets, as they start. They are the last inputs."""
+    updates: list[str] = field(default_factory=list)
+    """The weights that a run sets. They are the last outputs."""
     launches: list[Launch] = field(default_factory=list)
     weights: list[Array] = field(default_factory=list)
     results: list[TensorType] = field(default_factory=list)

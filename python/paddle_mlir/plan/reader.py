@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
 from mlir import ir
 
 from paddle_mlir import ops
@@ -24,12 +25,14 @@ from paddle_mlir.ir.bodies import (
     storage,
 )
 from paddle_mlir.ir.locations import blaming, describe
-from paddle_mlir.ir.paddle_ops import PaddleOp, parameter_name
+from paddle_mlir.ir.paddle_ops import PaddleOp, parameter_name, stored_name
 from paddle_mlir.ir.prim_ops import REQUIRE
-from paddle_mlir.ir.program import Program, body
+from paddle_mlir.ir.program import Program, body, is_used
 from paddle_mlir.ir.verifier import assumptions
 from paddle_mlir.plan.bounds import unproved_bounds
 from paddle_mlir.plan.plan import Launch, Plan, Storage
+
+_ENDS = ("func.return", "pir.shadow_output", "pir.set_parameter")
 
 
 def read_plan(program: Program) -> tuple[Plan, dict[str, Body]]:
@@ -58,6 +61,8 @@ class _Reader:
             if feed.name in ops.FEEDS and parameter_name(feed.operation) is None:
                 with blaming(feed.operation, feed.name):
                     self._input(feed.attributes["name"], feed.results[0])
+        stores = {name: op for op in everything if (name := stored_name(op)) is not None}
+        self.plan.updates = list(stores)
         self._share_buffers(block)
         for op in everything:
             with blaming(op):
@@ -65,8 +70,13 @@ class _Reader:
         fetches = [op for op in paddle_ops if op.name == ops.FETCH]
         for fetch in sorted(fetches, key=lambda op: op.attributes["col"]):
             self._output(fetch.attributes["name"], fetch.operands[0])
+        for op in everything:
+            if op.name == "pir.shadow_output":
+                self._output(from_attribute(op.attributes["output_name"]), op.operands[0])
         for number, value in enumerate(everything[-1].operands):
             self._output(f"result{number}", value)
+        for name, store in stores.items():
+            self._output(name, store.operands[0])
         return self.plan
 
     def _output(self, name: str, value: ir.Value) -> None:
@@ -94,7 +104,11 @@ class _Reader:
             self.memory[lifetime.kernel.result] = Storage("buffer", number)
 
     def _step(self, op: ir.Operation) -> None:
-        if (name := parameter_name(op)) is not None:
+        if (name := parameter_name(op)) in self.plan.updates:
+            if is_used(op.result):
+                self.plan.variables[name] = self._parameter(name, op.result)
+                self._input(f"the parameter {name!r}", op.result)
+        elif name is not None:
             self.constants[op.result] = self._parameter(name, op.result)
         elif op.name == INITIALIZER:
             self._initialize(op)
@@ -102,7 +116,7 @@ class _Reader:
             self._launch(op)
         elif op.name in (REQUIRE, VIEW):
             self._assume(op)
-        elif op.name != "func.return" and PaddleOp.of(op) is None:
+        elif op.name not in _ENDS and PaddleOp.of(op) is None:
             raise Error("only Paddle's ops and primitives can run")
 
     def _parameter(self, name: str, value: ir.Value) -> Array:
@@ -110,9 +124,9 @@ class _Reader:
             raise Error(
                 f"there are no weights for {name!r}; put "
                 f"{Path(self.program.source).stem}.pdiparams beside the program, "
-                "or name the file with --params"
+                "name the file with --params, or fill in program.parameters"
             )
-        array, type = self.program.parameters[name], types.tensor_type(value.type)
+        array, type = np.asarray(self.program.parameters[name]), types.tensor_type(value.type)
         if (array.shape, array.dtype) != (type.shape, type.dtype):
             raise Error(
                 f"the weights for {name!r} are {array.dtype}{list(array.shape)}, not {type}"

@@ -1,0 +1,1 @@
+"""Build Paddle's ops from Python, with their result types inferred."""

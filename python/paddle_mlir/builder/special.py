@@ -1,0 +1,95 @@
+"""The builder functions that do not follow from one row of the signature table."""
+
+from collections.abc import Callable, Sequence
+
+from mlir import ir
+from mlir.ir import Value
+from numpy.typing import DTypeLike
+
+from paddle_mlir.builder.arguments import attribute_value, checked
+from paddle_mlir.builder.functions import building, create_op
+from paddle_mlir.core import places
+from paddle_mlir.core.errors import Error, UnsupportedError
+from paddle_mlir.ir import control_flow
+from paddle_mlir.ir.paddle_attributes import DataType, Int32, IntArray
+from paddle_mlir.ir.paddle_types import DenseTensorType, SelectedRowsType, Type
+
+__all__ = ["data", "embedding_grad", "fetch", "get_parameter", "if_", "set_parameter", "while_"]
+
+
+def _name(name: object) -> str:
+    if not isinstance(name, str) or not name:
+        raise Error(f"{name!r:.60} is not a name")
+    return name
+
+
+def data(name: str, shape: Sequence[int], dtype: DTypeLike = "float32") -> Value:
+    """An input. A size of -1 is dynamic."""
+    type = DenseTensorType(dtype, shape)
+    named = {"name": _name(name), "shape": IntArray(type.dims), "dtype": DataType(dtype)}
+    return create_op("pd_op.data", [], [type], named | {"place": places.UNDEFINED})[0]
+
+
+def fetch(x: Value, name: str | None = None) -> Value:
+    """The next output."""
+    with building("pd_op.fetch"):
+        col = sum(op.operation.name == "pd_op.fetch" for op in ir.InsertionPoint.current.block)
+        named = {"name": _name(name or f"fetch_name_{col}"), "col": Int32(col)}
+        type = checked(x).type
+    return create_op("pd_op.fetch", [x], [type], named | {"persistable": [True]})[0]
+
+
+def get_parameter(name: str, dtype: DTypeLike, shape: Sequence[int]) -> Value:
+    """The weight that is `program.parameters[name]`."""
+    named = {"parameter_name": _name(name), "persistable": [True]}
+    return create_op("builtin.parameter", [], [DenseTensorType(dtype, shape)], named)[0]
+
+
+def set_parameter(value: Value, name: str) -> None:
+    """Store a value as a weight. A model keeps it for its next run."""
+    create_op("builtin.set_parameter", [value], [], {"parameter_name": _name(name)})
+
+
+def embedding_grad(
+    x: Value, weight: Value, out_grad: Value, padding_idx: int = -1, sparse: bool = False
+) -> Value:
+    """The gradient of an embedding's table: dense, or with `sparse` as SelectedRows."""
+    with building("pd_op.embedding_grad"):
+        if not isinstance(table := Type.from_mlir(checked(weight).type), DenseTensorType):
+            raise UnsupportedError(f"unimplemented: the weight must be dense, not {weight.type}")
+        if type(padding := attribute_value(padding_idx, "i64")) is not int:
+            raise Error(f"attribute 'padding_idx' must be i64, not {padding_idx!r}")
+    name = "pd_op.embedding_sparse_grad" if sparse else "pd_op.embedding_grad"
+    result = SelectedRowsType(table.dtype, table.dims) if sparse else table
+    return create_op(name, [x, weight, out_grad], [result], {"padding_idx": padding})[0]
+
+
+def if_(
+    condition: Value, then: Callable[[], Sequence[Value]], otherwise: Callable[[], Sequence[Value]]
+) -> list[Value]:
+    """Each function builds a branch and returns its values. The results have the first's types."""
+    with building("pd_op.if"):
+        # The types are not known until a branch is built, and an op's results cannot be added to.
+        draft = control_flow.create_if(checked(condition), [], {})
+        yielded = []
+        for block, branch in zip(control_flow.bodies(draft), (then, otherwise), strict=True):
+            with ir.InsertionPoint(block):
+                yielded.append([checked(each) for each in branch()])
+        op = control_flow.with_results(draft, [each.type for each in yielded[0]])
+        for block, values in zip(control_flow.bodies(op), yielded, strict=True):
+            with ir.InsertionPoint(block):
+                control_flow.create_yield(op, values, {})
+    return list(op.results)
+
+
+def while_(
+    condition: Value, inputs: Sequence[Value], body: Callable[..., Sequence[Value]]
+) -> list[Value]:
+    """`body` takes the loop's values, and returns the next condition and then their next values."""
+    with building("pd_op.while"):
+        types = [checked(each).type for each in inputs]
+        op = control_flow.create_while(checked(condition), inputs, types, {})
+        (block,) = control_flow.bodies(op)
+        with ir.InsertionPoint(block):
+            control_flow.create_yield(op, [checked(each) for each in body(*block.arguments)], {})
+    return list(op.results)

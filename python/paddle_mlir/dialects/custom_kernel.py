@@ -1,0 +1,1 @@
+"""Custom operators bound to their kernels. This module only has to exist."""

@@ -1,0 +1,1 @@
+"""Operators bound to oneDNN's kernels. This module only has to exist."""

@@ -1,0 +1,1 @@
+"""The operators that oneDNN runs. This module only has to exist."""

@@ -1,0 +1,1 @@
+"""Python functions as kernels. This module only has to exist."""

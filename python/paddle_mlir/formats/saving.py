@@ -1,0 +1,62 @@
+"""Write a program in any format, and its weights beside it."""
+
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+
+from paddle_mlir.core.dtypes import Array
+from paddle_mlir.core.errors import Error, located
+from paddle_mlir.core.tensor_type import TensorType
+from paddle_mlir.formats.exporter import export_module
+from paddle_mlir.formats.files import declared_parameters
+from paddle_mlir.formats.json_writer import write_json
+from paddle_mlir.formats.output import replacing
+from paddle_mlir.formats.pdiparams import write_pdiparams
+from paddle_mlir.formats.text_writer import write_text
+from paddle_mlir.ir.program import Program
+
+FORMATS = ("mlir", "pir", "json")
+
+
+def render(program: Program, format: str, builtin_spelling: bool = False) -> str:
+    if format not in FORMATS:
+        raise Error(f"unknown format {format!r}; use one of {', '.join(FORMATS)}")
+    if format == "mlir":
+        return str(program)
+    module = export_module(program)
+    with located(program.source):
+        return write_json(module) if format == "json" else write_text(module, builtin_spelling)
+
+
+def save_program(program: Program, file: Path, format: str) -> None:
+    """Neither file is replaced until both are complete."""
+    text, weights = render(program, format), _weights(program)
+    with ExitStack() as files:
+        files.enter_context(replacing(file)).write(text.encode())
+        if weights and (file.is_file() or not file.exists()):
+            write_pdiparams(files.enter_context(replacing(file.with_suffix(".pdiparams"))), weights)
+
+
+def program_file(path: Path, format: str) -> Path:
+    """A path with no suffix is a folder, which is made if need be."""
+    if not (path.is_dir() or (not path.suffix and not path.exists())):
+        return path
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise Error(f"{path}: {error.strerror}") from None
+    return path / f"inference.{format}"
+
+
+def _weights(program: Program) -> dict[str, Array]:
+    """Those that the program names. One that was read without its weights is saved without."""
+    declared = declared_parameters(program) if program.parameters else {}
+    weights = {}
+    for name, type in declared.items():
+        if name not in program.parameters:
+            raise Error(f"{program.source}: there are no weights for {name!r}")
+        array = weights[name] = np.asarray(program.parameters[name])
+        if (given := TensorType(array.shape, array.dtype)) != type:
+            raise Error(f"{program.source}: the weights for {name!r} are {given}, not {type}")
+    return weights

@@ -1,0 +1,43 @@
+"""Tell whether all of a program's ops can be compiled."""
+
+from collections.abc import Iterator
+
+from mlir import ir
+
+from paddle_mlir import ops
+from paddle_mlir.core.errors import UnsupportedError, unsupported_ops
+from paddle_mlir.ir import variadic
+from paddle_mlir.ir.locations import describe
+from paddle_mlir.ir.paddle_ops import PaddleOp, misfit, paddle_name
+from paddle_mlir.ir.program import Program
+
+# A yield is no use to list: the op that holds it is listed.
+_BUILT_IN = (
+    *("builtin.parameter", "builtin.set_parameter", "builtin.shadow_output"),
+    *("builtin.combine", "builtin.split", "builtin.slice", "cf.yield"),
+)
+
+
+def check_supported(program: Program) -> None:
+    """Refuse a program whose ops cannot all be compiled, and name all those that cannot."""
+    if refused := list(_refused(program)):
+        causes = {name: _cause(op, name) for op, name in reversed(refused)}
+        listing = f"{program.source}: {unsupported_ops(name for _, name in refused)}"
+        raise UnsupportedError("\n".join([listing, *filter(None, causes.values())]))
+
+
+def _refused(program: Program) -> Iterator[tuple[ir.Operation, str]]:
+    for op in program.walk():
+        if paddle := PaddleOp.of(op):
+            if not (paddle.has_signature and ops.is_supported(paddle.name)):
+                yield op, paddle.name
+        elif (name := paddle_name(op)) and name not in _BUILT_IN:
+            yield op, name
+
+
+def _cause(op: ir.Operation, name: str) -> str | None:
+    """For an op that would be supported, if only it had today's signature."""
+    if not ops.is_supported(name):
+        return None
+    counts = len(variadic.operands(op)), len(variadic.results(op))
+    return f"{describe(op.location)}: {name}: {misfit(name, *counts, op.attributes)}"

@@ -1,0 +1,71 @@
+"""Add the kernels that move a value to the place, or the layout, that its reader wants."""
+
+from mlir import ir
+
+from paddle_mlir.core import places
+from paddle_mlir.core.places import Place
+from paddle_mlir.ir import variadic
+from paddle_mlir.ir.definitions import PHI_KERNEL
+from paddle_mlir.ir.paddle_attributes import Int32, KernelKey
+from paddle_mlir.ir.paddle_types import (
+    ANY_LAYOUT,
+    AllocatedDenseTensorArrayType,
+    AllocatedDenseTensorType,
+    AllocatedType,
+    Type,
+    VectorType,
+)
+from paddle_mlir.ir.placement import misplaced
+from paddle_mlir.ir.program import producer
+from paddle_mlir.kernels.selection import Kernel
+
+
+def _transfer(name: str, value: ir.Value, type: Type, key: KernelKey, **named: int) -> ir.Value:
+    kernel = Kernel(PHI_KERNEL, f"pd_op.{name}", name, key)
+    attributes = kernel.attributes | {each: Int32(number) for each, number in named.items()}
+    return variadic.create(PHI_KERNEL, [value], [type.to_mlir()], attributes)[0]
+
+
+def _members(vector: ir.Value) -> list[ir.Value]:
+    op = producer(vector)
+    return variadic.operands(op) if op and op.name == "pir.combine" else variadic.split(vector)
+
+
+def to_place(value: ir.Value, wanted: Place | None, reader: KernelKey | None = None) -> ir.Value:
+    """The copy takes the key of the kernel that reads it, as in Paddle."""
+    type = Type.from_mlir(value.type)
+    if wanted is None or not misplaced(type, wanted):
+        return value
+    if isinstance(type, VectorType):
+        return variadic.combine([to_place(each, wanted, reader) for each in _members(value)])
+    assert isinstance(type, AllocatedType)
+    key = KernelKey("GPU", *((reader.layout, reader.dtype) if reader else (ANY_LAYOUT, type.dtype)))
+    moved = type.type.placed(wanted)
+    if wanted != places.CPU:
+        return _transfer("memcpy_h2d", value, moved, key, dst_place_type=1)
+    name = (
+        "memcpy_d2h_multi_io" if isinstance(type, AllocatedDenseTensorArrayType) else "memcpy_d2h"
+    )
+    return _transfer(name, value, moved, key, dst_place_type=0)
+
+
+def to_plain_layout(value: ir.Value) -> ir.Value:
+    """Only oneDNN's kernels can read what they write."""
+    type = Type.from_mlir(value.type)
+    if all(getattr(each, "layout", None) != "ONEDNN" for each in type.tensors()):
+        return value
+    if isinstance(type, VectorType):
+        return variadic.combine(list(map(to_plain_layout, _members(value))))
+    if not isinstance(type, AllocatedDenseTensorType):
+        return value
+    key, plain = KernelKey("CPU", ANY_LAYOUT, type.dtype), type.with_layout(ANY_LAYOUT)
+    return _transfer("onednn_to_paddle_layout", value, plain, key, dst_layout=0)
+
+
+def shadow_feed(value: ir.Value, device: Place) -> ir.Value:
+    """Bring an input to the device, from wherever the caller has it."""
+    type = Type.from_mlir(value.type)
+    if not isinstance(type, AllocatedDenseTensorType):
+        return value
+    key = KernelKey("GPU", ANY_LAYOUT, type.dtype)
+    return _transfer("shadow_feed", value, type.type.placed(device), key, dst_place_type=1)
