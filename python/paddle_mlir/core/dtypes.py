@@ -2,9 +2,9 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, TypeAlias
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
@@ -56,11 +56,16 @@ SPELLINGS = (
 
 SPELLING_OF = {spelling.name: spelling for spelling in SPELLINGS}
 
-BY_NAME: dict[str, DType] = {
-    each.name: np.dtype(getattr(ml_dtypes, each.name, each.name))
-    for each in SPELLINGS
-    if each.pdiparams is not None
-}
+STORABLE = {each.name: each for each in SPELLINGS if each.pdiparams is not None}
+
+
+@cache
+def named(name: str) -> DType:
+    if name.startswith(("bfloat", "float8")):
+        import ml_dtypes  # Only now, as it takes a second to load.
+
+        return np.dtype(getattr(ml_dtypes, name))
+    return np.dtype(name)
 
 
 def dtype_name(dtype: Any) -> str:

@@ -10,11 +10,11 @@ from typing import BinaryIO
 
 import numpy as np
 
-from paddle_mlir.core.dtypes import BY_NAME, SPELLING_OF, Array
+from paddle_mlir.core.dtypes import STORABLE, Array, named
 from paddle_mlir.core.errors import Error, located
 from paddle_mlir.core.tensor_type import TensorType
 
-_DTYPES = {SPELLING_OF[name].pdiparams: dtype for name, dtype in BY_NAME.items()}
+_DTYPES = {each.pdiparams: name for name, each in STORABLE.items()}
 
 # Protobuf tags in a tensor's description.
 _DTYPE_TAG, _SIZE_TAG = 0x08, 0x10
@@ -82,7 +82,7 @@ def _read_tensor(cursor: _Cursor, declared: TensorType) -> Array:
     expected_tags = [_DTYPE_TAG, *[_SIZE_TAG] * (len(values) - 1)]
     if tags != expected_tags or not values or values[0] not in _DTYPES:
         raise malformed
-    dtype, shape = _DTYPES[values[0]], tuple(values[1:])
+    dtype, shape = named(_DTYPES[values[0]]), tuple(values[1:])
     if (stored := TensorType(shape, dtype)) != declared:
         raise Error(
             f"the file has {stored} where the program has {declared}; "
@@ -102,7 +102,7 @@ def _varints(data: memoryview) -> Iterator[int]:
 
 def write_pdiparams(file: BinaryIO, weights: Mapping[str, Array]) -> None:
     for _, array in sorted(weights.items()):
-        code = SPELLING_OF[array.dtype.name].pdiparams or 0
+        code = STORABLE[array.dtype.name].pdiparams or 0
         fields = [_DTYPE_TAG, code, *(each for size in array.shape for each in (_SIZE_TAG, size))]
         description = b"".join(map(_varint, fields))
         file.write(struct.pack("<IQIi", 0, 0, 0, len(description)) + description)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from paddle_mlir.core.dtypes import BY_NAME
+from paddle_mlir.core.dtypes import STORABLE
 from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.core.places import Place
 from paddle_mlir.formats.scanner import Scanner
@@ -50,7 +50,7 @@ _WORDS: dict[str, object] = {
     "false": False,
     "Undefined": DataType(None),
     "Undefined(ALL_DTYPE)": DataType(None),
-    **{name: DataType(name) for name in BY_NAME},
+    **{name: DataType(name) for name in STORABLE},
     **{name: DataLayout(name) for name in LAYOUTS},
 }
 

@@ -130,7 +130,7 @@ def _from_definition(attribute: ir.Attribute) -> object:
         case "#pd_op.layout", layout:
             return DataLayout(layout)
         case "#pd_op.scalar", number, ElementType(dtype):
-            return Scalar(number, dtype)
+            return Scalar(number, str(dtype))
         case "#pd_kernel.key", backend, layout, ElementType(dtype):
             return KernelKey(backend, layout, dtype)
         case "#pir.complex", real, imaginary:
@@ -156,7 +156,7 @@ def plain(value: Any) -> Any:
         case tuple(items) | IntArray(items):
             return tuple(map(plain, items))
         case DataType(dtype):
-            return dtypes.BY_NAME.get(str(dtype))
+            return dtypes.named(str(dtype)) if dtype in dtypes.STORABLE else None
         case Scalar(inner) | DataLayout(inner):
             return plain(inner)
     return value

@@ -77,7 +77,7 @@ class ElementType(Type):
 class ShapedType(Type):
     """`dtype` becomes a name such as "float32", and `dims` a tuple with -1 for an unknown size."""
 
-    dtype: DTypeLike
+    dtype: DTypeLike | None
     dims: Sequence[int]
 
     def __post_init__(self) -> None:

@@ -14,13 +14,13 @@ from mlir import ir
 
 from paddle_mlir.core.dim_syntax import parse_dim
 from paddle_mlir.core.dims import Dim, Shape
-from paddle_mlir.core.dtypes import BY_NAME, SPELLING_OF, DType
+from paddle_mlir.core.dtypes import SPELLING_OF, STORABLE, DType, named
 from paddle_mlir.core.errors import Error
 from paddle_mlir.core.places import Place
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.ir.parameters import parameters, quote
 
-_DTYPES = {SPELLING_OF[name].mlir: dtype for name, dtype in BY_NAME.items()}
+_DTYPES = {each.mlir: name for name, each in STORABLE.items()}
 
 _TENSOR = re.compile(
     r'(?:!pd_kernel\.dense<"[^"]*", )?'
@@ -84,4 +84,4 @@ def _read_tensor(text: str) -> tuple[tuple[Dim | None, ...], DType]:
         raise Error(f"no array holds the element type {match['element']}")
     given = map(parse_dim, re.findall(r'"(.*?)"', match["expressions"] or ""))
     sizes = (next(given, None) if n == "?" else int(n) for n in match["sizes"].split("x")[:-1])
-    return tuple(sizes), _DTYPES[match["element"]]
+    return tuple(sizes), named(_DTYPES[match["element"]])

@@ -103,7 +103,8 @@ class _Liveness:
                 return False
             source = self.sources.get(source)
         return (
-            self.last_op.get(operand) == op.operation
+            operand in self.last_op
+            and self.last_op[operand] == op.operation
             and _is_temporary(result)
             and not _may_be_persistable(operand)
             and _fits(op.name, Type.from_mlir(operand.type), Type.from_mlir(result.type))
