@@ -9421,6 +9421,12 @@ irdl.dialect @prim {
     irdl.results(out: %1)
     irdl.attributes {"combiner" = %2, "axis" = %3}
   }
+  irdl.operation @scatter {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any
+    irdl.operands(x: %0, y: %1, z: %2)
+    irdl.results(out: %3)
+    irdl.attributes {"combiner" = %4, "axis" = %5}
+  }
   irdl.operation @reduce_window {
     %0 = irdl.any %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
     irdl.operands(x: %0)

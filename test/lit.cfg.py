@@ -1,4 +1,4 @@
-"""lit runs the .mlir files in this folder, with our tools and upstream's on the path."""
+"""lit runs the .mlir and .pir files in this folder, with our tools and upstream's on the path."""
 
 import os
 import sys
@@ -13,7 +13,8 @@ here = Path(__file__).parent
 
 config.name = "paddle-mlir"
 config.test_format = lit.formats.ShTest()
-config.suffixes = [".mlir"]
+config.suffixes = [".mlir", ".pir"]
+config.excludes = ["fixtures"]
 config.test_source_root = str(here)
 config.test_exec_root = str(here.parent / "build" / "lit")
 config.substitutions += [

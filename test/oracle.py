@@ -98,3 +98,11 @@ def table(**cases):
         check(*case)
 
     return test
+
+
+def run_saved(folder, feed):
+    """Load a model folder into Paddle, and run it there."""
+    executor = paddle.static.Executor(paddle.CPUPlace())
+    with paddle.static.scope_guard(paddle.static.Scope()):
+        program, _, fetches = paddle.static.load_inference_model(f"{folder}/inference", executor)
+        return executor.run(program, feed, fetches)

@@ -2,7 +2,7 @@
 
 import ctypes
 import mmap
-import tempfile
+import re
 from pathlib import Path
 
 import numpy as np
@@ -46,14 +46,14 @@ def assert_close(got, want, tolerance=None):
         np.testing.assert_allclose(ours, theirs, rtol=share, atol=share * scale, strict=True)
 
 
-def load_text(text, params=None):
-    with tempfile.TemporaryDirectory() as folder:
-        (file := Path(folder) / "model.mlir").write_text(text)
-        return paddle_mlir.load(file, params)
-
-
 def compile_text(text, params=None):
-    return paddle_mlir.compile(load_text(text, params))
+    return paddle_mlir.compile(paddle_mlir.loads(text, params))
+
+
+def pir_lines(text):
+    """PIR text without what differs from run to run, or is only layout."""
+    text = re.sub(r"\[id:\d+\]|origin_id:\d+,?", "", text)
+    return ["".join(line.split()).replace(",}", "}") for line in text.strip().splitlines()]
 
 
 def lowered(fixture, pipeline):

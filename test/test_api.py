@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -17,15 +18,15 @@ def model():
 
 
 def test_the_public_names():
-    assert paddle_mlir.__all__ == [
-        "Error",
-        "Model",
-        "Program",
-        "UnsupportedError",
-        "compile",
-        "load",
-        "run_pipeline",
-    ]
+    """The manual lists them all, and no others."""
+    page = (ROOT / "docs" / "usage.md").read_text()
+    table = page[page.index("| Name") : page.index("Inputs must")]
+    listed = {
+        name for row in table.splitlines() for name in re.findall(r"`(\w+)", row.split(" | ")[0])
+    }
+    assert listed == set(paddle_mlir.__all__)
+    page = (ROOT / "docs" / "scripting.md").read_text()
+    assert [name for name in paddle_mlir.pir.__all__ if f"`{name}" not in page] == []
 
 
 @pytest.mark.parametrize("fixture", RUNNABLE)

@@ -7,7 +7,7 @@ import pytest
 
 import paddle_mlir
 from paddle_mlir import Error, UnsupportedError
-from samples import FIXTURES, load_text
+from samples import FIXTURES
 
 SOURCE = FIXTURES / "conv_bn_relu_pool"
 
@@ -57,7 +57,7 @@ def test_another_prefix(folder):
     ("name", "change", "message"),
     [
         ("json", lambda data: b"", "the file is empty"),
-        ("json", lambda data: data[:3000], r"line 1, column \d+: the file is cut off"),
+        ("json", lambda data: data[:3000], r"1:\d+: the file is cut off"),
         ("json", lambda data: data.replace(b":[", b":(", 1), "not valid JSON"),
         ("json", lambda data: b"\x80" + data, "byte 0 is not UTF-8"),
         ("json", lambda data: b'{"a": 1}', "not a Paddle program"),
@@ -68,7 +68,6 @@ def test_another_prefix(folder):
             lambda data: data.replace(b'"I":[{"%":1}', b'"I":[{"%":99}'),
             "op 7: pd_op.conv2d: no earlier op defines the value %99",
         ),
-        ("json", lambda data: data.replace(b'"N":"groups"', b'"N":"g"'), 'op 7: .*"groups"'),
         (
             "json",
             lambda data: data.replace(b'"0.a_str","D":"EXPLICIT"', b'"0.a_i32","D":1'),
@@ -96,7 +95,7 @@ def test_another_prefix(folder):
 )
 def test_a_damaged_file(folder, name, change, message):
     edit(folder / f"inference.{name}", change)
-    with pytest.raises(Error, match=rf"模型 1/inference\.{name}: .*{message}"):
+    with pytest.raises(Error, match=rf"模型 1/inference\.{name}:.*{message}"):
         paddle_mlir.load(folder)
 
 
@@ -125,19 +124,24 @@ def test_an_unreadable_op_does_not_hide_the_other_unsupported_ones(folder, name)
     assert all(each in str(raised.value) for each in (name.decode(), "pd_op.kron"))
 
 
+def test_an_op_that_fits_no_signature_is_refused_with_the_cause(folder):
+    edit(folder / "inference.json", lambda data: data.replace(b'"N":"groups"', b'"N":"g"'))
+    program = paddle_mlir.load(folder)
+    with pytest.raises(Error, match=r"op 7: pd_op\.conv2d: attribute 'groups' is missing"):
+        paddle_mlir.compile(program)
+
+
 def test_control_flow_is_refused_by_name():
-    with pytest.raises(UnsupportedError, match=r"unsupported ops: .*pd_op\.if"):
-        paddle_mlir.load(FIXTURES / "if_else")
+    with pytest.raises(UnsupportedError, match=r"unsupported ops: pd_op\.if \(2 times\)$"):
+        paddle_mlir.compile(FIXTURES / "if_else")
 
 
-@pytest.mark.parametrize(
-    "fixture", sorted({each.name for each in FIXTURES.iterdir()} - {"if_else"})
-)
+@pytest.mark.parametrize("fixture", sorted(x.parent.name for x in FIXTURES.glob("*/*.json")))
 def test_mlir_text_reads_back(fixture):
     text = str(paddle_mlir.load(FIXTURES / fixture))
-    assert str(load_text(text)) == text
+    assert str(paddle_mlir.loads(text)) == text
 
 
 def test_a_newer_mlir_format_is_refused():
     with pytest.raises(Error, match="format version 2"):
-        load_text("module attributes {pir.format_version = 2} {}")
+        paddle_mlir.loads("module attributes {pir.format_version = 2} {}")

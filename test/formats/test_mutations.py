@@ -54,14 +54,8 @@ def slots(node):
             yield from slots(node[key])
 
 
-@more
-@given(st.integers(0, 2**32))
-def test_json(tmp_path, seed):
-    rng = random.Random(seed)
-    fixture = rng.choice(FIXTURE_NAMES)
-    shutil.rmtree(tmp_path)
-    file = shutil.copytree(FIXTURES / fixture, tmp_path) / "inference.json"
-    document = json.loads(file.read_text())
+def mutated(text, rng):
+    document = json.loads(text)
     everywhere = list(slots(document))
     numbers = [(node, key) for node, key in everywhere if type(node[key]) is int]
     (node, key), (other, other_key) = (rng.choice(rng.choice([everywhere, numbers])) for _ in "12")
@@ -69,8 +63,56 @@ def test_json(tmp_path, seed):
         del node[key]
     else:
         node[key] = rng.choice([rng.choice(ODD_VALUES), json.loads(json.dumps(other[other_key]))])
-    file.write_text(json.dumps(document))
+    return json.dumps(document)
+
+
+@more
+@given(st.integers(0, 2**32))
+def test_json(tmp_path, seed):
+    rng = random.Random(seed)
+    fixture = rng.choice(FIXTURE_NAMES)
+    shutil.rmtree(tmp_path)
+    file = shutil.copytree(FIXTURES / fixture, tmp_path) / "inference.json"
+    file.write_text(mutated(file.read_text(), rng))
     assert survives(fixture, file)
+
+
+def is_read_and_written(text):
+    """Whatever reads must also print and read again, in each format that can hold it."""
+    try:
+        program = paddle_mlir.loads(text)
+    except paddle_mlir.Error:
+        return False
+    paddle_mlir.loads(str(program))
+    for pipeline in ("pd-upgrade", "pd-op-to-kernel{place=gpu},pd-inplace,pd-dce"):
+        with contextlib.suppress(paddle_mlir.Error):
+            paddle_mlir.run_pipeline(program, pipeline)
+            paddle_mlir.dumps(program, "pir")
+            paddle_mlir.dumps(program, "json")
+    return True
+
+
+@more
+@given(st.integers(0, 2**32))
+def test_pir_text(seed):
+    rng = random.Random(seed)
+    text = rng.choice(sorted(FIXTURES.glob("*/*.pir"))).read_text()
+    assert is_read_and_written(text)
+    pattern = rng.choice(
+        [r'"[^"]*"', r"%\w+", r"-?\d+", r"\w+<[^<>]*>", r"\w+:[^,]*", r"\W", r".+\n"]
+    )
+    found = list(re.finditer(pattern, text))
+    old, new = rng.choice(found), rng.choice([rng.choice(found)[0], "", "9" * 30])
+    is_read_and_written(text[: old.start()] + new + text[old.end() :])
+
+
+@more
+@given(st.integers(0, 2**32))
+def test_json_of_any_kind(seed):
+    rng = random.Random(seed)
+    text = rng.choice(sorted(FIXTURES.glob("*/*.json"))).read_text()
+    assert is_read_and_written(text)
+    is_read_and_written(mutated(text, rng))
 
 
 @more

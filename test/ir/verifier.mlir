@@ -1,54 +1,111 @@
-// RUN: split-file --leading-lines %s %t
-// RUN: not pd-opt %t/unknown_op.mlir 2>&1 | FileCheck %t/unknown_op.mlir
-// RUN: not pd-opt %t/missing_attribute.mlir 2>&1 | FileCheck %t/missing_attribute.mlir
-// RUN: not pd-opt %t/attribute_kind.mlir 2>&1 | FileCheck %t/attribute_kind.mlir
-// RUN: not pd-opt %t/missing_key.mlir 2>&1 | FileCheck %t/missing_key.mlir
-// RUN: not pd-opt %t/operand_count.mlir 2>&1 | FileCheck %t/operand_count.mlir
-// RUN: not pd-opt %t/shape_rule.mlir 2>&1 | FileCheck %t/shape_rule.mlir
+// RUN: pd-opt %s --split-input-file --verify-diagnostics
 
-//--- unknown_op.mlir
-func.func @f(%x: tensor<2xf32>) {
-  // CHECK: unknown_op.mlir:[[@LINE+1]]:{{.*}}pd_op.rulu
-  %y = "pd_op.rulu"(%x) : (tensor<2xf32>) -> tensor<2xf32>
+func.func @unknown_op(%x: tensor<f32>) {
+  // expected-error @below {{pd_op.rulu}}
+  "pd_op.rulu"(%x) : (tensor<f32>) -> tensor<f32>
   return
 }
 
-//--- missing_attribute.mlir
-func.func @f(%x: tensor<2xf32>) {
-  // CHECK: missing_attribute.mlir:[[@LINE+1]]:{{.*}}attribute "axis" is expected
-  %y = "pd_op.softmax"(%x) : (tensor<2xf32>) -> tensor<2xf32>
+// -----
+
+func.func @missing_attribute(%x: tensor<f32>) {
+  // expected-error @below {{attribute "axis" is expected}}
+  "pd_op.softmax"(%x) : (tensor<f32>) -> tensor<f32>
   return
 }
 
-//--- attribute_kind.mlir
-func.func @f(%x: tensor<2xf32>) {
-  // CHECK: attribute_kind.mlir:[[@LINE+1]]:8: pd_op.softmax: attribute 'axis' must be i32, not 0.5
-  %y = "pd_op.softmax"(%x) {axis = 0.5} : (tensor<2xf32>) -> tensor<2xf32>
+// -----
+
+func.func @attribute_kind(%x: tensor<f32>) {
+  // expected-error @below {{pd_op.softmax: attribute 'axis' must be i32, not 0.5}}
+  "pd_op.softmax"(%x) {axis = 0.5} : (tensor<f32>) -> tensor<f32> loc("/net/")
   return
 }
 
-//--- missing_key.mlir
-func.func @f() {
-  // CHECK: attribute "kernel_key" is expected
-  "pd_kernel.phi_kernel"() {op_name = "pd_op.relu", kernel_name = "relu",
-    operandSegmentSizes = array<i32: 0, 0, 0, 0, 0, 0, 0, 0>,
-    resultSegmentSizes = array<i32: 0, 0, 0, 0, 0, 0, 0, 0>} : () -> ()
+func.func @each_function_is_checked(%x: tensor<f32>) {
+  // expected-error @below {{attribute 'dtype': unknown dtype 'float33'}}
+  "pd_op.cast"(%x) {dtype = #pd_op.dtype<"float33">} : (tensor<f32>) -> tensor<f32>
   return
 }
 
-//--- operand_count.mlir
-func.func @f() {
-  // CHECK: pd_op.relu: it takes 1 operands and gives 1 results
-  "pd_kernel.phi_kernel"() {op_name = "pd_op.relu", kernel_name = "relu",
-    kernel_key = #pd_kernel.key<"CPU", "NCHW", f32>,
-    operandSegmentSizes = array<i32: 0, 0, 0, 0, 0, 0, 0, 0>,
-    resultSegmentSizes = array<i32: 0, 0, 0, 0, 0, 0, 0, 0>} : () -> ()
+// -----
+
+func.func @element_type() {
+  // expected-error @below {{Paddle has no element type i7}}
+  "pir.parameter"() {parameter_name = "w"} : () -> tensor<2xi7>
   return
 }
 
-//--- shape_rule.mlir
-func.func @f(%x: tensor<2x3xf32>) {
-  // CHECK: prim.reduce: its result is float32[2, 1], not float32[2]
-  %y = "prim.reduce"(%x) {combiner = "add", axes = [1]} : (tensor<2x3xf32>) -> tensor<2xf32>
+func.func @foreign_type() {
+  // expected-error @below {{Paddle has no type memref<f32>}}
+  "pir.parameter"() {parameter_name = "w"} : () -> memref<f32>
+  return
+}
+
+func.func @lod() {
+  // expected-error @below {{must be a list of lists}}
+  "pir.parameter"() {parameter_name = "w"} : () -> tensor<f32, #pir.meta<"NCHW", [1], 0>>
+  return
+}
+
+func.func @rows_of_no_tensor() {
+  // expected-error @below {{Paddle has no type !pd_op.selected_rows<f32>}}
+  "pir.parameter"() {parameter_name = "w"} : () -> !pd_op.selected_rows<f32>
+  return
+}
+
+// -----
+
+func.func @allocated_type_of_another_kind() {
+  // expected-error @below {{expected base type 'pd_op.sparse_coo'}}
+  "pir.parameter"() {parameter_name = "w"} : () -> !pd_kernel.sparse_coo<"cpu", tensor<f32>>
+  return
+}
+
+// -----
+
+func.func @sparse_parameters() {
+  // expected-error @below {{expected 7 type arguments, but had 1}}
+  "pir.parameter"() {parameter_name = "w"} : () -> !pd_op.sparse_coo<f32>
+  return
+}
+
+// -----
+
+func.func @split(%x: tuple<tensor<f32>>) {
+  // expected-error @below {{it must have a result for each tensor}}
+  "pir.split"(%x) {resultSegmentSizes = array<i32: 0, 0, 0, 0, 0, 0, 0, 0>} : (tuple<tensor<f32>>) -> ()
+  return
+}
+
+func.func @slice(%x: tuple<tensor<f32>>) {
+  // expected-error @below {{the index is out of range}}
+  "pir.slice"(%x) {index = 1} : (tuple<tensor<f32>>) -> tensor<f32>
+  return
+}
+
+func.func @push(%x: tensor<f32>) {
+  // expected-error @below {{its first operand must be an inlet}}
+  "pir.tuple_push"(%x) {operandSegmentSizes = array<i32: 1, 0, 0, 0, 0, 0, 0, 0>} : (tensor<f32>) -> ()
+  return
+}
+
+func.func @select(%x: tensor<f32>) {
+  // expected-error @below {{it takes a mask and at least one value}}
+  "pir.select_input"(%x) {operandSegmentSizes = array<i32: 1, 0, 0, 0, 0, 0, 0, 0>} : (tensor<f32>) -> tensor<f32>
+  return
+}
+
+func.func @condition(%x: tuple<>) {
+  // expected-error @below {{the condition must be a tensor}}
+  "pir.condition"(%x) : (tuple<>) -> i1
+  return
+}
+
+// -----
+
+func.func @shape_rule(%x: tensor<2x3xf32>) {
+  // expected-error @below {{prim.reduce: its result is float32[2, 1], not float32[2]}}
+  "prim.reduce"(%x) {combiner = "add", axes = [1]} : (tensor<2x3xf32>) -> tensor<2xf32>
   return
 }

@@ -6,6 +6,13 @@ from oracle import f32, table, typed, weight
 B, L = (2, 1, 3), (9, 20, 5)
 X = f32(B, L, 12)
 
+
+def embedding_grad(rows, width, padding_idx=-1):
+    return lambda x, grad: paddle._C_ops.embedding_grad(
+        x, weight(rows, width), grad * 2, padding_idx, False
+    )
+
+
 test_op = table(
     reshape=(lambda x: [x.reshape([0, 0, 3, 4]), x.reshape([-1, 6]), x.reshape([0, -1])], X),
     reshape_then_broadcast=(lambda x: x.reshape([-1, 4]) * weight(4), X),
@@ -44,5 +51,12 @@ test_op = table(
         lambda x: F.embedding(x, weight(4, 8), padding_idx=2),
         typed("int32", L, low=0, high=4),
     ),
+    embedding_grad=(embedding_grad(9, 12), typed("int64", B, L, low=0, high=9), X),
+    embedding_grad_with_padding=(
+        embedding_grad(4, 75, 2),
+        typed("int32", L, low=0, high=4),
+        f32(L, 75),
+    ),
+    embedding_grad_of_width_1=(embedding_grad(5, 1), typed("int64", L, low=0, high=5), f32(L, 1)),
     embedding_of_width_1=(lambda x: F.embedding(x, weight(9, 1)), typed("int64", L, low=0, high=9)),
 )

@@ -13,6 +13,10 @@ def batch_norm(x, channels=6, **options):
     )
 
 
+def layer_norm_statistics(x):
+    return F.layer_norm(x, 11).get_defining_op().results()
+
+
 test_op = table(
     softmax=(lambda x: [F.softmax(x, axis) for axis in (0, 1, 2, -1)], X),
     softmax_of_dynamic_rows=(F.softmax, f32(3, (1, 8, 37, 200))),
@@ -21,6 +25,7 @@ test_op = table(
     softmax_float64=(F.softmax, typed("float64", 2, 9)),
     log_softmax=(lambda x: [F.log_softmax(x * 50, axis) for axis in (1, -1)], X),
     layer_norm=(lambda x: F.layer_norm(x, 11, weight(11), weight(11, low=0)), X),
+    layer_norm_statistics=(layer_norm_statistics, X),
     layer_norm_of_two_axes=(
         lambda x: F.layer_norm(x, [4, 9], weight(36), None, 1e-3),
         f32((2, 3), 4, 9),

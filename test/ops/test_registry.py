@@ -1,7 +1,9 @@
+import platform
 import re
 
 import pytest
 
+import paddle_signatures
 from paddle_mlir import ops
 from paddle_mlir.ops.arguments import CONVERTERS
 from samples import ROOT
@@ -10,7 +12,14 @@ DEFINED = [name for name in ops.signatures() if ops.definition(name)]
 
 
 def test_the_table_has_all_of_paddles_ops():
-    assert len(ops.signatures()) == 1608
+    assert sum(name.startswith("pd_op.") for name in ops.signatures()) == 1608
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="it calls into Paddle's x86-64 wheel")
+def test_the_tables_are_what_paddles_wheel_reports():
+    for name, text in paddle_signatures.tables().items():
+        is_current = (ROOT / "dialects" / name).read_text() == text
+        assert is_current, "run: python test/paddle_signatures.py"
 
 
 @pytest.mark.parametrize("name", DEFINED)

@@ -1,43 +1,41 @@
-// RUN: split-file --leading-lines %s %t
-// RUN: not pd-opt %t/axis.mlir --pd-cpu-pipeline 2>&1 | FileCheck %t/axis.mlir
-// RUN: not pd-opt %t/dtypes.mlir --pd-cpu-pipeline 2>&1 | FileCheck %t/dtypes.mlir
-// RUN: not pd-opt %t/training.mlir --pd-cpu-pipeline 2>&1 | FileCheck %t/training.mlir
-// RUN: not pd-opt %t/division.mlir --pd-cpu-pipeline 2>&1 | FileCheck %t/division.mlir
-// RUN: not pd-opt %t/update.mlir --pd-cpu-pipeline 2>&1 | FileCheck %t/update.mlir
+// RUN: pd-opt %s --pd-cpu-pipeline --split-input-file --verify-diagnostics
 
-//--- axis.mlir
 func.func @f(%x: tensor<8x97xf32>) -> tensor<8x97xf32> {
-  // CHECK: axis.mlir:[[@LINE+1]]:8: pd_op.softmax: axis 3 is out of range; use -2 to 1
+  // expected-error @below {{pd_op.softmax: axis 3 is out of range; use -2 to 1}}
   %y = "pd_op.softmax"(%x) {axis = 3} : (tensor<8x97xf32>) -> tensor<8x97xf32>
   return %y : tensor<8x97xf32>
 }
 
-//--- dtypes.mlir
+// -----
+
 func.func @f(%x: tensor<2xf32>, %y: tensor<2xf64>) {
-  // CHECK: pd_op.add_: the operands are float32 and float64
+  // expected-error @below {{pd_op.add_: the operands are float32 and float64}}
   %z = "pd_op.add_"(%x, %y) : (tensor<2xf32>, tensor<2xf64>) -> tensor<2xf32>
   return
 }
 
-//--- training.mlir
+// -----
+
 func.func @f(%x: tensor<2xf32>, %p: tensor<1xf32>) -> tensor<2xf32> {
   %none = "pir.null"() : () -> none
-  // CHECK: pd_op.dropout: training mode is not supported
+  // expected-error @below {{pd_op.dropout: training mode is not supported}}
   %y:2 = "pd_op.dropout"(%x, %none, %p) {is_test = false, mode = "upscale_in_train", seed = 0, fix_seed = false} : (tensor<2xf32>, none, tensor<1xf32>) -> (tensor<2xf32>, none)
   return %y#0 : tensor<2xf32>
 }
 
-//--- division.mlir
+// -----
+
 func.func @f(%x: tensor<2xi32>) -> tensor<2xi32> {
-  // CHECK: pd_op.divide: dividing int32 tensors is not supported
+  // expected-error @below {{pd_op.divide: dividing int32 tensors is not supported}}
   %y = "pd_op.divide"(%x, %x) : (tensor<2xi32>, tensor<2xi32>) -> tensor<2xi32>
   return %y : tensor<2xi32>
 }
 
-//--- update.mlir
+// -----
+
 func.func @f() {
   %w = "pir.parameter"() {parameter_name = "w"} : () -> tensor<2xf32>
-  // CHECK: pd_op.relu_: updating a parameter in place is not supported
+  // expected-error @below {{pd_op.relu_: updating a parameter in place is not supported}}
   %y = "pd_op.relu_"(%w) : (tensor<2xf32>) -> tensor<2xf32>
   return
 }

@@ -48,7 +48,8 @@ def test_changing_tanh_to_exp_changes_the_result(pipeline):
     ("pipeline", "old", "new", "message"),
     [
         ("pd-op-to-kernel", '"pd_op.relu"', '"pd_op.exp"', "its kernel_name is 'exp', not 'relu'"),
-        ("pd-op-to-kernel", '"CPU", "NCHW"', '"GPU", "NCHW"', "no kernels for the backend GPU"),
+        ("pd-op-to-kernel", '"CPU", "NCHW"', '"GPU", "NCHW"', "a memcpy_h2d is missing"),
+        ("pd-op-to-kernel", '"CPU", "NCHW"', '"XPU", "NCHW"', "no kernels for the backend XPU"),
         ("pd-cpu-pipeline", "buffer = 1", "buffer = 0", "buffer 0 still holds a value"),
         (
             "pd-cpu-pipeline",

@@ -63,8 +63,16 @@ def test_standard_input_takes_either_format():
     assert command("pd-opt", stdin=text).stdout == text
 
 
-def test_help_lists_the_passes():
-    assert "--pd-op-to-kernel" in command("pd-opt", "--help").stdout
+def test_json_is_written_with_its_weights(tmp_path):
+    text = command("pd-opt", CONV, "--pd-fold-conv-bn").stdout
+    words = ["--to", "json", "--params", CONV / "inference.pdiparams", "-o", tmp_path / "new"]
+    assert command("pd-translate", *words, stdin=text).returncode == 0
+    names = sorted(file.name for file in (tmp_path / "new").iterdir())
+    assert names == ["inference.json", "inference.pdiparams"]
+    command(
+        "pd-run", tmp_path / "new", "--inputs", CONV / "inputs_0.npz", "--output", tmp_path / "o"
+    )
+    assert_close(list(np.load(tmp_path / "o").values()), expected_of(CONV.name))
 
 
 @pytest.mark.parametrize(
@@ -78,6 +86,10 @@ def test_help_lists_the_passes():
         (["pd-opt", CONV, "--no-such-pass"], "'no-such-pass' does not refer to a registered pass"),
         (["pd-opt", CONV, "--pd-pack-weights=rows=2"], "has no option 'rows'; it has columns"),
         (["pd-opt", CONV, "--pd-decompose"], "run pd-op-to-kernel first"),
+        (["pd-opt", CONV, "--pd-op-to-kernel=place=tpu"], "the place must be cpu, gpu or gpu:N"),
+        (["pd-opt", CONV, "--pd-op-to-kernel=legacy-ops=rulu"], "Paddle has no op 'rulu'"),
+        (["pd-opt", CONV, "--pass-pipeline=builtin.module(cse"], "do not match"),
+        (["pd-opt", CONV, "--load-pass-plugin", "nowhere.py"], "there is no such Python file"),
         (["pd-translate", CONV, "--to", "onnx"], "invalid choice"),
         (["pd-translate", CONV, "--to", "mlir", "-o", "nowhere/out.mlir"], "No such file"),
     ],

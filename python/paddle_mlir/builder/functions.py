@@ -33,6 +33,21 @@ _ANNOTATIONS = {
     "intarray": "Sequence[int]",
 }
 
+# Paddle's C++ gives these no defaults, but its Python API does.
+_MORE_DEFAULTS: dict[str, dict[str, Any]] = {
+    "softmax": {"axis": -1},
+    "slice": {"infer_flags": [], "decrease_axis": []},
+    "full_int_array": {"dtype": "int64"},
+    "batch_norm": {
+        "is_test": True, "momentum": 0.9, "epsilon": 1e-5, "data_format": "NCHW",
+        "use_global_stats": False, "trainable_statistics": False,
+    },
+    "pool2d": {
+        "paddings": [0, 0], "ceil_mode": False, "exclusive": True, "data_format": "NCHW",
+        "global_pooling": False, "adaptive": False, "padding_algorithm": "EXPLICIT",
+    },
+}
+
 # What the annotations are written in.
 NAMESPACE = {
     "Value": ir.Value,
@@ -104,6 +119,7 @@ def python_signature(signature: Signature) -> inspect.Signature:
     annotations |= {name: _attribute_annotation(k) for name, k in signature.attributes.items()}
     defaults = {slot.name: None for slot in signature.operands if slot.is_optional}
     defaults |= {"place": None} | signature.defaults
+    defaults |= _MORE_DEFAULTS.get(signature.name.removeprefix("pd_op.").removesuffix("_"), {})
     kind: Any = inspect.Parameter.POSITIONAL_OR_KEYWORD
     parameters: list[inspect.Parameter] = []
     for name, annotation in annotations.items():

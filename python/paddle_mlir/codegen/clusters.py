@@ -83,6 +83,10 @@ def _operand_paths(op: PrimOp, path: Path) -> list[Path]:
             return [then(Step(Kind.COLLAPSE, axes))]
         case prims.Gather():
             return [then(Step(Kind.REPEAT, op.result)), then(Step(Kind.SELECT, op.result))]
+        case prims.Scatter():
+            # Each group of columns reads all the indices.
+            kinds = Kind.SELECT, Kind.REPEAT, Kind.SELECT
+            return [(Step(kind, (op.result, number)),) for number, kind in enumerate(kinds)]
         case prims.Concatenate() | prims.Scan():
             return [(Step(Kind.SELECT, (op.result, piece)),) for piece in range(len(op.operands))]
         case prims.Contract():
@@ -139,7 +143,7 @@ class Cluster:
             return self._accepts_reduction(op, op.primitive.axes, path)
         if isinstance(op.primitive, PRODUCERS):
             return self.anchor is None and kinds <= {Kind.REORDER}
-        if isinstance(op.primitive, prims.Concatenate):
+        if isinstance(op.primitive, prims.Concatenate | prims.Scatter):
             return self.anchor is None and not path
         return op is self.root or not isinstance(op.primitive, prims.Materialize | prims.Constant)
 
@@ -155,7 +159,7 @@ class Cluster:
     def add(self, op: PrimOp, paths: set[Path]) -> list[tuple[ir.Value, Path]]:
         """Take an op in, and say along which paths it reads its operands."""
         self.members[op.result] = op
-        if isinstance(op.primitive, (*PRODUCERS, prims.Reduce, prims.Concatenate)):
+        if isinstance(op.primitive, (*PRODUCERS, prims.Reduce, prims.Concatenate, prims.Scatter)):
             self.anchor, (self.anchor_path,) = op, paths
         return [
             read

@@ -28,7 +28,7 @@ class Kernel:
     buffers: dict[ir.Value, Buffer]
     output: Buffer
     report_index: Callable[[PrimOp, ir.Value, ir.Value], None]
-    """Emits the report of a gather's bad index, given the op, the index and the axis' size."""
+    """Emits the report of a bad index, given the op, the index and the axis' size."""
     filled: Callable[[float, DType, int], ir.Value]
     """The address of so many copies of a number, to read in place of padding."""
 
@@ -103,18 +103,22 @@ class Reader:
         )
 
     def _gather(self, op: PrimOp, axis: int, position: Index) -> ir.Value:
-        (table, ids), (table_type, ids_type) = op.operands, op.operand_types
-        after = axis + ids_type.rank
+        after = axis + op.operand_types[1].rank
         if any(dims.depends_on(each, self.lanes.lane) for each in position[axis:after]):
             places = zip(*map(self.lanes.each, position), strict=True)
             return from_lanes(
                 [Reader(self.kernel, SCALAR).read(op.result, place) for place in places]
             )
+        row = self.row(op, axis, position[axis:after])
+        return self.read(op.operands[0], (*position[:axis], row, *position[after:]))
+
+    def row(self, op: PrimOp, axis: int, position: Index) -> Dim:
+        """One of the indices of a gather or a scatter. A bad one is reported, and becomes 0."""
+        table_type, ids_type, *_ = op.operand_types
         code, size = self.kernel.code, table_type.shape[axis]
-        chosen = arithmetic.convert(self.read(ids, position[axis:after]), ids_type.dtype, INT64)
+        chosen = arithmetic.convert(self.read(op.operands[1], position), ids_type.dtype, INT64)
         if arithmetic.width_of(chosen):
             chosen = vector.extract(chosen, [], [0])
         is_outside = arith.cmpi(arithmetic.Int.uge, chosen, code.index(size))
         code.branch(is_outside, lambda: self.kernel.report_index(op, chosen, code.index(size)))
-        row = code.variable(arith.select(is_outside, code.index(0), chosen), size)
-        return self.read(table, (*position[:axis], row, *position[after:]))
+        return code.variable(arith.select(is_outside, code.index(0), chosen), size)

@@ -22,7 +22,7 @@ from paddle_mlir.ir.paddle_attributes import (
     Scalar,
 )
 from paddle_mlir.ir.paddle_types import ElementType, Type
-from paddle_mlir.ir.parameters import cached_by_text, parameters, quote, string
+from paddle_mlir.ir.parameters import parameters, quote, read_once, string
 
 _DENSE_ARRAYS: dict[type, type] = {
     ir.DenseBoolArrayAttr: bool,
@@ -50,8 +50,9 @@ def to_attribute(value: object) -> ir.Attribute:
             bits = 32 if isinstance(value, Int32) else 64
             return ir.IntegerAttr.get(ir.IntegerType.get_signless(bits), _checked(value, bits))
         case float():
-            width = ir.F32Type if isinstance(value, Float32) else ir.F64Type
-            return ir.FloatAttr.get(width.get(), value)
+            return (ir.FloatAttr.get_f32 if isinstance(value, Float32) else ir.FloatAttr.get_f64)(
+                value
+            )
         case list(items) | tuple(items) if set(map(type, items)) == {Int32}:
             # `array<i32: 1, 1>` says the same as `[1 : i32, 1 : i32]`, and strides are everywhere.
             return ir.DenseI32ArrayAttr.get([_checked(item, 32) for item in items])
@@ -93,6 +94,7 @@ def _define(name: str, *values: object) -> ir.Attribute:
     return ir.Attribute.parse(f"#{name}<{', '.join(items)}>")
 
 
+@read_once
 def from_attribute(attribute: ir.Attribute) -> Any:
     """The inverse of `to_attribute`. An attribute that Paddle lacks stays as it is."""
     kind = type(attribute)
@@ -114,7 +116,6 @@ def from_attribute(attribute: ir.Attribute) -> Any:
     return _from_definition(attribute) if is_ours else attribute
 
 
-@cached_by_text
 def _from_definition(attribute: ir.Attribute) -> object:
     parts: list[Any] = [
         str(attribute).partition("<")[0],
@@ -142,6 +143,7 @@ def _from_definition(attribute: ir.Attribute) -> object:
     raise Error(f"Paddle has no attribute {attribute}")
 
 
+@read_once
 def plain_value(attribute: ir.Attribute) -> Any:
     return plain(from_attribute(attribute))
 

@@ -115,8 +115,11 @@ class PaddleOp:
         """The attributes that the signature declares, checked against it."""
         values, signature, stored = {}, self.signature, self.operation.attributes
         for name in signature.attributes:
-            with located(f"attribute '{name}'"):
+            try:
                 values[name] = plain_value(stored[name])
+            except Error:
+                with located(f"attribute '{name}'"):
+                    raise
             signature.check_attribute(name, values[name])
         return values
 

@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 from paddle_mlir.core.dtypes import SPELLING_OF, SPELLINGS, dtype_name
 from paddle_mlir.core.errors import Error
 from paddle_mlir.core.places import Place
-from paddle_mlir.ir.parameters import cached_by_text, parameters, quote, string
+from paddle_mlir.ir.parameters import parameters, quote, read_once, string
 
 DEFAULT_LAYOUT = "NCHW"
 ANY_LAYOUT = "Undefined(AnyLayout)"
@@ -269,9 +269,8 @@ class AllocatedType(Type, Generic[Plain]):
     def mlir(self) -> str:
         return f"!pd_kernel.{self.mnemonic}<{quote(str(self.place))}, {self.type.mlir}>"
 
-    def with_layout(self, layout: str) -> Self:
-        changes: dict[str, Any] = {"layout": layout}
-        return replace(self, type=replace(self.type, **changes))
+    def changed(self, **parameters: Any) -> Self:
+        return replace(self, type=replace(self.type, **parameters))
 
 
 class AllocatedDenseTensorType(AllocatedType[DenseTensorType]):
@@ -312,7 +311,7 @@ _WITHOUT_PARAMETERS = {
 }
 
 
-@cached_by_text
+@read_once
 def _from_mlir(type: ir.Type) -> Type:
     text = str(type)
     if text in _WITHOUT_PARAMETERS:

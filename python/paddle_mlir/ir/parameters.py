@@ -4,13 +4,12 @@ import re
 from collections.abc import Callable
 from functools import wraps
 from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 from mlir import ir
 
 Entity = TypeVar("Entity", bound=ir.Type | ir.Attribute)
 T = TypeVar("T")
-
-_CACHE_SIZE = 1 << 12
 
 
 def parameters(value: ir.Type | ir.Attribute) -> list[ir.Attribute]:
@@ -27,17 +26,22 @@ def string(attribute: ir.StringAttr) -> str:
     return attribute.value_bytes.decode(errors="replace")
 
 
-def cached_by_text(read: Callable[[Entity], T]) -> Callable[[Entity], T]:
-    """Passes ask for each type many times. A cache of its text keeps no context alive."""
-    known: dict[str, T] = {}
+def read_once(read: Callable[[Entity], T]) -> Callable[[Entity], T]:
+    """Passes ask for each type many times, and printing it is slow.
+
+    A type or an attribute lives as long as its context, and hashes by its address.
+    """
+    contexts: WeakKeyDictionary[ir.Context, dict[int, T]] = WeakKeyDictionary()
 
     @wraps(read)
     def cached(entity: Entity) -> T:
-        text = str(entity)
-        if (value := known.get(text)) is None:
-            if len(known) >= _CACHE_SIZE:
-                known.clear()
-            value = known[text] = read(entity)
+        try:
+            return contexts[entity.context][hash(entity)]
+        except KeyError:
+            pass
+        value = read(entity)
+        if value is not entity:  # That would keep the context alive.
+            contexts.setdefault(entity.context, {})[hash(entity)] = value
         return value
 
     return cached

@@ -40,6 +40,7 @@ PRIMITIVES: dict[str, type[Primitive]] = {
         prims.Materialize,
         prims.Reduce,
         prims.Scan,
+        prims.Scatter,
         prims.ReduceWindow,
         prims.Conv,
         prims.Contract,

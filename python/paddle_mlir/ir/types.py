@@ -7,7 +7,6 @@ are not the defaults; or, once shapes are inferred, an array with an expression 
 import math
 import re
 from collections.abc import Callable
-from functools import lru_cache
 from typing import cast
 
 from mlir import ir
@@ -18,7 +17,7 @@ from paddle_mlir.core.dtypes import SPELLING_OF, STORABLE, DType, named
 from paddle_mlir.core.errors import Error
 from paddle_mlir.core.places import Place
 from paddle_mlir.core.tensor_type import TensorType
-from paddle_mlir.ir.parameters import parameters, quote
+from paddle_mlir.ir.parameters import parameters, quote, read_once
 
 _DTYPES = {each.mlir: name for name, each in STORABLE.items()}
 
@@ -61,12 +60,12 @@ def dense(type: ir.Type) -> ir.RankedTensorType:
 
 
 def dtype_of(type: ir.Type) -> DType:
-    return _read_tensor(str(type))[1]
+    return _read_tensor(type)[1]
 
 
 def tensor_type(type: ir.Type, unknown: Callable[[], Dim] | None = None) -> TensorType:
     """Read a tensor type. `unknown` supplies the dynamic sizes that it has no expression for."""
-    sizes, dtype = _read_tensor(str(type))
+    sizes, dtype = _read_tensor(type)
     if None not in sizes:
         return TensorType(cast(Shape, sizes), dtype)
     if unknown is None:
@@ -74,12 +73,11 @@ def tensor_type(type: ir.Type, unknown: Callable[[], Dim] | None = None) -> Tens
     return TensorType(tuple(unknown() if size is None else size for size in sizes), dtype)
 
 
-@lru_cache(maxsize=1 << 12)
-def _read_tensor(text: str) -> tuple[tuple[Dim | None, ...], DType]:
-    """Passes ask for each type many times. A cache of its text keeps no context alive."""
-    match = _TENSOR.match(text)
+@read_once
+def _read_tensor(type: ir.Type) -> tuple[tuple[Dim | None, ...], DType]:
+    match = _TENSOR.match(str(type))
     if match is None:
-        raise Error(f"expected a tensor, not {text}")
+        raise Error(f"expected a tensor, not {type}")
     if match["element"] not in _DTYPES:
         raise Error(f"no array holds the element type {match['element']}")
     given = map(parse_dim, re.findall(r'"(.*?)"', match["expressions"] or ""))

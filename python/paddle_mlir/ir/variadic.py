@@ -116,7 +116,9 @@ def _holder_of_operands(op: ir.Operation) -> ir.Operation:
 
 
 def _holder_of_results(op: ir.Operation) -> ir.Operation:
-    uses = op.results[0].uses if len(op.results) == 1 and op.name in _MIXED_RESULTS else ()
+    if op.name not in _MIXED_RESULTS or len(op.results) != 1:
+        return op
+    uses = op.result.uses if isinstance(op.result.type, ir.TupleType) else ()
     users = (use.owner.operation for use in uses)
     return next((user for user in users if user.name == CAST and len(user.results) > GROUPS), op)
 

@@ -98,7 +98,10 @@ def _kernel_name(op: PaddleOp) -> str:
 def _key(op: PaddleOp, operands: list[Tensors], executor: Place) -> KernelKey:
     name = op.name.partition(".")[2]
     if name == "data":
-        return KernelKey(backend_of(op["place"]), ANY_LAYOUT, _result_dtype(op))
+        # A model that was saved on a GPU still runs on a CPU.
+        is_out_of_reach = backend_of(op["place"]) not in ("CPU", backend_of(executor))
+        place = places.UNDEFINED if is_out_of_reach else op["place"]
+        return KernelKey(backend_of(place), ANY_LAYOUT, _result_dtype(op))
     if name in _KEYED_BY_RESULT or (name == "memcpy" and op["dst_place_type"] == 0):
         key = KernelKey(backend_of(executor), ANY_LAYOUT, _result_dtype(op))
     else:

@@ -1,4 +1,6 @@
-"""Add the kernels that move a value to the place, or the layout, that its reader wants."""
+"""Add the kernels that move a value to the place, layout or dtype that its reader wants."""
+
+from dataclasses import replace
 
 from mlir import ir
 
@@ -6,7 +8,8 @@ from paddle_mlir.core import places
 from paddle_mlir.core.places import Place
 from paddle_mlir.ir import variadic
 from paddle_mlir.ir.definitions import PHI_KERNEL
-from paddle_mlir.ir.paddle_attributes import Int32, KernelKey
+from paddle_mlir.ir.paddle_attributes import DataType, Int32, KernelKey
+from paddle_mlir.ir.paddle_ops import result_flag
 from paddle_mlir.ir.paddle_types import (
     ANY_LAYOUT,
     AllocatedDenseTensorArrayType,
@@ -15,15 +18,16 @@ from paddle_mlir.ir.paddle_types import (
     Type,
     VectorType,
 )
-from paddle_mlir.ir.placement import misplaced
+from paddle_mlir.ir.placement import backend_of, misplaced
 from paddle_mlir.ir.program import producer
 from paddle_mlir.kernels.selection import Kernel
 
 
-def _transfer(name: str, value: ir.Value, type: Type, key: KernelKey, **named: int) -> ir.Value:
+def _transfer(name: str, value: ir.Value, type: Type, key: KernelKey, **named: object) -> ir.Value:
+    if name != "shadow_feed" and (flag := result_flag(value, "persistable")) is not None:
+        named["persistable"] = [flag]
     kernel = Kernel(PHI_KERNEL, f"pd_op.{name}", name, key)
-    attributes = kernel.attributes | {each: Int32(number) for each, number in named.items()}
-    return variadic.create(PHI_KERNEL, [value], [type.to_mlir()], attributes)[0]
+    return variadic.create(PHI_KERNEL, [value], [type.to_mlir()], kernel.attributes | named)[0]
 
 
 def _members(vector: ir.Value) -> list[ir.Value]:
@@ -42,11 +46,11 @@ def to_place(value: ir.Value, wanted: Place | None, reader: KernelKey | None = N
     key = KernelKey("GPU", *((reader.layout, reader.dtype) if reader else (ANY_LAYOUT, type.dtype)))
     moved = type.type.placed(wanted)
     if wanted != places.CPU:
-        return _transfer("memcpy_h2d", value, moved, key, dst_place_type=1)
+        return _transfer("memcpy_h2d", value, moved, key, dst_place_type=Int32(1))
     name = (
         "memcpy_d2h_multi_io" if isinstance(type, AllocatedDenseTensorArrayType) else "memcpy_d2h"
     )
-    return _transfer(name, value, moved, key, dst_place_type=0)
+    return _transfer(name, value, moved, key, dst_place_type=Int32(0))
 
 
 def to_plain_layout(value: ir.Value) -> ir.Value:
@@ -58,8 +62,17 @@ def to_plain_layout(value: ir.Value) -> ir.Value:
         return variadic.combine(list(map(to_plain_layout, _members(value))))
     if not isinstance(type, AllocatedDenseTensorType):
         return value
-    key, plain = KernelKey("CPU", ANY_LAYOUT, type.dtype), type.with_layout(ANY_LAYOUT)
-    return _transfer("onednn_to_paddle_layout", value, plain, key, dst_layout=0)
+    key, plain = KernelKey("CPU", ANY_LAYOUT, type.dtype), type.changed(layout=ANY_LAYOUT)
+    return _transfer("onednn_to_paddle_layout", value, plain, key, dst_layout=Int32(0))
+
+
+def to_dtype(value: ir.Value, reader: KernelKey, device: Place) -> ir.Value:
+    type = Type.from_mlir(value.type)
+    if not isinstance(type, AllocatedDenseTensorType) or reader.dtype in (type.dtype, "undefined"):
+        return value
+    key = KernelKey(backend_of(device), type.layout, type.dtype)
+    converted = replace(type.type, dtype=reader.dtype).placed(device)
+    return _transfer("cast", value, converted, key, dtype=DataType(reader.dtype))
 
 
 def shadow_feed(value: ir.Value, device: Place) -> ir.Value:
@@ -68,4 +81,4 @@ def shadow_feed(value: ir.Value, device: Place) -> ir.Value:
     if not isinstance(type, AllocatedDenseTensorType):
         return value
     key = KernelKey("GPU", ANY_LAYOUT, type.dtype)
-    return _transfer("shadow_feed", value, type.type.placed(device), key, dst_place_type=1)
+    return _transfer("shadow_feed", value, type.type.placed(device), key, dst_place_type=Int32(1))

@@ -151,3 +151,13 @@ def embedding(x: Tensor, weight: Tensor, *, padding_idx: int) -> Tensor:
     if padding_idx == -1:
         return rows
     return prims.select(prims.equal(unsqueeze(x, (-1,)), padding_idx), 0, rows)
+
+
+@op
+def embedding_grad(x: Tensor, weight: Tensor, out_grad: Tensor, *, padding_idx: int) -> Tensor:
+    require(weight.rank == 2, f"the table must be a matrix, not {weight.type}")
+    zeros = prims.broadcast_to(prims.known(0, out_grad.dtype), weight.shape)
+    if padding_idx != -1:
+        # The padding row is not trained.
+        out_grad = prims.select(prims.equal(unsqueeze(x, (-1,)), padding_idx), 0, out_grad)
+    return prims.scatter("add", zeros, x, out_grad, axis=0)

@@ -32,14 +32,18 @@ def log_softmax(x: Tensor, *, axis: int) -> Tensor:
 @op
 def layer_norm(
     x: Tensor, scale: Tensor | None, bias: Tensor | None, *, epsilon: float, begin_norm_axis: int
-) -> Tensor:
+) -> tuple[Tensor, Tensor, Tensor]:
     begin = normalize_axis(begin_norm_axis, x.rank)
     axes = tuple(range(begin, x.rank))
-    centred = x - average(x, axes)
-    out = centred * (1 / prims.sqrt(average(centred * centred, axes) + epsilon))
+    mean = average(x, axes)
+    centred = x - mean
+    variance = average(centred * centred, axes)
+    out = centred * (1 / prims.sqrt(variance + epsilon))
     if scale is not None:
         out = out * prims.reshape(scale, x.shape[begin:])
-    return out if bias is None else out + prims.reshape(bias, x.shape[begin:])
+    if bias is not None:
+        out = out + prims.reshape(bias, x.shape[begin:])
+    return out, prims.reshape(mean, x.shape[:begin]), prims.reshape(variance, x.shape[:begin])
 
 
 def uses_stored_statistics(

@@ -38,12 +38,14 @@ class Slot:
     is_mutable_attribute: bool
     is_unread: bool
     """The kernel needs its shape, but not its elements."""
+    is_converted: bool
+    """Lowering casts it to the kernel's dtype."""
     is_intermediate: bool
     """Only the gradient op needs this result."""
 
     @staticmethod
     def parse(text: str) -> "Slot":
-        return Slot(text.rstrip("[]?*!~"), *(mark in text for mark in "[?*!~"))
+        return Slot(text.rstrip("[]?*!^~"), *(mark in text for mark in "[?*!^~"))
 
 
 @dataclass(frozen=True)

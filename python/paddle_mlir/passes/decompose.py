@@ -26,7 +26,10 @@ from paddle_mlir.prims import Tensor
 
 @dataclass(frozen=True)
 class Decompose(FunctionPass):
-    """Replace kernel ops by primitives, with symbolic shapes inferred from the inputs' alone."""
+    """Replace kernel ops by primitives, with symbolic shapes inferred from the inputs' alone.
+
+    It folds shape arithmetic, and makes in-place ops functional.
+    """
 
     name: ClassVar[str] = "pd-decompose"
 

@@ -24,7 +24,10 @@ from paddle_mlir.prims.tracing import tracing
 
 @dataclass(frozen=True)
 class FoldConstants(FunctionPass):
-    """Replace each pd_op on small constants by its result, which its definition computes."""
+    """Replace each pd_op on small constants by its result, which its definition computes.
+
+    A small constant has up to 64 elements.
+    """
 
     name: ClassVar[str] = "pd-fold-constants"
 

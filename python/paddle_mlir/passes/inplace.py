@@ -72,7 +72,8 @@ class _Liveness:
             touched = [*(each for each in reads if each not in spared), *variadic.results(op)]
             if op.name != variadic.CAST:
                 self.last_op |= dict.fromkeys(filter(_is_temporary, touched), op)
-        self.sources: dict[ir.Value, ir.Value] = {}
+        self.aliases: dict[ir.Value, list[ir.Value]] = {}
+        """For the result of an in-place op, the older names of its memory that were still needed."""
 
     def _inputs_and_outputs(self) -> Iterator[ir.Value]:
         for op in self.ops:
@@ -88,22 +89,22 @@ class _Liveness:
             self.reads_left.subtract(_reads(op))
             if (kernel := _kernel(op)) is None:
                 continue
-            self.sources |= kernel.overwritten
+            for result, operand in kernel.overwritten.items():
+                self.aliases[result] = self._needed(operand)
             if op in frees and (twin := _twin(kernel)):
                 operands, results = kernel.operands, kernel.results
                 pairs = {results[out]: operands[x] for out, x in twin.inplace.items()}
                 if all(self._may_overwrite(kernel, x, out) for out, x in pairs.items()):
-                    self.sources |= pairs
                     yield kernel
 
+    def _needed(self, value: ir.Value) -> list[ir.Value]:
+        names = (value, *self.aliases.get(value, ()))
+        return [each for each in names if each not in self.local or self.reads_left[each]]
+
     def _may_overwrite(self, op: PaddleOp, operand: ir.Value, result: ir.Value) -> bool:
-        source: ir.Value | None = operand
-        while source is not None:
-            if source not in self.local or self.reads_left[source]:
-                return False
-            source = self.sources.get(source)
         return (
-            operand in self.last_op
+            not self._needed(operand)
+            and operand in self.last_op
             and self.last_op[operand] == op.operation
             and _is_temporary(result)
             and not _may_be_persistable(operand)

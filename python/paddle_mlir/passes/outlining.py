@@ -33,8 +33,12 @@ class Outliner:
         key = (
             *(types.tensor_type(value.type) for value in inputs),
             *((op.primitive, *map(numbers.get, op.operands)) for op in ops),
-            # A bad index is reported with its location, so gathers are not shared.
-            *(op.operation.location for op in ops if isinstance(op.primitive, prims.Gather)),
+            # A bad index is reported with its location, so these are not shared.
+            *(
+                op.operation.location
+                for op in ops
+                if isinstance(op.primitive, prims.Gather | prims.Scatter)
+            ),
         )
         with fused(op.operation.location for op in ops):
             if key not in self._names:

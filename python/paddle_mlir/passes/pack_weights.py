@@ -25,12 +25,12 @@ class PackWeights(FunctionPass):
     """Store each weight matrix as panels that are one register tile wide.
 
     The product reads the panels through a view, so it means the same whatever their width.
+    `columns` overrides the width that suits this CPU.
     """
 
     name: ClassVar[str] = "pd-pack-weights"
 
     columns: int = 0
-    """The width of a panel. By default it suits this CPU."""
 
     def __post_init__(self) -> None:
         if not 0 <= self.columns <= 1024:

@@ -59,7 +59,8 @@ def _apply(pattern: Pattern, op: PaddleOp) -> bool:
     results = op.results
     # A replacement may itself use the op, so only the uses from before it are redirected.
     uses = [[(use.owner, use.operand_number) for use in result.uses] for result in results]
-    with blaming(op.operation, op.name), ir.InsertionPoint(op.operation), op.operation.location:
+    after = ir.InsertionPoint.after(op.operation)
+    with blaming(op.operation, op.name), after, op.operation.location:
         if (given := pattern.rewrite(op)) is None:
             return False
         values = [given] if isinstance(given, ir.Value) else list(given)

@@ -65,7 +65,16 @@ def _placed(type: ir.Type, place: Place, layout: str | None = None) -> ir.Type:
 def _laid_out(type: Type, layout: str | None) -> Type:
     if isinstance(type, VectorType):
         return VectorType([_laid_out(each, layout) for each in type.types])
-    return type.with_layout(layout) if layout and isinstance(type, AllocatedType) else type
+    return type.changed(layout=layout) if layout and isinstance(type, AllocatedType) else type
+
+
+def _with_dtype_of(operand: ir.Value, type: ir.Type) -> ir.Type:
+    """Such a result has its first operand's dtype, which a cast may have changed."""
+    given, result = Type.from_mlir(operand.type), Type.from_mlir(type)
+    is_cast = (source := PaddleOp.defining(operand)) and source.name == "pd_op.cast"
+    if is_cast and isinstance(given, AllocatedType) and isinstance(result, AllocatedType):
+        return result.changed(dtype=given.dtype).to_mlir()
+    return type
 
 
 class _Lowering:
@@ -103,7 +112,10 @@ class _Lowering:
         placed = [self.placed(result.type, place, layout) for result in op.results]
         named = variadic.own_attributes(op.operation) | kernel.attributes
         named.pop(OPAQUE_NAME, None)
-        lowered = variadic.create(kernel.op, self.operands(op, kernel, device), placed, named)
+        operands = self.operands(op, kernel, device)
+        if op.has_signature and "broadcast" in op.signature.items("type_rule"):
+            placed = [_with_dtype_of(operands[0], type) for type in placed]
+        lowered = variadic.create(kernel.op, operands, placed, named)
         is_unplaced = op.name == "pd_op.feed" or (
             op.name == "pd_op.data" and place.kind == "undefined"
         )
@@ -120,6 +132,8 @@ class _Lowering:
             wanted = placement.operand_place(op.signature, slot, device)
             if placement.needs_copy(slot, Type.from_mlir(operands[position].type), wanted):
                 operands[position] = transfers.to_place(operands[position], wanted, kernel.key)
+            if slot.is_converted:
+                operands[position] = transfers.to_dtype(operands[position], kernel.key, device)
         return operands
 
     def retype(self, op: ir.Operation) -> None:
@@ -149,7 +163,7 @@ class _Lowering:
                 new = [self.placed(type, self.executor) for type in declared]
                 for argument in blocks(op)[0].arguments if op.name == OPAQUE_REGION else ():
                     argument.set_type(self.placed(argument.type, self.executor))
-                if op.name == control_flow.IF and "stop_gradient" in op.attributes:
+                if len(op.regions) and "stop_gradient" in op.attributes:
                     del op.attributes["stop_gradient"]
             case _:
                 new = declared

@@ -38,7 +38,7 @@ from paddle_mlir.prims.movement import (
     transpose,
 )
 from paddle_mlir.prims.primitive import Primitive
-from paddle_mlir.prims.reduction import Reduce, Scan, reduce, scan
+from paddle_mlir.prims.reduction import Reduce, Scan, Scatter, reduce, scan, scatter
 from paddle_mlir.prims.sources import Constant, Iota, iota
 from paddle_mlir.prims.tracing import Operand, Tensor, bind, known, require, unify
 from paddle_mlir.prims.windows import Conv, ReduceWindow
@@ -60,6 +60,7 @@ __all__ = [
     "Reindex",
     "Reshape",
     "Scan",
+    "Scatter",
     "Tensor",
     "absolute",
     "apply",
@@ -88,6 +89,7 @@ __all__ = [
     "reshape",
     "scalar",
     "scan",
+    "scatter",
     "select",
     "sqrt",
     "take_range",

@@ -72,6 +72,8 @@ class Reindex(Movement):
 
 @dataclass(frozen=True)
 class Reshape(Movement):
+    """The same elements in the same order."""
+
     shape: Shape
 
     def infer(self, *operands: TensorType) -> TensorType:
@@ -86,6 +88,8 @@ class Reshape(Movement):
 
 @dataclass(frozen=True)
 class Concatenate(Movement):
+    """The operands, one after another along an axis."""
+
     axis: int
 
     def infer(self, *operands: TensorType) -> TensorType:
@@ -119,10 +123,13 @@ class Gather(Primitive):
 
     def evaluate(self, result: TensorType, *operands: Array) -> Array:
         x, ids = operands
-        size = x.shape[self.axis]
-        if (outside := ids[(ids < 0) | (ids >= size)]).size:
-            raise out_of_range(int(outside[0]), size)
+        check_indices(ids, x.shape[self.axis])
         return np.asarray(np.take(x, ids, self.axis))
+
+
+def check_indices(ids: Array, size: int) -> None:
+    if (outside := ids[(ids < 0) | (ids >= size)]).size:
+        raise out_of_range(int(outside[0]), size)
 
 
 def out_of_range(index: int, size: int) -> Error:

@@ -9,8 +9,9 @@ import numpy as np
 from paddle_mlir.core.dtypes import BOOL, Array, DType, is_float
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.prims.elementwise import FUNCTIONS, Elementwise
+from paddle_mlir.prims.movement import Gather, check_indices
 from paddle_mlir.prims.primitive import Primitive
-from paddle_mlir.prims.tracing import Tensor, bind, require
+from paddle_mlir.prims.tracing import Tensor, bind, require, unify
 
 COMBINERS: dict[str, Any] = {
     name: FUNCTIONS[name].on_arrays for name in ("add", "multiply", "maximum", "minimum")
@@ -70,6 +71,30 @@ class Scan(Primitive):
         return COMBINERS[self.combiner].accumulate(operands[0], self.axis, result.dtype)
 
 
+@dataclass(frozen=True)
+class Scatter(Primitive):
+    """Combine each update into the place of `x` that a gather of the same indices would read."""
+
+    combiner: str
+    axis: int
+
+    def infer(self, *operands: TensorType) -> TensorType:
+        x, ids, updates = operands
+        check_combiner(self.combiner, x, [self.axis])
+        read = Gather(self.axis).infer(x, ids)
+        message = f"the updates must be {read}, not {updates}"
+        require(updates.dtype == x.dtype, message)
+        unify(read.shape, updates.shape, message)
+        return x
+
+    def evaluate(self, result: TensorType, *operands: Array) -> Array:
+        x, ids, updates = operands
+        check_indices(ids, x.shape[self.axis])
+        out = x.copy()
+        COMBINERS[self.combiner].at(out, (slice(None),) * self.axis + (ids,), updates)
+        return out
+
+
 def reduce(combiner: str, x: Tensor, axes: Iterable[int]) -> Tensor:
     needed = tuple(sorted(axis for axis in axes if x.shape[axis] != 1))
     return bind(Reduce(combiner, needed), x) if needed else x
@@ -77,3 +102,7 @@ def reduce(combiner: str, x: Tensor, axes: Iterable[int]) -> Tensor:
 
 def scan(combiner: str, x: Tensor, axis: int) -> Tensor:
     return bind(Scan(combiner, axis), x)
+
+
+def scatter(combiner: str, x: Tensor, ids: Tensor, updates: Tensor, axis: int) -> Tensor:
+    return bind(Scatter(combiner, axis), x, ids, updates)

@@ -24,6 +24,8 @@ _ON_ARRAYS: dict[str, Any] = {
 
 @dataclass(frozen=True)
 class Constant(Primitive):
+    """Literal elements."""
+
     shape: Shape
     dtype: DType
     value: bytes

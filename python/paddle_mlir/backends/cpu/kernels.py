@@ -19,6 +19,7 @@ from paddle_mlir.backends.cpu.maps import MapSchedule
 from paddle_mlir.backends.cpu.products import ProductSchedule
 from paddle_mlir.backends.cpu.reductions import ColumnSchedule, RowSchedule
 from paddle_mlir.backends.cpu.scans import ScanSchedule
+from paddle_mlir.backends.cpu.scatters import ScatterSchedule
 from paddle_mlir.backends.cpu.schedule import Schedule
 from paddle_mlir.backends.cpu.windows import WindowSchedule
 from paddle_mlir.codegen.clusters import Cluster
@@ -96,6 +97,8 @@ def schedule_for(cluster: Cluster, cpu: Cpu) -> Schedule:
             schedule = RowSchedule if along_rows else ColumnSchedule
         case prims.Scan():
             schedule = ScanSchedule
+        case prims.Scatter():
+            schedule = ScatterSchedule
         case _:
             schedule = MapSchedule
     return schedule(cluster, cpu)

@@ -1,6 +1,6 @@
 """Read the op signatures out of Paddle's wheel: from its headers, and by calling `GetOpInfo`.
 
-`python test/ops/paddle_signatures.py` renews the tables in `dialects`. It needs Linux on x86-64.
+`python test/paddle_signatures.py` renews the tables in `dialects`. It needs Linux on x86-64.
 """
 
 import ctypes
@@ -16,7 +16,7 @@ import paddle
 WHEEL = Path(paddle.__file__).parent
 LIBRARY = WHEEL / "base" / "libpaddle.so"
 HEADERS = WHEEL / "include/paddle/fluid/pir/dialect/operator/ir"
-TABLES = Path(__file__).parents[2] / "dialects"
+TABLES = Path(__file__).parents[1] / "dialects"
 
 KINDS = {
     "pir::BoolAttribute": "bool",
@@ -100,6 +100,21 @@ def op_info(symbol):
     }
 
 
+def converted(cls, operands):
+    """The operands that Paddle casts to the kernel's dtype. It asks what dtype each has now."""
+    symbol = (
+        f"_ZN6paddle7dialect{len(cls)}{cls}19GetKernelTypeForVarERKNSt7__cxx1112basic_string"
+        "IcSt11char_traitsIcESaIcEEERKN3phi8DataTypeESD_"
+    )
+    ask = getattr(ctypes.CDLL(LIBRARY), symbol, None)
+    given, wanted = ctypes.c_int(10), ctypes.c_int(11)
+    for each in operands if ask else ():
+        text = ctypes.create_string_buffer(re.match(r"\w+", each)[0].encode())
+        std_string = struct.pack("QQ16x", ctypes.addressof(text), len(text.value))
+        if ask(std_string, ctypes.byref(given), ctypes.byref(wanted)) == given.value:
+            yield each
+
+
 def defaults(declaration):
     """The default arguments of the op's first `Build`."""
     build = re.search(r"void Build\((.*?)\);", declaration, re.DOTALL)
@@ -136,6 +151,8 @@ def tables():
         names[cls] = name
         if cls in symbols:
             row, _ = op_info(symbols[cls])
+            casts = set(converted(cls, row["operands"]))
+            row["operands"] = [each + "^" * (each in casts) for each in row["operands"]]
             given = defaults(declaration)
             row["defaults"] = [json.dumps(given, separators=(",", ":"))] if given else []
             row["traits"] = [trait for mark, trait in TRAITS.items() if mark in declaration]

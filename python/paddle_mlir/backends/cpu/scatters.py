@@ -1,0 +1,69 @@
+"""The schedule for scatters."""
+
+from functools import cached_property
+
+from paddle_mlir import prims
+from paddle_mlir.backends.cpu.schedule import Schedule
+from paddle_mlir.codegen import arithmetic
+from paddle_mlir.codegen.elements import Kernel, Reader
+from paddle_mlir.codegen.lanes import SCALAR, Lanes, for_panel
+from paddle_mlir.core import dims
+from paddle_mlir.core.dims import Dim, Index, Shape
+from paddle_mlir.prims.movement import replace
+
+# An item's share of a row is at least a cache line, so that threads write to different lines.
+VECTORS = 4
+
+
+class ScatterSchedule(Schedule):
+    """Each item owns some columns: it copies them, then applies all the updates in their order."""
+
+    @cached_property
+    def scatter(self) -> prims.Scatter:
+        assert isinstance(self.anchor.primitive, prims.Scatter)
+        return self.anchor.primitive
+
+    @cached_property
+    def lines(self) -> Shape:
+        return replace(self.anchor.type.shape, self.scatter.axis, 1)
+
+    @cached_property
+    def width(self) -> int:
+        return self.cpu.lanes(self.anchor.type.dtype, self.lines[-1])
+
+    @property
+    def grid(self) -> Shape:
+        return (*self.lines[:-1], dims.ceil_divide(self.lines[-1], VECTORS * self.width))
+
+    @property
+    def operations(self) -> Dim:
+        return 8 * self.anchor.operand_types[2].size
+
+    def emit(self, kernel: Kernel, item: Index) -> None:
+        (x, _, updates), ids_type = self.anchor.operands, self.anchor.operand_types[1]
+        axis, result = self.scatter.axis, self.anchor.type
+
+        def walk(vectors: list[Lanes]) -> None:
+            lines = [(lanes, (*item[:-1], lanes.position)) for lanes in vectors]
+
+            def copy(row: Dim) -> None:
+                for lanes, line in lines:
+                    at = replace(line, axis, row)
+                    kernel.output.store(at, lanes, Reader(kernel, lanes).read(x, at))
+
+            def update(number: Dim) -> None:
+                where = dims.unravel(number, ids_type.shape)
+                row = Reader(kernel, SCALAR).row(self.anchor, axis, where)
+                for lanes, line in lines:
+                    at, source = replace(line, axis, row), (*line[:axis], *where, *line[axis + 1 :])
+                    pair = (
+                        kernel.output.load(at, lanes),
+                        Reader(kernel, lanes).read(updates, source),
+                    )
+                    total = arithmetic.apply(self.scatter.combiner, result.dtype, *pair)
+                    kernel.output.store(at, lanes, total)
+
+            kernel.code.each(result.shape[axis], copy)
+            kernel.code.each(ids_type.size, update)
+
+        for_panel(kernel.code, item[-1], self.lines[-1], VECTORS, self.width, walk)

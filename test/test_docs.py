@@ -1,0 +1,48 @@
+"""The manual's examples run, and its generated pages are current."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import mlir
+import pytest
+
+from paddle_mlir_tools.reference import pages
+from samples import ROOT
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+
+
+@pytest.mark.parametrize(("name", "text"), pages().items(), ids=pages())
+def test_a_generated_page_is_up_to_date(name, text):
+    is_current = (ROOT / "docs" / name).read_text() == text
+    assert is_current, "run: python -m paddle_mlir_tools.reference docs"
+
+
+def test_the_scripting_examples_run():
+    script = "\n".join(blocks("scripting.md", "python"))
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True)
+    assert re.search(r"Conv2D/ CPU \(\d+, 1, 3, 3\) \(1, 1\)", printed)
+    assert '"builtin.set_parameter"' in printed
+
+
+def test_the_page_on_passes_shows_the_example_that_lit_runs():
+    (shown,) = blocks("passes.md", "python")
+    assert (ROOT / "examples" / "passes" / "fold_transposes.py").read_text().endswith(shown)
+
+
+@pytest.mark.parametrize("page", ["usage.md", "formats.md", "ir.md", "passes.md"])
+def test_the_commands_run(page, tmp_path):
+    for folder in ("examples", "dialects"):
+        (tmp_path / folder).symlink_to(ROOT / folder)
+    commands = re.findall(r"(?m)^pd-.*", "".join(blocks(page, "sh")))
+    path = [str(Path(sys.executable).parent), f"{mlir.__path__[0]}/bin", os.environ["PATH"]]
+    environment = os.environ | {"PATH": os.pathsep.join(path)}
+    assert commands
+    for command in commands:
+        words = ["bash", "-o", "pipefail", "-c", command]
+        subprocess.check_output(words, cwd=tmp_path, env=environment)
