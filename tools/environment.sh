@@ -13,4 +13,6 @@ enter_environment() {
     python -m pip install --quiet --disable-pip-version-check --editable ".${1:+[$1]}"
     cp pyproject.toml "$installed"
   fi
+  # The tests start the commands hundreds of times, and Python may be set not to cache bytecode.
+  python -m compileall -q python tools
 }

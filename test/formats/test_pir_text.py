@@ -70,7 +70,8 @@ def test_keyword_arguments_and_other_dialects_survive():
         ^kw:
             %kwarg_x {stop_gradient:true}
         (%0) = "cinn_op.group" () {} -> pd_dist.tensor<4xf32, mesh_shape:[2]> {
-            (%1) = "a.b" (%kwarg_x) {dist:{mesh:{shape:[2]},operand(0):{x:"}"}},path:"C:\",q:"\"a\",b:"}
+            (%1) = "a.b" (%kwarg_x)
+              {dist:{mesh:{shape:[2]},operand(0):{x:"}"}},path:"C:\",q:"\"a\",b:"}
               : (tensor<4xf32>) -> pd_dist.tensor<4xf32, mesh_shape:[2]>
             () = "cf.yield" (%1) {} : (pd_dist.tensor<4xf32, mesh_shape:[2]>) ->
         }

@@ -84,6 +84,18 @@ func.func @slice(%x: tuple<tensor<f32>>) {
   return
 }
 
+func.func @combine(%x: tensor<f32>) {
+  // expected-error @below {{its result must have a type for each operand}}
+  "pir.combine"(%x) {operandSegmentSizes = array<i32: 1, 0, 0, 0, 0, 0, 0, 0>} : (tensor<f32>) -> tuple<>
+  return
+}
+
+func.func @cast(%x: tensor<f32>) {
+  // expected-error @below {{it cannot make tuple<> of tensor<f32>}}
+  "pir.cast"(%x) : (tensor<f32>) -> tuple<>
+  return
+}
+
 func.func @push(%x: tensor<f32>) {
   // expected-error @below {{its first operand must be an inlet}}
   "pir.tuple_push"(%x) {operandSegmentSizes = array<i32: 1, 0, 0, 0, 0, 0, 0, 0>} : (tensor<f32>) -> ()

@@ -57,6 +57,11 @@ test_op = table(
         typed("int32", L, low=0, high=4),
         f32(L, 75),
     ),
+    embedding_grad_then_more=(
+        lambda x, grad: weight(9, 12) - 0.5 * embedding_grad(9, 12)(x, grad),
+        typed("int64", B, L, low=0, high=9),
+        X,
+    ),
     embedding_grad_of_width_1=(embedding_grad(5, 1), typed("int64", L, low=0, high=5), f32(L, 1)),
     embedding_of_width_1=(lambda x: F.embedding(x, weight(9, 1)), typed("int64", L, low=0, high=9)),
 )

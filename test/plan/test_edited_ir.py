@@ -80,5 +80,5 @@ def test_changing_tanh_to_exp_changes_the_result(pipeline):
 def test_unsound_edits_are_refused(pipeline, old, new, message):
     text = lowered("conv_bn_relu_pool", pipeline)
     assert old in text
-    with pytest.raises(Error, match=rf"model\.mlir:\d+:\d+: .*{message}"):
+    with pytest.raises(Error, match=rf"<text>:\d+:\d+: .*{message}"):
         run("conv_bn_relu_pool", text.replace(old, new))

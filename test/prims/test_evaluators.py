@@ -15,7 +15,7 @@ CASES = {
     "scan": lambda w: w.cumsum(2),
     "gather": lambda w: F.interpolate(w, size=[9, 4]),
     "scatter": lambda w: paddle._C_ops.embedding_grad(
-        weight(2, 4, 6, dtype="int64", low=0, high=5), weight(5, 7), w, 1, False
+        weight(2, 4, 6, low=0, high=5).cast("int64"), weight(5, 7), w, 1, False
     ),
     "reindex": lambda w: paddle.concat([w[:, 1:], w.tile([1, 2, 1, 1])], 1).transpose([3, 0, 2, 1]),
     "elementwise": lambda w: F.gelu(w) + paddle.triu(w * 9).cast("int32").cast("float32"),

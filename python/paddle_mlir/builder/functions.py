@@ -39,12 +39,21 @@ _MORE_DEFAULTS: dict[str, dict[str, Any]] = {
     "slice": {"infer_flags": [], "decrease_axis": []},
     "full_int_array": {"dtype": "int64"},
     "batch_norm": {
-        "is_test": True, "momentum": 0.9, "epsilon": 1e-5, "data_format": "NCHW",
-        "use_global_stats": False, "trainable_statistics": False,
+        "is_test": True,
+        "momentum": 0.9,
+        "epsilon": 1e-5,
+        "data_format": "NCHW",
+        "use_global_stats": False,
+        "trainable_statistics": False,
     },
     "pool2d": {
-        "paddings": [0, 0], "ceil_mode": False, "exclusive": True, "data_format": "NCHW",
-        "global_pooling": False, "adaptive": False, "padding_algorithm": "EXPLICIT",
+        "paddings": [0, 0],
+        "ceil_mode": False,
+        "exclusive": True,
+        "data_format": "NCHW",
+        "global_pooling": False,
+        "adaptive": False,
+        "padding_algorithm": "EXPLICIT",
     },
 }
 

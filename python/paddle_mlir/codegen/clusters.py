@@ -24,6 +24,8 @@ from paddle_mlir.prims.movement import pick
 POINTWISE = (prims.Elementwise, prims.Convert)
 # These hold a tile of results in registers, and push it through the ops after them.
 PRODUCERS = (prims.Conv, prims.Contract, prims.ReduceWindow, prims.Scan)
+# A scatter's elements are final only once the last update is in memory.
+_ALWAYS_STORED = (prims.Materialize, prims.Constant, prims.Scatter)
 
 
 class Kind(Enum):
@@ -143,9 +145,9 @@ class Cluster:
             return self._accepts_reduction(op, op.primitive.axes, path)
         if isinstance(op.primitive, PRODUCERS):
             return self.anchor is None and kinds <= {Kind.REORDER}
-        if isinstance(op.primitive, prims.Concatenate | prims.Scatter):
+        if isinstance(op.primitive, prims.Concatenate):
             return self.anchor is None and not path
-        return op is self.root or not isinstance(op.primitive, prims.Materialize | prims.Constant)
+        return op is self.root or not isinstance(op.primitive, _ALWAYS_STORED)
 
     def _accepts_reduction(self, op: PrimOp, axes: object, path: Path) -> bool:
         wide = op.operand_types[0].shape

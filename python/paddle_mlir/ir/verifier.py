@@ -162,6 +162,10 @@ def _verify_builtin(op: ir.Operation) -> None:
     match op.name, operands, results:
         case "pir.split", [VectorType(members)], _ if len(members) != len(results):
             raise Error("it must have a result for each tensor of its operand")
+        case "pir.combine", _, [VectorType(members)] if len(members) != len(operands):
+            raise Error("its result must have a type for each operand")
+        case "pir.cast", [given], [wanted] if _outline(given) != _outline(wanted):
+            raise Error(f"it cannot make {wanted.mlir} of {given.mlir}")
         case "pir.slice", [VectorType(members)], _:
             if not 0 <= from_attribute(op.attributes["index"]) < len(members):
                 raise Error("the index is out of range")
@@ -171,6 +175,11 @@ def _verify_builtin(op: ir.Operation) -> None:
             raise Error("it takes a mask and at least one value")
         case "pir.condition", [tensor], _ if not hasattr(tensor, "dims"):
             raise Error("the condition must be a tensor")
+
+
+def _outline(type: Type) -> object:
+    """What a cast cannot change."""
+    return list(map(_outline, type.types)) if isinstance(type, VectorType) else None
 
 
 @dataclass

@@ -73,7 +73,7 @@ class _Liveness:
             if op.name != variadic.CAST:
                 self.last_op |= dict.fromkeys(filter(_is_temporary, touched), op)
         self.aliases: dict[ir.Value, list[ir.Value]] = {}
-        """For the result of an in-place op, the older names of its memory that were still needed."""
+        """For the result of an in-place op, older names of its memory that were still needed."""
 
     def _inputs_and_outputs(self) -> Iterator[ir.Value]:
         for op in self.ops:

@@ -143,10 +143,8 @@ class _Lowering:
         match op.name:
             case "pir.combine":
                 new = [ir.TupleType.get_tuple(given)]
-            case "pir.split":
-                new = variadic.members(given[0])
-            case "pir.slice":
-                new = [given[0].get_type(from_attribute(op.attributes["index"]))]
+            case "pir.split" | "pir.slice":
+                new = _unpacked(op, given[0], len(declared))
             case "pir.select_input" | "pir.select_output":
                 new = [given[1]] * len(declared)
             case "pir.tuple_pop":
@@ -205,6 +203,15 @@ class _Lowering:
             values = list(map(_as, values, control_flow.yielded_types(op.parent)))
         for position, value in enumerate(values):
             op.operands[position] = value
+
+
+def _unpacked(op: ir.Operation, vector: ir.Type, count: int) -> list[ir.Type]:
+    members = variadic.members(vector) if isinstance(vector, ir.TupleType) else []
+    if op.name == "pir.slice":
+        members = members[from_attribute(op.attributes["index"]) :][:1]
+    if len(members) != count:
+        raise Error(f"its operand turns out to be {vector}")
+    return members
 
 
 def _as(value: ir.Value, type: ir.Type) -> ir.Value:
