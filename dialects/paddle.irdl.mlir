@@ -9281,6 +9281,26 @@ irdl.dialect @prim {
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
+  irdl.operation @floor_divide {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "!builtin.tensor"
+    irdl.operands(x: %0, y: %1)
+    irdl.results(out: %2)
+  }
+  irdl.operation @fmod {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "!builtin.tensor"
+    irdl.operands(x: %0, y: %1)
+    irdl.results(out: %2)
+  }
+  irdl.operation @bitwise_and {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "!builtin.tensor"
+    irdl.operands(x: %0, y: %1)
+    irdl.results(out: %2)
+  }
+  irdl.operation @bitwise_or {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "!builtin.tensor"
+    irdl.operands(x: %0, y: %1)
+    irdl.results(out: %2)
+  }
   irdl.operation @power {
     %0 = irdl.any %1 = irdl.any %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
@@ -9380,6 +9400,12 @@ irdl.dialect @prim {
     %0 = irdl.any %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
+  }
+  irdl.operation @check {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.any
+    irdl.operands(x: %0, y: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"message" = %3}
   }
   irdl.operation @reindex {
     %0 = irdl.any %1 = irdl.base "!builtin.tensor" %2 = irdl.any

@@ -2,7 +2,7 @@ import numpy as np
 import paddle
 import paddle.nn.functional as F
 
-from oracle import f32, given, table, typed
+from oracle import f32, given, table, typed, weight
 
 X = f32((3, 1), 43, low=-9, high=9)
 SPECIAL = given([np.nan, -100.0, 100.0, 0.0, -3.0, 3.0])
@@ -22,4 +22,11 @@ test_op = table(
         lambda x: [f(x) for f in (F.relu, F.relu6, F.leaky_relu, F.sigmoid, paddle.tanh)],
         SPECIAL,
     ),
+    elu=(lambda x: F.elu(x * 3, 0.7), f32(37)),
+    softplus=(lambda x: [F.softplus(x * 20), F.softplus(x - 30), F.softplus(x, 3, 2)], f32(37)),
+    prelu=(
+        lambda x: [F.prelu(x, weight(1)), F.prelu(x, weight(3)), F.prelu(x, weight(5), "NHWC")],
+        f32((2, 1), 3, 4, 5),
+    ),
+    swiglu=(lambda x: [paddle._C_ops.swiglu(x, None), paddle._C_ops.swiglu(x, -x)], f32(3, 18)),
 )

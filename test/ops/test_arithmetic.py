@@ -64,4 +64,34 @@ test_op = table(
     where=(lambda x, y: paddle.where(x > y, x, 2 * y), f32(3, 21), f32(3, 21)),
     triangles=(lambda x: [paddle.triu(x, 1), paddle.tril(x, -2)], f32(2, N, (5, 20, 3))),
     in_place=(lambda x: ops.add_(y := x * 2, x) * y, f32(N, 2)),
+    integer_division=(
+        lambda x, y: [x // y, x % y, paddle._C_ops.divide(x, y)],
+        typed("int64", 3, (11, 2), low=-99, high=99),
+        given([[-7], [2], [-1]], "int64"),
+    ),
+    integer_division_of_a_dynamic_row=(
+        lambda x, y: [x // y, x % y],
+        typed("int32", (11, 3), low=-99, high=99),
+        typed("int32", (11, 3), low=1, high=9),
+    ),
+    division_of_sizes=(lambda x: x.reshape([paddle.shape(x)[0] // 2, -1]), f32((4, 10))),
+    float_division=(lambda x, y: [x // y, x % y, x.reciprocal()], f32(37), f32(37)),
+    float_division_at_the_ends=(
+        lambda x, y: [x // y, x % y],
+        given([1, -1, 0, np.inf, 5, 6, 1, 7.5]),
+        given([0, 0, 0, 2, np.inf, -3, 0.1, -np.inf]),
+    ),
+    elementwise_pow=(paddle.pow, f32(9, low=0), f32(3, 9)),
+    elementwise_pow_of_integers=(
+        paddle.pow,
+        typed("int64", 9, high=9),
+        typed("int64", 9, low=0, high=5),
+    ),
+    classes_of_floats=(
+        lambda x: [x.isnan(), x.isinf(), x.isfinite(), x.ceil()],
+        given([float("nan"), float("inf"), -float("inf"), -0.5, 1.25, 3e38]),
+    ),
+    bits=(lambda x, y: [x & y, x | y, ~x], *[typed("int32", 19, low=-999, high=999)] * 2),
+    bits_of_bools=(lambda x, y: [x & y, x | y, ~x], *[typed("bool", 19, low=0)] * 2),
+    masked_fill=(lambda x, m: paddle.masked_fill(x, m, 2.5), f32(3, 9), typed("bool", 9, low=0)),
 )

@@ -30,4 +30,24 @@ test_op = table(
         lambda x: x.reshape([paddle.shape(x)[0] * paddle.shape(x)[1], 1]),
         typed("int32", (2, 3), (4, 1)),
     ),
+    eye=(lambda x: [paddle.eye(9, 11) * x, paddle.eye(3, dtype="int64")], f32(1)),
+    one_hot=(
+        lambda x: paddle.nn.functional.one_hot(x, 11),
+        typed("int64", (3, 9), 2, low=0, high=11),
+    ),
+    linspace=(
+        lambda x: [
+            paddle.linspace(x, 3.0, 11),
+            paddle.linspace(9, 0, 4, "int64"),
+            paddle.linspace(x, 2.0, 1),
+        ],
+        f32(1),
+    ),
+    numel=(lambda x: [x.numel(), x.reshape([x.numel()])], f32((3, 9), 2)),
+    full_batch_size_like=(
+        lambda x: paddle._C_ops.full_batch_size_like(
+            x, [3, -1], paddle.float32, 2.0, 0, 1, paddle.CPUPlace()
+        ),
+        f32((3, 9), 2),
+    ),
 )

@@ -64,4 +64,12 @@ test_op = table(
     ),
     embedding_grad_of_width_1=(embedding_grad(5, 1), typed("int64", L, low=0, high=5), f32(L, 1)),
     embedding_of_width_1=(lambda x: F.embedding(x, weight(9, 1)), typed("int64", L, low=0, high=9)),
+    flip=(lambda x: [x.flip([1]), x.flip([0, -1])], X),
+    roll=(lambda x: [x.roll(2, 1), x.roll([-1, 30], [0, 2]), x.roll(5)], X),
+    repeat_interleave=(lambda x: [x.repeat_interleave(3, 1), x.repeat_interleave(2, -1)], X),
+    expand_as=(paddle.expand_as, f32(1, 12), X),
+    broadcast_tensors=(lambda *x: paddle.broadcast_tensors(list(x)), f32(B, 1, 1), f32(3, 12)),
+    meshgrid=(paddle.meshgrid, f32(B), f32(L), f32(3)),
+    diag_of_a_vector=(lambda x: [x.diag(), paddle.diag(x, 2, 7), x.diag(-1)], f32(L)),
+    diag_of_a_matrix=(lambda x: [x.diag(), x.diag(2), x.diag(-1)], f32(L, 12)),
 )

@@ -30,6 +30,7 @@ test_op = table(
         f32(M, 8),
         f32(8, (21, 3)),
     ),
+    cross=(lambda x, y: [paddle.cross(x, y), paddle.cross(x, y, -1)], f32(2, 3, 3), f32(2, 3, 3)),
 )
 
 

@@ -49,4 +49,9 @@ test_op = table(
         ],
         X,
     ),
+    group_norm=(lambda x: F.group_norm(x, 3, 1e-3, weight(6), weight(6, low=0)), X),
+    group_norm_channels_last=(
+        lambda x: F.group_norm(x, 2, data_format="NHWC"),
+        f32((2, 1), 3, 5, 8),
+    ),
 )

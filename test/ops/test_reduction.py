@@ -1,6 +1,6 @@
 import paddle
 
-from oracle import f32, table, typed
+from oracle import f32, given, table, typed
 
 X = f32((2, 1), (9, 70), 43)
 ops = paddle._C_ops
@@ -28,5 +28,25 @@ test_op = table(
             ops.cumsum(x, 1, False, e, r) for e, r in [(True, False), (False, True), (True, True)]
         ],
         X,
+    ),
+    prod=(lambda x: [x.prod(1), x.prod([0, 2], keepdim=True), x.prod()], f32(2, (3, 5), 4)),
+    amax_and_amin=(lambda x: [x.amax(1), x.amin([0, 2], keepdim=True)], f32(2, (3, 5), 11)),
+    all_and_any=(lambda x: [(x > -1.8).all(2), (x > 1.8).any([0, 1]), x.any()], f32(2, (3, 5), 11)),
+    mean_all=(paddle._C_ops.mean_all, f32((3, 5), 11)),
+    reduce_as=(paddle.reduce_as, f32(2, (3, 5), 11), f32((3, 5), 1)),
+    p_norm=(
+        lambda x: [
+            paddle.linalg.vector_norm(x, p, 1) for p in (0, 1, 2, 3.5, float("inf"), -float("inf"))
+        ],
+        f32(2, (3, 20), 5),
+    ),
+    p_norm_of_all=(paddle.linalg.vector_norm, f32((3, 20), 5)),
+    argmax=(
+        lambda x: [x.argmax(1), x.argmin(-1, True, "int32"), x.argmax(), x.argmin(keepdim=True)],
+        typed("int64", 2, (3, 20), 19),
+    ),
+    argmax_skips_nan=(
+        lambda x: x.argmax(1),
+        given([[1, float("nan"), 3, 3], [float("nan"), -1, 2, 0]]),
     ),
 )

@@ -26,9 +26,9 @@ def test_all_unsupported_ops_are_listed_at_once():
         ),
         (lambda x: x.cast("float32"), [typed("float16", 2)], "pd_op.cast: computing in float16"),
         (
-            lambda x: paddle._C_ops.layer_norm(x, None, None, 1e-5, 1).get_defining_op().result(1),
+            lambda x: F.dropout(x, 0.5, training=False).get_defining_op().result(1),
             [f32(2, 3)],
-            "result 'mean'",
+            "result 'mask'",
         ),
     ],
 )
@@ -71,3 +71,22 @@ def test_an_index_out_of_range(index, width):
     ):
         model.run({"x0": np.where(np.arange(5000) == 4321, index, ids)})
     np.testing.assert_array_equal(model.run({"x0": ids}), good)
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (lambda x: 7 // (x - 3), "pd_op.floor_divide: integer division by zero"),
+        (lambda x: F.one_hot(x, 3), "pd_op.one_hot: a class is not from 0 to 2"),
+        (lambda x: weight(2, 3).gather_nd(paddle.stack([x * 0, x], 1)), "out of range for axis 1"),
+        (lambda x: paddle.scatter(weight(3), x, x.cast("float32")), "index 3 is out of range"),
+    ],
+)
+def test_an_element_that_does_not_suit(function, message):
+    model = compiled(function, typed("int64", ANY))
+    for size in (1, 3, 8, 21):
+        values = np.arange(size) % 3
+        model.run({"x0": values})
+        values[-1] = 3
+        with pytest.raises(Error, match=message):
+            model.run({"x0": values})

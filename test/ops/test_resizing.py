@@ -32,6 +32,28 @@ test_op = table(
         ),
         X,
     ),
+    a_scale_that_may_change_no_size=(
+        lambda x: [
+            F.interpolate(x, None, 1.1, mode) for mode in ("nearest", "bilinear", "bicubic")
+        ],
+        f32(1, 2, (5, 12, 5), (6, 4, 30)),
+    ),
+    bilinear=(resize(scale_factor=2, mode="bilinear"), X),
+    bilinear_by_fractions=(resize(scale_factor=[1.5, 0.7], mode="bilinear"), X),
+    bilinear_with_corners=(resize(size=[7, 1], mode="bilinear", align_corners=True), X),
+    bilinear_from_the_edge=(
+        resize(size=[13, 3], mode="bilinear", align_mode=1, data_format="NHWC"),
+        X,
+    ),
+    bilinear_to_one_pixel=(resize(size=[1, 1], mode="bilinear"), X),
+    bicubic=(resize(size=[13, 3], mode="bicubic"), X),
+    bicubic_with_corners=(resize(scale_factor=2.5, mode="bicubic", align_corners=True), X),
+    bicubic_to_one_pixel=(resize(size=[1, 4], mode="bicubic"), X),
+    linear=(resize(size=[17], mode="linear", data_format="NCW"), f32(2, 3, (5, 40))),
+    linear_channels_last=(
+        resize(scale_factor=2, mode="linear", data_format="NWC"),
+        f32(2, (5, 40), 3),
+    ),
 )
 
 

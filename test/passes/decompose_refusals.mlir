@@ -25,9 +25,9 @@ func.func @f(%x: tensor<2xf32>, %p: tensor<1xf32>) -> tensor<2xf32> {
 
 // -----
 
-func.func @f(%x: tensor<2xi32>) -> tensor<2xi32> {
-  // expected-error @below {{pd_op.divide: dividing int32 tensors is not supported}}
-  %y = "pd_op.divide"(%x, %x) : (tensor<2xi32>, tensor<2xi32>) -> tensor<2xi32>
+func.func @f(%x: tensor<2xi32>, %axis: tensor<1xi64>) -> tensor<2xi32> {
+  // expected-error @below {{pd_op.roll: operand 'shifts': only constants and sizes are supported}}
+  %y = "pd_op.roll"(%x, %axis) {axis = [0]} : (tensor<2xi32>, tensor<1xi64>) -> tensor<2xi32>
   return %y : tensor<2xi32>
 }
 

@@ -69,12 +69,22 @@ def _extreme(keeps_first: arith.CmpFPredicate, a: ir.Value, b: ir.Value) -> ir.V
 maximum = partial(_extreme, Float.UGT)
 minimum = partial(_extreme, Float.ULT)
 
+
+def _floor_divide(a: ir.Value, b: ir.Value) -> ir.Value:
+    # The processor traps on a divisor of 0, which an idle lane may hold, and on lowest / -1.
+    is_flip = arith.cmpi(Int.eq, b, like(b, -1))
+    is_safe = arith.cmpi(Int.ugt, arith.addi(b, like(b, 1)), like(b, 1))
+    quotient = arith.floordivsi(a, arith.select(is_safe, b, like(b, 1)))
+    return arith.select(is_flip, arith.subi(like(a, 0), a), quotient)
+
+
 _ON_FLOATS: dict[str, Callable[..., ir.Value]] = {
     "add": add,
     # No FMA here: x - max(x) must be exactly 0 at the maximum, even where x is a product.
     "subtract": arith.subf,
     "multiply": multiply,
     "divide": arith.divf,
+    "fmod": arith.remf,
     "power": math.powf,
     "maximum": maximum,
     "minimum": minimum,
@@ -97,6 +107,9 @@ _ON_SIGNED: dict[str, Callable[..., ir.Value]] = {
     "add": arith.addi,
     "subtract": arith.subi,
     "multiply": arith.muli,
+    "floor_divide": _floor_divide,
+    "bitwise_and": arith.andi,
+    "bitwise_or": arith.ori,
     "maximum": arith.maxsi,
     "minimum": arith.minsi,
     "negate": lambda x: arith.subi(like(x, 0), x),
@@ -106,6 +119,7 @@ _ON_SIGNED: dict[str, Callable[..., ir.Value]] = {
     "select": arith.select,
 }
 _ON_UNSIGNED = _ON_SIGNED | {
+    "floor_divide": lambda a, b: arith.divui(a, arith.maxui(b, like(b, 1))),
     "maximum": arith.maxui,
     "minimum": arith.minui,
     "less": partial(arith.cmpi, Int.ult),

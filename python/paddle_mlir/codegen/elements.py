@@ -12,10 +12,10 @@ from paddle_mlir.codegen import arithmetic
 from paddle_mlir.codegen.approximations import FLOAT32_FUNCTIONS
 from paddle_mlir.codegen.clusters import Cluster
 from paddle_mlir.codegen.emitter import Emitter, i64
-from paddle_mlir.codegen.lanes import SCALAR, Buffer, Lanes, from_lanes, lane_numbers
+from paddle_mlir.codegen.lanes import SCALAR, Buffer, Lanes, busy, from_lanes, lane_numbers
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index
-from paddle_mlir.core.dtypes import FLOAT32, INT64, DType
+from paddle_mlir.core.dtypes import BOOL, FLOAT32, INT64, DType
 from paddle_mlir.ir.prim_ops import PrimOp
 
 
@@ -27,8 +27,8 @@ class Kernel:
     cluster: Cluster
     buffers: dict[ir.Value, Buffer]
     output: Buffer
-    report_index: Callable[[PrimOp, ir.Value, ir.Value], None]
-    """Emits the report of a bad index, given the op, the index and the axis' size."""
+    report_fault: Callable[[PrimOp, ir.Value, ir.Value], None]
+    """Emits the report of a fault, given the op and, for a bad index, it and the axis' size."""
     filled: Callable[[float, DType, int], ir.Value]
     """The address of so many copies of a number, to read in place of padding."""
 
@@ -88,6 +88,9 @@ class Reader:
                 return arithmetic.constant(np.frombuffer(data, dtype).item(), dtype)
             case prims.Iota(dtype=dtype, formula=formula):
                 return arithmetic.convert(self._index(dims.at(formula, position)), INT64, dtype)
+            case prims.Check():
+                self._check(op, self.read(op.operands[1], position))
+                return self.read(op.operands[0], position)
             case prims.Gather(axis):
                 return self._gather(op, axis, position)
         raise AssertionError(f"the schedule must compute {op.primitive}")
@@ -101,6 +104,15 @@ class Reader:
         return arithmetic.apply(
             "add", INT64, code.index(dim - lanes.lane), lane_numbers(i64(), lanes.width)
         )
+
+    def _check(self, op: PrimOp, holds: ir.Value) -> None:
+        code = self.kernel.code
+        fails = arith.xori(holds, arithmetic.like(holds, 1))
+        if arithmetic.width_of(fails):
+            fails = arithmetic.combine_lanes(
+                "maximum", BOOL, arith.andi(fails, busy(code, self.lanes))
+            )
+        code.branch(fails, lambda: self.kernel.report_fault(op, code.index(0), code.index(0)))
 
     def _gather(self, op: PrimOp, axis: int, position: Index) -> ir.Value:
         after = axis + op.operand_types[1].rank
@@ -120,5 +132,5 @@ class Reader:
         if arithmetic.width_of(chosen):
             chosen = vector.extract(chosen, [], [0])
         is_outside = arith.cmpi(arithmetic.Int.uge, chosen, code.index(size))
-        code.branch(is_outside, lambda: self.kernel.report_index(op, chosen, code.index(size)))
+        code.branch(is_outside, lambda: self.kernel.report_fault(op, chosen, code.index(size)))
         return code.variable(arith.select(is_outside, code.index(0), chosen), size)

@@ -11,7 +11,7 @@ from paddle_mlir.ir.definitions import ANY, DEFINITIONS, GROUPS, MIXED, TENSOR, 
 from paddle_mlir.ir.paddle_ops import mlir_name
 from paddle_mlir.ir.prim_ops import PRIMITIVES, attribute_fields
 from paddle_mlir.ops import signatures
-from paddle_mlir.prims import Concatenate, Constant, Contract, Conv, Gather, Iota, Scatter
+from paddle_mlir.prims import Check, Concatenate, Constant, Contract, Conv, Gather, Iota, Scatter
 from paddle_mlir.prims.elementwise import FUNCTIONS
 
 
@@ -38,7 +38,7 @@ def primitive_definitions() -> Iterator[Definition]:
     for name, function in FUNCTIONS.items():
         operands = _any("xyz"[: function.arity])
         yield Definition("operation", f"prim.{name}", "Elementwise.", {}, operands, out)
-    arities = {Constant: 0, Iota: 0, Contract: 2, Conv: 2, Gather: 2, Scatter: 3}
+    arities = {Constant: 0, Iota: 0, Check: 2, Contract: 2, Conv: 2, Gather: 2, Scatter: 3}
     for name, primitive in PRIMITIVES.items():
         operands = MIXED if primitive is Concatenate else _any("xyz"[: arities.get(primitive, 1)])
         attributes = _any(field.name for field in attribute_fields(primitive))

@@ -33,6 +33,7 @@ PRIMITIVES: dict[str, type[Primitive]] = {
         prims.Constant,
         prims.Iota,
         prims.Convert,
+        prims.Check,
         prims.Reindex,
         prims.Reshape,
         prims.Concatenate,

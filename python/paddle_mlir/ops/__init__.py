@@ -5,12 +5,18 @@ from paddle_mlir.ops import (  # noqa: F401 (importing a family defines its ops)
     arithmetic,
     convolution,
     creation,
+    einsum,
+    indexing,
+    losses,
     manipulation,
     matmul,
     normalization,
+    padding,
     pooling,
     reduction,
     resizing,
+    sampling,
+    slicing,
 )
 from paddle_mlir.ops.registry import FEEDS, FETCH, definition, is_supported
 from paddle_mlir.ops.signatures import Signature, signatures

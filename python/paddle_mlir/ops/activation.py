@@ -3,6 +3,8 @@
 import math
 
 from paddle_mlir import prims
+from paddle_mlir.ops.arguments import one_of
+from paddle_mlir.ops.manipulation import reshape, split_with_num
 from paddle_mlir.ops.registry import op, op_named
 from paddle_mlir.prims import Tensor
 
@@ -24,6 +26,24 @@ def leaky_relu(x: Tensor, *, negative_slope: float) -> Tensor:
 
 
 @op
+def prelu(x: Tensor, alpha: Tensor, *, data_format: str, mode: str) -> Tensor:
+    channel = (-1,) if data_format == "NHWC" else (-1, *(1,) * (x.rank - 2))
+    shapes = {"all": (), "channel": channel, "element": x.shape[1:]}
+    slope = reshape(alpha, shapes[one_of("mode", mode, *shapes)])
+    return prims.select(x > 0, x, x * slope)
+
+
+@op
+def elu(x: Tensor, *, alpha: float) -> Tensor:
+    return prims.select(x > 0, x, alpha * (prims.exp(x) - 1))
+
+
+@op
+def softplus(x: Tensor, *, beta: float, threshold: float) -> Tensor:
+    return prims.select(x * beta > threshold, x, prims.log(1 + prims.exp(x * beta)) / beta)
+
+
+@op
 def hardsigmoid(x: Tensor, *, slope: float, offset: float) -> Tensor:
     return prims.clamp(x * slope + offset, 0, 1)
 
@@ -41,6 +61,12 @@ def sigmoid(x: Tensor) -> Tensor:
 @op_named("silu", "swish")
 def silu(x: Tensor) -> Tensor:
     return x / (1 + prims.exp(-x))
+
+
+@op
+def swiglu(x: Tensor, y: Tensor | None) -> Tensor:
+    gate, value = split_with_num(x, -1, num=2) if y is None else (x, y)
+    return silu(gate) * value
 
 
 @op

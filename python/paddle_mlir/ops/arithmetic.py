@@ -5,7 +5,7 @@ import math
 from paddle_mlir import prims
 from paddle_mlir.core import dims
 from paddle_mlir.core.dtypes import BOOL, FLOAT64, DType, is_float
-from paddle_mlir.core.errors import UnsupportedError
+from paddle_mlir.core.guards import Condition
 from paddle_mlir.ops.arguments import defined
 from paddle_mlir.ops.registry import op, op_named
 from paddle_mlir.prims import Tensor
@@ -36,11 +36,59 @@ def multiply(x: Tensor, y: Tensor) -> Tensor:
     return logical_and(x, y) if x.dtype == y.dtype == BOOL else x * y
 
 
+def _floor_quotient(x: Tensor, y: Tensor) -> Tensor:
+    message = "integer division by zero"
+    if y.known is not None and y.known.dtype == object:
+        for size in y.known.flat:
+            prims.require(Condition(size, ">=", 1), f"{message}, or by a negative size")
+    else:
+        y = prims.check(y, logical_not(prims.equal(y, 0)), message)
+    return prims.apply("floor_divide", x, y)
+
+
 @op
 def divide(x: Tensor, y: Tensor) -> Tensor:
+    if is_float(x.dtype):
+        return x / y
+    # Integers truncate.
+    quotient = _floor_quotient(x, y)
+    return quotient + prims.convert(logical_and(quotient < 0, x - quotient * y), x.dtype)
+
+
+def _has_other_sign(rest: Tensor, y: Tensor) -> Tensor:
+    return logical_and(rest, not_equal(rest < 0, y < 0))
+
+
+@op
+def floor_divide(x: Tensor, y: Tensor) -> Tensor:
     if not is_float(x.dtype):
-        raise UnsupportedError(f"dividing {x.dtype} tensors is not supported")
-    return x / y
+        return _floor_quotient(x, y)
+    # As in Python: x / y alone may round up to a whole number.
+    rest = prims.apply("fmod", x, y)
+    exact = prims.floor((x - rest) / y + 0.5) - prims.convert(_has_other_sign(rest, y), x.dtype)
+    return prims.select(prims.equal(y, 0), x / y, exact)
+
+
+@op
+def remainder(x: Tensor, y: Tensor) -> Tensor:
+    if not is_float(x.dtype):
+        return x - _floor_quotient(x, y) * y
+    rest = prims.apply("fmod", x, y)
+    return prims.select(_has_other_sign(rest, y), rest + y, rest)
+
+
+@op
+def reciprocal(x: Tensor) -> Tensor:
+    return 1 / x
+
+
+@op
+def elementwise_pow(x: Tensor, y: Tensor) -> Tensor:
+    if is_float(x.dtype):
+        return prims.apply("power", x, y)
+    return prims.convert(
+        prims.apply("power", *(prims.convert(z, FLOAT64) for z in (x, y))), x.dtype
+    )
 
 
 @op
@@ -127,6 +175,26 @@ def floor(x: Tensor) -> Tensor:
 
 
 @op
+def ceil(x: Tensor) -> Tensor:
+    return -floor(-x)
+
+
+@op
+def isnan(x: Tensor) -> Tensor:
+    return not_equal(x, x)
+
+
+@op
+def isinf(x: Tensor) -> Tensor:
+    return prims.equal(prims.absolute(x), math.inf) if is_float(x.dtype) else x < x
+
+
+@op
+def isfinite(x: Tensor) -> Tensor:
+    return prims.equal(x - x, 0)
+
+
+@op
 def cast(x: Tensor, *, dtype: DType | None) -> Tensor:
     return prims.convert(x, defined(dtype))
 
@@ -177,11 +245,32 @@ def logical_or(x: Tensor, y: Tensor) -> Tensor:
 
 
 @op
+def bitwise_and(x: Tensor, y: Tensor) -> Tensor:
+    return prims.apply("bitwise_and", x, y)
+
+
+@op
+def bitwise_or(x: Tensor, y: Tensor) -> Tensor:
+    return prims.apply("bitwise_or", x, y)
+
+
+@op
+def bitwise_not(x: Tensor) -> Tensor:
+    prims.require(not is_float(x.dtype), f"{x.dtype} has no bits to invert")
+    return logical_not(x) if x.dtype == BOOL else -x - 1
+
+
+@op
+def masked_fill(x: Tensor, mask: Tensor, value: Tensor) -> Tensor:
+    return prims.select(mask, as_scalar(value, x.dtype) if value.type.size == 1 else value, x)
+
+
+@op
 def where(condition: Tensor, x: Tensor, y: Tensor) -> Tensor:
     return prims.select(condition, x, y)
 
 
-def _past_diagonal(x: Tensor) -> Tensor:
+def past_diagonal(x: Tensor) -> Tensor:
     prims.require(x.rank >= 2, f"{x.type} is not a matrix")
     row, column = dims.indices(x.shape[-2:])
     return prims.iota(x.shape[-2:], column - row)
@@ -189,9 +278,9 @@ def _past_diagonal(x: Tensor) -> Tensor:
 
 @op
 def triu(x: Tensor, *, diagonal: int) -> Tensor:
-    return prims.select(_past_diagonal(x) >= diagonal, x, 0)
+    return prims.select(past_diagonal(x) >= diagonal, x, 0)
 
 
 @op
 def tril(x: Tensor, *, diagonal: int) -> Tensor:
-    return prims.select(_past_diagonal(x) <= diagonal, x, 0)
+    return prims.select(past_diagonal(x) <= diagonal, x, 0)

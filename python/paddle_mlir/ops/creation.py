@@ -7,12 +7,13 @@ import numpy as np
 from paddle_mlir import prims
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Shape
-from paddle_mlir.core.dtypes import FLOAT64, INT32, INT64, DType
+from paddle_mlir.core.dtypes import FLOAT32, FLOAT64, INT32, INT64, DType
 from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.ops.arguments import Ints, checked_shape, defined, numbers
 from paddle_mlir.ops.arithmetic import as_scalar
 from paddle_mlir.ops.registry import op, op_named
 from paddle_mlir.prims import Tensor, require
+from paddle_mlir.prims.movement import replace
 
 
 @op
@@ -38,6 +39,53 @@ def full_like(x: Tensor, value: Tensor, *, dtype: DType | None) -> Tensor:
 @op
 def full_with_tensor(value: Tensor, shape: Shape, *, dtype: DType | None) -> Tensor:
     return prims.broadcast_to(as_scalar(value, defined(dtype)), checked_shape(shape))
+
+
+@op
+def full_batch_size_like(
+    input: Tensor,
+    *,
+    shape: Ints,
+    dtype: DType | None,
+    value: float,
+    input_dim_idx: int,
+    output_dim_idx: int,
+) -> Tensor:
+    has_axes = 0 <= input_dim_idx < input.rank and 0 <= output_dim_idx < len(shape)
+    require(has_axes, "input_dim_idx or output_dim_idx is out of range")
+    sizes = checked_shape(replace(shape, output_dim_idx, input.shape[input_dim_idx]))
+    return prims.broadcast_to(prims.known(value, defined(dtype)), sizes)
+
+
+@op
+def eye(num_rows: Shape, num_columns: Shape, *, dtype: DType | None) -> Tensor:
+    require(len(num_rows) == len(num_columns) == 1, "each size must be one number")
+    shape = checked_shape(num_rows + (num_rows if num_columns == (-1,) else num_columns))
+    row, column = dims.indices(shape)
+    return prims.convert(prims.equal(prims.iota(shape, row - column), 0), defined(dtype))
+
+
+@op
+def one_hot(x: Tensor, num_classes: int) -> Tensor:
+    require(num_classes > 0, "there must be at least one class")
+    message = f"a class is not from 0 to {num_classes - 1}"
+    labels = prims.check(x, prims.minimum(x >= 0, x < num_classes), message)
+    classes = prims.iota((num_classes,), dims.indices((num_classes,))[0], x.dtype)
+    return prims.convert(prims.equal(prims.reshape(labels, (*x.shape, 1)), classes), FLOAT32)
+
+
+@op
+def linspace(start: Tensor, stop: Tensor, number: Shape, *, dtype: DType | None) -> Tensor:
+    require(len(number) == 1, "the count must be one number")
+    (count,), (position,) = checked_shape(number), dims.indices(number)
+    first, last = (
+        prims.convert(as_scalar(each, defined(dtype)), FLOAT64) for each in (start, stop)
+    )
+    step, at = (last - first) / dims.maximum(count - 1, 1), prims.iota(number, position, FLOAT64)
+    # The second half counts back from the end, which is therefore exact.
+    is_early = at < dims.maximum(count // 2, 1)
+    values = prims.select(is_early, first + step * at, last - step * (-at + (count - 1)))
+    return prims.convert(values, defined(dtype))
 
 
 @op
@@ -82,5 +130,10 @@ def shape32(input: Tensor) -> Tensor:
 
 
 @op
+def numel(x: Tensor) -> Tensor:
+    return prims.known(np.array(x.type.size, object), INT64)
+
+
+@op_named("assign", "share_data", "memcpy")
 def assign(x: Tensor) -> Tensor:
     return x

@@ -1,15 +1,14 @@
-"""Ops that rearrange, cut and join tensors."""
+"""Ops that rearrange, split and join tensors."""
 
 from paddle_mlir import prims
 from paddle_mlir.core import dims
-from paddle_mlir.core.dims import Dim, Shape
+from paddle_mlir.core.dims import Shape
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.ops.arguments import Ints, checked_shape, normalize_axes, normalize_axis
-from paddle_mlir.ops.registry import op, op_named
+from paddle_mlir.ops.arithmetic import past_diagonal
+from paddle_mlir.ops.registry import op
 from paddle_mlir.prims import Tensor, require
-
-# Paddle writes "to the end" as the largest int32 or int64.
-_UNBOUNDED = 2**31 - 1
+from paddle_mlir.prims.movement import replace
 
 
 @op
@@ -78,42 +77,31 @@ def expand(x: Tensor, shape: Shape) -> Tensor:
 
 
 @op
+def expand_as(x: Tensor, y: Tensor | None, *, target_shape: Ints) -> Tensor:
+    return expand(x, target_shape if y is None else y.shape)
+
+
+@op
+def broadcast_tensors(input: list[Tensor]) -> list[Tensor]:
+    shape = prims.broadcast_shapes(*(each.shape for each in input))
+    return [prims.broadcast_to(each, shape) for each in input]
+
+
+@op
+def meshgrid(inputs: list[Tensor]) -> list[Tensor]:
+    require(all(each.rank <= 1 for each in inputs), "it takes vectors")
+    shape = tuple(each.type.size for each in inputs)
+    lines = (replace((1,) * len(shape), axis, size) for axis, size in enumerate(shape))
+    return [prims.broadcast_to(each, shape) for each in map(prims.reshape, inputs, lines)]
+
+
+@op
 def tile(x: Tensor, repeat_times: Shape) -> Tensor:
     rank = max(x.rank, len(repeat_times))
     x = prims.reshape(x, (1,) * (rank - x.rank) + x.shape)
     repeats = (1,) * (rank - len(repeat_times)) + checked_shape(repeat_times)
     shape = [size * count for size, count in zip(x.shape, repeats, strict=True)]
     return prims.reindex(x, shape, lambda *at: [i % n for i, n in zip(at, x.shape, strict=True)])
-
-
-def _slice_bound(bound: Dim, size: Dim) -> Dim:
-    """Python's rule: a negative bound counts from the end, and all are clamped."""
-    if isinstance(bound, int) and abs(bound) >= _UNBOUNDED:
-        return size if bound > 0 else 0
-    is_negative = dims.minimum(dims.maximum(-bound, 0), 1)
-    return dims.minimum(dims.maximum(bound + is_negative * size, 0), size)
-
-
-@op_named("slice")
-def slice_axes(
-    input: Tensor, starts: Shape, ends: Shape, *, axes: Ints, decrease_axis: Ints
-) -> Tensor:
-    require(len(axes) == len(starts) == len(ends), "axes, starts and ends differ in length")
-    require(input.rank > 0 or not axes, "a scalar cannot be sliced")
-    dropped = tuple(normalize_axis(axis, input.rank) for axis in decrease_axis)
-    for given, start, end in zip(axes, starts, ends, strict=True):
-        axis = normalize_axis(given, input.rank)
-        size = input.shape[axis]
-        if axis in dropped:
-            message = f"index {start} is out of range for axis {axis} of size {size}"
-            require(Condition(size - 1, ">=", start), message)
-            require(Condition(start, ">=", -size), message)
-            first = start + size * dims.minimum(dims.maximum(-start, 0), 1)
-            input = prims.take_range(input, axis, first, 1)
-        else:
-            first, last = _slice_bound(start, size), _slice_bound(end, size)
-            input = prims.take_range(input, axis, first, dims.maximum(last - first, 0))
-    return drop_axes(input, dropped)
 
 
 @op
@@ -145,19 +133,39 @@ def stack(x: list[Tensor], *, axis: int) -> Tensor:
 
 
 @op
-def embedding(x: Tensor, weight: Tensor, *, padding_idx: int) -> Tensor:
-    require(weight.rank == 2, f"the table must be a matrix, not {weight.type}")
-    rows = prims.gather(weight, x, axis=0)
-    if padding_idx == -1:
-        return rows
-    return prims.select(prims.equal(unsqueeze(x, (-1,)), padding_idx), 0, rows)
+def flip(x: Tensor, *, axis: Ints) -> Tensor:
+    for each in normalize_axes(axis, x.rank) if axis else ():
+        x = prims.take_range(x, each, x.shape[each] - 1, x.shape[each], step=-1)
+    return x
 
 
 @op
-def embedding_grad(x: Tensor, weight: Tensor, out_grad: Tensor, *, padding_idx: int) -> Tensor:
-    require(weight.rank == 2, f"the table must be a matrix, not {weight.type}")
-    zeros = prims.broadcast_to(prims.known(0, out_grad.dtype), weight.shape)
-    if padding_idx != -1:
-        # The padding row is not trained.
-        out_grad = prims.select(prims.equal(unsqueeze(x, (-1,)), padding_idx), 0, out_grad)
-    return prims.scatter("add", zeros, x, out_grad, axis=0)
+def roll(x: Tensor, shifts: Shape, *, axis: Ints) -> Tensor:
+    require(len(shifts) == max(len(axis), 1), "shifts and axis differ in length")
+    if not axis or not x.rank:
+        return prims.reshape(roll(prims.reshape(x, (x.type.size,)), shifts[:1], axis=(0,)), x.shape)
+    for given, shift in zip(axis, shifts, strict=True):
+        size = x.shape[along := normalize_axis(given, x.rank)]
+        moved = shift % dims.maximum(size, 1)
+        pieces = [(size - moved, moved), (0, size - moved)]
+        x = prims.concatenate([prims.take_range(x, along, *piece) for piece in pieces], along)
+    return x
+
+
+@op
+def repeat_interleave(x: Tensor, *, repeats: int, axis: int) -> Tensor:
+    require(x.rank > 0 and repeats > 0, f"cannot repeat the elements of {x.type} {repeats} times")
+    shape = replace(x.shape, axis := normalize_axis(axis, x.rank), x.shape[axis] * repeats)
+    return prims.reindex(x, shape, lambda *at: replace(at, axis, at[axis] // repeats))
+
+
+@op
+def diag(x: Tensor, *, offset: int, padding_value: float) -> Tensor:
+    require(x.rank <= 2, f"{x.type} is neither a vector nor a matrix")
+    down, across = max(-offset, 0), max(offset, 0)
+    if x.rank == 2:
+        count = dims.maximum(dims.minimum(x.shape[0] - down, x.shape[1] - across), 0)
+        return prims.reindex(x, (count,), lambda at: (at + down, at + across))
+    column = prims.pad(prims.reshape(x, (x.type.size, 1)), 0, down, across)
+    square = prims.broadcast_to(column, column.shape[:1] * 2)
+    return prims.select(prims.equal(past_diagonal(square), offset), square, padding_value)

@@ -1,9 +1,12 @@
 """Matrix products."""
 
 from paddle_mlir import prims
+from paddle_mlir.core.guards import Condition
+from paddle_mlir.ops.arguments import normalize_axis
 from paddle_mlir.ops.manipulation import drop_axes
 from paddle_mlir.ops.registry import op
 from paddle_mlir.prims import Tensor, require
+from paddle_mlir.prims.movement import replace
 
 
 def _transposed(x: Tensor) -> Tensor:
@@ -30,3 +33,16 @@ def matmul(x: Tensor, y: Tensor, *, transpose_x: bool, transpose_y: bool) -> Ten
 def bmm(x: Tensor, y: Tensor) -> Tensor:
     require(x.rank == y.rank == 3, f"cannot multiply {x.type} by {y.type}")
     return prims.contract(x, y)
+
+
+@op
+def cross(x: Tensor, y: Tensor, *, axis: int) -> Tensor:
+    shape = prims.unify(x.shape, y.shape, message := f"cannot cross {x.type} with {y.type}")
+    # Paddle writes 9 for the first axis of size 3.
+    axis = shape.index(3) if axis == 9 and 3 in shape else normalize_axis(axis, x.rank)
+    require(x.rank > 0 and Condition(shape[axis], "==", 3), message)
+
+    def turned(each: Tensor, by: int) -> Tensor:
+        return prims.reindex(each, shape, lambda *at: replace(at, axis, (at[axis] + by) % 3))
+
+    return turned(x, 1) * turned(y, 2) - turned(x, 2) * turned(y, 1)

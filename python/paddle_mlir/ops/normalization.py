@@ -2,6 +2,7 @@
 
 from paddle_mlir import prims
 from paddle_mlir.core import dims
+from paddle_mlir.core.dims import Shape
 from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.ops.arguments import Ints, normalize_axes, normalize_axis, one_of
 from paddle_mlir.ops.arithmetic import as_scalar
@@ -29,21 +30,48 @@ def log_softmax(x: Tensor, *, axis: int) -> Tensor:
     return shifted - prims.log(prims.reduce("add", prims.exp(shifted), axes))
 
 
+def _standardized(x: Tensor, axes: Ints, epsilon: float) -> tuple[Tensor, Tensor, Tensor]:
+    mean = average(x, axes)
+    centred = x - mean
+    variance = average(centred * centred, axes)
+    return centred * (1 / prims.sqrt(variance + epsilon)), mean, variance
+
+
+def _affine(x: Tensor, scale: Tensor | None, bias: Tensor | None, shape: Shape) -> Tensor:
+    x = x if scale is None else x * prims.reshape(scale, shape)
+    return x if bias is None else x + prims.reshape(bias, shape)
+
+
 @op
 def layer_norm(
     x: Tensor, scale: Tensor | None, bias: Tensor | None, *, epsilon: float, begin_norm_axis: int
 ) -> tuple[Tensor, Tensor, Tensor]:
     begin = normalize_axis(begin_norm_axis, x.rank)
-    axes = tuple(range(begin, x.rank))
-    mean = average(x, axes)
-    centred = x - mean
-    variance = average(centred * centred, axes)
-    out = centred * (1 / prims.sqrt(variance + epsilon))
-    if scale is not None:
-        out = out * prims.reshape(scale, x.shape[begin:])
-    if bias is not None:
-        out = out + prims.reshape(bias, x.shape[begin:])
+    normal, mean, variance = _standardized(x, tuple(range(begin, x.rank)), epsilon)
+    out = _affine(normal, scale, bias, x.shape[begin:])
     return out, prims.reshape(mean, x.shape[:begin]), prims.reshape(variance, x.shape[:begin])
+
+
+@op
+def group_norm(
+    x: Tensor,
+    scale: Tensor | None,
+    bias: Tensor | None,
+    *,
+    epsilon: float,
+    groups: int,
+    data_format: str,
+) -> tuple[Tensor, Tensor, Tensor]:
+    require(x.rank >= 2 and groups > 0, f"cannot cut {x.type} into {groups} groups")
+    if one_of("data_format", data_format, "NCHW", "NHWC") == "NCHW":
+        grouped = prims.reshape(x, (x.shape[0], groups, x.shape[1] // groups, *x.shape[2:]))
+        axes, per_channel = tuple(range(2, grouped.rank)), (x.shape[1], *(1,) * (x.rank - 2))
+    else:
+        grouped = prims.reshape(x, (*x.shape[:-1], groups, x.shape[-1] // groups))
+        axes, per_channel = (*range(1, x.rank - 1), x.rank), x.shape[-1:]
+    normal, *statistics = _standardized(grouped, axes, epsilon)
+    mean, variance = (prims.reshape(each, (x.shape[0], groups)) for each in statistics)
+    return _affine(prims.reshape(normal, x.shape), scale, bias, per_channel), mean, variance
 
 
 def uses_stored_statistics(

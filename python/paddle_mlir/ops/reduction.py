@@ -1,19 +1,23 @@
 """Ops that combine the elements along some axes."""
 
+import math
+
 from paddle_mlir import prims
 from paddle_mlir.core import dims
 from paddle_mlir.core.dtypes import BOOL, INT32, INT64, DType, is_float
 from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.ops.arguments import Ints, normalize_axes, normalize_axis
+from paddle_mlir.ops.arithmetic import power
 from paddle_mlir.ops.manipulation import drop_axes
 from paddle_mlir.ops.registry import op, op_named
 from paddle_mlir.prims import Tensor, require
+from paddle_mlir.prims.reduction import identity
 
 
 def _reduce(combiner: str, x: Tensor, axis: Ints, keepdim: bool) -> Tensor:
     axes = normalize_axes(axis, x.rank)
-    if combiner != "add":
+    if combiner in ("maximum", "minimum") and x.dtype != BOOL:
         count = dims.product(x.shape[each] for each in axes)
         require(Condition(count, ">=", 1), f"an empty axis of {x.type} has no {combiner}")
     reduced = prims.reduce(combiner, x, axes)
@@ -40,6 +44,83 @@ def reduce_max(x: Tensor, axis: Ints, *, keepdim: bool) -> Tensor:
 @op_named("min")
 def reduce_min(x: Tensor, axis: Ints, *, keepdim: bool) -> Tensor:
     return _reduce("minimum", x, axis, keepdim)
+
+
+@op
+def amax(x: Tensor, *, axis: Ints, keepdim: bool) -> Tensor:
+    return _reduce("maximum", x, axis, keepdim)
+
+
+@op
+def amin(x: Tensor, *, axis: Ints, keepdim: bool) -> Tensor:
+    return _reduce("minimum", x, axis, keepdim)
+
+
+@op
+def prod(x: Tensor, axis: Ints, *, keepdim: bool, reduce_all: bool) -> Tensor:
+    return _reduce("multiply", x, () if reduce_all else axis, keepdim)
+
+
+@op_named("all")
+def reduce_all(x: Tensor, *, axis: Ints, keepdim: bool) -> Tensor:
+    return _reduce("minimum", prims.convert(x, BOOL), axis, keepdim)
+
+
+@op_named("any")
+def reduce_any(x: Tensor, *, axis: Ints, keepdim: bool) -> Tensor:
+    return _reduce("maximum", prims.convert(x, BOOL), axis, keepdim)
+
+
+@op
+def reduce_as(x: Tensor, target: Tensor) -> Tensor:
+    require(x.rank >= target.rank, message := f"cannot reduce {x.type} to {target.type}")
+    shape = (1,) * (x.rank - target.rank) + target.shape
+    total = prims.reduce("add", x, (axis for axis, size in enumerate(shape) if size == 1))
+    prims.unify(total.shape, shape, message)
+    return prims.reshape(total, target.shape)
+
+
+@op
+def p_norm(x: Tensor, *, porder: float, axis: int, keepdim: bool, asvector: bool) -> Tensor:
+    axes, size = () if asvector else (axis,), prims.absolute(x)
+    if math.isinf(porder):
+        return _reduce("maximum" if porder > 0 else "minimum", size, axes, keepdim)
+    if porder == 0:
+        return _reduce("add", prims.convert(prims.convert(x, BOOL), x.dtype), axes, keepdim)
+    total = _reduce("add", power(size, y=porder), axes, keepdim)
+    return prims.sqrt(total) if porder == 2 else power(total, y=1 / porder)
+
+
+def _position_of(
+    combiner: str, x: Tensor, axis: int, keepdims: bool, flatten: bool, dtype: DType | None
+) -> Tensor:
+    """Of the first extreme element. NaN is skipped."""
+    flat = prims.reshape(x, (x.type.size,)) if flatten or not x.rank else x
+    axis = 0 if flatten else normalize_axis(axis, x.rank)
+    numbers = prims.select(prims.equal(flat, flat), flat, identity(combiner, x.dtype))
+    is_best = prims.equal(numbers, _reduce(combiner, numbers, (axis,), keepdim=True))
+    positions = prims.iota(flat.shape, dims.indices(flat.shape)[axis])
+    first = _reduce(
+        "minimum", prims.select(is_best, positions, flat.shape[axis]), (axis,), keepdims
+    )
+    if flatten or not x.rank:
+        first = prims.reshape(first, (1,) * x.rank * keepdims)
+    return prims.convert(first, INT64 if dtype is None else dtype)
+
+
+@op
+def argmax(x: Tensor, axis: int, *, keepdims: bool, flatten: bool, dtype: DType | None) -> Tensor:
+    return _position_of("maximum", x, axis, keepdims, flatten, dtype)
+
+
+@op
+def argmin(x: Tensor, axis: int, *, keepdims: bool, flatten: bool, dtype: DType | None) -> Tensor:
+    return _position_of("minimum", x, axis, keepdims, flatten, dtype)
+
+
+@op
+def mean_all(x: Tensor) -> Tensor:
+    return mean(x, (), keepdim=False)
 
 
 @op

@@ -1,19 +1,69 @@
 """Resizing images."""
 
+from dataclasses import dataclass
+
 from paddle_mlir import prims
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Shape
-from paddle_mlir.core.dtypes import FLOAT32, FLOAT64, INT64
+from paddle_mlir.core.dtypes import FLOAT32, FLOAT64, INT64, DType, is_float
+from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.core.guards import Condition
-from paddle_mlir.ops.arguments import numbers
+from paddle_mlir.ops.arguments import numbers, one_of
 from paddle_mlir.ops.images import from_channels_last, to_channels_last
-from paddle_mlir.ops.registry import op
+from paddle_mlir.ops.registry import op, op_named
 from paddle_mlir.prims import Tensor, require
 from paddle_mlir.prims.movement import replace
 
 
-@op
-def nearest_interp(
+@dataclass(frozen=True)
+class _Target:
+    """What becomes of one spatial axis of a channels-last tensor."""
+
+    axis: int
+    old: Dim
+    size: Dim
+    scale: float | None
+    is_resized: Dim
+    """0 if no axis changes its size. Paddle then copies the input, whatever the scale."""
+
+    def positions(self, align_corners: bool, is_centred: bool, dtype: DType) -> Tensor:
+        """Where each cell of the result lies in the input."""
+        if align_corners:
+            step = prims.scalar(self.old - 1, dtype) / dims.maximum(self.size - 1, 1)
+        elif self.scale:
+            step = prims.scalar(1 / self.scale, dtype) * self.is_resized + (1 - self.is_resized)
+        else:
+            step = prims.scalar(self.old, dtype) / self.size
+        # A size of 1 has no step.
+        step = step * dims.maximum(dims.minimum(self.size - 1, 1), 1 - self.is_resized)
+        cells = prims.iota((self.size,), dims.indices((self.size,))[0], dtype)
+        return (cells + 0.5) * step - 0.5 if is_centred else cells * step
+
+
+def _targets(
+    space: Shape,
+    out_size: Shape | None,
+    size_tensor: Shape | None,
+    scale_tensor: Tensor | None,
+    scale: tuple[float, ...],
+    fixed: Shape,
+) -> list[_Target]:
+    scales = () if size_tensor else scale if scale_tensor is None else numbers(scale_tensor)
+    scales = scales * len(space) if len(scales) == 1 else scales
+    require(len(scales) in (0, len(space)), f"the scale {list(scales)} does not suit the input")
+    require(all(0 < each < 2**31 for each in scales), f"the scale {list(scales)} is out of range")
+    sizes = size_tensor or out_size or tuple(map(_scaled, space, scales)) or fixed
+    require(len(sizes) == len(space), f"the size {list(sizes)} does not suit the input")
+    for size in (*sizes, *space):
+        require(Condition(size, ">=", 1), f"cannot resize {list(space)} to {list(sizes)}")
+    changes = (dims.maximum(new - old, old - new) for old, new in zip(space, sizes, strict=True))
+    is_resized = dims.minimum(sum(changes), 1)
+    axes = zip(space, sizes, scales or [None] * len(space), strict=True)
+    return [_Target(axis, *each, is_resized) for axis, each in enumerate(axes, 1)]
+
+
+@op_named("nearest_interp", "bilinear_interp", "bicubic_interp")
+def interpolate(
     x: Tensor,
     out_size: Shape | None,
     size_tensor: Shape | None,
@@ -23,20 +73,43 @@ def nearest_interp(
     out_h: int,
     out_w: int,
     scale: tuple[float, ...],
+    interp_method: str,
     align_corners: bool,
+    align_mode: int,
 ) -> Tensor:
+    # As in Paddle, the attribute decides, and not the name of the op.
+    one_of("interp_method", interp_method, "nearest", "bilinear", "bicubic")
     x = to_channels_last(x, data_format)
-    scales = () if size_tensor else scale if scale_tensor is None else numbers(scale_tensor)
-    scales = scales * 2 if len(scales) == 1 else scales
-    require(len(scales) in (0, 2), f"the scale {list(scales)} does not suit an image")
-    require(all(0 < each < 2**31 for each in scales), f"the scale {list(scales)} is out of range")
-    sizes = size_tensor or out_size or tuple(map(_scaled, x.shape[1:3], scales)) or (out_h, out_w)
-    require(len(sizes) == 2, f"the size {list(sizes)} does not suit an image")
-    for size in (*sizes, *x.shape[1:3]):
-        require(Condition(size, ">=", 1), f"cannot resize {list(x.shape[1:3])} to {list(sizes)}")
-    for axis, size, factor in zip((1, 2), sizes, scales or (None, None), strict=True):
-        x = _nearest(x, axis, size, factor, align_corners)
+    targets = _targets(x.shape[1:3], out_size, size_tensor, scale_tensor, scale, (out_h, out_w))
+    for target in targets:
+        if interp_method == "nearest":
+            x = _nearest(x, target, align_corners)
+        elif interp_method == "bilinear":
+            x = _linear(x, target, align_corners, align_mode)
+        else:
+            x = _cubic(x, target, align_corners)
     return from_channels_last(x, data_format)
+
+
+@op
+def linear_interp(
+    x: Tensor,
+    out_size: Shape | None,
+    size_tensor: Shape | None,
+    scale_tensor: Tensor | None,
+    *,
+    data_format: str,
+    out_w: int,
+    scale: tuple[float, ...],
+    align_corners: bool,
+    align_mode: int,
+) -> Tensor:
+    require(x.rank == 3, f"the input must have 3 axes, not {x.type}")
+    is_last = one_of("data_format", data_format, "NCHW", "NHWC") == "NHWC"
+    order = (0, 1, 2) if is_last else (0, 2, 1)
+    x = prims.transpose(x, order)
+    (target,) = _targets(x.shape[1:2], out_size, size_tensor, scale_tensor, scale, (out_w,))
+    return prims.transpose(_linear(x, target, align_corners, align_mode), order)
 
 
 def _scaled(size: Dim, scale: float) -> Dim:
@@ -48,17 +121,51 @@ def _scaled(size: Dim, scale: float) -> Dim:
     return dims.scaled(size, numerator, denominator)
 
 
-def _nearest(x: Tensor, axis: int, size: Dim, scale: float | None, align_corners: bool) -> Tensor:
-    old = x.shape[axis]
+def _nearest(x: Tensor, target: _Target, align_corners: bool) -> Tensor:
+    axis = target.axis
     for factor in () if align_corners else (1, 2, 4, 8, 16, 32):
         # These steps are exact in floating point, so integer arithmetic finds the same cells.
-        if size == old * factor and scale in (None, factor):
-            shape = replace(x.shape, axis, size)
+        if target.size == target.old * factor and target.scale in (None, factor):
+            shape = replace(x.shape, axis, target.size)
             return prims.reindex(x, shape, lambda *at, by=factor: replace(at, axis, at[axis] // by))
-    if align_corners:
-        step = prims.scalar(old - 1, FLOAT32) / dims.maximum(size - 1, 1)
-    else:
-        step = prims.scalar(1 / scale, FLOAT32) if scale else prims.scalar(old, FLOAT32) / size
-    steps = prims.iota((size,), dims.indices((size,))[0], FLOAT32)
-    cells = prims.convert(prims.convert(steps * step, FLOAT64) + 0.5 * align_corners, INT64)
-    return prims.gather(x, prims.minimum(cells, old - 1), axis)
+    position = target.positions(align_corners, is_centred=False, dtype=FLOAT32)
+    cells = prims.convert(prims.convert(position, FLOAT64) + 0.5 * align_corners, INT64)
+    return prims.gather(x, prims.minimum(cells, target.old - 1), axis)
+
+
+def _weighted(x: Tensor, axis: int, first: Tensor, weights: list[Tensor]) -> Tensor:
+    """The sum of neighbouring cells from `first` on. Past an edge, the edge repeats."""
+    start, shape = prims.convert(first, INT64), first.shape + (1,) * (x.rank - axis - 1)
+    terms = [
+        prims.gather(x, prims.clamp(start + tap, 0, x.shape[axis] - 1), axis)
+        * prims.reshape(weight, shape)
+        for tap, weight in enumerate(weights)
+    ]
+    return sum(terms[1:], terms[0])
+
+
+def _linear(x: Tensor, target: _Target, align_corners: bool, align_mode: int) -> Tensor:
+    is_centred = align_mode == 0 and not align_corners
+    position = prims.maximum(target.positions(align_corners, is_centred, _float(x)), 0)
+    past = position - (first := prims.floor(position))
+    return _weighted(x, target.axis, first, [1 - past, past])
+
+
+def _cubic(x: Tensor, target: _Target, align_corners: bool) -> Tensor:
+    position = target.positions(align_corners, not align_corners, _float(x))
+    past = position - (first := prims.floor(position))
+
+    def near(distance: Tensor) -> Tensor:
+        return (1.25 * distance - 2.25) * distance * distance + 1
+
+    def far(distance: Tensor) -> Tensor:
+        return ((-0.75 * distance + 3.75) * distance - 6) * distance + 3
+
+    weights = [far(past + 1), near(past), near(1 - past), far(2 - past)]
+    return _weighted(x, target.axis, first - 1, weights)
+
+
+def _float(x: Tensor) -> DType:
+    if not is_float(x.dtype):
+        raise UnsupportedError(f"interpolating {x.dtype} is not supported")
+    return x.dtype

@@ -2,10 +2,12 @@
 
 from paddle_mlir.prims.contraction import Contract, contract
 from paddle_mlir.prims.elementwise import (
+    Check,
     Convert,
     Elementwise,
     absolute,
     apply,
+    check,
     clamp,
     convert,
     equal,
@@ -44,6 +46,7 @@ from paddle_mlir.prims.tracing import Operand, Tensor, bind, known, require, uni
 from paddle_mlir.prims.windows import Conv, ReduceWindow
 
 __all__ = [
+    "Check",
     "Concatenate",
     "Constant",
     "Contract",
@@ -67,6 +70,7 @@ __all__ = [
     "bind",
     "broadcast_shapes",
     "broadcast_to",
+    "check",
     "clamp",
     "concatenate",
     "contract",

@@ -11,6 +11,7 @@ import numpy as np
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Expr
 from paddle_mlir.core.dtypes import BOOL, Array, DType, is_float
+from paddle_mlir.core.errors import Error
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.prims.movement import broadcast_shapes, broadcast_to
 from paddle_mlir.prims.primitive import Primitive
@@ -33,6 +34,10 @@ FUNCTIONS = {
     "subtract": Function(2, "if", np.subtract, np.subtract),
     "multiply": Function(2, "if", np.multiply, np.multiply),
     "divide": Function(2, "f", np.divide),
+    "floor_divide": Function(2, "i", np.floor_divide, np.floor_divide),
+    "fmod": Function(2, "f", np.fmod),
+    "bitwise_and": Function(2, "bi", np.bitwise_and),
+    "bitwise_or": Function(2, "bi", np.bitwise_or),
     "power": Function(2, "f", np.power),
     "maximum": Function(2, "bif", np.maximum, np.frompyfunc(dims.maximum, 2, 1)),
     "minimum": Function(2, "bif", np.minimum, np.frompyfunc(dims.minimum, 2, 1)),
@@ -105,6 +110,28 @@ class Convert(Primitive):
 
     def can_fold(self, is_symbolic: bool) -> bool:
         return not is_symbolic or (self.dtype.kind == "i" and self.dtype.itemsize >= 4)
+
+
+@dataclass(frozen=True)
+class Check(Primitive):
+    """`x`, where `y` holds. An element where it does not is an error with this message."""
+
+    message: str
+
+    def infer(self, *operands: TensorType) -> TensorType:
+        x, holds = operands
+        require(holds.dtype == BOOL, "the condition must be bool")
+        return TensorType(unify(x.shape, holds.shape, f"{holds} does not suit {x}"), x.dtype)
+
+    def evaluate(self, result: TensorType, *operands: Array) -> Array:
+        if not operands[1].all():
+            raise Error(self.message)
+        return operands[0]
+
+
+def check(x: Tensor, holds: Tensor, message: str) -> Tensor:
+    """For what depends on elements. `require` is for sizes."""
+    return x if holds.known is not None and holds.known.all() else bind(Check(message), x, holds)
 
 
 def truncation_type(dtype: DType) -> DType:

@@ -16,6 +16,7 @@ from paddle_mlir.prims.tracing import Tensor, bind, require, unify
 COMBINERS: dict[str, Any] = {
     name: FUNCTIONS[name].on_arrays for name in ("add", "multiply", "maximum", "minimum")
 }
+REPLACE = "replace"
 
 
 def identity(combiner: str, dtype: DType) -> float:
@@ -73,14 +74,18 @@ class Scan(Primitive):
 
 @dataclass(frozen=True)
 class Scatter(Primitive):
-    """Combine each update into the place of `x` that a gather of the same indices would read."""
+    """Combine each update into the place of `x` that a gather of the same indices would read.
+
+    The combiner may also be "replace". Then the last update of a place stays.
+    """
 
     combiner: str
     axis: int
 
     def infer(self, *operands: TensorType) -> TensorType:
         x, ids, updates = operands
-        check_combiner(self.combiner, x, [self.axis])
+        if self.combiner != REPLACE:
+            check_combiner(self.combiner, x, [self.axis])
         read = Gather(self.axis).infer(x, ids)
         message = f"the updates must be {read}, not {updates}"
         require(updates.dtype == x.dtype, message)
@@ -90,8 +95,11 @@ class Scatter(Primitive):
     def evaluate(self, result: TensorType, *operands: Array) -> Array:
         x, ids, updates = operands
         check_indices(ids, x.shape[self.axis])
-        out = x.copy()
-        COMBINERS[self.combiner].at(out, (slice(None),) * self.axis + (ids,), updates)
+        out, where = x.copy(), (slice(None),) * self.axis + (ids,)
+        if self.combiner == REPLACE:
+            out[where] = updates
+        else:
+            COMBINERS[self.combiner].at(out, where, updates)
         return out
 
 

@@ -9,9 +9,7 @@ import numpy as np
 from paddle_mlir.backends.cpu.driver import HEADER_WORDS, launch_row
 from paddle_mlir.backends.cpu.kernels import FAULT_WORDS, CompiledKernel
 from paddle_mlir.core.dtypes import Array, DType
-from paddle_mlir.core.errors import located
 from paddle_mlir.plan import Plan
-from paddle_mlir.prims.movement import out_of_range
 from paddle_mlir.runtime.memory import address, allocate, empty, gather_weights
 from paddle_mlir.runtime.team import team
 
@@ -76,8 +74,8 @@ class Executable:
         self._team.run(address(table.words), len(table.kernels))
         if workspace.fault[0]:
             _, arguments, site, index, size = workspace.fault.tolist()
-            with located(table.kernels[(arguments - address(table.words)) // 8].fault_sites[site]):
-                raise out_of_range(index, size)
+            kernel = table.kernels[(arguments - address(table.words)) // 8]
+            raise kernel.fault_sites[site].error(index, size)
         return self._outputs(
             table, {"input": inputs, "weight": self.plan.weights, "result": results}
         )

@@ -30,15 +30,26 @@ from paddle_mlir.codegen.products import Product
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim
 from paddle_mlir.core.dtypes import DType, is_computable
-from paddle_mlir.core.errors import UnsupportedError
+from paddle_mlir.core.errors import Error, UnsupportedError
 from paddle_mlir.ir import types
 from paddle_mlir.ir.bodies import Body
 from paddle_mlir.ir.locations import describe
 from paddle_mlir.ir.prim_ops import PrimOp
+from paddle_mlir.prims.movement import out_of_range
 from paddle_mlir.target import Cpu
 
 # The fault record: the number of faults, then the first one's arguments, site, index and size.
 FAULT_WORDS = 5
+
+
+@dataclass(frozen=True)
+class FaultSite:
+    where: str
+    message: str | None
+    """None where the fault is a bad index."""
+
+    def error(self, index: int, size: int) -> Error:
+        return Error(f"{self.where}: {self.message or out_of_range(index, size)}")
 
 
 @dataclass(frozen=True)
@@ -49,7 +60,7 @@ class Source:
     sizes: tuple[Dim, ...]
     items: Dim
     cycles: Dim
-    fault_sites: tuple[str, ...]
+    fault_sites: tuple[FaultSite, ...]
 
 
 @dataclass(frozen=True)
@@ -59,7 +70,7 @@ class CompiledKernel:
     sizes: tuple[Dim, ...]
     items: Dim
     cycles: Dim
-    fault_sites: tuple[str, ...]
+    fault_sites: tuple[FaultSite, ...]
 
 
 # Equal kernels compile once, for as long as some model uses them.
@@ -129,7 +140,7 @@ class _Function:
     def __init__(self, module: ir.Module, body: Body) -> None:
         self.module, self.body = module, body
         self.sizes: dict[Dim, ir.Value] = {}
-        self.fault_sites: list[str] = []
+        self.fault_sites: list[FaultSite] = []
         self.entry = func.FuncOp("kernel", ([pointer_type(), i64(), i64()], [])).add_entry_block()
         self.code = Emitter(self._size)
         self.constants: dict[bytes, str] = {}
@@ -145,7 +156,7 @@ class _Function:
             )
             buffers = dict(zip(body.arguments, operands, strict=True))
             kernel = Kernel(
-                code, schedule.cluster, buffers, output, self._report_index, self.filled
+                code, schedule.cluster, buffers, output, self._report_fault, self.filled
             )
             grid = schedule.grid
             if body.ops[-1].type.size != 0:
@@ -166,10 +177,11 @@ class _Function:
                 self.sizes[size] = self._word(len(self.body.arguments) + 2 + len(self.sizes), i64())
         return self.sizes[size]
 
-    def _report_index(self, op: PrimOp, index: ir.Value, size: ir.Value) -> None:
+    def _report_fault(self, op: PrimOp, index: ir.Value, size: ir.Value) -> None:
         code, record = self.code, self._word(0, pointer_type())
         site = code.index(len(self.fault_sites))
-        self.fault_sites.append(describe(op.operation.location))
+        message = op.primitive.message if isinstance(op.primitive, prims.Check) else None
+        self.fault_sites.append(FaultSite(describe(op.operation.location), message))
         earlier = llvm.atomicrmw(
             llvm.AtomicBinOp.add, record, code.index(1), llvm.AtomicOrdering.monotonic
         )

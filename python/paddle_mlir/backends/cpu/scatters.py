@@ -10,6 +10,7 @@ from paddle_mlir.codegen.lanes import SCALAR, Lanes, for_panel
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
 from paddle_mlir.prims.movement import replace
+from paddle_mlir.prims.reduction import REPLACE
 
 # An item's share of a row is at least a cache line, so that threads write to different lines.
 VECTORS = 4
@@ -41,7 +42,7 @@ class ScatterSchedule(Schedule):
 
     def emit(self, kernel: Kernel, item: Index) -> None:
         (x, _, updates), ids_type = self.anchor.operands, self.anchor.operand_types[1]
-        axis, result = self.scatter.axis, self.anchor.type
+        combiner, axis, result = self.scatter.combiner, self.scatter.axis, self.anchor.type
 
         def walk(vectors: list[Lanes]) -> None:
             lines = [(lanes, (*item[:-1], lanes.position)) for lanes in vectors]
@@ -56,11 +57,10 @@ class ScatterSchedule(Schedule):
                 row = Reader(kernel, SCALAR).row(self.anchor, axis, where)
                 for lanes, line in lines:
                     at, source = replace(line, axis, row), (*line[:axis], *where, *line[axis + 1 :])
-                    pair = (
-                        kernel.output.load(at, lanes),
-                        Reader(kernel, lanes).read(updates, source),
-                    )
-                    total = arithmetic.apply(self.scatter.combiner, result.dtype, *pair)
+                    total = Reader(kernel, lanes).read(updates, source)
+                    if combiner != REPLACE:
+                        old = kernel.output.load(at, lanes)
+                        total = arithmetic.apply(combiner, result.dtype, old, total)
                     kernel.output.store(at, lanes, total)
 
             kernel.code.each(result.shape[axis], copy)

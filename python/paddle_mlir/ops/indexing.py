@@ -1,0 +1,169 @@
+"""Ops that read or write at the positions that another tensor holds."""
+
+from collections.abc import Sequence
+
+from paddle_mlir import prims
+from paddle_mlir.core import dims
+from paddle_mlir.core.dims import Dim, Shape
+from paddle_mlir.core.dtypes import BOOL, INT64
+from paddle_mlir.core.errors import UnsupportedError
+from paddle_mlir.core.guards import Condition
+from paddle_mlir.ops.arguments import normalize_axis, one_of
+from paddle_mlir.ops.arithmetic import divide
+from paddle_mlir.ops.manipulation import drop_axes, expand, unsqueeze
+from paddle_mlir.ops.registry import op
+from paddle_mlir.prims import Tensor, require
+from paddle_mlir.prims.reduction import identity
+
+_COMBINERS = {
+    "assign": "replace",
+    "add": "add",
+    "mul": "multiply",
+    "multiply": "multiply",
+    "amax": "maximum",
+    "amin": "minimum",
+}
+
+
+def _from_front(index: Tensor, size: Dim) -> Tensor:
+    """A negative index counts from the end. One that is too negative stays as it is."""
+    require(index.dtype.kind == "i", f"indices must be integers, not {index.dtype}")
+    index = prims.convert(index, INT64)
+    return prims.select(prims.minimum(index < 0, index >= -size), index + size, index)
+
+
+def _checked(given: Tensor, size: Dim, axis: int) -> Tensor:
+    """In a flat tensor, an index that is out of range may still land on an element."""
+    index = _from_front(given, size)
+    is_inside = prims.minimum(index >= 0, index < size)
+    return prims.check(index, is_inside, f"an index is out of range for axis {axis}")
+
+
+def _offsets(coordinates: Sequence[Tensor], shape: Shape) -> Tensor:
+    total = prims.known(0, INT64)
+    for axis, (index, size) in enumerate(zip(coordinates, shape, strict=True)):
+        total = total * size + _checked(index, size, axis)
+    return total
+
+
+def _merged(x: Tensor, count: int) -> Tensor:
+    """With its first axes as one."""
+    return prims.reshape(x, (dims.product(x.shape[:count]), *x.shape[count:]))
+
+
+def _as_vector(index: Tensor) -> Tensor:
+    return drop_axes(index, (1,)) if index.shape[1:] == (1,) else index
+
+
+@op
+def gather(x: Tensor, index: Tensor, axis: int) -> Tensor:
+    return index_select(x, _as_vector(index), axis=axis)
+
+
+@op
+def index_select(x: Tensor, index: Tensor, *, axis: int) -> Tensor:
+    require(x.rank > 0, "a scalar cannot be indexed")
+    axis = normalize_axis(axis, x.rank)
+    return prims.gather(x, _from_front(index, x.shape[axis]), axis)
+
+
+@op
+def gather_nd(x: Tensor, index: Tensor) -> Tensor:
+    depth = index.shape[-1] if index.rank else None
+    if not isinstance(depth, int) or not 0 < depth <= x.rank:
+        raise UnsupportedError(
+            f"the last axis of {index.type} must have a fixed size, from 1 to {x.rank}"
+        )
+    last = index.rank - 1
+    columns = [drop_axes(prims.take_range(index, last, at, 1), (last,)) for at in range(depth)]
+    return prims.gather(_merged(x, depth), _offsets(columns, x.shape[:depth]), 0)
+
+
+def _along_axis(arr: Tensor, indices: Tensor, axis: int) -> Tensor:
+    """The offsets of the elements with these indices on one axis, and their own on the rest."""
+    require(arr.rank == indices.rank > 0, message := f"{indices.type} does not suit {arr.type}")
+    axis, own = normalize_axis(axis, arr.rank), dims.indices(indices.shape)
+    for other in set(range(arr.rank)) - {axis}:
+        require(Condition(arr.shape[other], ">=", indices.shape[other]), message)
+    start = prims.iota(indices.shape, dims.ravel((*own[:axis], 0, *own[axis + 1 :]), arr.shape))
+    return start + _checked(indices, arr.shape[axis], axis) * dims.product(arr.shape[axis + 1 :])
+
+
+@op
+def take_along_axis(arr: Tensor, indices: Tensor, *, axis: int) -> Tensor:
+    return prims.gather(_merged(arr, arr.rank), _along_axis(arr, indices, axis), 0)
+
+
+@op
+def index_sample(x: Tensor, index: Tensor) -> Tensor:
+    require(x.rank == 2, f"{x.type} is not a matrix")
+    return take_along_axis(x, prims.check(index, index >= 0, "an index is negative"), axis=1)
+
+
+@op
+def put_along_axis(
+    arr: Tensor, indices: Tensor, values: Tensor, *, axis: int, reduce: str, include_self: bool
+) -> Tensor:
+    offsets, flat = _along_axis(arr, indices, axis), _merged(arr, arr.rank)
+    require(values.rank == indices.rank, message := f"{values.type} does not suit {indices.type}")
+    for each, size in enumerate(indices.shape):
+        require(Condition(values.shape[each], ">=", size), message)
+        values = prims.take_range(values, each, 0, size)
+    combiner = _COMBINERS.get(one_of("reduce", reduce, *_COMBINERS, "mean"), "add")
+
+    def put(start: Tensor, updates: Tensor) -> Tensor:
+        if not include_self and combiner != "replace":
+            neutral = prims.known(identity(combiner, arr.dtype), arr.dtype)
+            start = prims.scatter("replace", start, offsets, expand(neutral, offsets.shape), 0)
+        return prims.scatter(combiner, start, offsets, updates, 0)
+
+    out = put(flat, values)
+    if reduce == "mean":
+        one = prims.known(1, arr.dtype)
+        out = divide(out, put(expand(one, flat.shape), expand(one, offsets.shape)))
+    return prims.reshape(out, arr.shape)
+
+
+@op
+def scatter(x: Tensor, index: Tensor, updates: Tensor, *, overwrite: bool) -> Tensor:
+    require(x.rank > 0, "a scalar cannot be indexed")
+    rows = _from_front(_as_vector(index), x.shape[0])
+    if rows.rank == 1 and updates.rank:
+        # Updates past the last index are ignored.
+        require(Condition(updates.shape[0], ">=", rows.shape[0]), "there are too few updates")
+        updates = prims.take_range(updates, 0, 0, rows.shape[0])
+    if overwrite:
+        return prims.scatter("replace", x, rows, updates, 0)
+    zeros = prims.broadcast_to(prims.known(0, x.dtype), updates.shape)
+    return prims.scatter("add", prims.scatter("replace", x, rows, zeros, 0), rows, updates, 0)
+
+
+@op
+def index_put(x: Tensor, indices: list[Tensor], value: Tensor, *, accumulate: bool) -> Tensor:
+    if any(each.dtype == BOOL for each in indices):
+        raise UnsupportedError("masks as indices are not supported")
+    require(len(indices) <= x.rank, f"{x.type} takes at most {x.rank} indices")
+    offsets, merged = _offsets(indices, x.shape[: len(indices)]), _merged(x, len(indices))
+    shape = offsets.shape + merged.shape[1:]
+    updates = expand(prims.reshape(value, ()) if value.type.size == 1 else value, shape)
+    out = prims.scatter("add" if accumulate else "replace", merged, offsets, updates, 0)
+    return prims.reshape(out, x.shape)
+
+
+@op
+def embedding(x: Tensor, weight: Tensor, *, padding_idx: int) -> Tensor:
+    require(weight.rank == 2, f"the table must be a matrix, not {weight.type}")
+    rows = prims.gather(weight, x, axis=0)
+    if padding_idx == -1:
+        return rows
+    return prims.select(prims.equal(unsqueeze(x, (-1,)), padding_idx), 0, rows)
+
+
+@op
+def embedding_grad(x: Tensor, weight: Tensor, out_grad: Tensor, *, padding_idx: int) -> Tensor:
+    require(weight.rank == 2, f"the table must be a matrix, not {weight.type}")
+    zeros = prims.broadcast_to(prims.known(0, out_grad.dtype), weight.shape)
+    if padding_idx != -1:
+        # The padding row is not trained.
+        out_grad = prims.select(prims.equal(unsqueeze(x, (-1,)), padding_idx), 0, out_grad)
+    return prims.scatter("add", zeros, x, out_grad, axis=0)

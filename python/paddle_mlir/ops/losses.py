@@ -1,0 +1,62 @@
+"""Loss functions."""
+
+from paddle_mlir import prims
+from paddle_mlir.core.dtypes import INT64
+from paddle_mlir.ops.arguments import normalize_axis
+from paddle_mlir.ops.indexing import take_along_axis
+from paddle_mlir.ops.normalization import log_softmax
+from paddle_mlir.ops.registry import op
+from paddle_mlir.prims import Tensor
+
+
+@op
+def bce_loss(input: Tensor, label: Tensor) -> Tensor:
+    p = prims.check(input, prims.minimum(input >= 0, input <= 1), "an input is not from 0 to 1")
+    miss, hit = (prims.maximum(prims.log(each), -100) for each in (1 - p, p))
+    return (label - 1) * miss - label * hit
+
+
+@op
+def huber_loss(input: Tensor, label: Tensor, *, delta: float) -> tuple[Tensor, Tensor]:
+    size = prims.absolute(residual := label - input)
+    return prims.select(size <= delta, 0.5 * size * size, delta * (size - 0.5 * delta)), residual
+
+
+@op
+def sigmoid_cross_entropy_with_logits(
+    x: Tensor, label: Tensor, pos_weight: Tensor | None, *, normalize: bool, ignore_index: int
+) -> Tensor:
+    # -log(sigmoid(x)), without overflow. Paddle's kernel weights it whatever the label.
+    surprise = prims.maximum(-x, 0) + prims.log(1 + prims.exp(-prims.absolute(x)))
+    surprise = surprise if pos_weight is None else surprise * pos_weight
+    is_ignored = prims.equal(prims.convert(label, INT64), ignore_index)
+    loss = prims.select(is_ignored, 0, (1 - label) * x + surprise)
+    if not normalize:
+        return loss
+    counted = prims.convert(prims.equal(is_ignored, False), x.dtype)
+    return loss / prims.maximum(prims.reduce("add", counted, range(x.rank)), 1e-5)
+
+
+@op
+def cross_entropy_with_softmax(
+    input: Tensor,
+    label: Tensor,
+    *,
+    soft_label: bool,
+    use_softmax: bool,
+    ignore_index: int,
+    axis: int,
+) -> tuple[Tensor, Tensor]:
+    axis = normalize_axis(axis, input.rank)
+    # Paddle keeps the logarithm of 0 finite.
+    logs = log_softmax(input, axis=axis) if use_softmax else prims.maximum(prims.log(input), -1e20)
+    probabilities = prims.exp(logs) if use_softmax else input
+    if soft_label:
+        return probabilities, -prims.reduce("add", label * logs, [axis])
+    classes = prims.convert(label, INT64)
+    is_ignored = prims.equal(classes, ignore_index)
+    classes = prims.select(is_ignored, 0, classes)
+    chosen = take_along_axis(
+        logs, prims.check(classes, classes >= 0, "a label is negative"), axis=axis
+    )
+    return probabilities, prims.select(is_ignored, 0, -chosen)

@@ -1,0 +1,59 @@
+"""Ops that add a margin around a tensor."""
+
+from paddle_mlir import prims
+from paddle_mlir.core.dims import Dim, Shape
+from paddle_mlir.core.guards import Condition
+from paddle_mlir.ops.arguments import Ints, one_of
+from paddle_mlir.ops.arithmetic import as_scalar
+from paddle_mlir.ops.registry import op
+from paddle_mlir.prims import Tensor, require
+from paddle_mlir.prims.movement import replace
+
+
+def _padded(x: Tensor, axis: int, before: Dim, after: Dim, mode: str, value: Tensor) -> Tensor:
+    size = x.shape[axis]
+    for width in (before, after):
+        require(Condition(width, ">=", 0), f"the padding {width} is negative")
+        room = {"constant": width, "replicate": width * size, "reflect": size - 1}.get(mode, size)
+        require(
+            Condition(room, ">=", width), f"a padding of {width} does not suit a size of {size}"
+        )
+
+    def margin(width: Dim, is_before: bool) -> Tensor:
+        match mode:
+            case "constant":
+                return prims.broadcast_to(value, replace(x.shape, axis, width))
+            case "replicate":
+                return prims.take_range(x, axis, 0 if is_before else size - 1, width, step=0)
+            case "reflect":
+                return prims.take_range(x, axis, width if is_before else size - 2, width, step=-1)
+        return prims.take_range(x, axis, size - width if is_before else 0, width)
+
+    ends = [[margin(n, is_before)] * (n != 0) for n, is_before in ((before, True), (after, False))]
+    return prims.concatenate([*ends[0], x, *ends[1]], axis)
+
+
+@op
+def pad(x: Tensor, pad_value: Tensor, *, paddings: Ints) -> Tensor:
+    require(len(paddings) == 2 * x.rank, f"{x.type} takes {2 * x.rank} paddings")
+    for axis in range(x.rank):
+        x = _padded(
+            x,
+            axis,
+            paddings[2 * axis],
+            paddings[2 * axis + 1],
+            "constant",
+            as_scalar(pad_value, x.dtype),
+        )
+    return x
+
+
+@op
+def pad3d(x: Tensor, paddings: Shape, *, mode: str, pad_value: float, data_format: str) -> Tensor:
+    require(x.rank == 5 and len(paddings) == 6, "it takes five axes and six paddings")
+    one_of("mode", mode, "constant", "reflect", "replicate", "circular")
+    width = 4 if one_of("data_format", data_format, "NCDHW", "NDHWC") == "NCDHW" else 3
+    # The paddings start with the width's.
+    for number, (before, after) in enumerate(zip(paddings[::2], paddings[1::2], strict=True)):
+        x = _padded(x, width - number, before, after, mode, prims.known(pad_value, x.dtype))
+    return x

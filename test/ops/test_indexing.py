@@ -1,0 +1,56 @@
+import paddle
+from paddle import _C_ops as ops
+
+from oracle import f32, given, table, typed
+
+X = f32((4, 7), 5, 11)
+
+
+def ids(*shape, low=-4, high=4, dtype="int64"):
+    return typed(dtype, *shape, low=low, high=high)
+
+
+def put(reduce, include_self=True):
+    return lambda x, at, new: ops.put_along_axis(x, at, new, 1, reduce, include_self)
+
+
+test_op = table(
+    gather=(lambda x, at: [paddle.gather(x, at, axis) + 1 for axis in (0, 1, -1)], X, ids((6, 1))),
+    gather_by_a_column=(paddle.gather, X, ids(3, 1, dtype="int32")),
+    gather_by_a_scalar=(paddle.gather, X, ids()),
+    index_select=(lambda x, at: paddle.index_select(x, at, 2), X, ids((20, 3))),
+    gather_nd=(lambda x, a, b: [x.gather_nd(a), x.gather_nd(b)], X, ids(2, (9, 1), 2), ids(13, 3)),
+    take_along_axis=(
+        lambda x, at: [ops.take_along_axis(x, at, axis) for axis in (0, 1, 2)],
+        X,
+        ids(3, 2, 9, low=0, high=2),
+    ),
+    take_from_the_end=(lambda x, at: ops.take_along_axis(x, at, 1), f32(3, 4), ids(3, 4)),
+    index_sample=(paddle.index_sample, f32((3, 1), 9), ids((3, 1), 19, low=0, high=9)),
+    scatter=(
+        lambda x, at, new: [paddle.scatter(x, at, new, mode) for mode in (True, False)],
+        X,
+        ids((6, 2), low=0),
+        f32((6, 2), 5, 11),
+    ),
+    scatter_into_a_vector=(paddle.scatter, f32(9), given([3, -1, 3], "int32"), f32(3)),
+    put_along_axis=(
+        lambda *all: [put(each)(*all) for each in ("assign", "add", "mul", "amax", "amin", "mean")],
+        X,
+        ids(3, 7, 9, low=0),
+        f32(3, 7, 9),
+    ),
+    put_along_axis_without_self=(
+        lambda *all: [put(each, False)(*all) for each in ("add", "mul", "amax", "mean")],
+        X,
+        ids(3, 7, 9, low=0),
+        f32(3, 7, 9),
+    ),
+    index_put=(
+        lambda x, a, b, new: [paddle.index_put(x, (a, b), new, mode) for mode in (True, False)],
+        X,
+        given([0, -1, 2], "int64"),
+        given([4, 1, -2], "int64"),
+        f32(11),
+    ),
+)
