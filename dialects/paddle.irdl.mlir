@@ -9453,6 +9453,12 @@ irdl.dialect @prim {
     irdl.results(out: %3)
     irdl.attributes {"combiner" = %4, "axis" = %5}
   }
+  irdl.operation @argsort {
+    %0 = irdl.any %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"axis" = %2, "count" = %3, "descending" = %4}
+  }
   irdl.operation @reduce_window {
     %0 = irdl.any %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
     irdl.operands(x: %0)

@@ -46,6 +46,8 @@ def test_unsupported_uses(function, inputs, message):
         (lambda x: x.reshape([-1, 4]), [(3, 3)], r"cannot reshape float32\[3, 3\] to \[-1, 4\]"),
         (lambda x: x[:, 5], [(2, 3)], "index 5 is out of range for axis 1 of size 3"),
         (lambda x: x.max(0), [(0, 3)], "an empty axis"),
+        (lambda x: x.topk(4), [(2, 3)], "cannot take 4 elements from axis 1"),
+        (lambda x: F.pad(x, [3, 0], "reflect"), [(1, 1, 3)], "a padding of 3 does not suit"),
         (lambda x: x.squeeze(0), [(2, 3)], "axis 0 has size 2"),
         (
             lambda x: F.max_pool2d(x, 4, 1),

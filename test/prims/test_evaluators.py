@@ -17,6 +17,8 @@ CASES = {
     "scatter": lambda w: paddle._C_ops.embedding_grad(
         weight(2, 4, 6, low=0, high=5).cast("int64"), weight(5, 7), w, 1, False
     ),
+    "argsort": lambda w: w.floor().argsort(2, True, stable=True).cast("float32") + w.sort(1),
+    "check": lambda w: (99 // (w * 5 + 7).cast("int64")).cast("float32"),
     "reindex": lambda w: paddle.concat([w[:, 1:], w.tile([1, 2, 1, 1])], 1).transpose([3, 0, 2, 1]),
     "elementwise": lambda w: F.gelu(w) + paddle.triu(w * 9).cast("int32").cast("float32"),
 }

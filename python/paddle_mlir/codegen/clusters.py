@@ -24,8 +24,9 @@ from paddle_mlir.prims.movement import pick
 POINTWISE = (prims.Elementwise, prims.Convert)
 # These hold a tile of results in registers, and push it through the ops after them.
 PRODUCERS = (prims.Conv, prims.Contract, prims.ReduceWindow, prims.Scan)
-# A scatter's elements are final only once the last update is in memory.
-_ALWAYS_STORED = (prims.Materialize, prims.Constant, prims.Scatter)
+# A scatter's or a sort's elements are final only once all its work is in memory.
+_ALWAYS_STORED = (prims.Materialize, prims.Constant, prims.Scatter, prims.Argsort)
+_ANCHORS = (*PRODUCERS, prims.Reduce, prims.Concatenate, prims.Scatter, prims.Argsort)
 
 
 class Kind(Enum):
@@ -85,6 +86,8 @@ def _operand_paths(op: PrimOp, path: Path) -> list[Path]:
             return [then(Step(Kind.COLLAPSE, axes))]
         case prims.Gather():
             return [then(Step(Kind.REPEAT, op.result)), then(Step(Kind.SELECT, op.result))]
+        case prims.Argsort():
+            return [(Step(Kind.REPEAT, op.result),)]
         case prims.Scatter():
             # Each group of columns reads all the indices.
             kinds = Kind.SELECT, Kind.REPEAT, Kind.SELECT
@@ -161,7 +164,7 @@ class Cluster:
     def add(self, op: PrimOp, paths: set[Path]) -> list[tuple[ir.Value, Path]]:
         """Take an op in, and say along which paths it reads its operands."""
         self.members[op.result] = op
-        if isinstance(op.primitive, (*PRODUCERS, prims.Reduce, prims.Concatenate, prims.Scatter)):
+        if isinstance(op.primitive, _ANCHORS):
             self.anchor, (self.anchor_path,) = op, paths
         return [
             read

@@ -150,6 +150,15 @@ class Emitter:
 
         self.loop(stop, turn, start=start, extent=extent)
 
+    def repeat(self, body: Callable[[Carried], tuple[ir.Value, Carried]], carried: Carried) -> None:
+        """Run `body` once, and then again for as long as it says."""
+        types = [value.type for value in carried]
+        loop = scf.WhileOp(types, carried)
+        with self._inside(turn := loop.before.blocks.append(*types)):
+            scf.ConditionOp(*body(list(turn.arguments)))
+        with ir.InsertionPoint(between := loop.after.blocks.append(*types)):
+            scf.YieldOp(list(between.arguments))
+
     def nest(
         self, shape: Shape, body: Callable[[Index, Carried], Carried], carried: Carried
     ) -> Carried:

@@ -42,6 +42,7 @@ PRIMITIVES: dict[str, type[Primitive]] = {
         prims.Reduce,
         prims.Scan,
         prims.Scatter,
+        prims.Argsort,
         prims.ReduceWindow,
         prims.Conv,
         prims.Contract,

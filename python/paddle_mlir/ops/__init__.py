@@ -17,6 +17,7 @@ from paddle_mlir.ops import (  # noqa: F401 (importing a family defines its ops)
     resizing,
     sampling,
     slicing,
+    sorting,
 )
 from paddle_mlir.ops.registry import FEEDS, FETCH, definition, is_supported
 from paddle_mlir.ops.signatures import Signature, signatures

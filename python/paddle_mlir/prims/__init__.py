@@ -41,11 +41,13 @@ from paddle_mlir.prims.movement import (
 )
 from paddle_mlir.prims.primitive import Primitive
 from paddle_mlir.prims.reduction import Reduce, Scan, Scatter, reduce, scan, scatter
+from paddle_mlir.prims.sorting import Argsort, argsort
 from paddle_mlir.prims.sources import Constant, Iota, iota
 from paddle_mlir.prims.tracing import Operand, Tensor, bind, known, require, unify
 from paddle_mlir.prims.windows import Conv, ReduceWindow
 
 __all__ = [
+    "Argsort",
     "Check",
     "Concatenate",
     "Constant",
@@ -67,6 +69,7 @@ __all__ = [
     "Tensor",
     "absolute",
     "apply",
+    "argsort",
     "bind",
     "broadcast_shapes",
     "broadcast_to",

@@ -21,6 +21,7 @@ from paddle_mlir.backends.cpu.reductions import ColumnSchedule, RowSchedule
 from paddle_mlir.backends.cpu.scans import ScanSchedule
 from paddle_mlir.backends.cpu.scatters import ScatterSchedule
 from paddle_mlir.backends.cpu.schedule import Schedule
+from paddle_mlir.backends.cpu.sorts import SortSchedule
 from paddle_mlir.backends.cpu.windows import WindowSchedule
 from paddle_mlir.codegen.clusters import Cluster
 from paddle_mlir.codegen.elements import Kernel
@@ -110,6 +111,8 @@ def schedule_for(cluster: Cluster, cpu: Cpu) -> Schedule:
             schedule = ScanSchedule
         case prims.Scatter():
             schedule = ScatterSchedule
+        case prims.Argsort():
+            schedule = SortSchedule
         case _:
             schedule = MapSchedule
     return schedule(cluster, cpu)
