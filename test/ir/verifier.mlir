@@ -121,3 +121,36 @@ func.func @shape_rule(%x: tensor<2x3xf32>) {
   "prim.reduce"(%x) {combiner = "add", axes = [1]} : (tensor<2x3xf32>) -> tensor<2xf32>
   return
 }
+
+// -----
+
+!placed = !pd_kernel.dense<"cpu", tensor<f32>>
+#none = array<i32: 0, 0, 0, 0, 0, 0, 0, 0>
+
+func.func @no_body() {
+  // expected-error @below {{there is no function @nowhere}}
+  "pd_kernel.fused_kernel"() {body = @nowhere, operandSegmentSizes = #none} : () -> !placed
+  return
+}
+
+func.func @other_types() {
+  // expected-error @below {{the operand and result types differ from those of @negated}}
+  "pd_kernel.initializer"() {body = @negated, operandSegmentSizes = #none} : () -> !placed
+  return
+}
+
+func.func private @negated(%x: tensor<f32>) -> tensor<f32> {
+  %y = "prim.negate"(%x) : (tensor<f32>) -> tensor<f32>
+  return %y : tensor<f32>
+}
+
+func.func @view(%x: !placed) {
+  // expected-error @below {{cannot reshape float32[] to [2]}}
+  "pd_kernel.view"(%x) : (!placed) -> !pd_kernel.dense<"cpu", tensor<2xf32>>
+  return
+}
+
+// -----
+
+// expected-error @unknown {{the IR has format version 2}}
+module attributes {pir.format_version = 2} {}

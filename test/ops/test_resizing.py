@@ -3,7 +3,7 @@ import paddle.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
 
-from oracle import check, f32, table, weight
+from oracle import check, f32, table, typed, weight
 
 X = f32((1, 2), 9, (5, 12), (11, 4))
 
@@ -49,6 +49,14 @@ test_op = table(
     bicubic=(resize(size=[13, 3], mode="bicubic"), X),
     bicubic_with_corners=(resize(scale_factor=2.5, mode="bicubic", align_corners=True), X),
     bicubic_to_one_pixel=(resize(size=[1, 4], mode="bicubic"), X),
+    float64=(
+        lambda x: [
+            F.interpolate(x, [5, 19], mode=mode, align_corners=corners)
+            for mode in ("bilinear", "bicubic")
+            for corners in (True, False)
+        ],
+        typed("float64", 1, 2, (4, 9), 7),
+    ),
     linear=(resize(size=[17], mode="linear", data_format="NCW"), f32(2, 3, (5, 40))),
     linear_channels_last=(
         resize(scale_factor=2, mode="linear", data_format="NWC"),

@@ -26,16 +26,17 @@ class _Target:
     is_resized: Dim
     """0 if no axis changes its size. Paddle then copies the input, whatever the scale."""
 
-    def positions(self, align_corners: bool, is_centred: bool, dtype: DType) -> Tensor:
-        """Where each cell of the result lies in the input."""
+    def positions(self, align_corners: bool, is_centred: bool, dtype: DType = FLOAT32) -> Tensor:
+        """Where each cell of the result lies in the input. Paddle's step is always a float32."""
         if align_corners:
-            step = prims.scalar(self.old - 1, dtype) / dims.maximum(self.size - 1, 1)
+            step = prims.scalar(self.old - 1, FLOAT32) / dims.maximum(self.size - 1, 1)
         elif self.scale:
-            step = prims.scalar(1 / self.scale, dtype) * self.is_resized + (1 - self.is_resized)
+            step = prims.scalar(1 / self.scale, FLOAT32) * self.is_resized + (1 - self.is_resized)
         else:
-            step = prims.scalar(self.old, dtype) / self.size
+            step = prims.scalar(self.old, FLOAT32) / self.size
         # A size of 1 has no step.
         step = step * dims.maximum(dims.minimum(self.size - 1, 1), 1 - self.is_resized)
+        step = prims.convert(step, dtype)
         cells = prims.iota((self.size,), dims.indices((self.size,))[0], dtype)
         return (cells + 0.5) * step - 0.5 if is_centred else cells * step
 
@@ -128,7 +129,7 @@ def _nearest(x: Tensor, target: _Target, align_corners: bool) -> Tensor:
         if target.size == target.old * factor and target.scale in (None, factor):
             shape = replace(x.shape, axis, target.size)
             return prims.reindex(x, shape, lambda *at, by=factor: replace(at, axis, at[axis] // by))
-    position = target.positions(align_corners, is_centred=False, dtype=FLOAT32)
+    position = target.positions(align_corners, is_centred=False)
     cells = prims.convert(prims.convert(position, FLOAT64) + 0.5 * align_corners, INT64)
     return prims.gather(x, prims.minimum(cells, target.old - 1), axis)
 
@@ -138,7 +139,7 @@ def _weighted(x: Tensor, axis: int, first: Tensor, weights: list[Tensor]) -> Ten
     start, shape = prims.convert(first, INT64), first.shape + (1,) * (x.rank - axis - 1)
     terms = [
         prims.gather(x, prims.clamp(start + tap, 0, x.shape[axis] - 1), axis)
-        * prims.reshape(weight, shape)
+        * prims.reshape(prims.convert(weight, _float(x)), shape)
         for tap, weight in enumerate(weights)
     ]
     return sum(terms[1:], terms[0])
@@ -146,13 +147,16 @@ def _weighted(x: Tensor, axis: int, first: Tensor, weights: list[Tensor]) -> Ten
 
 def _linear(x: Tensor, target: _Target, align_corners: bool, align_mode: int) -> Tensor:
     is_centred = align_mode == 0 and not align_corners
-    position = prims.maximum(target.positions(align_corners, is_centred, _float(x)), 0)
+    position = prims.maximum(target.positions(align_corners, is_centred), 0)
     past = position - (first := prims.floor(position))
     return _weighted(x, target.axis, first, [1 - past, past])
 
 
 def _cubic(x: Tensor, target: _Target, align_corners: bool) -> Tensor:
-    position = target.positions(align_corners, not align_corners, _float(x))
+    position = target.positions(
+        align_corners, not align_corners, FLOAT32 if align_corners else _float(x)
+    )
+    position = prims.convert(position, x.dtype)
     past = position - (first := prims.floor(position))
 
     def near(distance: Tensor) -> Tensor:
