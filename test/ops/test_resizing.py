@@ -57,6 +57,10 @@ test_op = table(
         ],
         typed("float64", 1, 2, (4, 9), 7),
     ),
+    linear_float64=(
+        resize(size=[17], mode="linear", data_format="NCW"),
+        typed("float64", 1, 1, 40),
+    ),
     linear=(resize(size=[17], mode="linear", data_format="NCW"), f32(2, 3, (5, 40))),
     linear_channels_last=(
         resize(scale_factor=2, mode="linear", data_format="NWC"),

@@ -147,7 +147,9 @@ def _weighted(x: Tensor, axis: int, first: Tensor, weights: list[Tensor]) -> Ten
 
 def _linear(x: Tensor, target: _Target, align_corners: bool, align_mode: int) -> Tensor:
     is_centred = align_mode == 0 and not align_corners
-    position = prims.maximum(target.positions(align_corners, is_centred), 0)
+    # Paddle rounds once down an image, and at each step across it.
+    position = target.positions(align_corners, is_centred, FLOAT64 if target.axis == 1 else FLOAT32)
+    position = prims.maximum(prims.convert(position, FLOAT32), 0)
     past = position - (first := prims.floor(position))
     return _weighted(x, target.axis, first, [1 - past, past])
 
