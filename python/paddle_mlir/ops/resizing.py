@@ -27,7 +27,10 @@ class _Target:
     """0 if no axis changes its size. Paddle then copies the input, whatever the scale."""
 
     def positions(self, align_corners: bool, is_centred: bool, dtype: DType = FLOAT32) -> Tensor:
-        """Where each cell of the result lies in the input. Paddle's step is always a float32."""
+        """Where each cell of the result lies in the input.
+
+        Paddle computes it in float32. Only cells that are centred may use another `dtype`.
+        """
         if align_corners:
             step = prims.scalar(self.old - 1, FLOAT32) / dims.maximum(self.size - 1, 1)
         elif self.scale:
@@ -36,6 +39,7 @@ class _Target:
             step = prims.scalar(self.old, FLOAT32) / self.size
         # A size of 1 has no step.
         step = step * dims.maximum(dims.minimum(self.size - 1, 1), 1 - self.is_resized)
+        dtype = dtype if is_centred else FLOAT32
         step = prims.convert(step, dtype)
         cells = prims.iota((self.size,), dims.indices((self.size,))[0], dtype)
         return (cells + 0.5) * step - 0.5 if is_centred else cells * step
@@ -86,7 +90,7 @@ def interpolate(
         if interp_method == "nearest":
             x = _nearest(x, target, align_corners)
         elif interp_method == "bilinear":
-            x = _linear(x, target, align_corners, align_mode)
+            x = _bilinear(x, target, align_corners, align_mode)
         else:
             x = _cubic(x, target, align_corners)
     return from_channels_last(x, data_format)
@@ -110,7 +114,8 @@ def linear_interp(
     order = (0, 1, 2) if is_last else (0, 2, 1)
     x = prims.transpose(x, order)
     (target,) = _targets(x.shape[1:2], out_size, size_tensor, scale_tensor, scale, (out_w,))
-    return prims.transpose(_linear(x, target, align_corners, align_mode), order)
+    position = target.positions(align_corners, align_mode == 0 and not align_corners, _float(x))
+    return prims.transpose(_linear(x, 1, prims.convert(position, x.dtype)), order)
 
 
 def _scaled(size: Dim, scale: float) -> Dim:
@@ -145,20 +150,21 @@ def _weighted(x: Tensor, axis: int, first: Tensor, weights: list[Tensor]) -> Ten
     return sum(terms[1:], terms[0])
 
 
-def _linear(x: Tensor, target: _Target, align_corners: bool, align_mode: int) -> Tensor:
+def _linear(x: Tensor, axis: int, position: Tensor) -> Tensor:
+    position = prims.maximum(position, 0)
+    past = position - (first := prims.floor(position))
+    return _weighted(x, axis, first, [1 - past, past])
+
+
+def _bilinear(x: Tensor, target: _Target, align_corners: bool, align_mode: int) -> Tensor:
     is_centred = align_mode == 0 and not align_corners
     # Paddle rounds once down an image, and at each step across it.
     position = target.positions(align_corners, is_centred, FLOAT64 if target.axis == 1 else FLOAT32)
-    position = prims.maximum(prims.convert(position, FLOAT32), 0)
-    past = position - (first := prims.floor(position))
-    return _weighted(x, target.axis, first, [1 - past, past])
+    return _linear(x, target.axis, prims.convert(position, FLOAT32))
 
 
 def _cubic(x: Tensor, target: _Target, align_corners: bool) -> Tensor:
-    position = target.positions(
-        align_corners, not align_corners, FLOAT32 if align_corners else _float(x)
-    )
-    position = prims.convert(position, x.dtype)
+    position = prims.convert(target.positions(align_corners, not align_corners, _float(x)), x.dtype)
     past = position - (first := prims.floor(position))
 
     def near(distance: Tensor) -> Tensor:
