@@ -12,7 +12,7 @@ from paddle_mlir.backends.cpu.kernels import compile_kernel
 from paddle_mlir.core.dtypes import Array, DType
 from paddle_mlir.core.errors import Error, UnsupportedError
 from paddle_mlir.formats.files import Source
-from paddle_mlir.formats.saving import FORMATS, program_file, render, save_program
+from paddle_mlir.formats.saving import render, save_program
 from paddle_mlir.ir.program import Program
 from paddle_mlir.ir.support import check_supported
 from paddle_mlir.ir.verifier import verify
@@ -52,11 +52,7 @@ def dumps(program: Program, format: str = "mlir", builtin_spelling: bool = False
 def save(program: Program, path: PathLike, format: str | None = None) -> None:
     """Write a program, and its weights beside it. A folder gets `inference.json`, for Paddle."""
     verify(program)
-    path = _path(path)
-    format = format or (path.suffix[1:] if path.suffix and not path.is_dir() else "json")
-    if format not in FORMATS:
-        raise Error(f"{path}: name a folder, or a file that ends in one of {', '.join(FORMATS)}")
-    save_program(program, program_file(path, format), format)
+    save_program(program, _path(path), format, is_folder=os.fspath(path).endswith(os.sep))
 
 
 def _path(path: PathLike) -> Path:

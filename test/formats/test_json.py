@@ -115,6 +115,17 @@ def test_what_is_of_another_dialect_survives():
     assert canonical(through_mlir(paddle_mlir.loads(text))) == canonical(text)
 
 
+@pytest.mark.parametrize(
+    ("name", "format"), [("a/b.v2/", None), ("a", "pir"), ("a/b.mlir", None), ("b.txt", "json")]
+)
+def test_what_is_saved_loads_from_the_same_path(name, format, tmp_path):
+    program = paddle_mlir.load(FIXTURES / "conv_bn_relu_pool")
+    paddle_mlir.save(program, f"{tmp_path}/{name}", format)
+    again = paddle_mlir.load(tmp_path / name)
+    assert again.parameters.keys() == program.parameters.keys()
+    assert paddle_mlir.dumps(again, "pir") == paddle_mlir.dumps(program, "pir")
+
+
 def test_a_model_is_saved_over_itself(tmp_path):
     paddle_mlir.save(paddle_mlir.load(FIXTURES / "conv_bn_relu_pool"), tmp_path)
     program = paddle_mlir.load(tmp_path)

@@ -123,10 +123,6 @@ def _declared(traced: Traced) -> Type:
 
 def _by_rule(signature: Signature, named: dict[str, Type]) -> list[Type] | None:
     operands: list[Any] = list(named.values())
-    if not signature.results:
-        return []
-    if signature.has("inplace") and len(signature.inplace) == len(signature.results):
-        return [operands[signature.inplace[each]] for each in range(len(signature.results))]
     if conversion := re.fullmatch(r"pd_op\.\w+_to_(dense|coo|csr)_sp", signature.name):
         return [_STORAGE[conversion[1]](*_dtype_and_dims(operands[0]))]
     match [named.get(each, each) for each in signature.items("type_rule")]:
@@ -136,7 +132,12 @@ def _by_rule(signature: Signature, named: dict[str, Type]) -> list[Type] | None:
             shapes = [_dtype_and_dims(each)[1] for each in (first, *others)]
             dtype = "bool" if rule == "predicate" else first.dtype
             return [replace(first, dtype=dtype, dims=_broadcast(shapes))]
-    return None
+    # A result has the type of the operand that it overwrites, or that it is the gradient of.
+    gradients = {f"{name}_grad": type for name, type in named.items()}
+    found = [gradients.get(slot.name) for slot in signature.results]
+    for result, operand in signature.inplace.items():
+        found[result] = operands[operand]
+    return None if None in found else [each for each in found if each]
 
 
 def _dtype_and_dims(type: object) -> tuple[Any, Sequence[int]]:

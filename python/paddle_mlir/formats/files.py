@@ -84,8 +84,9 @@ def declared_parameters(program: Program) -> dict[str, TensorType]:
 
 
 def _program_file(folder: Path) -> Path:
-    if (folder / "inference.json").exists():
-        return folder / "inference.json"
+    for suffix in ("json", "mlir", "pir"):
+        if (file := folder / f"inference.{suffix}").exists():
+            return file
     paired = [file.with_suffix(".json") for file in sorted(folder.glob("*.pdiparams"))]
     files = [file for file in paired if file.exists()] or sorted(folder.glob("*.pdmodel"))
     files = files or sorted(folder.glob("*.json"))

@@ -29,24 +29,28 @@ def render(program: Program, format: str, builtin_spelling: bool = False) -> str
         return write_json(module) if format == "json" else write_text(module, builtin_spelling)
 
 
-def save_program(program: Program, file: Path, format: str) -> None:
+def save_program(program: Program, path: Path, format: str | None, is_folder: bool) -> None:
     """Neither file is replaced until both are complete."""
+    is_folder = is_folder or path.is_dir() or not (path.suffix or path.exists())
+    format = format or ("json" if is_folder else path.suffix[1:])
+    if format not in FORMATS:
+        raise Error(f"{path}: name a folder, or a file that ends in one of {', '.join(FORMATS)}")
     text, weights = render(program, format), _weights(program)
+    file = _program_file(path, format, is_folder)
     with ExitStack() as files:
         files.enter_context(replacing(file)).write(text.encode())
         if weights and (file.is_file() or not file.exists()):
             write_pdiparams(files.enter_context(replacing(file.with_suffix(".pdiparams"))), weights)
 
 
-def program_file(path: Path, format: str) -> Path:
-    """A path with no suffix is a folder, which is made if need be."""
-    if not (path.is_dir() or (not path.suffix and not path.exists())):
-        return path
+def _program_file(path: Path, format: str, is_folder: bool) -> Path:
+    """The folders on the way are made if need be."""
+    file = path / f"inference.{format}" if is_folder else path
     try:
-        path.mkdir(parents=True, exist_ok=True)
+        file.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise Error(f"{path}: {error.strerror}") from None
-    return path / f"inference.{format}"
+        raise Error(f"{file.parent}: {error.strerror}") from None
+    return file
 
 
 def _weights(program: Program) -> dict[str, Array]:
