@@ -42,7 +42,7 @@ def assert_close(got, want, tolerance=None):
             np.testing.assert_array_equal(ours, theirs, strict=True)
             continue
         share = tolerance or {2: 1e-3, 4: 2e-5, 8: 1e-12}[theirs.dtype.itemsize]
-        scale = np.abs(theirs[np.abs(theirs) < 1e30]).max(initial=0)
+        scale = np.abs(theirs[np.abs(theirs) < np.float32(1e30)]).max(initial=0)
         np.testing.assert_allclose(ours, theirs, rtol=share, atol=share * scale, strict=True)
 
 

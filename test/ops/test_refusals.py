@@ -24,7 +24,7 @@ def test_all_unsupported_ops_are_listed_at_once():
             [f32(6), typed("int64", 2)],
             "pd_op.reshape: operand 'shape': only constants",
         ),
-        (lambda x: x.cast("float32"), [typed("float16", 2)], "pd_op.cast: computing in float16"),
+        (lambda x: x.cast("float8_e5m2"), [f32(2)], "pd_op.cast: computing in float8_e5m2"),
         (
             lambda x: F.dropout(x, 0.5, training=False).get_defining_op().result(1),
             [f32(2, 3)],

@@ -7,7 +7,7 @@ import numpy as np
 from mlir import ir
 from mlir.dialects import arith, math, vector
 
-from paddle_mlir.core.dtypes import BOOL, DType
+from paddle_mlir.core.dtypes import BOOL, DType, is_half
 from paddle_mlir.prims.elementwise import truncation_type
 
 Float, Int = arith.CmpFPredicate, arith.CmpIPredicate
@@ -15,7 +15,7 @@ Float, Int = arith.CmpFPredicate, arith.CmpIPredicate
 
 def scalar_type(dtype: DType) -> ir.Type:
     bits = 1 if dtype == BOOL else 8 * dtype.itemsize
-    return ir.Type.parse(f"{'f' if dtype.kind == 'f' else 'i'}{bits}")
+    return ir.Type.parse(f"{'f' if dtype.kind == 'f' and not is_half(dtype) else 'i'}{bits}")
 
 
 def width_of(value: ir.Value) -> int | None:
@@ -43,6 +43,8 @@ def number(value: float, element: ir.Type) -> ir.Value:
 
 
 def constant(value: float, dtype: DType) -> ir.Value:
+    if is_half(dtype):
+        value = np.array(value, dtype).view(np.int16).item()
     return number(value, scalar_type(dtype))
 
 

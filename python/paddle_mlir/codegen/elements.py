@@ -8,14 +8,14 @@ from mlir import ir
 from mlir.dialects import arith, vector
 
 from paddle_mlir import prims
-from paddle_mlir.codegen import arithmetic
+from paddle_mlir.codegen import arithmetic, halves
 from paddle_mlir.codegen.approximations import FLOAT32_FUNCTIONS
 from paddle_mlir.codegen.clusters import Cluster
 from paddle_mlir.codegen.emitter import Emitter, i64
 from paddle_mlir.codegen.lanes import SCALAR, Buffer, Lanes, busy, from_lanes, lane_numbers
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index
-from paddle_mlir.core.dtypes import BOOL, FLOAT32, INT64, DType
+from paddle_mlir.core.dtypes import BOOL, FLOAT32, INT64, DType, is_half
 from paddle_mlir.ir.prim_ops import PrimOp
 
 
@@ -38,6 +38,14 @@ class Kernel:
         Reader(self, lanes, {self.cluster.anchor.result: value}).store(
             self.cluster.root_position(position)
         )
+
+
+def _convert(x: ir.Value, source: DType, target: DType) -> ir.Value:
+    if is_half(source):
+        x, source = halves.widen(x, source), FLOAT32
+    if is_half(target):
+        return halves.narrow(arithmetic.convert(x, source, FLOAT32), target)
+    return arithmetic.convert(x, source, target)
 
 
 @dataclass(eq=False)
@@ -72,7 +80,7 @@ class Reader:
                     return FLOAT32_FUNCTIONS[function](*operands)
                 return arithmetic.apply(function, dtype, *operands)
             case prims.Convert(dtype):
-                return arithmetic.convert(
+                return _convert(
                     self.read(op.operands[0], position), op.operand_types[0].dtype, dtype
                 )
             case prims.Reindex() as view:
@@ -87,7 +95,7 @@ class Reader:
             case prims.Constant(dtype=dtype, value=data):
                 return arithmetic.constant(np.frombuffer(data, dtype).item(), dtype)
             case prims.Iota(dtype=dtype, formula=formula):
-                return arithmetic.convert(self._index(dims.at(formula, position)), INT64, dtype)
+                return _convert(self._index(dims.at(formula, position)), INT64, dtype)
             case prims.Check():
                 self._check(op, self.read(op.operands[1], position))
                 return self.read(op.operands[0], position)

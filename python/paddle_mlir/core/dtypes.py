@@ -83,6 +83,11 @@ def is_float(dtype: DType) -> bool:
     return "float" in dtype.name
 
 
+def is_half(dtype: DType) -> bool:
+    """These are moved, selected and converted as they are. Arithmetic on them is in float32."""
+    return dtype.itemsize == 2 and is_float(dtype)
+
+
 def is_computable(dtype: DType) -> bool:
-    """Whether kernels can work on this type. The others can only be stored and converted."""
-    return dtype.kind in "biu" or dtype in (FLOAT32, FLOAT64)
+    """Whether kernels can work on this type. The others can only be stored, and cast at load."""
+    return dtype.kind in "biu" or dtype in (FLOAT32, FLOAT64) or is_half(dtype)

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from paddle_mlir.core.errors import located
 from paddle_mlir.ops.arguments import CONVERTERS, Traced
+from paddle_mlir.ops.precision import call_with_halves
 from paddle_mlir.ops.signatures import Signature, signatures
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -56,7 +57,8 @@ class Definition:
         for parameter, operand in zip(positional, operands, strict=True):
             with located(f"operand '{parameter.name}'"):
                 arguments.append(CONVERTERS[parameter.annotation](operand))
-        results = self.function(*arguments, **{name: attributes[name] for name in keywords})
+        options = {name: attributes[name] for name in keywords}
+        results = call_with_halves(self.function, arguments, options)
         return list(results) if isinstance(results, tuple) else [results]
 
 

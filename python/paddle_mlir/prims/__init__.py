@@ -21,6 +21,7 @@ from paddle_mlir.prims.elementwise import (
     select,
     sqrt,
     tanh,
+    widened,
 )
 from paddle_mlir.prims.movement import (
     Concatenate,
@@ -103,4 +104,5 @@ __all__ = [
     "tanh",
     "transpose",
     "unify",
+    "widened",
 ]

@@ -10,7 +10,7 @@ import numpy as np
 
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Expr
-from paddle_mlir.core.dtypes import BOOL, Array, DType, is_float
+from paddle_mlir.core.dtypes import BOOL, FLOAT32, Array, DType, is_float, is_half
 from paddle_mlir.core.errors import Error
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.prims.movement import broadcast_shapes, broadcast_to
@@ -58,6 +58,15 @@ FUNCTIONS = {
 }
 
 
+class HalfArithmeticError(Error):
+    """A primitive was asked to compute in a 16-bit float."""
+
+
+def require_full_width(dtype: DType) -> None:
+    if is_half(dtype):
+        raise HalfArithmeticError(f"there is no arithmetic in {dtype}; convert it to float32")
+
+
 @dataclass(frozen=True)
 class Elementwise(Primitive):
     """One of FUNCTIONS, on operands of one shape."""
@@ -72,6 +81,8 @@ class Elementwise(Primitive):
             require(dtypes.pop(0) == BOOL, "the condition must be bool")
         dtype = dtypes[0]
         require(dtype == dtypes[-1], f"the operands are {dtype} and {dtypes[-1]}; cast one of them")
+        if name != "select":
+            require_full_width(dtype)
         kind = "f" if is_float(dtype) else dtype.kind.replace("u", "i")
         require(kind in function.kinds, f"{name} does not take {dtype}")
         shapes = [operand.shape for operand in operands]
@@ -106,7 +117,8 @@ class Convert(Primitive):
             wide = np.iinfo(truncation_type(self.dtype))
             fits = np.abs(x.astype(float)) < -float(wide.min)
             x = np.where(fits, x, wide.min).astype(wide.dtype)
-        return x.astype(self.dtype)
+        # As in Paddle, a 16-bit float is rounded from float32.
+        return (x.astype(FLOAT32) if is_half(self.dtype) else x).astype(self.dtype)
 
     def can_fold(self, is_symbolic: bool) -> bool:
         return not is_symbolic or (self.dtype.kind == "i" and self.dtype.itemsize >= 4)
@@ -141,6 +153,11 @@ def truncation_type(dtype: DType) -> DType:
 
 def convert(x: Tensor, dtype: DType) -> Tensor:
     return x if x.dtype == dtype else bind(Convert(dtype), x)
+
+
+def widened(x: Tensor) -> Tensor:
+    """A tensor in the dtype that arithmetic on it uses."""
+    return convert(x, FLOAT32) if is_half(x.dtype) else x
 
 
 def scalar(value: Operand, dtype: DType) -> Tensor:

@@ -8,6 +8,7 @@ from paddle_mlir.core.dims import Dim
 from paddle_mlir.core.dtypes import INT64, Array
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.core.tensor_type import TensorType
+from paddle_mlir.prims.elementwise import require_full_width
 from paddle_mlir.prims.movement import replace
 from paddle_mlir.prims.primitive import Primitive
 from paddle_mlir.prims.tracing import Tensor, bind, require
@@ -23,6 +24,7 @@ class Argsort(Primitive):
 
     def infer(self, *operands: TensorType) -> TensorType:
         (x,) = operands
+        require_full_width(x.dtype)
         require(0 <= self.axis < x.rank, f"axis {self.axis} is out of range for {x}")
         message = f"cannot take {self.count} elements from axis {self.axis} of {x}"
         require(Condition(self.count, ">=", 0), message)

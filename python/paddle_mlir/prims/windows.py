@@ -9,6 +9,7 @@ from paddle_mlir.core.dims import Dim, Shape
 from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.core.tensor_type import TensorType
+from paddle_mlir.prims.elementwise import require_full_width
 from paddle_mlir.prims.primitive import Primitive
 from paddle_mlir.prims.reduction import COMBINERS, check_combiner, identity
 from paddle_mlir.prims.tracing import require, unify
@@ -68,6 +69,7 @@ class Conv(Sliding):
         x, weights = operands
         space = self.positions(x)
         require(x.dtype == weights.dtype, f"the input is {x.dtype}, the filter {weights.dtype}")
+        require_full_width(x.dtype)
         require(weights.is_static and weights.shape[:-2] == self.window, f"bad filter {weights}")
         depth, outputs = weights.static_shape[-2:]
         divides = self.groups > 0 and outputs % self.groups == 0
