@@ -35,8 +35,6 @@ def test_the_docs_list_exactly_the_supported_ops():
     page = (ROOT / "docs" / "ops.md").read_text()
     listed = re.findall(r"`(\w+)`", page[page.index("| Family") : page.index("## Limits")])
     supported = {
-        name.removeprefix("pd_op.").rstrip("_")
-        for name in ops.signatures()
-        if ops.is_supported(name)
+        name.partition(".")[2].rstrip("_") for name in ops.signatures() if ops.is_supported(name)
     }
     assert sorted(listed) == sorted(supported)

@@ -13,7 +13,7 @@ from paddle_mlir.ir.program import Program
 
 # A yield is no use to list: the op that holds it is listed.
 _BUILT_IN = (
-    *("builtin.parameter", "builtin.set_parameter", "builtin.shadow_output"),
+    *("builtin.parameter", "builtin.constant", "builtin.set_parameter", "builtin.shadow_output"),
     *("builtin.combine", "builtin.split", "builtin.slice", "cf.yield"),
 )
 

@@ -11,6 +11,7 @@ from paddle_mlir.ops import (  # noqa: F401 (importing a family defines its ops)
     manipulation,
     matmul,
     normalization,
+    onednn,
     padding,
     pooling,
     reduction,

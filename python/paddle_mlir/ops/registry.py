@@ -22,12 +22,13 @@ _functions: dict[str, Callable[..., Any]] = {}
 def op_named(*names: str) -> Callable[[Function], Function]:
     """Define these ops, and their in-place forms, by the decorated function.
 
+    A name without a dialect is in `pd_op`.
     Positional parameters are the operands; their annotations say how each is passed (see
     `arguments.CONVERTERS`). Keyword-only parameters are the attributes that the op depends on.
     """
 
     def register(function: Function) -> Function:
-        _functions.update({f"pd_op.{name}": function for name in names})
+        _functions.update({name if "." in name else f"pd_op.{name}": function for name in names})
         return function
 
     return register
@@ -62,11 +63,23 @@ class Definition:
         return list(results) if isinstance(results, tuple) else [results]
 
 
+_dialects: dict[str, type[Definition]] = {"pd_op": Definition}
+
+
+def defines(dialect: str) -> Callable[[type[Definition]], type[Definition]]:
+    """Call the ops of a dialect through the decorated class."""
+    return lambda kind: _dialects.setdefault(dialect, kind)
+
+
 def definition(name: str) -> Definition | None:
-    """The meaning of an op such as `pd_op.relu`, if it has one."""
-    function = _functions.get(name) or _functions.get(name.removesuffix("_"))
-    signature = signatures().get(name)
-    return Definition(signature, function) if function and signature else None
+    """The meaning of an op such as `pd_op.relu`, if it or its twin in `pd_op` has one."""
+    dialect, _, short = name.partition(".")
+    names = (each for full in (name, f"pd_op.{short}") for each in (full, full.removesuffix("_")))
+    function, signature = (
+        next(filter(None, map(_functions.get, names)), None),
+        signatures().get(name),
+    )
+    return _dialects[dialect](signature, function) if function and signature else None
 
 
 def is_supported(name: str) -> bool:

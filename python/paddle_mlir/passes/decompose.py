@@ -21,6 +21,7 @@ from paddle_mlir.ir.support import check_supported
 from paddle_mlir.ops.arguments import Traced
 from paddle_mlir.passes.base import FunctionPass
 from paddle_mlir.passes.dead_code import remove_dead_ops
+from paddle_mlir.passes.fold_constants import folded_constant
 from paddle_mlir.prims import Tensor
 
 
@@ -35,14 +36,14 @@ class Decompose(FunctionPass):
 
     def rewrite(self, function: ir.Operation, program: Program) -> None:
         check_supported(program)
-        _Tracer(body(function)).run()
+        _Tracer(body(function), program).run()
         renew_signature(function)
         remove_dead_ops(function)
 
 
 class _Tracer:
-    def __init__(self, block: ir.Block) -> None:
-        self.block = block
+    def __init__(self, block: ir.Block, program: Program) -> None:
+        self.block, self.program = block, program
         self.builder = PrimBuilder(block)
         self.values: dict[ir.Value, Traced] = {}
         # A result that is computed in place is the same variable as its operand, from then on.
@@ -104,7 +105,7 @@ class _Tracer:
         if paddle and not paddle.is_kernel:
             raise Error("it has no kernel yet; run pd-op-to-kernel first")
         if paddle and (definition := ops.definition(paddle.name)):
-            if (backend := paddle.key.backend) != "CPU":
+            if (backend := paddle.key.backend) not in ("CPU", "ONEDNN"):
                 raise UnsupportedError(f"there are no kernels for the backend {backend}")
             pairs = zip(paddle.signature.operands, paddle.operands, strict=True)
             # pd-inplace may overwrite a value whose shape is still wanted.
@@ -116,6 +117,8 @@ class _Tracer:
             self.values[op.result] = self.parameters[name]
         if (name := stored_name(op)) is not None:
             self._store(name, op.operands[0])
+        if op.name == "pir.constant":
+            return [folded_constant(op, self.program)]
         if op.name == "pir.null":
             return [None]
         if op.name not in ("pir.combine", "pir.split", "pir.slice"):

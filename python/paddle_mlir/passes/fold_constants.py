@@ -5,20 +5,22 @@ from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar, NoReturn
 
+import numpy as np
 from mlir import ir
 
 from paddle_mlir import ops
 from paddle_mlir.builder.arguments import create_constant
 from paddle_mlir.core.dtypes import is_computable
 from paddle_mlir.core.errors import Error
-from paddle_mlir.ir import variadic
+from paddle_mlir.ir import types, variadic
+from paddle_mlir.ir.attributes import from_attribute
 from paddle_mlir.ir.paddle_attributes import IntArray
 from paddle_mlir.ir.paddle_ops import PaddleOp, is_mutated
 from paddle_mlir.ir.program import Program, body, walk
 from paddle_mlir.ops.arguments import Traced
 from paddle_mlir.passes.base import FunctionPass
 from paddle_mlir.passes.dead_code import remove_dead_ops
-from paddle_mlir.prims import Tensor
+from paddle_mlir.prims import Tensor, known
 from paddle_mlir.prims.tracing import tracing
 
 
@@ -48,6 +50,17 @@ class FoldConstants(FunctionPass):
                     result.replace_all_uses_with(literal)
                     constants[literal] = value
         remove_dead_ops(function)
+
+
+def folded_constant(op: ir.Operation, program: Program) -> Tensor:
+    """The value of a `pir.constant`. Paddle folded it, and the program only has its name."""
+    name, type = from_attribute(op.attributes["value"]), types.tensor_type(op.result.type)
+    if not isinstance(name, str) or name not in program.parameters:
+        raise Error(f"there is no value for {name!r}; put it in program.parameters")
+    array = np.asarray(program.parameters[name])
+    if (array.shape, array.dtype) != (type.shape, type.dtype):
+        raise Error(f"the value of {name!r} is {array.dtype}{list(array.shape)}, not {type}")
+    return known(array, type.dtype)
 
 
 class _OnlyConstants:
