@@ -9214,6 +9214,12 @@ irdl.dialect @pd_kernel {
     irdl.results(out: %8)
     irdl.attributes {"body" = %9}
   }
+  irdl.operation @host_call {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.base "#builtin.string" %17 = irdl.base "#builtin.dictionary" %18 = irdl.base "#builtin.array"
+    irdl.operands(operands0: variadic %0, operands1: variadic %1, operands2: variadic %2, operands3: variadic %3, operands4: variadic %4, operands5: variadic %5, operands6: variadic %6, operands7: variadic %7)
+    irdl.results(results0: variadic %8, results1: variadic %9, results2: variadic %10, results3: variadic %11, results4: variadic %12, results5: variadic %13, results6: variadic %14, results7: variadic %15)
+    irdl.attributes {"callee" = %16, "options" = %17, "sizes" = %18}
+  }
   irdl.operation @view {
     %0 = irdl.any %1 = irdl.base @pd_kernel::@dense
     irdl.operands(x: %0)
@@ -9260,6 +9266,11 @@ irdl.dialect @prim {
   irdl.operation @require {
     %0 = irdl.base "#builtin.string" %1 = irdl.base "#builtin.string"
     irdl.attributes {"condition" = %0, "message" = %1}
+  }
+  irdl.operation @read_sizes {
+    %0 = irdl.any %1 = irdl.base "#builtin.array" %2 = irdl.base "#builtin.string"
+    irdl.operands(x: %0)
+    irdl.attributes {"sizes" = %1, "message" = %2}
   }
   irdl.operation @add {
     %0 = irdl.any %1 = irdl.any %2 = irdl.base "!builtin.tensor"

@@ -4,14 +4,16 @@ from paddle_mlir import pd_op, pir
 from paddle_mlir.api import Model, compile, dumps, load, loads, save
 from paddle_mlir.builder.functions import build
 from paddle_mlir.core.errors import Error, UnsupportedError
+from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.ir.paddle_ops import PaddleOp
 from paddle_mlir.ir.program import Program
+from paddle_mlir.ops.extensions import register_op
 from paddle_mlir.passes.base import FunctionPass, Pass
 from paddle_mlir.passes.patterns import pattern, rewrite_greedily
 from paddle_mlir.pipelines import run_pipeline
 
 __all__ = [
-    "Error", "FunctionPass", "Model", "PaddleOp", "Pass", "Program", "UnsupportedError", "build",
-    "compile", "dumps", "load", "loads", "pattern", "pd_op", "pir", "rewrite_greedily",
-    "run_pipeline", "save",
+    "Error", "FunctionPass", "Model", "PaddleOp", "Pass", "Program", "TensorType",
+    "UnsupportedError", "build", "compile", "dumps", "load", "loads", "pattern", "pd_op", "pir",
+    "register_op", "rewrite_greedily", "run_pipeline", "save",
 ]  # fmt: skip

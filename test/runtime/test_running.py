@@ -58,9 +58,9 @@ def test_new_sizes_cause_no_compilation(folder, cases, monkeypatch):
 
 
 def test_a_run_is_one_native_call(model, cases, monkeypatch):
-    workers, calls = model._executable._team, []
+    workers, calls = model._executable.team, []
     lead = workers._lead
-    monkeypatch.setattr(workers, "_lead", lambda *arguments: calls.append(lead(*arguments)))
+    monkeypatch.setattr(workers, "_lead", lambda *given: calls.append(1) or lead(*given))
     feed, want = cases[0]
     assert_close(model.run(feed), want)
     assert len(calls) == 1
@@ -69,7 +69,8 @@ def test_a_run_is_one_native_call(model, cases, monkeypatch):
 def test_few_sizes_are_remembered(model, cases):
     for feed, _ in cases:
         model.run(feed)
-    assert max(len(each.tables) for each in model._executable._idle) == executable.CACHED_TABLES
+    kept = [len(x) for each in model._executable._idle for x in each.tables.values()]
+    assert max(kept) == executable.CACHED_TABLES
 
 
 @pytest.mark.parametrize("threads", [1, 3, 8])

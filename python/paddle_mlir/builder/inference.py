@@ -1,6 +1,5 @@
 """Infer an op's result types: from its definition, or else by the rule in its signature."""
 
-import itertools
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -9,7 +8,6 @@ from typing import Any
 from mlir import ir
 
 from paddle_mlir import ops, prims
-from paddle_mlir.core import dims
 from paddle_mlir.core.errors import Error, UnsupportedError
 from paddle_mlir.ir import types, variadic
 from paddle_mlir.ir.paddle_ops import PaddleOp
@@ -25,7 +23,7 @@ from paddle_mlir.ir.paddle_types import (
 from paddle_mlir.ir.program import producer
 from paddle_mlir.ops.arguments import Traced
 from paddle_mlir.ops.signatures import Signature, Slot
-from paddle_mlir.prims.tracing import FOLD_LIMIT, tracing
+from paddle_mlir.prims.tracing import FOLD_LIMIT, Trace, tracing
 
 # How many ops back a shape or an axis is followed to its constants.
 _DEPTH = 16
@@ -61,17 +59,12 @@ def infer_types(
     return leading + [_auxiliary(x, leading[0], named) for x in signature.results[len(leading) :]]
 
 
-class _Tracer:
+class _Tracer(Trace):
     """A trace that keeps only types. It follows small values back, as they may be sizes."""
 
     def __init__(self) -> None:
-        self.symbols = (dims.symbol(f"s{number}") for number in itertools.count())
+        super().__init__()
         self.values: dict[ir.Value, Traced] = {}
-
-    def emit(self, *_: object) -> None:
-        pass
-
-    guard = emit
 
     def operands(self, signature: Signature, values: Sequence[ir.Value]) -> list[Traced]:
         pairs = zip(signature.operands, values, strict=True)
@@ -101,7 +94,7 @@ class _Tracer:
             return list(map(self.unknown, type.types))
         if isinstance(type, NullType):
             return None
-        return prims.Tensor(types.tensor_type(type.to_mlir(), lambda: next(self.symbols)))
+        return prims.Tensor(types.tensor_type(type.to_mlir(), self.new_size))
 
 
 def _may_be_sizes(slot: Slot) -> bool:
@@ -116,6 +109,8 @@ def _is_small(value: ir.Value) -> bool:
 def _declared(traced: Traced) -> Type:
     if traced is None:
         return NullType()
+    if isinstance(traced, prims.Store):
+        raise UnsupportedError("it gives a tensor array")
     if isinstance(traced, list):
         return VectorType(list(map(_declared, traced)))
     return DenseTensorType(traced.dtype, [n if isinstance(n, int) else -1 for n in traced.shape])
@@ -147,9 +142,8 @@ def _dtype_and_dims(type: object) -> tuple[Any, Sequence[int]]:
 
 
 def _broadcast(shapes: list[Sequence[int]]) -> list[int]:
-    symbols = (dims.symbol(f"s{number}") for number in itertools.count())
-    symbolic = [tuple(next(symbols) if n < 0 else n for n in shape) for shape in shapes]
-    with tracing(_Tracer()):
+    with tracing(trace := Trace()):
+        symbolic = [tuple(trace.new_size() if n < 0 else n for n in shape) for shape in shapes]
         shape = prims.broadcast_shapes(*symbolic)
     return [size if isinstance(size, int) else -1 for size in shape]
 

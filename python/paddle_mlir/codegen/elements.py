@@ -31,6 +31,8 @@ class Kernel:
     """Emits the report of a fault, given the op and, for a bad index, it and the axis' size."""
     filled: Callable[[float, DType, int], ir.Value]
     """The address of so many copies of a number, to read in place of padding."""
+    overwritable: Buffer | None
+    """The operand that may turn out to be the output itself."""
 
     def finish(self, position: Index, lanes: Lanes, value: ir.Value) -> None:
         """Take elements of the anchor through the ops after it, and store the result."""

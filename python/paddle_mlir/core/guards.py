@@ -1,7 +1,7 @@
 """Conditions on sizes that could not be proved when compiling, and are checked at run time."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from paddle_mlir.core import dims
@@ -41,7 +41,7 @@ class Condition:
 @dataclass(frozen=True)
 class Guard:
     condition: Condition
-    message: str
+    message: str = field(compare=False)
     """What is wrong if the condition fails. Sizes in braces are filled in."""
 
     def check(self, sizes: Sizes) -> None:

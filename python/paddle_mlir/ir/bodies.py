@@ -1,16 +1,19 @@
 """The ops of `pd_kernel` that call a private function of primitives, and those functions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from mlir import ir
 
+from paddle_mlir import prims
 from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.errors import Error
 from paddle_mlir.ir import types, variadic
+from paddle_mlir.ir.control_flow import WHILE
 from paddle_mlir.ir.locations import blaming
 from paddle_mlir.ir.prim_ops import PrimOp, prim_ops
-from paddle_mlir.ir.program import body, producer
+from paddle_mlir.ir.program import body, producer, with_nested
 
 FUSED_KERNEL = "pd_kernel.fused_kernel"
 INITIALIZER = "pd_kernel.initializer"
@@ -41,6 +44,19 @@ class Body:
         given = [types.dense(each.type) for each in (*variadic.operands(call), call.result)]
         if given != [each.type for each in (*self.arguments, self.ops[-1].result)]:
             raise Error(f"the operand and result types differ from those of @{self.name}")
+
+    @property
+    def overwritable(self) -> int | None:
+        """The argument that may share its memory with the result: what a scatter starts from."""
+        op, members = self.ops[-1], {each.result: each for each in self.ops}
+        if not isinstance(op.primitive, prims.Scatter):
+            return None
+        while len(list((base := op.operands[0]).uses)) == 1:
+            if base not in members:
+                return self.arguments.index(base)
+            if not isinstance((op := members[base]).primitive, prims.Reshape):
+                break
+        return None
 
     def evaluate(self, arguments: list[Array]) -> Array:
         """Run it in NumPy. Its shapes must be static."""
@@ -75,16 +91,29 @@ class Lifetime:
     end: int
 
 
-def lifetimes(block: ir.Block) -> list[Lifetime]:
-    """Of the kernel results that only kernels read, in order. The others belong to the caller."""
+def lifetimes(segment: Sequence[ir.Operation]) -> list[Lifetime]:
+    """Of the kernel results that only kernels of their segment read, in order."""
+    ops = [op for op in with_nested(segment) if op.name != variadic.CAST]
+    readers = {op for op in ops if op.name == FUSED_KERNEL}
     kernels: dict[ir.Value, Lifetime] = {}
-    escaping = set()
-    for position, op in enumerate(variadic.real_operations(block)):
+    loops: list[range] = []
+    for position, op in enumerate(ops):
+        if op.name == WHILE:
+            length = sum(each.name != variadic.CAST for each in with_nested([op]))
+            loops.append(range(position, position + length))
         for read in map(storage, variadic.operands(op)):
-            if op.name not in (FUSED_KERNEL, VIEW):
-                escaping.add(read)
             if read in kernels:
-                kernels[read] = replace(kernels[read], end=position)
+                # The next turn of a loop reads it again.
+                start = kernels[read].start
+                around = (loop[-1] for loop in loops if position in loop and start not in loop)
+                kernels[read] = replace(kernels[read], end=max(around, default=position))
         if op.name == FUSED_KERNEL:
             kernels[op.result] = Lifetime(op, position, position)
-    return [lifetime for result, lifetime in kernels.items() if result not in escaping]
+
+    def stays(value: ir.Value) -> bool:
+        return all(
+            stays(user.result) if user.name == VIEW else user in readers
+            for user in variadic.users(value)
+        )
+
+    return [lifetime for result, lifetime in kernels.items() if stays(result)]

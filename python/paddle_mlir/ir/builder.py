@@ -1,30 +1,47 @@
 """Trace primitives into `prim` ops, folding chains of views and repeated ops on the way."""
 
-from collections.abc import Iterator
+from collections import ChainMap
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from mlir import ir
 
 from paddle_mlir import prims
 from paddle_mlir.core import dims
-from paddle_mlir.core.dims import Shape
-from paddle_mlir.core.guards import Condition, Guard
+from paddle_mlir.core.dims import Dim, Shape
+from paddle_mlir.core.guards import Guard
 from paddle_mlir.core.tensor_type import TensorType
-from paddle_mlir.ir import types
-from paddle_mlir.ir.prim_ops import REQUIRE, PrimOp, create_guard, create_prim, read_guard
-from paddle_mlir.ir.program import operations
-from paddle_mlir.prims import Primitive, Reindex, Reshape, Tensor
-from paddle_mlir.prims.tracing import tracing
+from paddle_mlir.ir import control_flow, dynamic, types, variadic
+from paddle_mlir.ir.prim_ops import (
+    READ_SIZES,
+    REQUIRE,
+    PrimOp,
+    create_guard,
+    create_prim,
+    read_guard,
+)
+from paddle_mlir.ir.program import blocks, operations
+from paddle_mlir.prims import Primitive, Reindex, Reshape, Store, Tensor
+from paddle_mlir.prims.tracing import Trace, Types, tracing
 
 
-class PrimBuilder:
+@dataclass(frozen=True)
+class _Region:
+    draft: ir.Operation
+    """Holds the block until the types of the real op are known."""
+    made: ChainMap[object, Any]
+
+
+class PrimBuilder(Trace):
     """Adds ops to one block. Use it from the top of the block down, as it reuses what it made."""
 
-    def __init__(self, block: ir.Block) -> None:
-        self._made: dict[tuple[object, ...], ir.Value] = {}
+    def __init__(self, block: ir.Block, taken: Collection[Dim] = ()) -> None:
+        super().__init__(taken)
         requires = (op for op in operations(block) if op.name == REQUIRE)
-        self._conditions: set[Condition] = {read_guard(op).condition for op in requires}
+        self._made: ChainMap[object, Any] = ChainMap({read_guard(x).condition: x for x in requires})
 
     @contextmanager
     def before(self, op: ir.Operation, location: ir.Location | None = None) -> Iterator[None]:
@@ -33,8 +50,8 @@ class PrimBuilder:
             yield
 
     def guard(self, guard: Guard) -> None:
-        if guard.condition not in self._conditions:
-            self._conditions.add(guard.condition)
+        if guard.condition not in self._made:
+            self._made[guard.condition] = guard
             create_guard(guard)
 
     def emit(
@@ -51,10 +68,83 @@ class PrimBuilder:
             self._made[key] = create_prim(primitive, values, result)
         return self._made[key]
 
-    def value(self, tensor: Tensor) -> ir.Value:
+    def read_sizes(self, x: Tensor, message: str) -> Shape:
+        if (key := (READ_SIZES, self.value(x))) not in self._made:
+            sizes = self._made[key] = super().read_sizes(x, message)
+            variadic.create(
+                READ_SIZES, [key[1]], [], dynamic.defining(sizes) | {"message": message}
+            )
+        return self._made[key]
+
+    def call(
+        self,
+        callee: str,
+        operands: Sequence[Any],
+        options: Mapping[str, Any],
+        types: Types,
+        sizes: Shape,
+    ) -> list[ir.Value]:
+        return dynamic.create_call(callee, list(map(self.value, operands)), options, types, sizes)
+
+    def region(self, types: Types) -> tuple[_Region, list[ir.Value]]:
+        draft = variadic.create_op("scf.execute_region", regions=1)
+        block = draft.regions[0].blocks.append(*map(dynamic.stored_type, types))
+        return _Region(draft, self._made.new_child()), list(block.arguments)
+
+    @contextmanager
+    def inside(self, region: _Region) -> Iterator[None]:
+        outer, self._made = self._made, region.made
+        try:
+            with ir.InsertionPoint(blocks(region.draft)[0]), super().inside(region):
+                yield
+        finally:
+            self._made = outer
+
+    def discard(self, region: _Region) -> None:
+        region.draft.erase()
+
+    def branch(
+        self,
+        condition: Tensor,
+        arms: Sequence[tuple[_Region, Sequence[Any]]],
+        types: Types,
+        sizes: Shape,
+    ) -> list[ir.Value]:
+        results = list(map(dynamic.stored_type, types))
+        op = control_flow.create_if(self.value(condition), results, dynamic.defining(sizes))
+        return self._fill(op, arms, types)
+
+    def loop(
+        self, start: Sequence[Any], body: tuple[_Region, Sequence[Any]], types: Types, sizes: Shape
+    ) -> list[ir.Value]:
+        carried = [start[0].type, *types]
+        condition, *inputs = self._edges(start, carried)
+        results = [each.type for each in inputs]
+        op = control_flow.create_while(condition, inputs, results, dynamic.defining(sizes))
+        return self._fill(op, [body], carried)
+
+    def _edges(self, values: Sequence[Any], types: Types) -> list[ir.Value]:
+        """Each has a cast, so that passes are free to change the types of the values."""
+        pairs = zip(values, map(dynamic.stored_type, types), strict=True)
+        return [variadic.create(control_flow.CAST, [self.value(x)], [type])[0] for x, type in pairs]
+
+    def _fill(
+        self, op: ir.Operation, arms: Sequence[tuple[_Region, Sequence[Any]]], types: Types
+    ) -> list[ir.Value]:
+        for (region, yielded), block in zip(arms, control_flow.bodies(op), strict=True):
+            with self.inside(region):
+                variadic.create(control_flow.YIELD, self._edges(yielded, types))
+            (draft,) = blocks(region.draft)
+            for old, new in zip(draft.arguments, block.arguments, strict=True):
+                old.replace_all_uses_with(new)
+            for each in operations(draft):
+                block.append(each)
+            self.discard(region)
+        return list(op.results)
+
+    def value(self, tensor: Tensor | Store) -> ir.Value:
         """The SSA value of a tensor. A known one gets its ops only now."""
-        elements = tensor.known
-        if elements is None:
+        if isinstance(tensor, Store) or (elements := tensor.known) is None:
             return tensor.handle
         if elements.dtype == object:
             sizes = [self._unfolded(prims.Iota((1,), tensor.dtype, size)) for size in elements.flat]

@@ -19,6 +19,7 @@ STRING = Constraint('irdl.base "#builtin.string"', "a string")
 INTEGER = Constraint('irdl.base "#builtin.integer"', "an integer")
 FLOAT = Constraint('irdl.base "#builtin.float"', "a float")
 ARRAY = Constraint('irdl.base "#builtin.array"', "an array")
+DICTIONARY = Constraint('irdl.base "#builtin.dictionary"', "a dictionary")
 SIZES = Constraint('irdl.base "#builtin.dense_array"', "an array<i64>")
 SYMBOL = Constraint('irdl.base "#builtin.symbol_ref"', "a symbol")
 TENSOR = Constraint('irdl.base "!builtin.tensor"', "a tensor")
@@ -172,6 +173,9 @@ DEFINITIONS = (
         MIXED, {"out": DENSE}, body=SYMBOL),
     _op("pd_kernel.initializer", None, "The same, on weights alone. It runs once, at load.",
         MIXED, {"out": DENSE}, body=SYMBOL),
+    _op("pd_kernel.host_call", None, "A call of the Python function that is registered as callee. "
+        "Its results give their values to the symbols in sizes.",
+        MIXED, MIXED, callee=STRING, options=DICTIONARY, sizes=ARRAY),
     _op("pd_kernel.view", None, "The same memory with another shape.", _X, {"out": DENSE}),
 
     _kernel(CUSTOM_KERNEL, "A custom_op bound to its kernel.", "custom_kernel"),
@@ -183,6 +187,8 @@ DEFINITIONS = (
 
     _op("prim.require", None, "A condition on sizes, checked before a run.",
         {}, {}, condition=STRING, message=STRING),
+    _op("prim.read_sizes", None, "Give the symbols in sizes the values of the elements of x.",
+        _X, {}, sizes=ARRAY, message=STRING),
 )
 # fmt: on
 

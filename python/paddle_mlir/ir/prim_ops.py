@@ -22,10 +22,10 @@ from paddle_mlir.core.guards import Condition, Guard
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.ir import types, variadic
 from paddle_mlir.ir.attributes import from_attribute
-from paddle_mlir.ir.program import operations, producer
+from paddle_mlir.ir.program import producer, walk
 from paddle_mlir.prims import Elementwise, Primitive
 
-REQUIRE = "prim.require"
+REQUIRE, READ_SIZES = STATEMENTS = "prim.require", "prim.read_sizes"
 
 PRIMITIVES: dict[str, type[Primitive]] = {
     re.sub(r"(?<=.)(?=[A-Z])", "_", primitive.__name__).lower(): primitive
@@ -61,7 +61,7 @@ class PrimOp:
 
     @staticmethod
     def of(op: ir.Operation | None) -> "PrimOp | None":
-        if op is None or not op.name.startswith("prim.") or op.name == REQUIRE:
+        if op is None or not op.name.startswith("prim.") or op.name in STATEMENTS:
             return None
         name, result = op.name.removeprefix("prim."), types.tensor_type(op.result.type)
         if name not in PRIMITIVES:
@@ -92,7 +92,8 @@ class PrimOp:
 
 
 def prim_ops(block: ir.Block) -> list[PrimOp]:
-    return [prim for op in operations(block) if (prim := PrimOp.of(op))]
+    """Those of the block and of the blocks in it."""
+    return [prim for op in walk(block) if (prim := PrimOp.of(op))]
 
 
 def mnemonic(primitive: Primitive) -> str:

@@ -1,7 +1,7 @@
 """A program: an MLIR module, and the weights that stay outside it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from mlir import ir
@@ -118,11 +118,20 @@ def blocks(op: ir.Operation) -> list[ir.Block]:
 
 def walk(block: ir.Block) -> Iterator[ir.Operation]:
     """The ops of a block and of the blocks in them, in program order."""
-    for op in operations(block):
+    return with_nested(operations(block))
+
+
+def with_nested(ops: Iterable[ir.Operation]) -> Iterator[ir.Operation]:
+    for op in ops:
         yield op
         if len(op.regions):
             for inner in blocks(op):
                 yield from walk(inner)
+
+
+def all_blocks(block: ir.Block) -> list[ir.Block]:
+    """A block and those in it. Each comes before the blocks in it."""
+    return [block, *(inner for op in walk(block) if len(op.regions) for inner in blocks(op))]
 
 
 def renew_signature(function: ir.Operation) -> None:

@@ -11,10 +11,11 @@ from paddle_mlir.ir.locations import describe
 from paddle_mlir.ir.paddle_ops import PaddleOp, misfit, paddle_name
 from paddle_mlir.ir.program import Program
 
-# A yield is no use to list: the op that holds it is listed.
 _BUILT_IN = (
     *("builtin.parameter", "builtin.constant", "builtin.set_parameter", "builtin.shadow_output"),
-    *("builtin.combine", "builtin.split", "builtin.slice", "cf.yield"),
+    *("builtin.combine", "builtin.split", "builtin.slice"),
+    *("pd_op.if", "pd_op.while", "pd_op.assert", "pd_op.select_input", "cf.yield"),
+    *("cf.stack_create", "cf.tuple_push", "cf.tuple_pop", "cf.has_elements"),
 )
 
 
@@ -29,14 +30,17 @@ def check_supported(program: Program) -> None:
 def _refused(program: Program) -> Iterator[tuple[ir.Operation, str]]:
     for op in program.walk():
         if paddle := PaddleOp.of(op):
-            if not (paddle.has_signature and ops.is_supported(paddle.name)):
+            is_defined = paddle.has_signature and ops.is_supported(paddle.name)
+            if len(op.regions) or not (is_defined or ops.extension(paddle.name)):
                 yield op, paddle.name
         elif (name := paddle_name(op)) and name not in _BUILT_IN:
             yield op, name
 
 
 def _cause(op: ir.Operation, name: str) -> str | None:
-    """For an op that would be supported, if only it had today's signature."""
+    """For an op that would be supported, if only it had a function or today's signature."""
+    if name.startswith(("custom_op.", "py_op.")):
+        return f"{describe(op.location)}: {name}: define it with paddle_mlir.register_op"
     if not ops.is_supported(name):
         return None
     counts = len(variadic.operands(op)), len(variadic.results(op))

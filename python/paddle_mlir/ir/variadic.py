@@ -75,6 +75,15 @@ def operands(op: ir.Operation) -> list[ir.Value]:
     return list(_holder_of_operands(op).operands)
 
 
+def users(value: ir.Value) -> list[ir.Operation]:
+    direct = (use.owner.operation for use in value.uses)
+    return [
+        user
+        for op in direct
+        for user in (users(op.result) if op.name == CAST and len(op.results) == 1 else [op])
+    ]
+
+
 def set_operand(op: ir.Operation, position: int, value: ir.Value) -> None:
     _holder_of_operands(op).operands[position] = value
 

@@ -1,9 +1,8 @@
 """Check what IRDL cannot: attribute kinds, kernels and their places, and the shape rules."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, NoReturn
+from typing import Any
 
 from mlir import ir
 
@@ -29,7 +28,7 @@ from paddle_mlir.ir.program import (
     walk,
 )
 from paddle_mlir.prims import Reshape
-from paddle_mlir.prims.tracing import tracing
+from paddle_mlir.prims.tracing import Trace, tracing
 
 # The kernels that an op takes for operands that are not dense.
 _VARIANTS = {"add_n": "add_n_sr", "fetch": "fetch_array"}
@@ -182,12 +181,10 @@ def _outline(type: Type) -> object:
     return list(map(_outline, type.types)) if isinstance(type, VectorType) else None
 
 
-@dataclass
-class _Assumptions:
-    guards: list[Guard] = field(default_factory=list)
-
-    def emit(self, *_: object) -> NoReturn:
-        raise AssertionError("a shape rule adds no ops")
+class _Assumptions(Trace):
+    def __init__(self) -> None:
+        super().__init__()
+        self.guards: list[Guard] = []
 
     def guard(self, guard: Guard) -> None:
         self.guards.append(guard)

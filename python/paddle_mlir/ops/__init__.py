@@ -3,6 +3,7 @@
 from paddle_mlir.ops import (  # noqa: F401 (importing a family defines its ops)
     activation,
     arithmetic,
+    arrays,
     convolution,
     creation,
     einsum,
@@ -20,7 +21,8 @@ from paddle_mlir.ops import (  # noqa: F401 (importing a family defines its ops)
     slicing,
     sorting,
 )
+from paddle_mlir.ops.extensions import extension
 from paddle_mlir.ops.registry import FEEDS, FETCH, definition, is_supported
 from paddle_mlir.ops.signatures import Signature, signatures
 
-__all__ = ["FEEDS", "FETCH", "Signature", "definition", "is_supported", "signatures"]
+__all__ = ["FEEDS", "FETCH", "Signature", "definition", "extension", "is_supported", "signatures"]

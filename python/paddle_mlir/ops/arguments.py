@@ -7,10 +7,10 @@ from paddle_mlir.core.dims import Shape
 from paddle_mlir.core.dtypes import DType
 from paddle_mlir.core.errors import Error, UnsupportedError
 from paddle_mlir.core.guards import Condition
-from paddle_mlir.prims import Tensor, require
+from paddle_mlir.prims import Store, Tensor, require
 
-Traced: TypeAlias = Tensor | list[Tensor] | None
-"""A value of Paddle's: a tensor, a vector of tensors, or an absent operand."""
+Traced: TypeAlias = Tensor | list[Tensor] | Store | None
+"""A value of Paddle's: a tensor, a vector of tensors, a tensor array or stack, or nothing."""
 
 Ints: TypeAlias = tuple[int, ...]
 
@@ -24,6 +24,12 @@ def _tensor(operand: Traced) -> Tensor:
 def _tensors(operand: Traced) -> list[Tensor]:
     if not isinstance(operand, list) or not operand:
         raise Error("it must be a vector of one or more tensors")
+    return operand
+
+
+def _array(operand: Traced) -> Store:
+    if not isinstance(operand, Store):
+        raise Error("it must be a tensor array")
     return operand
 
 
@@ -64,6 +70,7 @@ CONVERTERS: dict[object, Callable[[Traced], object]] = {
     Tensor: _tensor,
     Tensor | None: _optional(_tensor),
     list[Tensor]: _tensors,
+    Store: _array,
     # These three fold to Python values, and only a Shape may hold dynamic sizes.
     Shape: _sizes,
     Shape | None: _optional(_sizes),

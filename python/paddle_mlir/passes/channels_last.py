@@ -5,6 +5,7 @@ pass moves each transpose down past the ops that use it, until it meets its inve
 """
 
 from dataclasses import dataclass
+from functools import cache
 from typing import ClassVar
 
 from mlir import ir
@@ -32,10 +33,11 @@ class ChannelsLast(FunctionPass):
 
     def rewrite(self, function: ir.Operation, program: Program) -> None:
         block = body(function)
-        builder, weights = PrimBuilder(block), load_time_values(block)
+        builder_of, weights = cache(PrimBuilder), load_time_values(block)
         for op in prim_ops(block):
             # Weights are rearranged once, at load, so their layout has no say.
             orders = (_stored_order(operand) for operand in op.operands if operand not in weights)
+            builder = builder_of(op.operation.block)
             with builder.before(op.operation):
                 if (replacement := _rebuild(op, next(filter(None, orders), None))) is not None:
                     op.result.replace_all_uses_with(builder.value(replacement))

@@ -9,7 +9,7 @@ from paddle_mlir import ops
 from paddle_mlir.ir import variadic
 from paddle_mlir.ir.bodies import FUSED_KERNEL, INITIALIZER, VIEW
 from paddle_mlir.ir.paddle_ops import PaddleOp
-from paddle_mlir.ir.prim_ops import REQUIRE
+from paddle_mlir.ir.prim_ops import STATEMENTS
 from paddle_mlir.ir.program import Program, body, is_used, walk
 from paddle_mlir.passes.base import FunctionPass
 
@@ -42,7 +42,7 @@ def remove_dead_ops(function: ir.Operation) -> None:
 
 def _is_pure(op: ir.Operation) -> bool:
     if (paddle := PaddleOp.of(op)) is None:
-        return op.name in _PURE or (op.name.startswith("prim.") and op.name != REQUIRE)
+        return op.name in _PURE or (op.name.startswith("prim.") and op.name not in STATEMENTS)
     if not paddle.has_signature or paddle.name in ops.FEEDS or paddle.overwritten:
         return False
     signature = paddle.signature

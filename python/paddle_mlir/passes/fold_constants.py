@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import ClassVar, NoReturn
+from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 from mlir import ir
@@ -21,7 +21,7 @@ from paddle_mlir.ops.arguments import Traced
 from paddle_mlir.passes.base import FunctionPass
 from paddle_mlir.passes.dead_code import remove_dead_ops
 from paddle_mlir.prims import Tensor, known
-from paddle_mlir.prims.tracing import tracing
+from paddle_mlir.prims.tracing import Trace, tracing
 
 
 @dataclass(frozen=True)
@@ -63,13 +63,13 @@ def folded_constant(op: ir.Operation, program: Program) -> Tensor:
     return known(array, type.dtype)
 
 
-class _OnlyConstants:
+class _OnlyConstants(Trace):
     """A trace that gives up as soon as something is left for run time."""
 
-    def emit(self, *_: object) -> NoReturn:
+    def emit(self, *_: Any, **__: Any) -> NoReturn:
         raise Error("not a constant")
 
-    guard = emit
+    guard = read_sizes = call = region = emit
 
 
 def _evaluate(op: ir.Operation, operands: list[Traced]) -> list[Traced]:

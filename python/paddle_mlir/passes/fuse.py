@@ -18,7 +18,7 @@ from paddle_mlir.codegen.clusters import (
 from paddle_mlir.ir import variadic
 from paddle_mlir.ir.bodies import FUSED_KERNEL, VIEW
 from paddle_mlir.ir.prim_ops import PrimOp, mnemonic, prim_ops
-from paddle_mlir.ir.program import Program, body, renew_signature
+from paddle_mlir.ir.program import Program, body, renew_signature, walk
 from paddle_mlir.passes.base import FunctionPass
 from paddle_mlir.passes.dead_code import remove_dead_ops
 from paddle_mlir.passes.outlining import Outliner, placed
@@ -53,7 +53,7 @@ class Fuse(FunctionPass):
 def _partition(block: ir.Block) -> list[Cluster | PrimOp]:
     """What must be in memory, last to first: a kernel's result, or a reshape of what is there."""
     ops = prim_ops(block)
-    others = (op for op in variadic.real_operations(block) if not op.name.startswith("prim."))
+    others = (op for op in walk(block) if op.name != variadic.CAST and PrimOp.of(op) is None)
     in_memory = _ends_of_epilogues(ops).union(*map(variadic.operands, others))
     readers: dict[ir.Value, dict[Cluster, set[Path]]] = defaultdict(lambda: defaultdict(set))
     stored: list[Cluster | PrimOp] = []
@@ -83,7 +83,8 @@ def _partition(block: ir.Block) -> list[Cluster | PrimOp]:
 def _is_worth_joining(op: PrimOp, cluster: Cluster, paths: set[Path]) -> bool:
     if is_view(op):
         return True
-    if len(cluster.members) >= MAX_OPS:
+    # Work that moved into a loop would be done in each turn.
+    if len(cluster.members) >= MAX_OPS or op.operation.block != cluster.root.operation.block:
         return False
     (path,) = paths
     if all(step.kind is not Kind.SPREAD for step in path):

@@ -10,7 +10,7 @@ from paddle_mlir.codegen.clusters import Kind, is_view, view_step
 from paddle_mlir.ir import variadic
 from paddle_mlir.ir.bodies import INITIALIZER
 from paddle_mlir.ir.prim_ops import PrimOp, prim_ops
-from paddle_mlir.ir.program import Program, body, renew_signature
+from paddle_mlir.ir.program import Program, body, renew_signature, walk
 from paddle_mlir.passes.base import FunctionPass
 from paddle_mlir.passes.dead_code import remove_dead_ops
 from paddle_mlir.passes.load_time import load_time_values
@@ -32,8 +32,8 @@ class HoistInitializers(FunctionPass):
         computed = {op.result: op for op in prim_ops(block) if op.result in constants}
         needed = {
             operand
-            for op in variadic.real_operations(block)
-            if not any(result in constants for result in op.results)
+            for op in walk(block)
+            if op.name != variadic.CAST and not any(result in constants for result in op.results)
             for operand in variadic.operands(op)
         }
         outliner = Outliner(program)

@@ -1,6 +1,7 @@
 """Lay weights out in the order that the products' inner loops read them."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import ClassVar
 
 from mlir import ir
@@ -38,12 +39,13 @@ class PackWeights(FunctionPass):
 
     def rewrite(self, function: ir.Operation, program: Program) -> None:
         block = body(function)
-        builder, weights = PrimBuilder(block), load_time_values(block)
+        builder_of, weights = cache(PrimBuilder), load_time_values(block)
         for op in prim_ops(block):
             if isinstance(op.primitive, prims.Conv | prims.Contract) and op.result not in weights:
                 product, right = Product.of(op), op.operands[1]
                 if right in weights and not product.is_depthwise:
                     tile = gemm_tile(host_cpu(), op.type.dtype, product.columns)
+                    builder = builder_of(op.operation.block)
                     with builder.before(op.operation):
                         packed = _packed(traced(right), product, self.columns or tile.columns)
                         op.operation.operands[1] = builder.value(packed)

@@ -8,7 +8,8 @@ from mlir import ir
 from paddle_mlir.core import dims
 from paddle_mlir.ir import types
 from paddle_mlir.ir.attributes import to_attribute
-from paddle_mlir.ir.bodies import BUFFER, lifetimes
+from paddle_mlir.ir.bodies import BUFFER, Lifetime, lifetimes
+from paddle_mlir.ir.dynamic import segments
 from paddle_mlir.ir.program import Program, body
 from paddle_mlir.passes.base import FunctionPass
 
@@ -23,24 +24,27 @@ class PlanMemory(FunctionPass):
     name: ClassVar[str] = "pd-plan-memory"
 
     def rewrite(self, function: ir.Operation, program: Program) -> None:
-        temporaries = lifetimes(body(function))
-        if all(BUFFER in each.kernel.attributes for each in temporaries):
-            return
-        sizes: list[int] = []
-        busy_until: list[int] = []
-        for each in temporaries:
-            needed = _typical_bytes(each.kernel.result)
-            free = [buffer for buffer, end in enumerate(busy_until) if end < each.start]
-            if not free:
-                free.append(len(sizes))
-                sizes.append(0)
-                busy_until.append(0)
-            # The least growth, then the least waste, then the one most likely still in cache.
-            _, _, _, buffer = min(
-                (max(needed - sizes[b], 0), sizes[b], -busy_until[b], b) for b in free
-            )
-            sizes[buffer], busy_until[buffer] = max(sizes[buffer], needed), each.end
-            each.kernel.attributes[BUFFER] = to_attribute(buffer)
+        for temporaries in map(lifetimes, segments(body(function))):
+            if not all(BUFFER in each.kernel.attributes for each in temporaries):
+                _assign_buffers(temporaries)
+
+
+def _assign_buffers(temporaries: list[Lifetime]) -> None:
+    sizes: list[int] = []
+    busy_until: list[int] = []
+    for each in temporaries:
+        needed = _typical_bytes(each.kernel.result)
+        free = [buffer for buffer, end in enumerate(busy_until) if end < each.start]
+        if not free:
+            free.append(len(sizes))
+            sizes.append(0)
+            busy_until.append(0)
+        # The least growth, then the least waste, then the one most likely still in cache.
+        _, _, _, buffer = min(
+            (max(needed - sizes[b], 0), sizes[b], -busy_until[b], b) for b in free
+        )
+        sizes[buffer], busy_until[buffer] = max(sizes[buffer], needed), each.end
+        each.kernel.attributes[BUFFER] = to_attribute(buffer)
 
 
 def _typical_bytes(value: ir.Value) -> int:

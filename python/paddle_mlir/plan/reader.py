@@ -1,38 +1,48 @@
-"""Read the plan off fully lowered IR, and run its initializers."""
+"""Read the plan off fully lowered IR."""
 
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from functools import cache, partial
 
-import numpy as np
 from mlir import ir
 
 from paddle_mlir import ops
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Symbol
-from paddle_mlir.core.dtypes import Array
+from paddle_mlir.core.dtypes import BOOL
 from paddle_mlir.core.errors import Error
-from paddle_mlir.core.sizes import Sizes
-from paddle_mlir.ir import types, variadic
+from paddle_mlir.core.guards import Guard
+from paddle_mlir.core.tensor_type import TensorType
+from paddle_mlir.ir import control_flow, dynamic, types, variadic
 from paddle_mlir.ir.attributes import from_attribute
-from paddle_mlir.ir.bodies import (
-    BUFFER,
-    FUSED_KERNEL,
-    INITIALIZER,
-    VIEW,
-    Body,
-    callee,
-    lifetimes,
-    storage,
-)
+from paddle_mlir.ir.bodies import FUSED_KERNEL, INITIALIZER, VIEW, Body, callee
+from paddle_mlir.ir.control_flow import CAST, CONDITION, IF, WHILE, YIELD, tested_tensor, uncast
 from paddle_mlir.ir.locations import blaming, describe
 from paddle_mlir.ir.paddle_ops import PaddleOp, parameter_name, stored_name
-from paddle_mlir.ir.prim_ops import REQUIRE
-from paddle_mlir.ir.program import Program, body, is_used
+from paddle_mlir.ir.prim_ops import READ_SIZES, REQUIRE
+from paddle_mlir.ir.program import Program, body, is_used, operations
 from paddle_mlir.ir.verifier import assumptions
 from paddle_mlir.plan.bounds import unproved_bounds
-from paddle_mlir.plan.plan import Launch, Plan, Storage
+from paddle_mlir.plan.moves import add_moves
+from paddle_mlir.plan.plan import Plan
+from paddle_mlir.plan.steps import (
+    Block,
+    Branch,
+    Call,
+    Check,
+    Launch,
+    Loop,
+    ReadSizes,
+    Segment,
+    Storage,
+    Value,
+)
+from paddle_mlir.plan.values import Values, parameter
+from paddle_mlir.prims.dynamic import host_function_named
 
-_ENDS = ("func.return", "pir.shadow_output", "pir.set_parameter")
+_PASSIVE = ("func.return", "pir.shadow_output", "pir.set_parameter", CAST, CONDITION, YIELD)
+
+Checks = dict[Check, str]
 
 
 def read_plan(program: Program) -> tuple[Plan, dict[str, Body]]:
@@ -41,32 +51,40 @@ def read_plan(program: Program) -> tuple[Plan, dict[str, Body]]:
     return reader.read(), reader.kernels
 
 
+def _pass_on(*values: object) -> tuple[object, ...]:
+    return values
+
+
 class _Reader:
     def __init__(self, program: Program) -> None:
         self.program, self.functions = program, program.functions()
         self.plan = Plan()
+        self.values = Values(self.plan)
         self.kernels: dict[str, Body] = {}
-        self.memory: dict[ir.Value, Storage] = {}
-        self.constants: dict[ir.Value, Array] = {}
-        self.conditions: set[object] = set()
-        self.input_sizes: set[Symbol] = set()
+        self.needs = cache(self._needs)
+        self.known: set[Symbol] = set()
+        """The sizes that have values at the op that is being read."""
+        self.segment: Segment | None = None
+        self.loops = 0
 
     def read(self) -> Plan:
         block = body(self.program.main())
         everything = variadic.real_operations(block)
         paddle_ops = [op for op in map(PaddleOp.of, everything) if op]
+        stores = {name: op for op in everything if (name := stored_name(op)) is not None}
+        self.plan.updates = list(stores)
         for number, argument in enumerate(block.arguments):
             self._input(f"arg{number}", argument)
         for feed in paddle_ops:
             if feed.name in ops.FEEDS and parameter_name(feed.operation) is None:
                 with blaming(feed.operation, feed.name):
                     self._input(feed.attributes["name"], feed.results[0])
-        stores = {name: op for op in everything if (name := stored_name(op)) is not None}
-        self.plan.updates = list(stores)
-        self._share_buffers(block)
         for op in everything:
-            with blaming(op):
-                self._step(op)
+            if (name := parameter_name(op)) in stores and is_used(op.result):
+                with blaming(op):
+                    self.plan.variables[name] = parameter(self.program, name, op.result)
+                self._input(f"the parameter {name!r}", op.result)
+        self.plan.main = self._block(block)
         fetches = [op for op in paddle_ops if op.name == ops.FETCH]
         for fetch in sorted(fetches, key=lambda op: op.attributes["col"]):
             self._output(fetch.attributes["name"], fetch.operands[0])
@@ -80,99 +98,164 @@ class _Reader:
         return self.plan
 
     def _output(self, name: str, value: ir.Value) -> None:
-        self.plan.outputs.append((name, self._storage(value), types.tensor_type(value.type)))
+        self._use(dims.symbols(*types.tensor_type(value.type).shape))
+        self.plan.outputs.append((name, self.values[value]))
 
     def _input(self, name: str, value: ir.Value) -> None:
         type = self.plan.inputs.setdefault(name, types.tensor_type(value.type))
         if not all(isinstance(size, int) or str(size).isalnum() for size in type.shape):
             raise Error(f"each size of an input must be a number or a symbol, not as in {type}")
-        self.input_sizes |= dims.symbols(*type.shape)
-        self.memory[value] = Storage("input", list(self.plan.inputs).index(name))
+        self.known |= dims.symbols(*type.shape)
+        self.values.memory[value] = Storage("given", list(self.plan.inputs).index(name))
+        self.plan.slots = len(self.plan.inputs)
 
-    def _share_buffers(self, block: ir.Block) -> None:
-        numbers: dict[object, int] = {}
-        busy_until: dict[int, int] = {}
-        for lifetime in lifetimes(block):
-            label = from_attribute(lifetime.kernel.attributes[BUFFER])
-            number = numbers.setdefault(label, len(numbers))
-            if busy_until.get(number, -1) >= lifetime.start:
-                with blaming(lifetime.kernel):
-                    raise Error(f"buffer {label} still holds a value that is read here or later")
-            busy_until[number] = lifetime.end
-            self.plan.buffers += [set() for _ in range(len(self.plan.buffers), number + 1)]
-            self.plan.buffers[number].add(types.tensor_type(lifetime.kernel.result.type))
-            self.memory[lifetime.kernel.result] = Storage("buffer", number)
+    def _block(self, source: ir.Block) -> Block:
+        block = Block()
+        for is_segment, stretch in dynamic.stretches(source):
+            opens = is_segment and self.segment is None
+            with self._in_segment(stretch, block) if opens else nullcontext(block) as target:
+                for op in stretch:
+                    self._step(op, target)
+        return block
 
-    def _step(self, op: ir.Operation) -> None:
-        if (name := parameter_name(op)) in self.plan.updates:
-            if is_used(op.result):
-                self.plan.variables[name] = self._parameter(name, op.result)
-                self._input(f"the parameter {name!r}", op.result)
-        elif name is not None:
-            self.constants[op.result] = self._parameter(name, op.result)
-        elif op.name == INITIALIZER:
-            self._initialize(op)
-        elif op.name == FUSED_KERNEL:
-            self._launch(op)
-        elif op.name in (REQUIRE, VIEW):
-            self._assume(op)
-        elif op.name not in _ENDS and PaddleOp.of(op) is None:
-            raise Error("only Paddle's ops and primitives can run")
+    @contextmanager
+    def _in_segment(self, stretch: list[ir.Operation], block: Block) -> Iterator[Block]:
+        self.segment = segment = Segment(is_repeated=self.loops > 0)
+        self.values.share_buffers(stretch)
+        yield segment.block
+        self.segment = None
+        if segment.block.steps or segment.block.checks:
+            block.steps.append(segment)
 
-    def _parameter(self, name: str, value: ir.Value) -> Array:
-        if name not in self.program.parameters:
-            raise Error(
-                f"there are no weights for {name!r}; put "
-                f"{Path(self.program.source).stem}.pdiparams beside the program, "
-                "name the file with --params, or fill in program.parameters"
+    def _step(self, op: ir.Operation, block: Block) -> None:
+        if op.name in (IF, WHILE):
+            (self._branch if op.name == IF else self._loop)(op, block)
+            return
+        with blaming(op):
+            if (name := parameter_name(op)) is not None:
+                if name not in self.plan.updates:
+                    self.values.constants[op.result] = parameter(self.program, name, op.result)
+            elif op.name == INITIALIZER:
+                self.values.initialize(op, Body.read(self.functions[callee(op)]))
+            elif op.name == FUSED_KERNEL:
+                self._launch(op, block)
+            elif op.name in (REQUIRE, VIEW):
+                self._require(block, *_assumed([op]))
+            elif op.name == dynamic.HOST_CALL:
+                self._call(op, block)
+            elif op.name == READ_SIZES:
+                complaint = f"{describe(op.location)}: {from_attribute(op.attributes['message'])}"
+                source = self.values[op.operands[0]].storage
+                block.steps.append(ReadSizes(source, self._define_sizes(op), complaint))
+            elif op.name not in _PASSIVE and PaddleOp.of(op) is None:
+                raise Error("only Paddle's ops and primitives can run")
+
+    def _needs(self, name: str) -> tuple[Checks, set[Symbol]]:
+        kernel = self.kernels[name] = Body.read(self.functions[name])
+        checks, sizes = _assumed(prim.operation for prim in kernel.ops)
+        for prim in kernel.ops:
+            sizes |= prim.primitive.sizes.union(
+                *(dims.symbols(*x.shape) for x in prim.operand_types)
             )
-        array, type = np.asarray(self.program.parameters[name]), types.tensor_type(value.type)
-        if (array.shape, array.dtype) != (type.shape, type.dtype):
-            raise Error(
-                f"the weights for {name!r} are {array.dtype}{list(array.shape)}, not {type}"
-            )
-        return array
+            checks |= dict.fromkeys(unproved_bounds(prim), describe(prim.operation.location))
+        return checks, sizes
 
-    def _initialize(self, op: ir.Operation) -> None:
-        operands, function = variadic.operands(op), Body.read(self.functions[callee(op)])
-        is_static = not any(each.primitive.sizes for each in function.ops)
-        if not is_static or not all(each in self.constants for each in operands):
-            raise Error("an initializer can depend only on weights")
-        for bounds in (bounds for each in function.ops for bounds in unproved_bounds(each)):
-            bounds.check(Sizes({}))
-        self.constants[op.result] = function.evaluate([self.constants[x] for x in operands])
+    def _launch(self, op: ir.Operation, block: Block) -> None:
+        self._require(block, *self.needs(name := callee(op)))
+        operands = tuple(self.values[each].storage for each in variadic.operands(op))
+        result = self.values.define(op.result, "result")
+        block.steps.append(Launch(name, operands, result, self.kernels[name].overwritable))
 
-    def _launch(self, op: ir.Operation) -> None:
-        name = callee(op)
-        if name not in self.kernels:
-            self.kernels[name] = Body.read(self.functions[name])
-            for prim in self.kernels[name].ops:
-                self._assume(prim.operation)
-                self._require_known(prim.primitive.sizes)
-                for bounds in unproved_bounds(prim):
-                    self.plan.checks.setdefault(bounds, describe(prim.operation.location))
-        if op.result not in self.memory:
-            self.memory[op.result] = Storage("result", len(self.plan.results))
-            self.plan.results.append(types.tensor_type(op.result.type))
-        memory = tuple(map(self._storage, [*variadic.operands(op), op.result]))
-        self.plan.launches.append(Launch(name, memory))
+    def _call(self, op: ir.Operation, block: Block) -> None:
+        function = host_function_named(from_attribute(op.attributes["callee"]))
+        operands, sizes = self._values(variadic.operands(op)), self._define_sizes(op)
+        results = self._values(variadic.results(op), defines=True)
+        options = dynamic.call_options(op)
+        block.steps.append(Call(function, operands, options, results, sizes, describe(op.location)))
 
-    def _assume(self, op: ir.Operation) -> None:
-        for guard in assumptions(op):
-            if guard.condition not in self.conditions:
-                self.conditions.add(guard.condition)
-                self._require_known(dims.symbols(guard.condition.left, guard.condition.right))
-                self.plan.checks[guard] = describe(op.location)
+    def _branch(self, op: ir.Operation, block: Block) -> None:
+        with blaming(op):
+            condition = self._condition(tested_tensor(op.operands[0]))
+            before, sizes = set(self.known), self._define_sizes(op)
+            results = self._values(op.results, defines=True)
+        arms, after = [], self.known
+        for source in control_flow.bodies(op):
+            self.known = set(before)
+            arms.append(self._block(source))
+            with blaming(op):
+                self._move(arms[-1], operations(source)[-1], results, sizes)
+        self.known = after
+        block.steps.append(Branch(condition, arms[0], arms[1] if arms[1:] else Block()))
 
-    def _require_known(self, sizes: Iterable[Symbol]) -> None:
-        if unknown := set(sizes) - self.input_sizes:
+    def _loop(self, op: ir.Operation, block: Block) -> None:
+        loop, (source,) = control_flow.Loop(op), control_flow.bodies(op)
+        with blaming(op):
+            if loop.passed_on(header := list(loop.header.arguments)) != header:
+                raise Error("its first region must pass all its values on, in order")
+            sizes = self._define_sizes(op)
+            carried = self._values(header, defines=True)
+            for argument, result, value in zip(
+                source.arguments, op.results, carried[1:], strict=True
+            ):
+                self.values.memory[argument] = self.values.memory[result] = value.storage
+            condition = self._condition(header[0])
+            # What goes into the loop may be read after it, so it is always copied.
+            self._move(start := Block(), op, carried, sizes)
+        block.steps += start.steps
+        after, self.loops = set(self.known), self.loops + 1
+        turn = self._block(source)
+        with blaming(op):
+            self._move(turn, operations(source)[-1], carried, sizes)
+        self.known, self.loops = after, self.loops - 1
+        block.steps.append(Loop(condition, turn))
+
+    def _condition(self, tensor: ir.Value) -> Storage:
+        if types.tensor_type(tensor.type) != TensorType((), BOOL):
+            raise Error("its condition must be a scalar bool")
+        return self.values[tensor].storage
+
+    def _move(
+        self, block: Block, op: ir.Operation, targets: tuple[Value, ...], sizes: tuple[Symbol, ...]
+    ) -> None:
+        """End a block by giving the operands of an op to the targets."""
+        sources = self._values(map(uncast, op.operands))
+        if self.segment is None:
+            block.steps.append(Call(_pass_on, sources, {}, targets, sizes, describe(op.location)))
+            return
+        if [each.type for each in sources] != [each.type for each in targets]:
+            raise Error(f"a value changes its type, and '{dynamic.SIZES}' names no new size")
+        moves = [(source.storage, target) for source, target in zip(sources, targets, strict=True)]
+        add_moves(self.segment, block.steps, moves, partial(self.values.new, "result"))
+
+    def _values(self, values: Iterable[ir.Value], defines: bool = False) -> tuple[Value, ...]:
+        define = partial(self.values.define, kind="result" if self.segment else "given")
+        found = tuple(map(define if defines else self.values.__getitem__, values))
+        self._use(dims.symbols(*(size for each in found if each.type for size in each.type.shape)))
+        return found
+
+    def _define_sizes(self, op: ir.Operation) -> tuple[Symbol, ...]:
+        sizes = dynamic.defined_sizes(op)
+        if twice := self.known.intersection(sizes):
+            raise Error(f"the size {min(symbol.name for symbol in twice)} has a value already")
+        self.known = self.known.union(sizes)
+        return sizes
+
+    def _require(self, block: Block, checks: Checks, sizes: set[Symbol]) -> None:
+        self._use(sizes)
+        for check, where in checks.items():
+            block.checks.setdefault(check, where)
+
+    def _use(self, sizes: Iterable[Symbol]) -> None:
+        if unknown := (sizes := set(sizes)) - self.known:
             raise Error(f"no input has the size {min(symbol.name for symbol in unknown)}")
+        if self.segment:
+            self.segment.sizes |= sizes
 
-    def _storage(self, value: ir.Value) -> Storage:
-        value = storage(value)
-        if value not in self.memory:
-            if value not in self.constants:
-                raise Error("only inputs, weights and the results of kernels can be read")
-            self.memory[value] = Storage("weight", len(self.plan.weights))
-            self.plan.weights.append(self.constants[value])
-        return self.memory[value]
+
+def _assumed(ops: Iterable[ir.Operation]) -> tuple[Checks, set[Symbol]]:
+    guards: dict[Guard, str] = {}
+    for op in ops:
+        for guard in assumptions(op):
+            guards.setdefault(guard, describe(op.location))
+    sides = (side for each in guards for side in (each.condition.left, each.condition.right))
+    return dict(guards.items()), set(dims.symbols(*sides))

@@ -1,6 +1,8 @@
 """The primitives, and the functions over them in which ops are defined."""
 
 from paddle_mlir.prims.contraction import Contract, contract
+from paddle_mlir.prims.control import branch, while_loop
+from paddle_mlir.prims.dynamic import Store, call, host_function, read_sizes, unknown_size
 from paddle_mlir.prims.elementwise import (
     Check,
     Convert,
@@ -67,13 +69,16 @@ __all__ = [
     "Reshape",
     "Scan",
     "Scatter",
+    "Store",
     "Tensor",
     "absolute",
     "apply",
     "argsort",
     "bind",
+    "branch",
     "broadcast_shapes",
     "broadcast_to",
+    "call",
     "check",
     "clamp",
     "concatenate",
@@ -84,6 +89,7 @@ __all__ = [
     "exp",
     "floor",
     "gather",
+    "host_function",
     "iota",
     "known",
     "log",
@@ -91,6 +97,7 @@ __all__ = [
     "maximum",
     "minimum",
     "pad",
+    "read_sizes",
     "reduce",
     "reindex",
     "require",
@@ -104,5 +111,7 @@ __all__ = [
     "tanh",
     "transpose",
     "unify",
+    "unknown_size",
+    "while_loop",
     "widened",
 ]

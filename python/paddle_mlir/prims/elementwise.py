@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from paddle_mlir.core import dims
-from paddle_mlir.core.dims import Expr
-from paddle_mlir.core.dtypes import BOOL, FLOAT32, Array, DType, is_float, is_half
+from paddle_mlir.core.dims import Dim, Expr
+from paddle_mlir.core.dtypes import BOOL, FLOAT32, INT32, INT64, Array, DType, is_float, is_half
 from paddle_mlir.core.errors import Error
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.prims.movement import broadcast_shapes, broadcast_to
@@ -28,6 +28,14 @@ class Function:
     on_sizes: Callable[..., Any] | None = None
     is_comparison: bool = False
 
+
+def _is_positive(size: Dim) -> Dim:
+    return dims.minimum(dims.maximum(size, 0), 1)
+
+
+_less = np.frompyfunc(lambda a, b: _is_positive(b - a), 2, 1)
+_less_equal = np.frompyfunc(lambda a, b: _is_positive(b - a + 1), 2, 1)
+_differ = np.frompyfunc(lambda a, b: _is_positive(dims.maximum(a - b, b - a)), 2, 1)
 
 FUNCTIONS = {
     "add": Function(2, "if", np.add, np.add),
@@ -51,9 +59,9 @@ FUNCTIONS = {
     "cos": Function(1, "f", np.cos),
     "tanh": Function(1, "f", np.tanh),
     "erf": Function(1, "f", np.vectorize(math.erf, otypes=[float])),
-    "equal": Function(2, "bif", np.equal, is_comparison=True),
-    "less": Function(2, "bif", np.less, is_comparison=True),
-    "less_equal": Function(2, "bif", np.less_equal, is_comparison=True),
+    "equal": Function(2, "bif", np.equal, lambda a, b: 1 - _differ(a, b), is_comparison=True),
+    "less": Function(2, "bif", np.less, _less, is_comparison=True),
+    "less_equal": Function(2, "bif", np.less_equal, _less_equal, is_comparison=True),
     "select": Function(3, "bif", np.where),
 }
 
@@ -112,7 +120,7 @@ class Convert(Primitive):
     def evaluate(self, result: TensorType, *operands: Array) -> Array:
         (x,) = operands
         if x.dtype == object:
-            return x
+            return np.asarray(_differ(x, 0), object) if self.dtype == BOOL else x
         if is_float(x.dtype) and self.dtype.kind in "iu":
             wide = np.iinfo(truncation_type(self.dtype))
             fits = np.abs(x.astype(float)) < -float(wide.min)
@@ -121,7 +129,7 @@ class Convert(Primitive):
         return (x.astype(FLOAT32) if is_half(self.dtype) else x).astype(self.dtype)
 
     def can_fold(self, is_symbolic: bool) -> bool:
-        return not is_symbolic or (self.dtype.kind == "i" and self.dtype.itemsize >= 4)
+        return not is_symbolic or self.dtype in (BOOL, INT32, INT64)
 
 
 @dataclass(frozen=True)
@@ -143,7 +151,8 @@ class Check(Primitive):
 
 def check(x: Tensor, holds: Tensor, message: str) -> Tensor:
     """For what depends on elements. `require` is for sizes."""
-    return x if holds.known is not None and holds.known.all() else bind(Check(message), x, holds)
+    is_certain = holds.known is not None and bool((holds.known == 1).all())
+    return x if is_certain else bind(Check(message), x, holds)
 
 
 def truncation_type(dtype: DType) -> DType:

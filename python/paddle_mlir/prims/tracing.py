@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Expr, Shape
 from paddle_mlir.core.dtypes import Array, DType
 from paddle_mlir.core.errors import Error
@@ -89,15 +91,87 @@ def _apply(function: str, *operands: Operand) -> Tensor:
     return apply(function, *operands)
 
 
-class Trace(Protocol):
+Types: TypeAlias = Sequence[TensorType | None]
+"""None is the type of a list that lives at run time, such as a tensor array."""
+
+
+class Trace:
+    """Records what is applied, and gives a handle for each result. This one keeps nothing.
+
+    The `sizes` of a step are the symbols that get their values from it.
+    """
+
+    def __init__(self, taken: Collection[Dim] = ()) -> None:
+        symbols = (dims.symbol(f"s{number}") for number in itertools.count())
+        self.new_sizes = (symbol for symbol in symbols if symbol not in taken)
+        self.unbound: set[Dim] = set()
+        """New sizes that wait for the call that gives their values."""
+        self.depth = 0
+        self.local: set[dims.Symbol] = set()
+        """The sizes that change from turn to turn of a loop, or that only a branch has."""
+
     def emit(self, primitive: Primitive, operands: tuple[Tensor, ...], result: TensorType) -> Any:
-        """Record one application, and return the handle of its result."""
+        pass
 
     def guard(self, guard: Guard) -> None:
-        """Record a condition to check at run time."""
+        """A condition to check at run time."""
+
+    def read_sizes(self, x: Tensor, message: str) -> Shape:
+        return tuple(self.new_size() for _ in range(x.type.static_shape[0]))
+
+    def call(
+        self,
+        callee: str,
+        operands: Sequence[Any],
+        options: Mapping[str, Any],
+        types: Types,
+        sizes: Shape,
+    ) -> Sequence[Any]:
+        return [None] * len(types)
+
+    def region(self, types: Types) -> tuple[Any, Sequence[Any]]:
+        """An empty region, and the handles of its arguments."""
+        return None, [None] * len(types)
+
+    @contextmanager
+    def inside(self, region: Any) -> Iterator[None]:
+        self.depth += 1
+        try:
+            yield
+        finally:
+            self.depth -= 1
+
+    def discard(self, region: Any) -> None:
+        pass
+
+    def branch(
+        self,
+        condition: Tensor,
+        arms: Sequence[tuple[Any, Sequence[Any]]],
+        types: Types,
+        sizes: Shape,
+    ) -> Sequence[Any]:
+        """Each arm is a region and what it yields."""
+        return [None] * len(types)
+
+    def loop(
+        self, start: Sequence[Any], body: tuple[Any, Sequence[Any]], types: Types, sizes: Shape
+    ) -> Sequence[Any]:
+        """The condition comes first in `start`, and in what the body yields."""
+        return [None] * len(types)
+
+    def new_size(self, is_local: bool = False) -> Expr:
+        size = next(self.new_sizes)
+        if is_local or self.depth:
+            self.local |= size.symbols
+        return size
 
 
 _trace: ContextVar[Trace] = ContextVar("trace")
+
+
+def current_trace() -> Trace:
+    return _trace.get()
 
 
 @contextmanager

@@ -1,35 +1,29 @@
-"""A plan with its kernels compiled."""
+"""A plan with its kernels compiled, and one run of it."""
 
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
-from paddle_mlir.backends.cpu.driver import HEADER_WORDS, launch_row
 from paddle_mlir.backends.cpu.kernels import FAULT_WORDS, CompiledKernel
-from paddle_mlir.core.dtypes import Array, DType
+from paddle_mlir.core.dims import Symbol
+from paddle_mlir.core.dtypes import Array
+from paddle_mlir.core.errors import Error, located
+from paddle_mlir.core.sizes import Sizes
 from paddle_mlir.plan import Plan
+from paddle_mlir.plan.plan import declared_shape
+from paddle_mlir.plan.steps import Block, Branch, Call, Loop, ReadSizes, Segment, Value
 from paddle_mlir.runtime.memory import address, allocate, empty, gather_weights
+from paddle_mlir.runtime.tables import Table, TableWriter
 from paddle_mlir.runtime.team import team
 
-# How many sets of input shapes keep their table. Making one takes a few milliseconds.
+# For how many sets of sizes a segment keeps its table. Making one takes a few milliseconds.
 CACHED_TABLES = 16
-
-Shapes = tuple[tuple[int, ...], ...]
-
-
-@dataclass
-class _Table:
-    """The launches for one set of input shapes, as the driver reads them."""
-
-    words: Array
-    kernels: dict[int, CompiledKernel]
-    """By the position of their arguments."""
-    patches: list[tuple[int, int]]
-    """The words that point at the caller's arrays, which are the inputs and then the results."""
-    results: list[tuple[tuple[int, ...], DType]]
-    outputs: list[tuple[int, ...]]
+# The same in a loop, whose sizes may differ in each turn.
+CACHED_TURNS = 1024
 
 
 @dataclass
@@ -38,15 +32,20 @@ class _Workspace:
 
     arena: Array = field(default_factory=lambda: allocate(0))
     fault: Array = field(default_factory=lambda: np.zeros(FAULT_WORDS, np.int64))
-    tables: OrderedDict[Shapes, _Table] = field(default_factory=OrderedDict)
+    tables: dict[Segment, OrderedDict[tuple[int, ...], Table]] = field(
+        default_factory=lambda: defaultdict(OrderedDict)
+    )
 
 
 class Executable:
     def __init__(self, plan: Plan, kernels: Mapping[str, CompiledKernel], threads: int) -> None:
-        plan.weights = gather_weights(plan.weights)
-        self.plan, self._kernels, self._threads = plan, kernels, threads
-        self._weights = [address(weight) for weight in plan.weights]
-        self._team = team(threads)
+        weights = gather_weights(list(plan.weights.values()))
+        plan.weights = dict(zip(plan.weights, weights, strict=True))
+        self.plan, self.kernels, self.threads, self.team = plan, kernels, threads, team(threads)
+        self.addresses = {number: address(weight) for number, weight in plan.weights.items()}
+        self.slots = [plan.weights.get(number) for number in range(plan.slots)]
+        self.bind = lru_cache(CACHED_TABLES)(plan.bind)
+        self.sizes = lru_cache(CACHED_TABLES)(lambda symbols: Sizes(dict(symbols)))
         self._idle: list[_Workspace] = []
 
     def run(self, inputs: Sequence[Array]) -> list[Array]:
@@ -56,65 +55,128 @@ class Executable:
         except IndexError:
             workspace = _Workspace()
         try:
-            return self._run(workspace, inputs)
+            run = _Run(self, workspace, inputs)
+            run.block(self.plan.main)
+            return run.outputs()
         finally:
             self._idle.append(workspace)
 
-    def _run(self, workspace: _Workspace, inputs: Sequence[Array]) -> list[Array]:
-        shapes = tuple(array.shape for array in inputs)
-        table = workspace.tables.pop(shapes, None) or self._make_table(workspace, shapes)
-        workspace.tables[shapes] = table
-        if len(workspace.tables) > CACHED_TABLES:
-            workspace.tables.popitem(last=False)
-        results = [empty(shape, dtype) for shape, dtype in table.results]
-        addresses = [address(array) for array in (*inputs, *results)]
-        for word, number in table.patches:
-            table.words[word] = addresses[number]
-        workspace.fault[0] = 0
-        self._team.run(address(table.words), len(table.kernels))
-        if workspace.fault[0]:
-            _, arguments, site, index, size = workspace.fault.tolist()
-            kernel = table.kernels[(arguments - address(table.words)) // 8]
-            raise kernel.fault_sites[site].error(index, size)
-        return self._outputs(
-            table, {"input": inputs, "weight": self.plan.weights, "result": results}
-        )
 
-    def _outputs(self, table: _Table, arrays: Mapping[str, Sequence[Array]]) -> list[Array]:
+class _Run:
+    def __init__(self, model: Executable, workspace: _Workspace, inputs: Sequence[Array]) -> None:
+        self.model, self.workspace, self.inputs = model, workspace, inputs
+        self.symbols = dict(model.bind(tuple(array.shape for array in inputs)))
+        self.slots: list[Any] = [*inputs, *model.slots[len(inputs) :]]
+
+    def block(self, block: Block) -> None:
+        for step in block.steps:
+            match step:
+                case Segment():
+                    self._segment(step)
+                case Call():
+                    self._call(step)
+                case ReadSizes(source, sizes, complaint):
+                    values = self.slots[source.number].ravel().tolist()
+                    if min(values, default=0) < 0:
+                        raise Error(f"{complaint}: {values}")
+                    self.symbols.update(zip((each.name for each in sizes), values, strict=True))
+                case Branch(condition, then, otherwise):
+                    self.block(then if self.slots[condition.number].item() else otherwise)
+                case Loop(condition, body):
+                    while self.slots[condition.number].item():
+                        self.block(body)
+
+    def outputs(self) -> list[Array]:
         outputs, handed_out = [], set()
-        for (_, storage, _), shape in zip(self.plan.outputs, table.outputs, strict=True):
-            array = arrays[storage.kind][storage.number]
-            array = array if array.shape == shape else array.reshape(shape)
+        for _, value in self.model.plan.outputs:
+            array, storage = self._read(value), value.storage
             # The caller owns each output, so none shares memory with anything else.
-            outputs.append(
-                array.copy() if storage.kind != "result" or storage in handed_out else array
-            )
+            is_own = storage.kind == "result" and storage not in handed_out
+            outputs.append(array if is_own else array.copy())
             handed_out.add(storage)
         return outputs
 
-    def _make_table(self, workspace: _Workspace, shapes: Shapes) -> _Table:
-        plan = self.plan
-        sizes = plan.bind(shapes)
-        *offsets, arena_size = plan.offsets(sizes)
-        if arena_size > workspace.arena.size:
-            workspace.tables.clear()  # They point into the old arena.
-            workspace.arena = allocate(0)
-            workspace.arena = allocate(arena_size)
-        arena, fault = address(workspace.arena), address(workspace.fault)
-        fixed = {"weight": self._weights, "buffer": [arena + offset for offset in offsets]}
-        words: list[int] = []
-        kernels, patches = {}, []
-        for launch in plan.launches:
-            kernel = self._kernels[launch.kernel]
-            memory = [
-                fixed[each.kind][each.number] if each.kind in fixed else 0 for each in launch.memory
-            ]
-            if row := launch_row(kernel, [fault, *memory], sizes, self._threads):
-                kernels[len(words) + HEADER_WORDS] = kernel
-                for word, each in enumerate(launch.memory, start=len(words) + HEADER_WORDS + 1):
-                    if each.kind not in fixed:
-                        patches.append((word, each.number + len(shapes) * (each.kind == "result")))
-                words += row
-        results = [(sizes.shape(type.shape), type.dtype) for type in plan.results]
-        outputs = [sizes.shape(type.shape) for _, _, type in plan.outputs]
-        return _Table(np.array(words, np.int64), kernels, patches, results, outputs)
+    def _shape(self, value: Value) -> tuple[int, ...]:
+        assert value.type is not None
+        if value.type.is_static:
+            return value.type.static_shape
+        return self.model.sizes(tuple(self.symbols.items())).shape(value.type.shape)
+
+    def _read(self, value: Value) -> Any:
+        stored = self.slots[value.storage.number]
+        if value.type is None or stored.shape == (shape := self._shape(value)):
+            return stored
+        return stored.reshape(shape)
+
+    def _call(self, call: Call) -> None:
+        operands = list(map(self._read, call.operands))
+        if getattr(call.function, "is_foreign", False):
+            results = call.function(*operands, **call.options)  # What it raises stays as it is.
+        else:
+            with located(call.where), np.errstate(all="ignore"):
+                results = call.function(*operands, **call.options)
+        with located(call.where):
+            self._receive(call.results, results, call.sizes)
+
+    def _receive(
+        self, targets: Sequence[Value], results: Sequence[Any], sizes: Sequence[Symbol]
+    ) -> None:
+        """Kernels trust the types, so each result is checked against its own."""
+        if len(results) != len(targets):
+            raise Error(f"it gave {len(results)} results, not {len(targets)}")
+        names = {each.name for each in sizes}
+        for target, result in zip(targets, results, strict=True):
+            if target.type is not None:
+                result = np.require(result, requirements=["C", "A"])
+                for size, given in zip(target.type.shape, result.shape, strict=False):
+                    if not isinstance(size, int) and (name := str(size)) in names:
+                        self.symbols[name] = given
+                        names.remove(name)
+            self.slots[target.storage.number] = result
+        for number, target in enumerate(targets):
+            if (type := target.type) is not None:
+                array = self.slots[target.storage.number]
+                is_ranked = array.ndim == type.rank and not names
+                if not is_ranked or (array.dtype, array.shape) != (type.dtype, self._shape(target)):
+                    wanted = list(self._shape(target)) if is_ranked else declared_shape(type)
+                    raise Error(
+                        f"result {number} is {array.dtype}{list(array.shape)}, "
+                        f"but the program needs {type.dtype}{wanted}"
+                    )
+
+    def _segment(self, segment: Segment) -> None:
+        table, slots, fault = self._table(segment), self.slots, self.workspace.fault
+        for number, shape, dtype in table.results:
+            slots[number] = empty(shape, dtype)
+        for number, positions in table.patches:
+            # A value that only failing blocks write has no array, and no run comes to read it.
+            pointer = 0 if slots[number] is None else address(slots[number])
+            for position in positions:
+                table.words[position] = pointer
+        row, fault[0] = table.start, 0
+        while row not in table.exits:
+            row = self.model.team.run(row)
+            if fault[0]:
+                _, arguments, site, index, size = fault.tolist()
+                raise table.kernels[arguments].fault_sites[site].error(index, size)
+        if failure := table.exits[row]:
+            shapes = zip(self.model.plan.inputs, self.inputs, strict=True)
+            given = ", ".join(f"{name!r} of shape {list(x.shape)}" for name, x in shapes)
+            raise Error(f"the model cannot take {given}: {failure}")
+
+    def _table(self, segment: Segment) -> Table:
+        model, workspace = self.model, self.workspace
+        key = tuple([self.symbols[size.name] for size in segment.sizes])
+        if (table := workspace.tables[segment].pop(key, None)) is None:
+            sizes, fault = Sizes(dict(self.symbols)), address(workspace.fault)
+            writer = TableWriter(segment, sizes, model.kernels, model.threads, fault)
+            if (needed := writer.write()) > workspace.arena.size:
+                workspace.tables.clear()  # They point into the old arena.
+                workspace.arena = allocate(0)
+                workspace.arena = allocate(needed)
+            table = writer.link(address(workspace.arena), model.addresses)
+        tables = workspace.tables[segment]
+        tables[key] = table
+        if len(tables) > (CACHED_TURNS if segment.is_repeated else CACHED_TABLES):
+            tables.popitem(last=False)
+        return table

@@ -7,7 +7,12 @@ import numpy as np
 
 from paddle_mlir.core.dtypes import Array, DType
 from paddle_mlir.core.errors import Error
-from paddle_mlir.plan.plan import aligned
+
+ALIGNMENT = 64
+
+
+def aligned(size: int) -> int:
+    return -(-size // ALIGNMENT) * ALIGNMENT
 
 
 def address(array: Array) -> int:

@@ -5,7 +5,7 @@ import queue
 import threading
 import weakref
 
-from paddle_mlir.backends.cpu.driver import driver, team_bytes
+from paddle_mlir.backends.cpu.driver import FUEL, driver, team_bytes
 from paddle_mlir.core.dtypes import Array
 from paddle_mlir.runtime.memory import address, allocate
 
@@ -54,17 +54,16 @@ class Team:
             workers.append((thread, calls))
         weakref.finalize(self, _dismiss, workers)
 
-    def run(self, table: int, launches: int) -> None:
-        """One native call. If another thread has the workers, the caller does all the work."""
+    def run(self, row: int) -> int:
+        """One native call, which gives the next row. If the workers are busy, the caller works."""
         shared, alone = self._addresses
         if not self._busy.acquire(blocking=False):
-            self._lead(alone, 1, table, launches)
-            return
+            return self._lead(alone, 1, row, FUEL)
         try:
             for calls in self._calls:
                 if calls.empty():
                     calls.put(True)
-            self._lead(shared, self._size, table, launches)
+            return self._lead(shared, self._size, row, FUEL)
         finally:
             self._busy.release()
 

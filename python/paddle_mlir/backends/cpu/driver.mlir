@@ -6,6 +6,9 @@
 // but a part that it has begun. The leader moves on when all parts are done.
 //
 // A launch is a row of 64-bit words: kernel, items, threads, parts per thread, row length, arguments.
+// A jump is a row of five: 0, the address of a bool, how many words to move if it is set and if it is
+// not, and a cost. Once the costs use up its fuel, the leader returns, so that Python sees signals.
+//
 // The team's state is in lines of 128 bytes, so that threads share no cache line needlessly:
 //   0: 1 while a table runs; 1: the current launch and its threads; 2: parts done; 3 + t: t's pile.
 
@@ -150,27 +153,73 @@ func.func private @share(%team: !llvm.ptr, %launch: !llvm.ptr, %threads: i64) {
   return
 }
 
-// Run `count` launches with a team of `size` threads, the caller included.
-func.func @lead(%team: !llvm.ptr, %size: i64, %table: !llvm.ptr, %count: i64) {
+func.func private @launch(%team: !llvm.ptr, %size: i64, %launch: !llvm.ptr) {
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
   %c2 = arith.constant 2 : i64
+  %wanted = call @field(%launch, %c2) : (!llvm.ptr, i64) -> i64
+  %threads = arith.minui %wanted, %size : i64
+  %is_alone = arith.cmpi eq, %threads, %c1 : i64
+  scf.if %is_alone {
+    func.call @run_part(%launch, %c0, %c1) : (!llvm.ptr, i64, i64) -> ()
+  } else {
+    func.call @share(%team, %launch, %threads) : (!llvm.ptr, !llvm.ptr, i64) -> ()
+  }
+  return
+}
+
+// How many words a jump moves.
+func.func private @distance(%jump: !llvm.ptr) -> i64 {
+  %c2 = arith.constant 2 : i64
+  %c3 = arith.constant 3 : i64
+  %false = arith.constant 0 : i8
+  %second = llvm.getelementptr %jump[1] : (!llvm.ptr) -> !llvm.ptr, i64
+  %address = llvm.load %second : !llvm.ptr -> !llvm.ptr
+  %flag = llvm.load %address : !llvm.ptr -> i8
+  %is_set = arith.cmpi ne, %flag, %false : i8
+  %number = arith.select %is_set, %c2, %c3 : i64
+  %distance = call @field(%jump, %number) : (!llvm.ptr, i64) -> i64
+  return %distance : i64
+}
+
+// Run from this row on with a team of `size` threads, the caller included. Return the next row.
+func.func @lead(%team: !llvm.ptr, %size: i64, %first: !llvm.ptr, %fuel: i64) -> !llvm.ptr {
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
   %c4 = arith.constant 4 : i64
   call @publish(%c1, %team) : (i64, !llvm.ptr) -> ()
-  %end = scf.for %step = %c0 to %count step %c1 iter_args(%launch = %table) -> !llvm.ptr : i64 {
-    %wanted = func.call @field(%launch, %c2) : (!llvm.ptr, i64) -> i64
-    %threads = arith.minui %wanted, %size : i64
-    %is_alone = arith.cmpi eq, %threads, %c1 : i64
-    scf.if %is_alone {
-      func.call @run_part(%launch, %c0, %c1) : (!llvm.ptr, i64, i64) -> ()
+  %end:2 = scf.while (%row = %first, %left = %fuel) : (!llvm.ptr, i64) -> (!llvm.ptr, i64) {
+    %has_fuel = arith.cmpi sgt, %left, %c0 : i64
+    scf.condition(%has_fuel) %row, %left : !llvm.ptr, i64
+  } do {
+  ^bb0(%row: !llvm.ptr, %left: i64):
+    %kernel = func.call @field(%row, %c0) : (!llvm.ptr, i64) -> i64
+    %fifth = func.call @field(%row, %c4) : (!llvm.ptr, i64) -> i64
+    %is_jump = arith.cmpi eq, %kernel, %c0 : i64
+    %words, %cost = scf.if %is_jump -> (i64, i64) {
+      %distance = func.call @distance(%row) : (!llvm.ptr) -> i64
+      scf.yield %distance, %fifth : i64, i64
     } else {
-      func.call @share(%team, %launch, %threads) : (!llvm.ptr, !llvm.ptr, i64) -> ()
+      func.call @launch(%team, %size, %row) : (!llvm.ptr, i64, !llvm.ptr) -> ()
+      scf.yield %fifth, %c0 : i64, i64
     }
-    %length = func.call @field(%launch, %c4) : (!llvm.ptr, i64) -> i64
-    %next = llvm.getelementptr %launch[%length] : (!llvm.ptr, i64) -> !llvm.ptr, i64
-    scf.yield %next : !llvm.ptr
+    %next = llvm.getelementptr %row[%words] : (!llvm.ptr, i64) -> !llvm.ptr, i64
+    %less = arith.subi %left, %cost : i64
+    scf.yield %next, %less : !llvm.ptr, i64
   }
   call @publish(%c0, %team) : (i64, !llvm.ptr) -> ()
+  return %end#0 : !llvm.ptr
+}
+
+// A kernel whose items are bytes. Its arguments are the source and the target.
+func.func @copy(%arguments: !llvm.ptr, %begin: i64, %end: i64) {
+  %second = llvm.getelementptr %arguments[1] : (!llvm.ptr) -> !llvm.ptr, i64
+  %source = llvm.load %arguments : !llvm.ptr -> !llvm.ptr
+  %target = llvm.load %second : !llvm.ptr -> !llvm.ptr
+  %from = llvm.getelementptr %source[%begin] : (!llvm.ptr, i64) -> !llvm.ptr, i8
+  %to = llvm.getelementptr %target[%begin] : (!llvm.ptr, i64) -> !llvm.ptr, i8
+  %count = arith.subi %end, %begin : i64
+  "llvm.intr.memmove"(%to, %from, %count) <{isVolatile = false}> : (!llvm.ptr, !llvm.ptr, i64) -> ()
   return
 }
 

@@ -15,7 +15,10 @@ from paddle_mlir.core.sizes import Sizes
 from paddle_mlir.ir.context import upstream_context
 
 HEADER_WORDS = 5
-"""How many words of a row come before the kernel's arguments."""
+"""How many words of a row come before the kernel's arguments. A jump has no others."""
+
+FUEL = 1 << 26
+"""About how many cycles a loop runs before it returns to Python."""
 
 # Below this, handing work to another thread takes about as long as doing it.
 _CYCLES_PER_THREAD = 4_000
@@ -29,7 +32,7 @@ _PAUSE = 'llvm.call_intrinsic "llvm.x86.sse2.pause"() : () -> ()'
 @dataclass(frozen=True)
 class Driver:
     code: NativeCode
-    lead: Callable[[int, int, int, int], None]
+    lead: Callable[[int, int, int, int], int]
     follow: Callable[[int, int], None]
 
 
@@ -42,13 +45,20 @@ def driver() -> Driver:
     text = Path(__file__).with_suffix(".mlir").read_text(encoding="utf-8")
     relax = _PAUSE if platform.machine() == "x86_64" else ""
     text += f"func.func private @relax() {{\n{relax}\nreturn\n}}"
-    code = NativeCode(ir.Module.parse(text, upstream_context()), "lead", "follow")
+    code = NativeCode(ir.Module.parse(text, upstream_context()), "lead", "follow", "copy")
     # ctypes releases the GIL around these calls.
-    lead, follow = (
-        ctypes.CFUNCTYPE(None, *[ctypes.c_uint64] * count)(code.addresses[name])
-        for name, count in (("lead", 4), ("follow", 2))
-    )
-    return Driver(code, lead, follow)
+    word = ctypes.c_uint64
+    lead = ctypes.CFUNCTYPE(word, word, word, word, word)(code.addresses["lead"])
+    return Driver(code, lead, ctypes.CFUNCTYPE(None, word, word)(code.addresses["follow"]))
+
+
+def jump_row(flag: int, if_set: int, if_clear: int, cost: int = 0) -> list[int]:
+    """The distances are in words, from the start of this row."""
+    return [0, flag, if_set, if_clear, min(cost, FUEL)]
+
+
+def copy_row(source: int, target: int, size: int) -> list[int]:
+    return [driver().code.addresses["copy"], size, 1, 1, HEADER_WORDS + 2, source, target]
 
 
 def launch_row(

@@ -158,8 +158,9 @@ class _Function:
                 for position, value in enumerate([*body.arguments, body.ops[-1].result])
             )
             buffers = dict(zip(body.arguments, operands, strict=True))
+            base = None if body.overwritable is None else operands[body.overwritable]
             kernel = Kernel(
-                code, schedule.cluster, buffers, output, self._report_fault, self.filled
+                code, schedule.cluster, buffers, output, self._report_fault, self.filled, base
             )
             grid = schedule.grid
             if body.ops[-1].type.size != 0:

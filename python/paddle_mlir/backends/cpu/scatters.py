@@ -1,6 +1,8 @@
 """The schedule for scatters."""
 
-from functools import cached_property
+from functools import cached_property, partial
+
+from mlir.dialects import llvm
 
 from paddle_mlir import prims
 from paddle_mlir.backends.cpu.schedule import Schedule
@@ -43,6 +45,7 @@ class ScatterSchedule(Schedule):
     def emit(self, kernel: Kernel, item: Index) -> None:
         (x, _, updates), ids_type = self.anchor.operands, self.anchor.operand_types[1]
         combiner, axis, result = self.scatter.combiner, self.scatter.axis, self.anchor.type
+        base = kernel.overwritable
 
         def walk(vectors: list[Lanes]) -> None:
             lines = [(lanes, (*item[:-1], lanes.position)) for lanes in vectors]
@@ -63,7 +66,13 @@ class ScatterSchedule(Schedule):
                         total = arithmetic.apply(combiner, result.dtype, old, total)
                     kernel.output.store(at, lanes, total)
 
-            kernel.code.each(result.shape[axis], copy)
+            copy_all = partial(kernel.code.each, result.shape[axis], copy)
+            if base is None:
+                copy_all()
+            else:
+                # A loop updates its value where it lies.
+                is_apart = llvm.icmp(llvm.ICmpPredicate.ne, base.base, kernel.output.base)
+                kernel.code.branch(is_apart, copy_all)
             kernel.code.each(ids_type.size, update)
 
         for_panel(kernel.code, item[-1], self.lines[-1], VECTORS, self.width, walk)

@@ -1,0 +1,206 @@
+"""Tensor arrays, and the stacks that gradients use. At run time both are Python lists."""
+
+from collections.abc import Sequence
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+
+from paddle_mlir import prims
+from paddle_mlir.core.dtypes import BOOL, INT32, INT64, Array
+from paddle_mlir.core.errors import Error, UnsupportedError
+from paddle_mlir.core.tensor_type import TensorType
+from paddle_mlir.ops.arguments import normalize_axis
+from paddle_mlir.ops.arithmetic import as_scalar
+from paddle_mlir.ops.registry import op, op_named
+from paddle_mlir.prims import Store, Tensor, require
+from paddle_mlir.prims.contents import Contents, Outline, lasting_outline, typed
+from paddle_mlir.prims.dynamic import Value
+from paddle_mlir.prims.movement import replace
+
+# Writing past the end leaves empty places. So many that they fill the memory are a mistake.
+_MAX_GAP = 1 << 20
+
+Items = list[Any]
+
+
+def _new_type(outline: Outline) -> TensorType | None:
+    return typed(outline, (prims.unknown_size() for _ in repeat(None)))
+
+
+def _outline(array: Store) -> TensorType:
+    match array.contents.read():
+        case [TensorType() as outline]:
+            return outline
+    raise UnsupportedError("the array is read before anything is written, so its rank is not known")
+
+
+def _derived(array: Store, function: Any, *operands: Tensor) -> Store:
+    (store,) = prims.call(function, [array, *operands], [None])
+    return Store(store.handle, array.contents)
+
+
+def _item(items: Items, index: int) -> Array:
+    if not 0 <= index < len(items):
+        raise Error(f"index {index} is out of range for an array of length {len(items)}")
+    if items[index] is None:
+        raise Error(f"nothing was written at index {index}")
+    return items[index]
+
+
+@prims.host_function
+def _new_list() -> tuple[Items]:
+    return ([],)
+
+
+@op
+def create_array() -> Store:
+    return Store(prims.call(_new_list, [], [None])[0].handle, Contents())
+
+
+@prims.host_function
+def _write_item(items: Items, x: Array, index: Array) -> tuple[()]:
+    if not 0 <= (at := int(index)) <= len(items) + _MAX_GAP:
+        raise Error(f"cannot write at index {at} of an array of length {len(items)}")
+    items += [None] * (at + 1 - len(items))
+    items[at] = x
+    return ()
+
+
+@op
+def array_write_(array: Store, x: Tensor, i: Tensor) -> Store:
+    array.contents.write([lasting_outline(Tensor(x.type))])
+    prims.call(_write_item, [array, x, as_scalar(i, INT64)], [])
+    return array
+
+
+@prims.host_function
+def _read_item(items: Items, index: Array, *, wraps: bool) -> tuple[Array]:
+    return (_item(items, int(index) + len(items) * bool(wraps and index < 0)),)
+
+
+def _read(array: Store, index: Tensor, wraps: bool) -> Tensor:
+    type = _new_type(_outline(array))
+    return prims.call(_read_item, [array, as_scalar(index, INT64)], [type], wraps=wraps)[0]
+
+
+@op
+def array_read(array: Store, i: Tensor) -> Tensor:
+    return _read(array, i, wraps=False)
+
+
+@op
+def slice_array_dense(input: Store, starts: Tensor) -> Tensor:
+    return _read(input, starts, wraps=True)
+
+
+@prims.host_function
+def _slice_list(items: Items, start: Array, end: Array) -> tuple[Items]:
+    return (items[int(start) : int(end)],)
+
+
+@op
+def slice_array(input: Store, starts: Tensor, ends: Tensor) -> Store:
+    return _derived(input, _slice_list, as_scalar(starts, INT64), as_scalar(ends, INT64))
+
+
+@prims.host_function
+def _copy_list(items: Items) -> tuple[Items]:
+    return (list(items),)
+
+
+@op
+def assign_array(x: Store) -> Store:
+    return _derived(x, _copy_list)
+
+
+@prims.host_function
+def _pop_item(items: Items, *, index: int) -> tuple[Array]:
+    item = _item(items, index + len(items) * (index < 0))
+    del items[index]
+    return (item,)
+
+
+@op
+def array_pop(array: Store, *, index: int) -> tuple[Store, Tensor]:
+    return array, prims.call(_pop_item, [array], [_new_type(_outline(array))], index=index)[0]
+
+
+@prims.host_function
+def _list_length(items: Items) -> tuple[Array]:
+    return (np.array([len(items)], INT64),)
+
+
+@op_named("array_length", "lod_array_length")
+def array_length(x: Store) -> Tensor:
+    return prims.call(_list_length, [x], [TensorType((1,), INT64)])[0]
+
+
+@prims.host_function
+def _join_items(items: Items, *, axis: int, stacks: bool) -> tuple[Array, Array]:
+    arrays = [_item(items, index) for index in range(max(len(items), 1))]
+    try:
+        joined = (np.stack if stacks else np.concatenate)(arrays, axis)
+    except ValueError:
+        shapes = ", ".join(dict.fromkeys(str(list(each.shape)) for each in arrays))
+        raise Error(f"cannot join the shapes {shapes} along axis {axis}") from None
+    return joined, np.array([(*each.shape, 1)[axis] for each in arrays], INT32)
+
+
+@op
+def array_to_tensor(x: Store, *, axis: int, use_stack: bool) -> tuple[Tensor, ...]:
+    item, count = _new_type(_outline(x)), prims.unknown_size()
+    assert item is not None
+    require(use_stack or item.rank > 0, "scalars cannot be concatenated")
+    axis = normalize_axis(axis, item.rank + use_stack)
+    if use_stack:
+        shape = (*item.shape[:axis], count, *item.shape[axis:])
+    else:
+        shape = replace(item.shape, axis, prims.unknown_size())
+    types = [TensorType(shape, item.dtype), TensorType((count,), INT32)]
+    return tuple(prims.call(_join_items, [x], types, axis=axis, stacks=use_stack))
+
+
+# A stack's items are tuples. A value that is the same constant in all of them stays a constant.
+
+
+@prims.host_function
+def _push(items: Items, *values: object) -> tuple[()]:
+    items.append(values)
+    return ()
+
+
+@prims.host_function
+def _pop(items: Items, *, places: tuple[int, ...]) -> list[Any]:
+    if not items:
+        raise Error("the stack is empty")
+    item = items.pop()
+    return [item[place] for place in places]
+
+
+@prims.host_function
+def _has_items(items: Items) -> tuple[Array]:
+    return (np.array([bool(items)]),)
+
+
+def push(stack: Store, values: Sequence[Value]) -> None:
+    stack.contents.write(list(map(lasting_outline, values)))
+    prims.call(_push, [stack, *values], [])
+
+
+def pop(stack: Store, count: int) -> list[Value]:
+    outlines = stack.contents.read()
+    require(outlines is not None, "nothing is pushed on the stack before it")
+    require(len(outlines) == count, f"the stack's items hold {len(outlines)} values")
+    places = tuple(n for n, each in enumerate(outlines) if not isinstance(each, Tensor))
+    popped = prims.call(_pop, [stack], [_new_type(outlines[n]) for n in places], places=places)
+    values = list(outlines)
+    for place, value in zip(places, popped, strict=True):
+        values[place] = Store(value.handle, values[place]) if isinstance(value, Store) else value
+    return values
+
+
+def has_elements(stack: Store) -> Tensor:
+    if stack.contents.read() is None:
+        return prims.known([False], BOOL)
+    return prims.call(_has_items, [stack], [TensorType((1,), BOOL)])[0]

@@ -1,0 +1,113 @@
+"""The steps of a plan. Those in a segment run natively; Python takes the others."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol, TypeAlias
+
+from paddle_mlir.core.dims import Symbol
+from paddle_mlir.core.sizes import Sizes
+from paddle_mlir.core.tensor_type import TensorType
+
+
+@dataclass(frozen=True)
+class Storage:
+    """A piece of memory. A buffer lies in the arena. The others are numbered as one list."""
+
+    kind: Literal["weight", "given", "result", "buffer"]
+    """Each run of a segment makes its results anew. What is given comes from Python."""
+    number: int
+
+
+@dataclass(frozen=True)
+class Value:
+    storage: Storage
+    type: TensorType | None
+    """None for a tensor array or a stack."""
+
+
+class Check(Protocol):
+    def check(self, sizes: Sizes) -> None: ...
+
+
+@dataclass
+class Block:
+    steps: list["Step"] = field(default_factory=list)
+    checks: dict[Check, str] = field(default_factory=dict)
+    """What must hold of the sizes, each with the place in the program that needs it."""
+
+
+@dataclass(frozen=True)
+class Launch:
+    kernel: str
+    operands: tuple[Storage, ...]
+    result: Value
+    overwritable: int | None
+    """The operand that may have the same memory as the result."""
+
+
+@dataclass(frozen=True)
+class Copy:
+    source: Storage
+    result: Value
+
+
+@dataclass(frozen=True)
+class Branch:
+    condition: Storage
+    then: Block
+    otherwise: Block
+
+
+@dataclass(frozen=True)
+class Loop:
+    """Run the body for as long as the condition holds. The body's last steps renew it."""
+
+    condition: Storage
+    body: Block
+
+
+@dataclass(eq=False)
+class Segment:
+    """What one native call runs. All its sizes are known before it starts."""
+
+    block: Block = field(default_factory=Block)
+    sizes: set[Symbol] = field(default_factory=set)
+    aliases: dict[Storage, Storage] = field(default_factory=dict)
+    """The results that are written straight to where a copy would have taken them."""
+    is_repeated: bool = False
+
+
+@dataclass(frozen=True)
+class Call:
+    """Call Python. The shapes of the results give `sizes` their values."""
+
+    function: Callable[..., Sequence[Any]]
+    operands: tuple[Value, ...]
+    options: Mapping[str, Any]
+    results: tuple[Value, ...]
+    sizes: tuple[Symbol, ...]
+    where: str
+
+
+@dataclass(frozen=True)
+class ReadSizes:
+    source: Storage
+    sizes: tuple[Symbol, ...]
+    complaint: str
+
+
+Step: TypeAlias = Launch | Copy | Branch | Loop | Segment | Call | ReadSizes
+
+
+def mentioned(steps: Sequence[Step]) -> Iterator[Storage]:
+    """All that these native steps read or write."""
+    for step in steps:
+        match step:
+            case Launch(operands=operands, result=result):
+                yield from (*operands, result.storage)
+            case Copy(source, result):
+                yield from (source, result.storage)
+            case Branch(condition, then, otherwise):
+                yield from (condition, *mentioned(then.steps + otherwise.steps))
+            case Loop(condition, body):
+                yield from (condition, *mentioned(body.steps))

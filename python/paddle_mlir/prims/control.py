@@ -1,0 +1,133 @@
+"""Branches and loops. A size that differs between their paths becomes a new symbol."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from paddle_mlir.core import dims
+from paddle_mlir.core.dims import Call, Dim, Shape
+from paddle_mlir.core.dtypes import BOOL
+from paddle_mlir.prims.contents import (
+    VARYING,
+    Outline,
+    is_same,
+    join,
+    outline_of,
+    typed,
+    watching_stores,
+)
+from paddle_mlir.prims.dynamic import Store, Value
+from paddle_mlir.prims.movement import reshape
+from paddle_mlir.prims.tracing import Tensor, Types, current_trace, require
+
+Arm = Callable[[], Sequence[Value]]
+
+
+def branch(condition: Tensor, then: Arm, otherwise: Arm) -> list[Any]:
+    """What one of the two functions gives. A condition that is known picks it when compiling."""
+    trace, bit = current_trace(), _known_bit(condition := _as_bit(condition))
+    if isinstance(bit, int):
+        return list(then() if bit else otherwise())
+    regions, arms = [trace.region([])[0] for _ in range(2)], []
+    for region, function in zip(regions, (then, otherwise), strict=True):
+        with trace.inside(region):
+            arms.append(list(function()))
+    require(len(arms[0]) == len(arms[1]), "its branches give different numbers of values")
+    differing = [n for n, pair in enumerate(zip(*arms, strict=True)) if not is_same(*pair)]
+    yields = [[arm[n] for n in differing] for arm in arms]
+    for n, pair in enumerate(zip(*yields, strict=True)):
+        if shape := _common_shape(pair, bit):
+            for region, values in zip(regions, yields, strict=True):
+                with trace.inside(region):
+                    values[n] = reshape(values[n], shape)  # type: ignore[arg-type]
+    outlines = [join(outline_of(a), outline_of(b)) for a, b in zip(*yields, strict=True)]
+    types, sizes = _with_new_sizes(outlines, is_local=False)
+    handles = trace.branch(condition, list(zip(regions, yields, strict=True)), types, sizes)
+    merged = dict(zip(differing, _values(outlines, types, handles), strict=True))
+    return [merged.get(n, value) for n, value in enumerate(arms[0])]
+
+
+def while_loop(
+    condition: Tensor, start: Sequence[Value], body: Callable[..., Sequence[Any]]
+) -> list[Any]:
+    """`body` takes the values, and gives the next condition and then the next values.
+
+    It is traced again until the types that it gives fit those that it was given.
+    """
+    trace = current_trace()
+    if _known_bit(condition := _as_bit(condition)) == 0:
+        return list(start)
+    outlines = list(map(outline_of, start))
+    while True:
+        types, sizes = _with_new_sizes(outlines, is_local=True)
+        region, arguments = trace.region(types)
+        with trace.inside(region), watching_stores() as outdated:
+            again, *values = body(*_values(outlines, types, arguments))
+            require(len(values) == len(start), "its body must give as many values as it takes")
+            yielded = [_as_bit(again), *values]
+            wider = [join(old, outline_of(new)) for old, new in zip(outlines, values, strict=True)]
+        if wider == outlines and not outdated:
+            handles = trace.loop([condition, *start], (region, yielded), types, sizes)
+            return _values(outlines, types, handles)
+        trace.discard(region)
+        outlines = wider
+
+
+def _as_bit(condition: Tensor) -> Tensor:
+    is_bool = isinstance(condition, Tensor) and condition.dtype == BOOL
+    require(is_bool, "the condition must be a tensor of one bool")
+    return reshape(condition, ())
+
+
+def _known_bit(condition: Tensor) -> Dim | None:
+    return None if condition.known is None else condition.known.item()
+
+
+def _with_new_sizes(outlines: Sequence[Outline], is_local: bool) -> tuple[Types, Shape]:
+    count = sum(getattr(each, "shape", ()).count(VARYING) for each in outlines)
+    sizes = tuple(current_trace().new_size(is_local) for _ in range(count))
+    unused = iter(sizes)
+    return [typed(each, unused) for each in outlines], sizes
+
+
+def _values(outlines: Sequence[Outline], types: Types, handles: Sequence[Any]) -> list[Value]:
+    parts = zip(outlines, types, handles, strict=True)
+    return [Tensor(type, x) if type else Store(x, outline) for outline, type, x in parts]
+
+
+def _common_shape(pair: Sequence[Value], bit: Dim | None) -> Shape | None:
+    """A shape that both arms are proved to give, once each knows how the sizes compared.
+
+    Cutting to `min(n, 8)` if `n >= 8`, and padding to 8 if not, gives a static 8.
+    """
+    a, b = pair
+    if bit is None or isinstance(a, Store) or isinstance(b, Store) or a.shape == b.shape:
+        return None
+    if (excess := _positive_when(bit)) is None:
+        return None
+    shape = tuple(_given(size, excess - 1) for size in a.shape)
+    return shape if shape == tuple(_given(n, -excess) for n in b.shape) else None
+
+
+def _positive_when(bit: Dim) -> Dim | None:
+    """For a comparison of sizes, an expression that is positive just when it holds."""
+    for candidate, is_negated in ((bit, False), (1 - bit, True)):
+        match dims.terms(candidate):
+            case [((Call("min", arguments),), 1)] if 1 in arguments:
+                excess = sum(arguments) - 1
+                match dims.terms(excess):
+                    case [((Call("max", inner),), 1)] if 0 in inner:
+                        excess = sum(inner)
+                return 1 - excess if is_negated else excess
+    return None
+
+
+def _given(size: Dim, nonnegative: Dim) -> Dim:
+    def ordered(a: Dim, b: Dim) -> tuple[Dim, Dim]:
+        for low, high in ((a, b), (b, a)):
+            if dims.is_nonnegative(high - low - nonnegative):
+                return low, high
+        return dims.minimum(a, b), dims.maximum(a, b)
+
+    functions = {"min": lambda a, b: ordered(a, b)[0], "max": lambda a, b: ordered(a, b)[1]}
+    same = {symbol.name: dims.from_atom(symbol) for symbol in dims.symbols(size)}
+    return dims.substitute(size, same, dims.FUNCTIONS | functions)

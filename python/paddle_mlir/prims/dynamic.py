@@ -1,0 +1,69 @@
+"""What only a run can tell: sizes that are read from data, and the results of host functions."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias, TypeVar
+
+from paddle_mlir.core.dims import Dim, Shape
+from paddle_mlir.core.dtypes import INT64
+from paddle_mlir.core.errors import UnsupportedError
+from paddle_mlir.prims.elementwise import convert
+from paddle_mlir.prims.movement import reshape
+from paddle_mlir.prims.tracing import Tensor, Types, current_trace
+
+Function = TypeVar("Function", bound=Callable[..., Sequence[Any]])
+
+HOST_FUNCTIONS: dict[str, Callable[..., Sequence[Any]]] = {}
+"""All the Python that a program can reach."""
+
+
+@dataclass(frozen=True, eq=False)
+class Store:
+    """A list that lives at run time, and that host functions change: a tensor array or a stack."""
+
+    handle: Any
+    contents: Any = None
+    """What is known of its items when compiling: see `contents.Contents`."""
+
+
+Value: TypeAlias = Tensor | Store
+
+
+def host_function(function: Function) -> Function:
+    """Let `call` use it. It takes arrays, and lists for stores, and returns a tuple of those."""
+    name = function.__name__.lstrip("_")
+    assert name not in HOST_FUNCTIONS
+    HOST_FUNCTIONS[name] = function
+    return function
+
+
+def host_function_named(name: str) -> Callable[..., Sequence[Any]]:
+    if name not in HOST_FUNCTIONS:
+        raise UnsupportedError(f"no function is registered as {name!r}")
+    return HOST_FUNCTIONS[name]
+
+
+def unknown_size() -> Dim:
+    """A size for a result of the next `call`, which the array that comes back will tell."""
+    trace = current_trace()
+    trace.unbound.add(size := trace.new_size())
+    return size
+
+
+def call(
+    function: Callable[..., Any], operands: Sequence[Value], types: Types, /, **options: object
+) -> list[Any]:
+    """Run a host function in each run. It is never folded, merged with another, or dropped."""
+    trace = current_trace()
+    mentioned = dict.fromkeys(size for type in types if type for size in type.shape)
+    sizes = tuple(size for size in mentioned if size in trace.unbound)
+    trace.unbound -= set(sizes)
+    handles = trace.call(function.__name__.lstrip("_"), operands, options, types, sizes)
+    return [Tensor(type, x) if type else Store(x) for type, x in zip(types, handles, strict=True)]
+
+
+def read_sizes(x: Tensor, message: str) -> Shape:
+    """The elements of a tensor of integers, as sizes. A negative one is an error."""
+    if not x.type.is_static:
+        raise UnsupportedError(f"the number of sizes in {x.type} must be fixed")
+    return current_trace().read_sizes(reshape(convert(x, INT64), (x.type.size,)), message)
