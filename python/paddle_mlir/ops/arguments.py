@@ -1,18 +1,24 @@
 """How an op's operands reach its definition, and the checks that many ops make on them."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
-from paddle_mlir.core.dims import Shape
-from paddle_mlir.core.dtypes import DType
+from paddle_mlir import prims
+from paddle_mlir.core.dims import Dim, Shape
+from paddle_mlir.core.dtypes import INT64, DType
 from paddle_mlir.core.errors import Error, UnsupportedError
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.prims import Store, Tensor, require
+from paddle_mlir.prims.tracing import FOLD_LIMIT
 
 Traced: TypeAlias = Tensor | list[Tensor] | Store | None
 """A value of Paddle's: a tensor, a vector of tensors, a tensor array or stack, or nothing."""
 
 Ints: TypeAlias = tuple[int, ...]
+
+Integers: TypeAlias = Sequence[Dim | Tensor]
+"""Each is a size, or a scalar int64 tensor if it depends on data."""
 
 
 def _tensor(operand: Traced) -> Tensor:
@@ -43,14 +49,46 @@ def numbers(operand: Traced) -> tuple[Any, ...]:
     return tuple(elements)
 
 
-def _sizes(operand: Traced) -> Shape:
-    values = numbers(operand)
+def _whole(values: Sequence[Any]) -> Shape:
     require(all(each % 1 == 0 for each in values), f"{list(values)} must be whole numbers")
     return tuple(int(each) if isinstance(each, float) else each for each in values)
 
 
+def _integers(operand: Traced) -> Integers:
+    elements: list[Dim | Tensor] = []
+    for tensor in operand if isinstance(operand, list) else [_tensor(operand)]:
+        if tensor.known is not None:
+            elements += _whole(numbers(tensor))
+            continue
+        if not tensor.type.is_static:
+            raise UnsupportedError(f"the number of its elements must be fixed, not {tensor.type}")
+        require(math.prod(tensor.type.static_shape) <= FOLD_LIMIT, f"{tensor.type} is too long")
+        flat = prims.reshape(prims.convert(tensor, INT64), (tensor.type.size,))
+        elements += (
+            prims.reshape(prims.take_range(flat, 0, at, 1), ()) if each is None else each
+            for at, each in enumerate(tensor.elements.flat)
+        )
+    return tuple(elements)
+
+
+def as_shape(values: Integers) -> Shape:
+    """Those that depend on data are read as new sizes, which ends a segment."""
+    unknown = [prims.reshape(each, (1,)) for each in values if isinstance(each, Tensor)]
+    message = "a size is negative"
+    read = iter(prims.read_sizes(prims.concatenate(unknown, 0), message) if unknown else ())
+    return tuple(next(read) if isinstance(each, Tensor) else each for each in values)
+
+
+def has_data(values: Integers) -> bool:
+    return any(isinstance(each, Tensor) for each in values)
+
+
+def _sizes(operand: Traced) -> Shape:
+    return as_shape(_integers(operand))
+
+
 def _ints(operand: Traced) -> Ints:
-    values = _sizes(operand)
+    values = _whole(numbers(operand))
     if len(static := [each for each in values if isinstance(each, int)]) < len(values):
         raise UnsupportedError("only constants are supported here, not dynamic sizes")
     return tuple(static)
@@ -71,7 +109,8 @@ CONVERTERS: dict[object, Callable[[Traced], object]] = {
     Tensor | None: _optional(_tensor),
     list[Tensor]: _tensors,
     Store: _array,
-    # These three fold to Python values, and only a Shape may hold dynamic sizes.
+    # These become Python values. The last two must be constants.
+    Integers: _integers,
     Shape: _sizes,
     Shape | None: _optional(_sizes),
     Ints: _ints,

@@ -115,6 +115,12 @@ def clip(x: Tensor, min: Tensor, max: Tensor) -> Tensor:
     return prims.clamp(x, as_scalar(min, x.dtype), as_scalar(max, x.dtype))
 
 
+@op
+def clip_grad(x: Tensor, out_grad: Tensor, min: Tensor, max: Tensor) -> Tensor:
+    is_inside = logical_and(x > as_scalar(min, x.dtype), x < as_scalar(max, x.dtype))
+    return prims.select(is_inside, out_grad, 0)
+
+
 @op_named("pow")
 def power(x: Tensor, *, y: float) -> Tensor:
     exponent = y if is_float(x.dtype) else math.trunc(y)

@@ -6,9 +6,9 @@ import numpy as np
 
 from paddle_mlir import prims
 from paddle_mlir.core import dims
-from paddle_mlir.core.dims import Shape
-from paddle_mlir.core.dtypes import FLOAT32, FLOAT64, INT32, INT64, DType
-from paddle_mlir.core.errors import UnsupportedError
+from paddle_mlir.core.dims import Dim, Shape
+from paddle_mlir.core.dtypes import BOOL, FLOAT32, FLOAT64, INT32, INT64, DType, is_float
+from paddle_mlir.core.guards import Condition
 from paddle_mlir.ops.arguments import Ints, checked_shape, defined, numbers
 from paddle_mlir.ops.arithmetic import as_scalar
 from paddle_mlir.ops.registry import op, op_named
@@ -66,11 +66,13 @@ def eye(num_rows: Shape, num_columns: Shape, *, dtype: DType | None) -> Tensor:
 
 
 @op
-def one_hot(x: Tensor, num_classes: int) -> Tensor:
-    require(num_classes > 0, "there must be at least one class")
-    message = f"a class is not from 0 to {num_classes - 1}"
-    labels = prims.check(x, prims.minimum(x >= 0, x < num_classes), message)
-    classes = prims.iota((num_classes,), dims.indices((num_classes,))[0], x.dtype)
+def one_hot(x: Tensor, num_classes: Shape) -> Tensor:
+    require(len(num_classes) == 1, "the number of classes must be one number")
+    (count,) = num_classes
+    require(Condition(count, ">=", 1), "there must be at least one class")
+    message = f"a class is not from 0 to {count - 1 if isinstance(count, int) else 'the last'}"
+    labels = prims.check(x, prims.minimum(x >= 0, x < count), message)
+    classes = prims.iota(num_classes, dims.indices(num_classes)[0], x.dtype)
     return prims.convert(prims.equal(prims.reshape(labels, (*x.shape, 1)), classes), FLOAT32)
 
 
@@ -102,17 +104,36 @@ def assign_value_(
     return assign_value(shape=shape, dtype=dtype, values=values)
 
 
-@op
-def arange(start: Tensor, end: Tensor, step: Tensor, *, dtype: DType | None) -> Tensor:
-    first, last, stride = numbers([prims.reshape(each, ()) for each in (start, end, step)])
+def _range_length(bounds: list[Tensor]) -> Dim | None:
+    if any(each.known is None for each in bounds):
+        return None
+    first, last, stride = numbers(bounds)
     require(stride != 0, "the step must not be 0")
     if not any(isinstance(each, dims.Expr) for each in (first, last, stride)):
         require(math.isfinite((last - first) / stride), "the range must be finite")
-        count = math.ceil((last - first) / stride)
-    elif isinstance(stride, int) and not any(isinstance(each, float) for each in (first, last)):
-        count = -((first - last) // stride)
+        return math.ceil((last - first) / stride)
+    is_whole = isinstance(stride, int) and not any(isinstance(x, float) for x in (first, last))
+    return -((first - last) // stride) if is_whole else None
+
+
+def _range_of_data(bounds: list[Tensor], dtype: DType) -> Tensor:
+    wide = FLOAT64 if any(is_float(each.dtype) for each in bounds) else INT64
+    first, last, stride = (prims.convert(each, wide) for each in bounds)
+    stride = prims.check(stride, prims.convert(stride, BOOL), "the step must not be 0")
+    if wide == INT64:
+        count = prims.maximum(-prims.apply("floor_divide", first - last, stride), 0)
     else:
-        raise UnsupportedError("a dynamic range needs integer bounds and a constant step")
+        count = prims.maximum(-prims.floor((first - last) / stride), 0)
+    shape = prims.read_sizes(count, "the range must be finite")
+    return prims.convert(prims.iota(shape, dims.indices(shape)[0], wide) * stride + first, dtype)
+
+
+@op
+def arange(start: Tensor, end: Tensor, step: Tensor, *, dtype: DType | None) -> Tensor:
+    bounds = [prims.reshape(each, ()) for each in (start, end, step)]
+    if (count := _range_length(bounds)) is None:
+        return _range_of_data(bounds, defined(dtype))
+    first, _, stride = numbers(bounds)
     shape = (dims.maximum(count, 0),)
     wide = FLOAT64 if any(isinstance(each, float) for each in (first, stride)) else INT64
     steps = prims.iota(shape, dims.indices(shape)[0], wide)
@@ -132,6 +153,16 @@ def shape32(input: Tensor) -> Tensor:
 @op
 def numel(x: Tensor) -> Tensor:
     return prims.known(np.array(x.type.size, object), INT64)
+
+
+@op
+def assign_out_(x: Tensor, output: Tensor) -> Tensor:
+    return x
+
+
+@op
+def increment(x: Tensor, *, value: float) -> Tensor:
+    return x + value
 
 
 @op_named("assign", "share_data", "memcpy")

@@ -25,7 +25,7 @@ _COMBINERS = {
 }
 
 
-def _from_front(index: Tensor, size: Dim) -> Tensor:
+def index_from_front(index: Tensor, size: Dim) -> Tensor:
     """A negative index counts from the end. One that is too negative stays as it is."""
     require(index.dtype.kind == "i", f"indices must be integers, not {index.dtype}")
     index = prims.convert(index, INT64)
@@ -34,7 +34,7 @@ def _from_front(index: Tensor, size: Dim) -> Tensor:
 
 def _checked(given: Tensor, size: Dim, axis: int) -> Tensor:
     """In a flat tensor, an index that is out of range may still land on an element."""
-    index = _from_front(given, size)
+    index = index_from_front(given, size)
     is_inside = prims.minimum(index >= 0, index < size)
     return prims.check(index, is_inside, f"an index is out of range for axis {axis}")
 
@@ -64,7 +64,7 @@ def gather(x: Tensor, index: Tensor, axis: int) -> Tensor:
 def index_select(x: Tensor, index: Tensor, *, axis: int) -> Tensor:
     require(x.rank > 0, "a scalar cannot be indexed")
     axis = normalize_axis(axis, x.rank)
-    return prims.gather(x, _from_front(index, x.shape[axis]), axis)
+    return prims.gather(x, index_from_front(index, x.shape[axis]), axis)
 
 
 @op
@@ -127,7 +127,7 @@ def put_along_axis(
 @op
 def scatter(x: Tensor, index: Tensor, updates: Tensor, *, overwrite: bool) -> Tensor:
     require(x.rank > 0, "a scalar cannot be indexed")
-    rows = _from_front(_as_vector(index), x.shape[0])
+    rows = index_from_front(_as_vector(index), x.shape[0])
     if rows.rank == 1 and updates.rank:
         # Updates past the last index are ignored.
         require(Condition(updates.shape[0], ">=", rows.shape[0]), "there are too few updates")

@@ -1,18 +1,48 @@
 """Ops that rearrange, split and join tensors."""
 
+import math
+
 from paddle_mlir import prims
 from paddle_mlir.core import dims
-from paddle_mlir.core.dims import Shape
+from paddle_mlir.core.dims import Dim, Shape
+from paddle_mlir.core.dtypes import INT64
 from paddle_mlir.core.guards import Condition
-from paddle_mlir.ops.arguments import Ints, checked_shape, normalize_axes, normalize_axis
+from paddle_mlir.ops.arguments import (
+    Integers,
+    Ints,
+    as_shape,
+    checked_shape,
+    has_data,
+    normalize_axes,
+    normalize_axis,
+)
 from paddle_mlir.ops.arithmetic import past_diagonal
 from paddle_mlir.ops.registry import op
 from paddle_mlir.prims import Tensor, require
 from paddle_mlir.prims.movement import replace
 
 
+def _replacing(marker: int, value: Dim | Tensor, by: Dim | Tensor) -> Dim | Tensor:
+    """For a number that comes from data, do in a kernel what is otherwise done when compiling."""
+    if not isinstance(value, Tensor):
+        return value
+    return prims.select(prims.equal(value, marker), by, value)
+
+
+def _shape_from_data(x: Tensor, shape: Integers) -> Shape:
+    copied = (*(size * dims.minimum(x.type.size, 1) for size in x.shape), *[0] * len(shape))
+    sizes = [_replacing(0, size, old) for size, old in zip(shape, copied, strict=False)]
+    if -1 not in shape:
+        given = [old if size == 0 else size for size, old in zip(sizes, copied, strict=False)]
+        others = -math.prod(given, start=prims.known(1, INT64))
+        rest = prims.apply("floor_divide", x.type.size, prims.maximum(others, 1))
+        sizes = [_replacing(-1, size, rest) for size in sizes]
+    return as_shape(sizes)
+
+
 @op
-def reshape(x: Tensor, shape: Shape) -> Tensor:
+def reshape(x: Tensor, shape: Integers) -> Tensor:
+    shape = _shape_from_data(x, shape) if has_data(shape) else as_shape(shape)
     message = f"cannot reshape {x.type} to {list(shape)}"
     require(shape.count(-1) <= 1, message)
     # A 0 copies the input's size, unless the input is empty: then it may stand for itself.
@@ -65,7 +95,9 @@ def transpose(x: Tensor, *, perm: Ints) -> Tensor:
 
 
 @op
-def expand(x: Tensor, shape: Shape) -> Tensor:
+def expand(x: Tensor, shape: Integers) -> Tensor:
+    aligned = ((-1,) * len(shape) + x.shape)[x.rank :]
+    shape = as_shape([_replacing(-1, new, old) for new, old in zip(shape, aligned, strict=True)])
     message = f"cannot expand {x.type} to {list(shape)}"
     require(len(shape) >= x.rank, message)
     added = len(shape) - x.rank
@@ -105,9 +137,13 @@ def tile(x: Tensor, repeat_times: Shape) -> Tensor:
 
 
 @op
-def split(x: Tensor, sections: Shape, axis: int) -> list[Tensor]:
+def split(x: Tensor, sections: Integers, axis: int) -> list[Tensor]:
     require(x.rank > 0, "a scalar cannot be split")
     axis = normalize_axis(axis, x.rank)
+    if has_data(sections) and -1 not in sections:
+        left = x.shape[axis] - 1 - sum(sections, prims.known(0, INT64))
+        sections = [_replacing(-1, size, left) for size in sections]
+    sections = as_shape(sections)
     message = f"the sections {list(sections)} do not add up to {x.shape[axis]}"
     require(sections.count(-1) <= 1, message)
     rest = x.shape[axis] - sum(sections) - 1
@@ -140,12 +176,16 @@ def flip(x: Tensor, *, axis: Ints) -> Tensor:
 
 
 @op
-def roll(x: Tensor, shifts: Shape, *, axis: Ints) -> Tensor:
+def roll(x: Tensor, shifts: Integers, *, axis: Ints) -> Tensor:
     require(len(shifts) == max(len(axis), 1), "shifts and axis differ in length")
     if not axis or not x.rank:
         return prims.reshape(roll(prims.reshape(x, (x.type.size,)), shifts[:1], axis=(0,)), x.shape)
     for given, shift in zip(axis, shifts, strict=True):
         size = x.shape[along := normalize_axis(given, x.rank)]
+        if isinstance(shift, Tensor):
+            source = prims.iota((size,), dims.indices((size,))[0]) - shift
+            x = prims.gather(x, source - prims.apply("floor_divide", source, size) * size, along)
+            continue
         moved = shift % dims.maximum(size, 1)
         pieces = [(size - moved, moved), (0, size - moved)]
         x = prims.concatenate([prims.take_range(x, along, *piece) for piece in pieces], along)

@@ -1,16 +1,20 @@
 """Ops that read or write a strided box of a tensor."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from paddle_mlir import prims
 from paddle_mlir.core import dims
-from paddle_mlir.core.dims import Dim, Shape
+from paddle_mlir.core.dims import Dim
+from paddle_mlir.core.dtypes import BOOL, INT64
 from paddle_mlir.core.guards import Condition
-from paddle_mlir.ops.arguments import Ints, normalize_axis
+from paddle_mlir.ops.arguments import Integers, Ints, as_shape, normalize_axis
 from paddle_mlir.ops.creation import assign_value
+from paddle_mlir.ops.indexing import index_from_front
 from paddle_mlir.ops.manipulation import drop_axes, expand, unsqueeze
 from paddle_mlir.ops.registry import op, op_named
 from paddle_mlir.prims import Tensor, require
+from paddle_mlir.prims.movement import replace
 
 # Paddle writes "to the end" as the largest int32 or int64.
 _UNBOUNDED = 2**31 - 1
@@ -27,41 +31,105 @@ def _slice_bound(bound: Dim, size: Dim, lowest: int = 0) -> Dim:
     return dims.minimum(dims.maximum(_from_front(bound, size), lowest), size + lowest)
 
 
-def _ranges(
-    x: Tensor, axes: Ints, starts: Shape, ends: Shape, steps: Ints, dropped: Ints = ()
-) -> Iterator[tuple[int, Dim, Dim, int]]:
-    """The axis, first index, count and step of each cut."""
+@dataclass(frozen=True)
+class _Cut:
+    """The first index and the step may come from data, which a loop's counter does."""
+
+    axis: int
+    first: Dim | Tensor
+    count: Dim
+    step: Dim | Tensor
+
+    @property
+    def indices(self) -> Tensor:
+        shape, (at,) = (self.count,), dims.indices((self.count,))
+        if isinstance(self.first, Tensor) or isinstance(self.step, Tensor):
+            return prims.iota(shape, at) * self.step + self.first
+        return prims.iota(shape, self.first + self.step * at)
+
+    def read(self, x: Tensor) -> Tensor:
+        if isinstance(self.first, Tensor) or not isinstance(self.step, int):
+            return prims.gather(x, self.indices, self.axis)
+        return prims.take_range(x, self.axis, self.first, self.count, self.step)
+
+
+def _cut_by_data(axis: int, size: Dim, *bounds: Dim | Tensor) -> _Cut:
+    start, end, step = (prims.scalar(each, INT64) for each in bounds)
+    step = prims.check(step, prims.convert(step, BOOL), "a step cannot be 0")
+    lowest = -prims.convert(step < 0, INT64)
+    first, last = (
+        prims.clamp(each + prims.convert(each < 0, INT64) * size, lowest, lowest + size)
+        for each in (start, end)
+    )
+    count = prims.maximum(-prims.apply("floor_divide", first - last, step), 0)
+    known_first = first if first.known is None else first.known.item()
+    return _Cut(axis, known_first, as_shape([count])[0], bounds[2])
+
+
+def _cuts(
+    x: Tensor, axes: Ints, starts: Integers, ends: Integers, steps: Integers, dropped: Ints = ()
+) -> Iterator[_Cut]:
     require(len(axes) == len(starts) == len(ends) == len(steps), "the bounds differ in length")
     require(0 not in steps, "a step cannot be 0")
     require(x.rank > 0 or not axes, "a scalar cannot be sliced")
     require(len({each % max(x.rank, 1) for each in axes}) == len(axes), "an axis is cut twice")
     for given, start, end, step in zip(axes, starts, ends, steps, strict=True):
-        size, lowest = x.shape[axis := normalize_axis(given, x.rank)], -(step < 0)
-        if axis in dropped:
+        size = x.shape[axis := normalize_axis(given, x.rank)]
+        if axis in dropped and isinstance(start, Tensor):
+            yield _Cut(axis, index_from_front(start, size), 1, 1)
+        elif axis in dropped and not isinstance(start, Tensor):
             message = f"index {start} is out of range for axis {axis} of size {size}"
             require(Condition(size - 1, ">=", start), message)
             require(Condition(start, ">=", -size), message)
-            yield axis, _from_front(start, size), 1, 1
-            continue
-        first, last = _slice_bound(start, size, lowest), _slice_bound(end, size, lowest)
-        distance = dims.maximum(last - first if step > 0 else first - last, 0)
-        yield axis, first, dims.ceil_divide(distance, abs(step)), step
+            yield _Cut(axis, _from_front(start, size), 1, 1)
+        elif isinstance(start, Tensor) or isinstance(end, Tensor) or not isinstance(step, int):
+            yield _cut_by_data(axis, size, start, end, step)
+        else:
+            first, last = (_slice_bound(each, size, -(step < 0)) for each in (start, end))
+            distance = dims.maximum(last - first if step > 0 else first - last, 0)
+            yield _Cut(axis, first, dims.ceil_divide(distance, abs(step)), step)
 
 
 @op_named("slice")
 def slice_axes(
-    input: Tensor, starts: Shape, ends: Shape, *, axes: Ints, decrease_axis: Ints
+    input: Tensor, starts: Integers, ends: Integers, *, axes: Ints, decrease_axis: Ints
 ) -> Tensor:
     dropped = tuple(normalize_axis(axis, input.rank) for axis in decrease_axis)
-    for cut in list(_ranges(input, axes, starts, ends, (1,) * len(axes), dropped)):
-        input = prims.take_range(input, *cut)
+    for cut in list(_cuts(input, axes, starts, ends, (1,) * len(axes), dropped)):
+        input = cut.read(input)
     return drop_axes(input, dropped)
 
 
 @op
-def strided_slice(x: Tensor, starts: Shape, ends: Shape, strides: Ints, *, axes: Ints) -> Tensor:
-    for cut in list(_ranges(x, axes, starts, ends, strides)):
-        x = prims.take_range(x, *cut)
+def slice_grad(
+    input: Tensor,
+    out_grad: Tensor,
+    starts: Integers,
+    ends: Integers,
+    *,
+    axes: Ints,
+    decrease_axis: Ints,
+) -> Tensor:
+    dropped = tuple(normalize_axis(axis, input.rank) for axis in decrease_axis)
+    cuts = list(_cuts(input, axes, starts, ends, (1,) * len(axes), dropped))
+    counts = {cut.axis: cut.count for cut in cuts}
+    out = prims.reshape(out_grad, [counts.get(axis, n) for axis, n in enumerate(input.shape)])
+    for cut in cuts:
+        size = input.shape[cut.axis]
+        if isinstance(cut.first, Tensor):
+            zeros = expand(prims.known(0, out.dtype), replace(out.shape, cut.axis, size))
+            out = prims.scatter("replace", zeros, cut.indices, out, cut.axis)
+        else:
+            out = prims.pad(out, cut.axis, cut.first, size - cut.first - cut.count)
+    return out
+
+
+@op
+def strided_slice(
+    x: Tensor, starts: Integers, ends: Integers, strides: Integers, *, axes: Ints
+) -> Tensor:
+    for cut in list(_cuts(x, axes, starts, ends, strides)):
+        x = cut.read(x)
     return x
 
 
@@ -69,36 +137,35 @@ def strided_slice(x: Tensor, starts: Shape, ends: Shape, strides: Ints, *, axes:
 def set_value_with_tensor(
     x: Tensor,
     values: Tensor,
-    starts: Shape,
-    ends: Shape,
-    steps: Ints,
+    starts: Integers,
+    ends: Integers,
+    steps: Integers,
     *,
     axes: Ints,
     decrease_axes: Ints,
     none_axes: Ints,
 ) -> Tensor:
-    cuts = list(_ranges(x, axes, starts, ends, steps, decrease_axes))
+    cuts = list(_cuts(x, axes, starts, ends, steps, decrease_axes))
     boxes = [x]
     for cut in cuts:
-        boxes.append(prims.take_range(boxes[-1], *cut))
+        boxes.append(cut.read(boxes[-1]))
     # The values broadcast to the box as the index expression shows it.
     shown = drop_axes(boxes[-1], decrease_axes)
     shown = unsqueeze(shown, tuple(min(each, shown.rank + n) for n, each in enumerate(none_axes)))
     spare = tuple(range(values.rank - shown.rank))
     require(all(values.shape[each] == 1 for each in spare), f"{values.type} has too many axes")
     box = prims.reshape(expand(drop_axes(values, spare), shown.shape), boxes[-1].shape)
-    for (axis, first, count, step), outer in zip(reversed(cuts), boxes[-2::-1], strict=True):
-        rows = prims.iota((count,), first + step * dims.indices((count,))[0])
-        box = prims.scatter("replace", outer, rows, box, axis)
+    for cut, outer in zip(reversed(cuts), boxes[-2::-1], strict=True):
+        box = prims.scatter("replace", outer, cut.indices, box, cut.axis)
     return box
 
 
 @op
 def set_value(
     x: Tensor,
-    starts: Shape,
-    ends: Shape,
-    steps: Ints,
+    starts: Integers,
+    ends: Integers,
+    steps: Integers,
     *,
     axes: Ints,
     decrease_axes: Ints,

@@ -7,9 +7,10 @@ from typing import Any, TypeAlias, TypeVar
 from paddle_mlir.core.dims import Dim, Shape
 from paddle_mlir.core.dtypes import INT64
 from paddle_mlir.core.errors import UnsupportedError
+from paddle_mlir.core.guards import Condition
 from paddle_mlir.prims.elementwise import convert
 from paddle_mlir.prims.movement import reshape
-from paddle_mlir.prims.tracing import Tensor, Types, current_trace
+from paddle_mlir.prims.tracing import Tensor, Types, current_trace, require
 
 Function = TypeVar("Function", bound=Callable[..., Sequence[Any]])
 
@@ -66,4 +67,9 @@ def read_sizes(x: Tensor, message: str) -> Shape:
     """The elements of a tensor of integers, as sizes. A negative one is an error."""
     if not x.type.is_static:
         raise UnsupportedError(f"the number of sizes in {x.type} must be fixed")
+    if x.known is not None:
+        sizes = tuple(convert(x, INT64).elements.flat)
+        for size in sizes:
+            require(Condition(size, ">=", 0), message)
+        return sizes
     return current_trace().read_sizes(reshape(convert(x, INT64), (x.type.size,)), message)

@@ -111,6 +111,8 @@ class Elementwise(Primitive):
 class Convert(Primitive):
     """Floats truncate to integers; NaN and what is out of range give the smallest integer."""
 
+    keeps_elements = True
+
     dtype: DType
 
     def infer(self, *operands: TensorType) -> TensorType:

@@ -18,6 +18,8 @@ from paddle_mlir.prims.tracing import Tensor, bind, known, require, unify
 
 
 class Movement(Primitive):
+    keeps_elements = True
+
     def can_fold(self, is_symbolic: bool) -> bool:
         return True
 

@@ -1,6 +1,7 @@
 """What a primitive is."""
 
 from abc import ABC, abstractmethod
+from typing import ClassVar
 
 from paddle_mlir.core import dims
 from paddle_mlir.core.dtypes import Array
@@ -12,6 +13,9 @@ class Primitive(ABC):
 
     Each is a frozen dataclass whose fields are its parameters, and has a single result.
     """
+
+    keeps_elements: ClassVar[bool] = False
+    """Whether each element of the result is one of an operand's, at a fixed position."""
 
     @abstractmethod
     def infer(self, *operands: TensorType) -> TensorType:

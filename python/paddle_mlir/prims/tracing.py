@@ -33,6 +33,8 @@ class Tensor:
     """What the trace calls this value. A known tensor has none."""
     known: Array | None = None
     """The elements, if known when compiling. Symbolic sizes make it an array of objects."""
+    partly_known: Array | None = None
+    """The same with None for some elements, as in a shape that has one size from data."""
 
     @property
     def shape(self) -> Shape:
@@ -45,6 +47,12 @@ class Tensor:
     @property
     def rank(self) -> int:
         return self.type.rank
+
+    @property
+    def elements(self) -> Array:
+        """As objects, with None for what only a run can tell. Its shape must be static."""
+        given = self.partly_known if self.known is None else self.known
+        return np.full(self.type.static_shape, None) if given is None else given.astype(object)
 
     def __add__(self, other: Operand) -> Tensor:
         return _apply("add", self, other)
@@ -192,7 +200,23 @@ def bind(primitive: Primitive, *operands: Tensor) -> Tensor:
     if is_small and primitive.can_fold(any(array.dtype == object for array in arrays)):
         with np.errstate(all="ignore"):
             return known(primitive.evaluate(result, *arrays), result.dtype)
-    return Tensor(result, _trace.get().emit(primitive, operands, result))
+    handle = _trace.get().emit(primitive, operands, result)
+    return Tensor(result, handle, partly_known=_partly_known(primitive, operands, result))
+
+
+def _partly_known(
+    primitive: Primitive, operands: tuple[Tensor, ...], result: TensorType
+) -> Array | None:
+    def is_short(type: TensorType) -> bool:
+        is_integer = type.dtype.kind == "i" and type.dtype.itemsize >= 4
+        return is_integer and type.is_static and math.prod(type.static_shape) <= FOLD_LIMIT
+
+    is_any_known = any(x.known is not None or x.partly_known is not None for x in operands)
+    if not (is_any_known and primitive.keeps_elements and not primitive.sizes):
+        return None
+    if not all(map(is_short, [result, *(each.type for each in operands)])):
+        return None
+    return primitive.evaluate(result, *(each.elements for each in operands))
 
 
 def known(elements: Any, dtype: DType) -> Tensor:

@@ -1,0 +1,42 @@
+"""Ops that factor square matrices. They are opaque: LAPACK runs them, through NumPy."""
+
+import numpy as np
+
+from paddle_mlir import prims
+from paddle_mlir.core.dtypes import FLOAT32, FLOAT64, Array
+from paddle_mlir.core.errors import Error
+from paddle_mlir.core.guards import Condition
+from paddle_mlir.core.tensor_type import TensorType
+from paddle_mlir.ops.registry import op
+from paddle_mlir.prims import Tensor, require
+
+
+def _require_square(x: Tensor) -> None:
+    message = f"{x.type} does not hold square matrices of floats"
+    require(x.rank >= 2 and x.dtype in (FLOAT32, FLOAT64), message)
+    require(Condition(x.shape[-2], "==", x.shape[-1]), message)
+
+
+@prims.host_function
+def _determinants(x: Array) -> tuple[Array]:
+    return (np.linalg.det(x),)
+
+
+@op
+def det(x: Tensor) -> Tensor:
+    _require_square(x)
+    return prims.call(_determinants, [x], [TensorType(x.shape[:-2], x.dtype)])[0]
+
+
+@prims.host_function
+def _inverses(x: Array) -> tuple[Array]:
+    try:
+        return (np.linalg.inv(x),)
+    except np.linalg.LinAlgError:
+        raise Error("a matrix is not invertible") from None
+
+
+@op
+def inverse(x: Tensor) -> Tensor:
+    _require_square(x)
+    return prims.call(_inverses, [x], [x.type])[0]
