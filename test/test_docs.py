@@ -35,7 +35,7 @@ def test_the_page_on_passes_shows_the_example_that_lit_runs():
     assert (ROOT / "examples" / "passes" / "fold_transposes.py").read_text().endswith(shown)
 
 
-@pytest.mark.parametrize("page", ["usage.md", "formats.md", "ir.md", "passes.md"])
+@pytest.mark.parametrize("page", ["usage.md", "formats.md", "ir.md", "passes.md", "linalg.md"])
 def test_the_commands_run(page, tmp_path):
     for folder in ("examples", "dialects"):
         (tmp_path / folder).symlink_to(ROOT / folder)

@@ -1,7 +1,7 @@
 """PaddlePaddle's IR on upstream MLIR: read Paddle 3 models, transform them, and run them."""
 
 from paddle_mlir import pd_op, pir
-from paddle_mlir.api import Model, compile, dumps, load, loads, save
+from paddle_mlir.api import Model, compile, cut, dumps, fix_shapes, load, loads, save, to_linalg
 from paddle_mlir.builder.functions import build
 from paddle_mlir.core.errors import Error, UnsupportedError
 from paddle_mlir.core.tensor_type import TensorType
@@ -14,6 +14,7 @@ from paddle_mlir.pipelines import run_pipeline
 
 __all__ = [
     "Error", "FunctionPass", "Model", "PaddleOp", "Pass", "Program", "TensorType",
-    "UnsupportedError", "build", "compile", "dumps", "load", "loads", "pattern", "pd_op", "pir",
-    "register_op", "rewrite_greedily", "run_pipeline", "save",
+    "UnsupportedError", "build", "compile", "cut", "dumps", "fix_shapes", "load", "loads",
+    "pattern", "pd_op", "pir", "register_op", "rewrite_greedily", "run_pipeline", "save",
+    "to_linalg",
 ]  # fmt: skip

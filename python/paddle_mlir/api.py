@@ -2,21 +2,24 @@
 
 import os
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+from mlir import ir
 from numpy.typing import ArrayLike
 
 from paddle_mlir.backends.cpu.kernels import compile_kernel
+from paddle_mlir.backends.linalg.module import export_linalg
 from paddle_mlir.core.dtypes import Array, DType
 from paddle_mlir.core.errors import Error, UnsupportedError
-from paddle_mlir.formats.files import Source
+from paddle_mlir.formats.files import Source, declared_parameters
 from paddle_mlir.formats.saving import render, save_program
 from paddle_mlir.ir.program import Program
 from paddle_mlir.ir.support import check_supported
 from paddle_mlir.ir.verifier import verify
-from paddle_mlir.pipelines import CPU_PIPELINE
+from paddle_mlir.passes import Cut, FixShapes, Pass
+from paddle_mlir.pipelines import CPU_PIPELINE, PRIM_PIPELINE, run_pass
 from paddle_mlir.plan import read_plan
 from paddle_mlir.plan.plan import declared_shape
 from paddle_mlir.runtime.executable import Executable
@@ -53,6 +56,42 @@ def save(program: Program, path: PathLike, format: str | None = None) -> None:
     """Write a program, and its weights beside it. A folder gets `inference.json`, for Paddle."""
     verify(program)
     save_program(program, _path(path), format, is_folder=os.fspath(path).endswith(os.sep))
+
+
+def fix_shapes(program: Program, shapes: Mapping[str, Sequence[int]]) -> Program:
+    """A copy whose inputs have these shapes, folded as far as they allow. -1 keeps a size."""
+    if not isinstance(shapes, Mapping) or not all(map(np.iterable, shapes.values())):
+        raise Error(f"the shapes must be a dict of lists of sizes by name, not {shapes!r:.80}")
+    inputs = (f"{name}:{'x'.join(map(str, shape))}" for name, shape in shapes.items())
+    return _after(FixShapes(tuple(inputs)), program)
+
+
+def cut(program: Program, inputs: Sequence[str] = (), outputs: Sequence[str] = ()) -> Program:
+    """The part of a program between named values, with just the weights that it needs."""
+    for names in (inputs, outputs):
+        if not isinstance(names, list | tuple) or not all(isinstance(x, str) for x in names):
+            raise Error(f"the inputs and the outputs must be lists of names, not {names!r:.80}")
+    part = _after(Cut(tuple(inputs), tuple(outputs), drop_weights=True), program)
+    for name in declared_parameters(program).keys() - declared_parameters(part).keys():
+        part.parameters.pop(name, None)
+    return part
+
+
+def _after(step: Pass, program: Program) -> Program:
+    verify(program)
+    run_pass(step, copy := program.copy())
+    return copy
+
+
+def to_linalg(program: Program, weights: str = "embedded") -> ir.Module:
+    """A program in upstream dialects only. Its weights are "embedded", "external" or "elided"."""
+    verify(program)
+    program, (upgrade, *steps) = program.copy(), PRIM_PIPELINE
+    upgrade.apply(program)
+    check_supported(program)
+    for step in steps:
+        step.apply(program)
+    return export_linalg(program, weights)
 
 
 def _path(path: PathLike) -> Path:

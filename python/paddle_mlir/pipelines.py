@@ -31,6 +31,9 @@ CPU_PIPELINE: tuple[Pass, ...] = (
     passes.PlanMemory(),
 )
 
+# What `to_linalg` reads: flat primitives, with the channels last as linalg's named ops have them.
+PRIM_PIPELINE: tuple[Pass, ...] = CPU_PIPELINE[: CPU_PIPELINE.index(passes.ChannelsLast()) + 1]
+
 PIPELINES: dict[str, tuple[Pass, ...]] = {
     "pd-cpu-pipeline": CPU_PIPELINE,
     # What Paddle's executor does before it runs a program.

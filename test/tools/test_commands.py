@@ -105,3 +105,14 @@ def test_a_failure_leaves_the_output_file_whole(tmp_path):
     (kept := tmp_path / "out.mlir").write_text("old")
     assert command("pd-opt", CONV, "--pd-decompose", "-o", kept).returncode == 1
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_external_weights_are_saved_beside_linalg(tmp_path):
+    command("pd-translate", CONV, "--to=linalg", "--weights=external", "-o", tmp_path / "m.mlir")
+    assert '{ml_program.identifier = "conv2d_0.w_0"}' in (tmp_path / "m.mlir").read_text()
+    assert np.load(tmp_path / "m.npz")["conv2d_0.w_0"].shape == (4, 3, 3, 3)
+
+
+def test_a_part_of_a_model_runs_at_a_fixed_shape():
+    ran = command("pd-run", CONV, "--cut-input=%17", "--input-shape=%17=3,4,8,8")
+    assert "fetch_name_0: float32[3, 4, 4, 4]" in ran.stdout

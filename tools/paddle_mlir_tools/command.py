@@ -3,15 +3,28 @@
 import argparse
 import os
 import sys
+import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, NoReturn
 
-from paddle_mlir import Error
+import numpy as np
+
+from paddle_mlir import Error, Pass, Program
+from paddle_mlir.core.dtypes import Array
 from paddle_mlir.formats.files import Source
 from paddle_mlir.formats.output import replacing
+from paddle_mlir.passes import Cut, FixShapes
+from paddle_mlir.pipelines import run_pass
 from paddle_mlir_tools.diagnostics import Diagnostic
+
+EDITS = {
+    "input-shape": ("[NAME=]1,3,224,224", "fix the sizes of an input, and fold what follows"),
+    "cut-input": ("VALUE", "make an input of a value: a layer's name, or its %%N in PIR text"),
+    "cut-output": ("VALUE", "make an output of a value, in place of the program's outputs"),
+}
+"""The flags that change a program as it is read. Each may be given many times."""
 
 
 class Parser(argparse.ArgumentParser):
@@ -26,6 +39,10 @@ class Parser(argparse.ArgumentParser):
             help="a model folder, a .json, .pir or .mlir file, or - for standard input",
         )
         self.add_argument("--params", metavar="FILE", help="the weights, if not beside the program")
+        for flag, (metavar, summary) in EDITS.items():
+            self.add_argument(
+                f"--{flag}", action="append", default=[], metavar=metavar, help=summary
+            )
 
     def error(self, message: str) -> NoReturn:
         self.exit(1, "".join(each.render(self.prog) for each in Diagnostic.parse(message)))
@@ -50,6 +67,21 @@ def read_source(args: argparse.Namespace) -> Source:
     return Source.read(Path(args.program), Path(args.params) if args.params else None)
 
 
+def edits(args: argparse.Namespace, drop_weights: bool = False) -> list[Pass]:
+    """The cut comes first: its names are those of the file, and its inputs can be given shapes."""
+    cut = Cut(tuple(args.cut_input), tuple(args.cut_output), drop_weights)
+    given = (text.rpartition("=") for text in args.input_shape)
+    shapes = FixShapes(tuple(f"{name}:{sizes.replace(',', 'x')}" for name, _, sizes in given))
+    return [*[cut] * bool(cut.inputs or cut.outputs), *[shapes] * bool(shapes.inputs)]
+
+
+def read_program(args: argparse.Namespace, drop_weights: bool = False) -> Program:
+    program = read_source(args).parse()
+    for step in edits(args, drop_weights):
+        run_pass(step, program)
+    return program
+
+
 @contextmanager
 def output(name: str) -> Iterator[BinaryIO]:
     """Standard output for `-`. A file is replaced only once it is complete."""
@@ -58,3 +90,11 @@ def output(name: str) -> Iterator[BinaryIO]:
     else:
         with replacing(Path(name)) as file:
             yield file
+
+
+def write_npz(name: str, arrays: list[tuple[str, Array]]) -> None:
+    # np.savez takes the names as keywords, so it fails on an output called "file".
+    with output(name) as file, zipfile.ZipFile(file, "w") as archive:
+        for key, array in arrays:
+            with archive.open(f"{key}.npy", "w", force_zip64=True) as member:
+                np.save(member, array)

@@ -20,7 +20,7 @@ from paddle_mlir.formats.files import Source
 from paddle_mlir.ir.locations import describe
 from paddle_mlir.passes import PASSES
 from paddle_mlir.pipelines import PIPELINES, UpstreamPass, options, parse_pipeline, run_pass
-from paddle_mlir_tools.command import Parser, output, read_source
+from paddle_mlir_tools.command import EDITS, Parser, edits, output, read_source
 from paddle_mlir_tools.diagnostics import Diagnostic, unmet
 
 SPLIT_MARKER = "// -----"
@@ -35,13 +35,21 @@ _SWITCHES = {
     "mlir-print-op-generic": "print upstream's ops in generic form too",
     "mlir-timing": "report the time of each pass, on standard error",
 }
-_OWN_FLAGS = (*_SWITCHES, "help", "params", "pass-pipeline", "load-pass-plugin", "load-pass")
+_OWN_FLAGS = (
+    *_SWITCHES,
+    *EDITS,
+    "help",
+    "params",
+    "pass-pipeline",
+    "load-pass-plugin",
+    "load-pass",
+)
 
 
 class _Driver:
     def __init__(self, args: argparse.Namespace) -> None:
         self.args = args
-        self.passes = parse_pipeline(",".join(args.pass_pipeline))
+        self.passes = edits(args) + parse_pipeline(",".join(args.pass_pipeline))
         self.seconds: dict[str, float] = defaultdict(float)
 
     def run(self) -> None:

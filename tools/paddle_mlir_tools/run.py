@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 import paddle_mlir
-from paddle_mlir_tools.command import Parser, output
+from paddle_mlir_tools.command import Parser, read_program, write_npz
 
 
 def run(args: argparse.Namespace) -> None:
-    program = paddle_mlir.load(args.program, args.params)
+    program = read_program(args)
     inputs = _read_npz(args.inputs) if args.inputs else {}
     start = time.perf_counter()
     model = paddle_mlir.compile(program, args.device, args.threads)
@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> None:
     outputs = list(zip(model.output_names, model.run(inputs), strict=True))
     ran = time.perf_counter() - ready
     if args.output:
-        _write_npz(args.output, outputs)
+        write_npz(args.output, outputs)
     else:
         for name, array in outputs:
             print(f"{name}: {array.dtype}{list(array.shape)}")
@@ -52,14 +52,6 @@ def _read_npz(name: str) -> dict[str, NDArray[Any]]:
         raise paddle_mlir.Error(f"{name}: {error.strerror or error}") from None
     except (zipfile.BadZipFile, zlib.error, EOFError, ValueError) as error:
         raise paddle_mlir.Error(f"{name}: cannot read it as an .npz file: {error}") from None
-
-
-def _write_npz(name: str, arrays: list[tuple[str, NDArray[Any]]]) -> None:
-    # np.savez takes the names as keywords, so it fails on an output called "file".
-    with output(name) as file, zipfile.ZipFile(file, "w") as archive:
-        for key, array in arrays:
-            with archive.open(f"{key}.npy", "w", force_zip64=True) as member:
-                np.save(member, array)
 
 
 def main() -> None:

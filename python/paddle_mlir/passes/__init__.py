@@ -2,8 +2,10 @@
 
 from paddle_mlir.passes.base import PASSES, FunctionPass, Pass
 from paddle_mlir.passes.channels_last import ChannelsLast
+from paddle_mlir.passes.cut import Cut
 from paddle_mlir.passes.dead_code import RemoveDeadCode
 from paddle_mlir.passes.decompose import Decompose
+from paddle_mlir.passes.fix_shapes import FixShapes
 from paddle_mlir.passes.fold_batch_norm import FoldBatchNorm
 from paddle_mlir.passes.fold_constants import FoldConstants
 from paddle_mlir.passes.fuse import Fuse
@@ -17,7 +19,9 @@ from paddle_mlir.passes.upgrade import Upgrade
 __all__ = [
     "PASSES",
     "ChannelsLast",
+    "Cut",
     "Decompose",
+    "FixShapes",
     "FoldBatchNorm",
     "FoldConstants",
     "FunctionPass",

@@ -1,0 +1,1 @@
+"""Primitives as upstream's linalg on tensors, for other MLIR compilers."""
