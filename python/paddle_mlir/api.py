@@ -154,7 +154,7 @@ class Model:
 
     @property
     def output_names(self) -> list[str]:
-        return [name for name, _ in self._executable.plan.outputs[: self._output_count]]
+        return [each.name for each in self._executable.plan.outputs[: self._output_count]]
 
     def parameters(self) -> dict[str, Array]:
         """The current weights by name, in Paddle's own layout. The arrays are read-only."""

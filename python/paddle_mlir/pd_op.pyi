@@ -7,11 +7,13 @@ from numpy.typing import DTypeLike
 
 from paddle_mlir.core.places import Place
 from paddle_mlir.ir.paddle_types import Type
+from paddle_mlir.builder.special import custom_op as custom_op
 from paddle_mlir.builder.special import data as data
 from paddle_mlir.builder.special import embedding_grad as embedding_grad
 from paddle_mlir.builder.special import fetch as fetch
 from paddle_mlir.builder.special import get_parameter as get_parameter
 from paddle_mlir.builder.special import if_ as if_
+from paddle_mlir.builder.special import py_func as py_func
 from paddle_mlir.builder.special import set_parameter as set_parameter
 from paddle_mlir.builder.special import while_ as while_
 

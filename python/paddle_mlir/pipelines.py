@@ -25,6 +25,7 @@ CPU_PIPELINE: tuple[Pass, ...] = (
     passes.OpToKernel(),
     passes.Decompose(),
     passes.ChannelsLast(),
+    passes.HoistInvariants(),
     passes.PackWeights(),
     passes.HoistInitializers(),
     passes.Fuse(),

@@ -16,7 +16,7 @@ def run(fixture, text):
 
 
 @pytest.mark.parametrize(
-    "fixture", ["conv_bn_relu_pool", "transformer_layer", "combine_split_concat"]
+    "fixture", ["conv_bn_relu_pool", "transformer_layer", "if_else", "while_tensor_array"]
 )
 @pytest.mark.parametrize("last", NAMES)
 def test_every_stage_runs_from_its_text(fixture, last):
@@ -30,7 +30,7 @@ def test_any_optimisation_can_be_left_out(skipped):
     assert_close(run("conv_bn_relu_pool", text), expected_of("conv_bn_relu_pool"))
 
 
-@pytest.mark.parametrize("fixture", ["conv_bn_relu_pool", "transformer_layer"])
+@pytest.mark.parametrize("fixture", ["conv_bn_relu_pool", "if_else", "while_tensor_array"])
 def test_the_pipeline_leaves_its_own_output_alone(fixture):
     assert lowered(fixture, "pd-cpu-pipeline,pd-cpu-pipeline") == lowered(
         fixture, "pd-cpu-pipeline"
@@ -42,6 +42,23 @@ def test_changing_tanh_to_exp_changes_the_result(pipeline):
     text = lowered("matmul_add_tanh", pipeline).replace('tanh"', 'exp"')
     x = inputs_of("matmul_add_tanh")["x"]
     assert_close(run("matmul_add_tanh", text), [np.exp(2 * x @ x)])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('sizes = ["s0"]', "sizes = []", "no input has the size s0"),
+        ('sizes = ["s0"]', 'sizes = ["s0", "s1"]', "no result has the size s1"),
+        ('"list_length"', '"system"', "no function is registered as 'system'"),
+        ('"list_length"', '"new_list"', "its operands and options do not suit new_list"),
+        ("axis = 0 : i64, stacks = true", "axis = 1 : i64, stacks = true", "the program needs"),
+    ],
+)
+def test_unsound_edits_of_host_calls_are_refused(old, new, message):
+    text = lowered("while_tensor_array", "pd-cpu-pipeline")
+    assert old in text
+    with pytest.raises(Error, match=rf"<text>:\d+:\d+: .*{message}"):
+        run("while_tensor_array", text.replace(old, new))
 
 
 @pytest.mark.parametrize(

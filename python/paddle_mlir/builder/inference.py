@@ -22,6 +22,7 @@ from paddle_mlir.ir.paddle_types import (
 )
 from paddle_mlir.ir.program import producer
 from paddle_mlir.ops.arguments import Traced
+from paddle_mlir.ops.extensions import Extension
 from paddle_mlir.ops.signatures import Signature, Slot
 from paddle_mlir.prims.tracing import FOLD_LIMIT, Trace, tracing
 
@@ -57,6 +58,14 @@ def infer_types(
             f"its result types cannot be inferred, as {cause}; give result_types"
         )
     return leading + [_auxiliary(x, leading[0], named) for x in signature.results[len(leading) :]]
+
+
+def infer_extension_types(
+    extension: Extension, operands: Sequence[ir.Value], attributes: Mapping[str, Any]
+) -> list[Type]:
+    with tracing(tracer := _Tracer()):
+        traced = extension.trace([tracer.read(each, 0) for each in operands], attributes)
+    return list(map(_declared, traced))
 
 
 class _Tracer(Trace):

@@ -1,5 +1,7 @@
 """The builder functions that do not follow from one row of the signature table."""
 
+import itertools
+import re
 from collections.abc import Callable, Sequence
 
 from mlir import ir
@@ -8,13 +10,27 @@ from numpy.typing import DTypeLike
 
 from paddle_mlir.builder.arguments import attribute_value, checked
 from paddle_mlir.builder.functions import building, create_op
+from paddle_mlir.builder.inference import infer_extension_types
 from paddle_mlir.core import places
 from paddle_mlir.core.errors import Error, UnsupportedError
 from paddle_mlir.ir import control_flow
 from paddle_mlir.ir.paddle_attributes import DataType, Int32, IntArray
 from paddle_mlir.ir.paddle_types import DenseTensorType, SelectedRowsType, Type
+from paddle_mlir.ops.extensions import extension, register_op
 
-__all__ = ["data", "embedding_grad", "fetch", "get_parameter", "if_", "set_parameter", "while_"]
+__all__ = [
+    "custom_op",
+    "data",
+    "embedding_grad",
+    "fetch",
+    "get_parameter",
+    "if_",
+    "py_func",
+    "set_parameter",
+    "while_",
+]
+
+_numbers = itertools.count()
 
 
 def _name(name: object) -> str:
@@ -62,6 +78,29 @@ def embedding_grad(
     name = "pd_op.embedding_sparse_grad" if sparse else "pd_op.embedding_grad"
     result = SelectedRowsType(table.dtype, table.dims) if sparse else table
     return create_op(name, [x, weight, out_grad], [result], {"padding_idx": padding})[0]
+
+
+def custom_op(name: str, *operands: Value, **attributes: object) -> list[Value]:
+    """Apply an op that `register_op` defined."""
+    return _extension(f"custom_op.{_name(name)}", operands, attributes)
+
+
+def py_func(
+    function: Callable[..., object], operands: Sequence[Value], shape_rule: Callable[..., object]
+) -> list[Value]:
+    """Call a function on NumPy arrays in each run. `shape_rule` is as for `register_op`."""
+    title = re.sub(r"\W", "", getattr(function, "__name__", "")).strip("_") or "function"
+    # As in Paddle, a number tells apart the functions of one name.
+    register_op(name := f"{title}_{next(_numbers)}", shape_rule)(function)
+    return _extension(f"py_op.{name}", operands, {})
+
+
+def _extension(name: str, operands: Sequence[Value], attributes: dict[str, object]) -> list[Value]:
+    with building(name):
+        if (defined := extension(name)) is None:
+            raise Error("define it first, with register_op")
+        types = infer_extension_types(defined, list(map(checked, operands)), attributes)
+    return create_op(name, list(operands), types, attributes)
 
 
 def if_(

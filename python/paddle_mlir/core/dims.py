@@ -222,7 +222,7 @@ def by_index(dim: Dim) -> dict[Monomial, Dim]:
 
 @_memoized
 def divide(x: Dim, by: Dim) -> tuple[Dim, Dim]:
-    """Floor division and its remainder. Dividing by zero gives zeros; a guard reports it."""
+    """Floor division and its remainder. What dividing by zero gives is for a guard to report."""
     if isinstance(by, int):
         if by == 0:
             return 0, 0
@@ -232,7 +232,7 @@ def divide(x: Dim, by: Dim) -> tuple[Dim, Dim]:
             quotient, rest = divide(-x, -by)
             return quotient, -rest
     whole, rest = _long_division(x, by)
-    if is_within(rest, by):
+    if rest == 0 or is_within(rest, by):
         return whole, rest
     if len(terms(by)) > 1:
         whole, rest = 0, x

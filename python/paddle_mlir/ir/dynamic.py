@@ -22,6 +22,9 @@ STORE = "!pir.stack"
 SIZES = "sizes"
 """The attribute with the symbols that an op gives values to. It marks a lowered `if` or `while`."""
 
+SQUEEZED = "squeezed"
+"""On a fetch: the axes that the output loses in a run where their size is 1."""
+
 
 def defining(sizes: Shape) -> dict[str, object]:
     return {SIZES: list(map(str, sizes))}

@@ -9,7 +9,7 @@ from mlir import ir
 from paddle_mlir.core.errors import Error, located
 
 # A named location is a layer, unless it numbers or names an op.
-_NOT_A_LAYER = re.compile(r"op \d+|(pd_op|pd_kernel|pir|prim|func)\.\w+")
+_NOT_A_LAYER = re.compile(r"op \d+|(\w+_op|pd_kernel|pir|prim|func|builtin|cf)\.[\w-]+")
 
 
 def describe(location: ir.Location) -> str:

@@ -87,7 +87,7 @@ def _sizes(operand: Traced) -> Shape:
     return as_shape(_integers(operand))
 
 
-def _ints(operand: Traced) -> Ints:
+def as_ints(operand: Traced) -> Ints:
     values = _whole(numbers(operand))
     if len(static := [each for each in values if isinstance(each, int)]) < len(values):
         raise UnsupportedError("only constants are supported here, not dynamic sizes")
@@ -95,7 +95,7 @@ def _ints(operand: Traced) -> Ints:
 
 
 def _int(operand: Traced) -> int:
-    values = _ints(operand)
+    values = as_ints(operand)
     require(len(values) == 1, f"it must be one integer, not {list(values)}")
     return values[0]
 
@@ -113,7 +113,7 @@ CONVERTERS: dict[object, Callable[[Traced], object]] = {
     Integers: _integers,
     Shape: _sizes,
     Shape | None: _optional(_sizes),
-    Ints: _ints,
+    Ints: as_ints,
     int: _int,
 }
 

@@ -117,7 +117,7 @@ def clip(x: Tensor, min: Tensor, max: Tensor) -> Tensor:
 
 @op
 def clip_grad(x: Tensor, out_grad: Tensor, min: Tensor, max: Tensor) -> Tensor:
-    is_inside = logical_and(x > as_scalar(min, x.dtype), x < as_scalar(max, x.dtype))
+    is_inside = logical_and(x >= as_scalar(min, x.dtype), x <= as_scalar(max, x.dtype))
     return prims.select(is_inside, out_grad, 0)
 
 

@@ -144,7 +144,7 @@ def _join_items(items: Items, *, axis: int, stacks: bool) -> tuple[Array, Array]
     except ValueError:
         shapes = ", ".join(dict.fromkeys(str(list(each.shape)) for each in arrays))
         raise Error(f"cannot join the shapes {shapes} along axis {axis}") from None
-    return joined, np.array([(*each.shape, 1)[axis] for each in arrays], INT32)
+    return joined, np.array([(*each.shape, 0)[axis] for each in arrays], INT32)
 
 
 @op

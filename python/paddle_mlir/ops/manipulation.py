@@ -19,7 +19,7 @@ from paddle_mlir.ops.arguments import (
 from paddle_mlir.ops.arithmetic import past_diagonal
 from paddle_mlir.ops.registry import op
 from paddle_mlir.prims import Tensor, require
-from paddle_mlir.prims.movement import replace
+from paddle_mlir.prims.movement import pick, replace
 
 
 def _replacing(marker: int, value: Dim | Tensor, by: Dim | Tensor) -> Dim | Tensor:
@@ -64,6 +64,14 @@ def flatten(x: Tensor, *, start_axis: int, stop_axis: int) -> Tensor:
 
 def drop_axes(x: Tensor, axes: Ints) -> Tensor:
     return prims.reshape(x, [size for axis, size in enumerate(x.shape) if axis not in axes])
+
+
+def squeeze_static(x: Tensor, axis: Ints) -> tuple[Tensor, Ints]:
+    """Without the axes that are known to go; and those of its axes that go if they are 1."""
+    axes = normalize_axes(axis, x.rank)
+    kept = [each for each in range(x.rank) if each not in axes or x.shape[each] != 1]
+    dynamic = (kept.index(each) for each in axes if not isinstance(x.shape[each], int))
+    return prims.reshape(x, pick(x.shape, kept)), tuple(dynamic)
 
 
 @op
@@ -141,7 +149,7 @@ def split(x: Tensor, sections: Integers, axis: int) -> list[Tensor]:
     require(x.rank > 0, "a scalar cannot be split")
     axis = normalize_axis(axis, x.rank)
     if has_data(sections) and -1 not in sections:
-        left = x.shape[axis] - 1 - sum(sections, prims.known(0, INT64))
+        left = -sum(sections, prims.known(0, INT64)) + (x.shape[axis] - 1)
         sections = [_replacing(-1, size, left) for size in sections]
     sections = as_shape(sections)
     message = f"the sections {list(sections)} do not add up to {x.shape[axis]}"

@@ -53,7 +53,7 @@ def _sweep(
     given, steps = _linear(x, input_weight, input_bias), x.shape[0]
 
     def turn(count: Tensor, out: Tensor, *old: Tensor) -> list[Tensor]:
-        time = steps - 1 - count if is_reversed else count
+        time = -count + (steps - 1) if is_reversed else count
         recalled = _linear(old[0], hidden_weight, hidden_bias)
         new = cell(prims.gather(given, time, 0), recalled, *old)
         shown = new[0]

@@ -4,6 +4,7 @@ import math
 
 from paddle_mlir import prims
 from paddle_mlir.core import dims
+from paddle_mlir.core.dims import Dim
 from paddle_mlir.core.dtypes import BOOL, INT32, INT64, DType, is_float
 from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.core.guards import Condition
@@ -75,8 +76,12 @@ def reduce_any(x: Tensor, *, axis: Ints, keepdim: bool) -> Tensor:
 def reduce_as(x: Tensor, target: Tensor) -> Tensor:
     require(x.rank >= target.rank, message := f"cannot reduce {x.type} to {target.type}")
     shape = (1,) * (x.rank - target.rank) + target.shape
-    total = prims.reduce("add", x, (axis for axis, size in enumerate(shape) if size == 1))
-    prims.unify(total.shape, shape, message)
+    # Each axis splits into the copies that are summed, and what stays. Either may be 1 in a run.
+    split: list[Dim] = []
+    for size, kept in zip(x.shape, shape, strict=True):
+        require(Condition((size - kept) * (kept - 1), "==", 0), message)
+        split += [1 if isinstance(kept, int) and kept != 1 else size - kept + 1, kept]
+    total = prims.reduce("add", prims.reshape(x, split), range(0, len(split), 2))
     return prims.reshape(total, target.shape)
 
 

@@ -10,6 +10,7 @@ from paddle_mlir.passes.fold_batch_norm import FoldBatchNorm
 from paddle_mlir.passes.fold_constants import FoldConstants
 from paddle_mlir.passes.fuse import Fuse
 from paddle_mlir.passes.hoist_initializers import HoistInitializers
+from paddle_mlir.passes.hoist_invariants import HoistInvariants
 from paddle_mlir.passes.inplace import MarkInplace
 from paddle_mlir.passes.pack_weights import PackWeights
 from paddle_mlir.passes.plan_memory import PlanMemory
@@ -27,6 +28,7 @@ __all__ = [
     "FunctionPass",
     "Fuse",
     "HoistInitializers",
+    "HoistInvariants",
     "MarkInplace",
     "OpToKernel",
     "PackWeights",

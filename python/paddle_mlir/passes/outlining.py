@@ -12,7 +12,7 @@ from paddle_mlir.ir.locations import fused
 from paddle_mlir.ir.prim_ops import PrimOp, create_prim
 from paddle_mlir.ir.program import Program, add_function, body, renew_signature
 
-_MAY_FAULT = (prims.Check, prims.Gather, prims.Scatter)
+MAY_FAULT = (prims.Check, prims.Gather, prims.Scatter)
 
 
 class Outliner:
@@ -36,7 +36,7 @@ class Outliner:
             *(types.tensor_type(value.type) for value in inputs),
             *((op.primitive, *map(numbers.get, op.operands)) for op in ops),
             # A fault is reported with its location, so these are not shared.
-            *(op.operation.location for op in ops if isinstance(op.primitive, _MAY_FAULT)),
+            *(op.operation.location for op in ops if isinstance(op.primitive, MAY_FAULT)),
         )
         with fused(op.operation.location for op in ops):
             if key not in self._names:

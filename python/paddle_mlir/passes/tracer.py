@@ -8,11 +8,11 @@ from mlir import ir
 from paddle_mlir import ops, prims
 from paddle_mlir.core.errors import Error, UnsupportedError
 from paddle_mlir.ir import control_flow, dynamic, types, variadic
-from paddle_mlir.ir.attributes import plain_value
+from paddle_mlir.ir.attributes import plain_value, to_attribute
 from paddle_mlir.ir.builder import PrimBuilder, traced
 from paddle_mlir.ir.control_flow import CAST, CONDITION, IF, WHILE, YIELD, uncast
 from paddle_mlir.ir.locations import blaming, within
-from paddle_mlir.ir.paddle_ops import PaddleOp, parameter_name, stored_name
+from paddle_mlir.ir.paddle_ops import PaddleOp, paddle_name, parameter_name, stored_name
 from paddle_mlir.ir.prim_ops import PrimOp
 from paddle_mlir.ir.program import (
     Program,
@@ -24,7 +24,8 @@ from paddle_mlir.ir.program import (
     walk,
     with_nested,
 )
-from paddle_mlir.ops.arguments import Traced
+from paddle_mlir.ops.arguments import Traced, as_ints
+from paddle_mlir.ops.manipulation import squeeze_static
 from paddle_mlir.passes.built_ins import BUILT_IN, as_single, as_tensor
 from paddle_mlir.passes.fold_constants import folded_constant
 from paddle_mlir.prims import Tensor
@@ -54,7 +55,7 @@ class Tracer:
 
     def _step(self, op: ir.Operation) -> bool:
         paddle = PaddleOp.of(op)
-        name = paddle.name if paddle else control_flow.PADDLE_NAMES.get(op.name, op.name)
+        name = paddle.name if paddle else paddle_name(op) or op.name
         with blaming(op, name), within(op.location, name):
             results = self._paddle_op(paddle) if paddle else self._other_op(op)
             if results is not None:
@@ -90,6 +91,8 @@ class Tracer:
         pairs = zip(op.signature.operands, op.operands, strict=True)
         # pd-inplace may overwrite a value whose shape is still wanted.
         operands = [(slot.is_unread and self.first.get(x)) or self.read(x) for slot, x in pairs]
+        if op.name.removesuffix("_") == "pd_op.squeeze" and _is_only_fetched(op):
+            return [_squeeze_output(op, *operands)]
         results = definition(operands, op.attributes)
         return [_placeholder(op) or results[0]] if op.name == "pd_op.full" else results
 
@@ -229,6 +232,20 @@ def _overwritten(block: ir.Block) -> list[ir.Value]:
 def _serves_lowered_op(op: ir.Operation) -> bool:
     users = variadic.users(op.result) if op.name in (CAST, CONDITION) else []
     return any(map(dynamic.is_lowered_control_flow, users))
+
+
+def _is_only_fetched(op: PaddleOp) -> bool:
+    users = [PaddleOp.of(each) for each in variadic.users(op.results[0])]
+    is_shared = any(len(variadic.users(each)) > 1 for each in op.overwritten.values())
+    return not is_shared and all(each and each.name == ops.FETCH for each in users)
+
+
+def _squeeze_output(op: PaddleOp, x: Traced, axis: Traced) -> Tensor:
+    """An output is the one tensor whose rank can wait for the run."""
+    out, axes = squeeze_static(as_tensor(x), as_ints(axis))
+    for fetch in variadic.users(op.results[0]) if axes else ():
+        fetch.attributes[dynamic.SQUEEZED] = to_attribute(axes)
+    return out
 
 
 def _placeholder(op: PaddleOp) -> Tensor | None:

@@ -9,11 +9,19 @@ from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.plan.steps import Block, Value
 
 
+@dataclass(frozen=True)
+class Output:
+    name: str
+    value: Value
+    squeezed: tuple[int, ...] = ()
+    """The axes that it loses if their size is 1."""
+
+
 @dataclass
 class Plan:
     inputs: dict[str, TensorType] = field(default_factory=dict)
     """Their storage is numbered from 0, in this order."""
-    outputs: list[tuple[str, Value]] = field(default_factory=list)
+    outputs: list[Output] = field(default_factory=list)
     variables: dict[str, Array] = field(default_factory=dict)
     """The weights that a run reads and also sets, as they start. They are the last inputs."""
     updates: list[str] = field(default_factory=list)

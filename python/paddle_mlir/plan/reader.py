@@ -9,7 +9,7 @@ from mlir import ir
 from paddle_mlir import ops
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Symbol
-from paddle_mlir.core.dtypes import BOOL
+from paddle_mlir.core.dtypes import BOOL, INT64
 from paddle_mlir.core.errors import Error
 from paddle_mlir.core.guards import Guard
 from paddle_mlir.core.tensor_type import TensorType
@@ -20,11 +20,11 @@ from paddle_mlir.ir.control_flow import CAST, CONDITION, IF, WHILE, YIELD, teste
 from paddle_mlir.ir.locations import blaming, describe
 from paddle_mlir.ir.paddle_ops import PaddleOp, parameter_name, stored_name
 from paddle_mlir.ir.prim_ops import READ_SIZES, REQUIRE
-from paddle_mlir.ir.program import Program, body, is_used, operations
+from paddle_mlir.ir.program import Program, attributes, body, is_used, operations
 from paddle_mlir.ir.verifier import assumptions
 from paddle_mlir.plan.bounds import unproved_bounds
 from paddle_mlir.plan.moves import add_moves
-from paddle_mlir.plan.plan import Plan
+from paddle_mlir.plan.plan import Output, Plan
 from paddle_mlir.plan.steps import (
     Block,
     Branch,
@@ -87,7 +87,10 @@ class _Reader:
         self.plan.main = self._block(block)
         fetches = [op for op in paddle_ops if op.name == ops.FETCH]
         for fetch in sorted(fetches, key=lambda op: op.attributes["col"]):
-            self._output(fetch.attributes["name"], fetch.operands[0])
+            axes = attributes(fetch.operation).get(dynamic.SQUEEZED)
+            squeezed = () if axes is None else from_attribute(axes)
+            with blaming(fetch.operation, fetch.name):
+                self._output(fetch.attributes["name"], fetch.operands[0], squeezed)
         for op in everything:
             if op.name == "pir.shadow_output":
                 self._output(from_attribute(op.attributes["output_name"]), op.operands[0])
@@ -97,9 +100,11 @@ class _Reader:
             self._output(name, store.operands[0])
         return self.plan
 
-    def _output(self, name: str, value: ir.Value) -> None:
+    def _output(self, name: str, value: ir.Value, squeezed: object = ()) -> None:
+        if not isinstance(squeezed, tuple):
+            raise Error(f"attribute '{dynamic.SQUEEZED}' must list axes")
         self._use(dims.symbols(*types.tensor_type(value.type).shape))
-        self.plan.outputs.append((name, self.values[value]))
+        self.plan.outputs.append(Output(name, self.values[value], squeezed))
 
     def _input(self, name: str, value: ir.Value) -> None:
         type = self.plan.inputs.setdefault(name, types.tensor_type(value.type))
@@ -145,8 +150,10 @@ class _Reader:
                 self._call(op, block)
             elif op.name == READ_SIZES:
                 complaint = f"{describe(op.location)}: {from_attribute(op.attributes['message'])}"
-                source = self.values[op.operands[0]].storage
-                block.steps.append(ReadSizes(source, self._define_sizes(op), complaint))
+                source, sizes = self.values[op.operands[0]], self._define_sizes(op)
+                if source.type != TensorType((len(sizes),), INT64):
+                    raise Error("its operand must hold one int64 for each size")
+                block.steps.append(ReadSizes(source.storage, sizes, complaint))
             elif op.name not in _PASSIVE and PaddleOp.of(op) is None:
                 raise Error("only Paddle's ops and primitives can run")
 
@@ -170,6 +177,7 @@ class _Reader:
         function = host_function_named(from_attribute(op.attributes["callee"]))
         operands, sizes = self._values(variadic.operands(op)), self._define_sizes(op)
         results = self._values(variadic.results(op), defines=True)
+        _require_shown(sizes, results)
         options = dynamic.call_options(op)
         block.steps.append(Call(function, operands, options, results, sizes, describe(op.location)))
 
@@ -220,6 +228,7 @@ class _Reader:
         """End a block by giving the operands of an op to the targets."""
         sources = self._values(map(uncast, op.operands))
         if self.segment is None:
+            _require_shown(sizes, targets)
             block.steps.append(Call(_pass_on, sources, {}, targets, sizes, describe(op.location)))
             return
         if [each.type for each in sources] != [each.type for each in targets]:
@@ -250,6 +259,13 @@ class _Reader:
             raise Error(f"no input has the size {min(symbol.name for symbol in unknown)}")
         if self.segment:
             self.segment.sizes |= sizes
+
+
+def _require_shown(sizes: Iterable[Symbol], results: Iterable[Value]) -> None:
+    shown = {size for each in results if each.type for size in each.type.shape}
+    for size in sizes:
+        if dims.from_atom(size) not in shown:
+            raise Error(f"no result has the size {size.name}")
 
 
 def _assumed(ops: Iterable[ir.Operation]) -> tuple[Checks, set[Symbol]]:

@@ -88,8 +88,11 @@ class _Run:
 
     def outputs(self) -> list[Array]:
         outputs, handed_out = [], set()
-        for _, value in self.model.plan.outputs:
-            array, storage = self._read(value), value.storage
+        for output in self.model.plan.outputs:
+            array, storage = self._read(output.value), output.value.storage
+            if output.squeezed:
+                sizes = enumerate(array.shape)
+                array = array.reshape([n for at, n in sizes if n != 1 or at not in output.squeezed])
             # The caller owns each output, so none shares memory with anything else.
             is_own = storage.kind == "result" and storage not in handed_out
             outputs.append(array if is_own else array.copy())
@@ -114,7 +117,13 @@ class _Run:
             results = call.function(*operands, **call.options)  # What it raises stays as it is.
         else:
             with located(call.where), np.errstate(all="ignore"):
-                results = call.function(*operands, **call.options)
+                try:
+                    results = call.function(*operands, **call.options)
+                except MemoryError:
+                    raise Error("there is not enough memory") from None
+                except (AttributeError, LookupError, TypeError, ValueError) as error:
+                    name = call.function.__name__.lstrip("_")
+                    raise Error(f"its operands and options do not suit {name}: {error}") from error
         with located(call.where):
             self._receive(call.results, results, call.sizes)
 

@@ -66,6 +66,8 @@ class TableWriter:
                     self.words[position] = fixed[storage.kind][storage.number]
             else:
                 patches.append((storage.number, positions))
+        if max(self.words) >> 63:
+            raise Error(f"there is not enough memory for a size of {max(self.words)}")
         start = address(words := np.array(self.words, np.int64))
         kernels = {start + 8 * word: kernel for word, kernel in self.kernels.items()}
         exits = {start + 8 * word: failure for word, failure in self.exits.items()}
