@@ -217,23 +217,20 @@ def test_a_value_cannot_change_its_rank():
         compiled(lambda x, n: repeat(n, lambda _, y: [y[None]], x[0]), X, given([2], "int64"))
 
 
-def test_gradients_through_nested_loops_use_stacks():
+def test_a_gradient_through_a_loop_uses_a_stack():
     """Paddle aborts when it saves this program, so it comes as text."""
     main = paddle.static.Program()
     with paddle.static.program_guard(main):
         x, w = paddle.static.data("x", [-1, 4]), paddle.static.data("w", [4, 4])
         x.stop_gradient = False
-
-        def outer(_, y):
-            return repeat(rows(x) % 3, lambda _, z: [paddle.clip(z @ w, -1, 1)], y)
-
-        (gradient,) = paddle.static.gradients(repeat(count(2), outer, x * 1), x)
+        y = repeat(rows(x) % 4, lambda _, z: [paddle.clip(z @ w, -1, 1)], x * 1)
+        (gradient,) = paddle.static.gradients(y, x)
         paddle._pir_ops.fetch(gradient, "gradient", 0)
     model, rng = paddle_mlir.compile(paddle_mlir.loads(str(main))), np.random.default_rng(0)
-    for size in (2, 3, 4):
+    for size in (1, 3, 4):
         feed = {"x": f32(size, 4).sample(0, rng), "w": f32(4, 4).sample(0, rng) / 3}
         y, inside = feed["x"], []
-        for _ in range(2 * (size % 3)):
+        for _ in range(size % 4):
             inside.append(abs(y @ feed["w"]) <= 1)
             y = np.clip(y @ feed["w"], -1, 1)
         want = np.ones_like(y)

@@ -43,6 +43,12 @@ def is_lowered_control_flow(op: ir.Operation) -> bool:
     return op.name in (control_flow.IF, control_flow.WHILE) and SIZES in op.attributes
 
 
+def is_lowered_edge(op: ir.Operation) -> bool:
+    """Whether it is a cast or a condition that feeds a lowered `if` or `while`."""
+    is_edge = op.name in (control_flow.CAST, control_flow.CONDITION)
+    return is_edge and any(map(is_lowered_control_flow, variadic.users(op.result)))
+
+
 def stored_type(type: TensorType | None) -> ir.Type:
     if type is None:
         return ir.Type.parse(STORE)

@@ -14,6 +14,7 @@ from paddle_mlir.core.places import Place
 from paddle_mlir.ir import control_flow, placement, types, variadic
 from paddle_mlir.ir.attributes import from_attribute, to_attribute
 from paddle_mlir.ir.definitions import OPAQUE_NAME, OPAQUE_REGION
+from paddle_mlir.ir.dynamic import is_lowered_control_flow, is_lowered_edge
 from paddle_mlir.ir.locations import blaming
 from paddle_mlir.ir.paddle_ops import PaddleOp, result_flag
 from paddle_mlir.ir.paddle_types import AllocatedType, Type, VectorType
@@ -94,6 +95,8 @@ class _Lowering:
                 with blaming(op, paddle.name), ir.InsertionPoint(op), op.location:
                     self.bind(paddle)
                 variadic.erase([op])
+            elif is_lowered_control_flow(op) or is_lowered_edge(op):
+                continue
             elif op.name == control_flow.CAST:
                 # The edge that needs it makes a new one.
                 op.result.replace_all_uses_with(op.operands[0])

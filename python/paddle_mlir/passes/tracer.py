@@ -10,7 +10,7 @@ from paddle_mlir.core.errors import Error, UnsupportedError
 from paddle_mlir.ir import control_flow, dynamic, types, variadic
 from paddle_mlir.ir.attributes import plain_value, to_attribute
 from paddle_mlir.ir.builder import PrimBuilder, traced
-from paddle_mlir.ir.control_flow import CAST, CONDITION, IF, WHILE, YIELD, uncast
+from paddle_mlir.ir.control_flow import CAST, IF, WHILE, YIELD, uncast
 from paddle_mlir.ir.locations import blaming, within
 from paddle_mlir.ir.paddle_ops import PaddleOp, paddle_name, parameter_name, stored_name
 from paddle_mlir.ir.prim_ops import PrimOp
@@ -106,7 +106,7 @@ class Tracer:
             return self._branch(op) if op.name == IF else self._loop(op)
         if op.name == "pir.constant":
             return [folded_constant(op, self.program)]
-        if op.name not in BUILT_IN or _serves_lowered_op(op):
+        if op.name not in BUILT_IN or dynamic.is_lowered_edge(op):
             return None
         return BUILT_IN[op.name](op, *map(self.read, variadic.operands(op)))
 
@@ -227,11 +227,6 @@ class Tracer:
 def _overwritten(block: ir.Block) -> list[ir.Value]:
     paddle_ops = filter(None, map(PaddleOp.of, walk(block)))
     return [uncast(x) for op in paddle_ops for x in op.overwritten.values()]
-
-
-def _serves_lowered_op(op: ir.Operation) -> bool:
-    users = variadic.users(op.result) if op.name in (CAST, CONDITION) else []
-    return any(map(dynamic.is_lowered_control_flow, users))
 
 
 def _is_only_fetched(op: PaddleOp) -> bool:
