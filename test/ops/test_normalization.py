@@ -42,13 +42,6 @@ test_op = table(
         lambda x: batch_norm(F.conv2d_transpose(x, weight(6, 3, 2, 2), stride=2, groups=2)),
         X,
     ),
-    dropout=(
-        lambda x: [
-            F.dropout(x + 1, 0.3, training=False, mode=m)
-            for m in ("upscale_in_train", "downscale_in_infer")
-        ],
-        X,
-    ),
     group_norm=(lambda x: F.group_norm(x, 3, 1e-3, weight(6), weight(6, low=0)), X),
     group_norm_channels_last=(
         lambda x: F.group_norm(x, 2, data_format="NHWC"),

@@ -18,8 +18,8 @@ func.func @f(%x: tensor<2xf32>, %y: tensor<2xf64>) {
 
 func.func @f(%x: tensor<2xf32>, %p: tensor<1xf32>) -> tensor<2xf32> {
   %none = "pir.null"() : () -> none
-  // expected-error @below {{pd_op.dropout: training mode is not supported}}
-  %y:2 = "pd_op.dropout"(%x, %none, %p) {is_test = false, mode = "upscale_in_train", seed = 0, fix_seed = false} : (tensor<2xf32>, none, tensor<1xf32>) -> (tensor<2xf32>, none)
+  // expected-error @below {{pd_op.dropout: mode is 'upscale'; use upscale_in_train or}}
+  %y:2 = "pd_op.dropout"(%x, %none, %p) {is_test = false, mode = "upscale", seed = 0, fix_seed = false} : (tensor<2xf32>, none, tensor<1xf32>) -> (tensor<2xf32>, none)
   return %y#0 : tensor<2xf32>
 }
 

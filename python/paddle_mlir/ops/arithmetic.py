@@ -7,6 +7,7 @@ from paddle_mlir.core import dims
 from paddle_mlir.core.dtypes import BOOL, FLOAT64, DType, is_float
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.ops.arguments import defined
+from paddle_mlir.ops.complex import magnitude
 from paddle_mlir.ops.registry import op, op_named
 from paddle_mlir.prims import Tensor
 
@@ -132,6 +133,8 @@ def power(x: Tensor, *, y: float) -> Tensor:
 
 @op_named("abs")
 def absolute(x: Tensor) -> Tensor:
+    if x.dtype.kind == "c":
+        return magnitude(x)
     return prims.absolute(x) if is_float(x.dtype) else prims.maximum(x, -x)
 
 

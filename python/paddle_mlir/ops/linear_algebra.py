@@ -7,7 +7,7 @@ from paddle_mlir.core.dtypes import FLOAT32, FLOAT64, Array
 from paddle_mlir.core.errors import Error
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.core.tensor_type import TensorType
-from paddle_mlir.ops.registry import op
+from paddle_mlir.ops.registry import opaque
 from paddle_mlir.prims import Tensor, require
 
 
@@ -22,7 +22,7 @@ def _determinants(x: Array) -> tuple[Array]:
     return (np.linalg.det(x),)
 
 
-@op
+@opaque
 def det(x: Tensor) -> Tensor:
     _require_square(x)
     return prims.call(_determinants, [x], [TensorType(x.shape[:-2], x.dtype)])[0]
@@ -36,7 +36,7 @@ def _inverses(x: Array) -> tuple[Array]:
         raise Error("a matrix is not invertible") from None
 
 
-@op
+@opaque
 def inverse(x: Tensor) -> Tensor:
     _require_square(x)
     return prims.call(_inverses, [x], [x.type])[0]

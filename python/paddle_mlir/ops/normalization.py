@@ -1,11 +1,10 @@
-"""Softmax, the normalisation layers and dropout."""
+"""Softmax and the normalisation layers."""
 
 from paddle_mlir import prims
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Shape
 from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.ops.arguments import Ints, normalize_axes, normalize_axis, one_of
-from paddle_mlir.ops.arithmetic import as_scalar
 from paddle_mlir.ops.reduction import average
 from paddle_mlir.ops.registry import op
 from paddle_mlir.prims import Tensor, require
@@ -107,14 +106,3 @@ def batch_norm(
     shape = (x.shape[1], *(1,) * (x.rank - 2)) if channels_first else x.shape[-1:]
     prims.unify(gain.shape, (dims.product(shape),), f"{x.type} does not suit {mean.type} means")
     return x * prims.reshape(gain, shape) + prims.reshape(shift, shape), mean, variance
-
-
-@op
-def dropout(
-    x: Tensor, seed_tensor: Tensor | None, p: Tensor, *, is_test: bool, mode: str
-) -> Tensor:
-    if not is_test:
-        raise UnsupportedError("training mode is not supported; export the model after eval()")
-    # Paddle's Python API and its kernels spell the second mode differently.
-    one_of("mode", mode, "upscale_in_train", "downgrade_in_infer", "downscale_in_infer")
-    return x if mode == "upscale_in_train" else x * (1 - as_scalar(p, x.dtype))

@@ -17,6 +17,7 @@ FEEDS = ("pd_op.data", "pd_op.feed")
 FETCH = "pd_op.fetch"
 
 _functions: dict[str, Callable[..., Any]] = {}
+_opaque: set[Callable[..., Any]] = set()
 
 
 def op_named(*names: str) -> Callable[[Function], Function]:
@@ -39,10 +40,20 @@ def op(function: Function) -> Function:
     return op_named(function.__name__)(function)
 
 
+def opaque(function: Function) -> Function:
+    """Like `op`, for one whose work a host function does. The reference marks these."""
+    _opaque.add(function)
+    return op(function)
+
+
 @dataclass(frozen=True)
 class Definition:
     signature: Signature
     function: Callable[..., Any]
+
+    @property
+    def is_opaque(self) -> bool:
+        return self.function in _opaque
 
     @cached_property
     def parameters(self) -> tuple[list[inspect.Parameter], list[str]]:

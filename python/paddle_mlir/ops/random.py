@@ -1,0 +1,114 @@
+"""Random numbers and dropout. The host draws a key, and kernels hash it with each position."""
+
+import math
+
+import numpy as np
+
+from paddle_mlir import prims
+from paddle_mlir.core import dims
+from paddle_mlir.core.dims import Shape
+from paddle_mlir.core.dtypes import FLOAT32, FLOAT64, INT32, INT64, Array, DType, is_float
+from paddle_mlir.core.errors import UnsupportedError
+from paddle_mlir.core.tensor_type import TensorType
+from paddle_mlir.ops.arguments import checked_shape, defined, one_of
+from paddle_mlir.ops.arithmetic import as_scalar
+from paddle_mlir.ops.registry import op
+from paddle_mlir.prims import Tensor, require
+
+UINT64 = np.dtype("uint64")
+
+
+@prims.host_function
+def _random_key(seed: Array) -> tuple[Array, ...]:
+    """The seed 0 gives a new key each time."""
+    return (np.random.SeedSequence(int(seed) % 2**32 or None).generate_state(1, np.uint64),)
+
+
+def _shifted(words: Tensor, bits: int) -> Tensor:
+    return prims.apply("floor_divide", words, 2**bits)
+
+
+def _folded(words: Tensor, bits: int) -> Tensor:
+    """`words ^ words >> bits`"""
+    high = _shifted(words, bits)
+    return prims.apply("bitwise_or", words, high) - prims.apply("bitwise_and", words, high)
+
+
+def _words(shape: Shape, seed: Tensor | int, count: int = 1) -> list[Tensor]:
+    """So many tensors of random 64-bit words, by SplitMix64."""
+    seed = as_scalar(prims.scalar(seed, INT32), INT32)
+    (key,) = prims.call(_random_key, [seed], [TensorType((1,), UINT64)])
+    position, drawn = dims.ravel(dims.indices(checked_shape(shape)), shape), []
+    for turn in range(count):
+        counter = prims.iota(shape, position * count + turn, UINT64)
+        state = counter * 0x9E3779B97F4A7C15 + prims.reshape(key, ())
+        state = _folded(state, 30) * 0xBF58476D1CE4E5B9
+        drawn.append(_folded(_folded(state, 27) * 0x94D049BB133111EB, 31))
+    return drawn
+
+
+def _fraction(words: Tensor, dtype: DType) -> Tensor:
+    """Evenly spread over [0, 1), in float32 at the least."""
+    if not is_float(dtype):
+        raise UnsupportedError(f"only real floats are supported, not {dtype}")
+    bits, whole, wide = (53, INT64, FLOAT64) if dtype == FLOAT64 else (24, INT32, FLOAT32)
+    return prims.convert(prims.convert(_shifted(words, 64 - bits), whole), wide) * 2.0**-bits
+
+
+@op
+def uniform(shape: Shape, min: Tensor, max: Tensor, *, dtype: DType | None, seed: int) -> Tensor:
+    fraction = _fraction(_words(shape, seed)[0], defined(dtype))
+    low, high = as_scalar(min, fraction.dtype), as_scalar(max, fraction.dtype)
+    return prims.convert(fraction * (high - low) + low, defined(dtype))
+
+
+@op
+def uniform_inplace(x: Tensor, *, min: float, max: float, seed: int) -> Tensor:
+    # Paddle's CPU kernel ignores the attributes of the diagonal.
+    low, high = prims.known(min, FLOAT32), prims.known(max, FLOAT32)
+    return uniform(x.shape, low, high, dtype=x.dtype, seed=seed)
+
+
+@op
+def gaussian(shape: Shape, *, mean: float, std: float, seed: int, dtype: DType | None) -> Tensor:
+    # The transform of Box and Muller.
+    a, b = (_fraction(each, defined(dtype)) for each in _words(shape, seed, count=2))
+    normal = prims.sqrt(-2 * prims.log(1 - a)) * prims.apply("cos", b * math.tau)
+    return prims.convert(normal * std + mean, defined(dtype))
+
+
+@op
+def gaussian_inplace(x: Tensor, *, mean: float, std: float, seed: int) -> Tensor:
+    return gaussian(x.shape, mean=mean, std=std, seed=seed, dtype=x.dtype)
+
+
+@op
+def randint(shape: Shape, *, low: int, high: int, dtype: DType | None) -> Tensor:
+    require(defined(dtype) in (INT32, INT64), f"the dtype must be int32 or int64, not {dtype}")
+    require(low < high, f"there are no integers from {low} to below {high}")
+    (words,) = _words(shape, seed=0)
+    rest = words - prims.apply("floor_divide", words, high - low) * (high - low)
+    return prims.convert(prims.convert(rest, INT64) + low, defined(dtype))
+
+
+@op
+def dropout(
+    x: Tensor,
+    seed_tensor: Tensor | None,
+    p: Tensor,
+    *,
+    is_test: bool,
+    mode: str,
+    seed: int,
+    fix_seed: bool,
+) -> Tensor | tuple[Tensor, Tensor]:
+    # Paddle's Python API and its kernels spell the second mode differently.
+    one_of("mode", mode, "upscale_in_train", "downgrade_in_infer", "downscale_in_infer")
+    p, upscales = as_scalar(p, FLOAT32), mode == "upscale_in_train"
+    share = prims.convert(1 - p, x.dtype)
+    if is_test:
+        return x if upscales else x * share
+    scaled = x / share if upscales else x
+    (words,) = _words(x.shape, seed * fix_seed if seed_tensor is None else seed_tensor)
+    is_kept = _fraction(words, FLOAT32) >= p
+    return prims.select(is_kept, scaled, 0), prims.convert(is_kept, np.dtype("uint8"))

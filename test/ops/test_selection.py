@@ -1,0 +1,38 @@
+import numpy as np
+import paddle
+
+from oracle import f32, given, table, typed
+
+X = f32((3, 1, 0, 2), 4, (5, 1, 2, 40))
+
+
+def unique(x, **options):
+    return paddle.unique(x, True, True, True, **options)
+
+
+test_op = table(
+    nonzero=(lambda x: [paddle.nonzero(x > 0), paddle.nonzero(x > 9), x.flatten().nonzero()], X),
+    nonzero_of_each_kind=(
+        lambda *inputs: [paddle.nonzero(x) for x in inputs],
+        typed("int64", 3, 7),
+        typed("int16", 9),
+        given([0, np.nan, -0.0, 1e-30, np.inf], "float64"),
+    ),
+    masked_select=(lambda x: [x.masked_select(x > 0), x.masked_select(x > 9)], X),
+    masked_select_broadcasts=(
+        lambda x, y: x.masked_select(y > 0),
+        typed("int32", (3, 1), 1, 5, high=99),
+        f32(4, (1, 5)),
+    ),
+    masked_select_of_a_scalar=(lambda x: [x.masked_select(x == x), x.masked_select(x != x)], f32()),
+    the_count_is_a_size=(
+        lambda x: [x.gather_nd(paddle.nonzero(x > 1)).exp(), paddle.shape(x[x > 0])],
+        f32((3, 9), 8),
+    ),
+    unique=(unique, typed("int64", (3, 1), (9, 1), high=9)),
+    unique_floats=(lambda x: unique(x.floor(), dtype="int32"), f32(20)),
+    unique_slices=(
+        lambda x: [*unique(x, axis=0), *unique(x, axis=1)],
+        typed("int32", 12, 2, low=0),
+    ),
+)
