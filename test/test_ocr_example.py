@@ -1,0 +1,72 @@
+"""examples/ocr, with two small models that read bars of colour as letters."""
+
+import runpy
+import sys
+
+import numpy as np
+import paddle
+import paddle.nn.functional as F
+import pytest
+from PIL import Image, ImageDraw
+
+from oracle import export, f32
+from samples import ROOT
+
+ANY = (1,)
+COLOURS = {"b": "#00f", "g": "#0f0", "r": "#f00"}
+
+
+def find_ink(x):
+    # A gap between two bars is still part of the line.
+    return F.max_pool2d((x.min(1, keepdim=True) < 0).cast("float32"), [1, 9], 1, [0, 4])
+
+
+def name_colours(x):
+    """Each column's classes: blank, then blue, green and red."""
+    middle = x[:, :, 24].transpose([0, 2, 1])
+    leads = middle - middle.mean(-1, keepdim=True)
+    return F.softmax(20 * paddle.concat([leads[..., :1] * 0 + 0.7, leads], -1))
+
+
+def bars(text):
+    line = Image.new("RGB", (24 * len(text), 16), "white")
+    for at, letter in enumerate(text):
+        ImageDraw.Draw(line).rectangle([24 * at, 0, 24 * at + 17, 16], COLOURS[letter])
+    return line
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("ocr")
+    export(find_ink, [f32(ANY, 3, ANY, ANY)], folder / "det")
+    export(name_colours, [f32(ANY, 3, 48, ANY)], folder / "rec")
+    picture = Image.new("RGB", (400, 250), "white")
+    picture.paste(bars("bb"), (250, 28))
+    picture.paste(bars("rggb"), (30, 30))
+    picture.paste(bars("brgrbg").rotate(15, expand=True, fillcolor="white"), (60, 140))
+    picture.save(folder / "in.png")
+    return folder
+
+
+def read(folder, monkeypatch):
+    paths = [str(folder / name) for name in ("det", "rec", "in.png", "out.png")]
+    monkeypatch.setattr(sys, "argv", ["read.py", *paths[:3], "--output", paths[3]])
+    runpy.run_path(str(ROOT / "examples" / "ocr" / "read.py"), run_name="__main__")
+
+
+def test_it_reads_level_and_slanted_lines_in_order(folder, monkeypatch, capsys):
+    settings = "PostProcess:\n  character_dict:\n  - 1\n  - 绿\n  - '#'\n"
+    (folder / "rec" / "inference.yml").write_text(settings, "utf-8")
+    read(folder, monkeypatch)
+    lines = [line.split()[1] for line in capsys.readouterr().out.splitlines()]
+    assert lines == ["#绿绿1", "11", "1#绿#1绿"]
+    before, after = (np.asarray(Image.open(folder / name)) for name in ("in.png", "out.png"))
+    rows, columns = np.nonzero((before != after).any(-1)[:100, :200])
+    assert 10 < rows.min() < 30 < 46 < rows.max() < 66
+    assert 10 < columns.min() < 30 < 120 < columns.max() < 140
+
+
+def test_a_list_of_the_wrong_length_is_refused(folder, monkeypatch):
+    (folder / "rec" / "inference.yml").unlink(missing_ok=True)
+    with pytest.raises(SystemExit, match=r"has 4 classes.*95 characters"):
+        read(folder, monkeypatch)
