@@ -20,6 +20,7 @@ from paddle_mlir.passes import PASSES, FunctionPass, Pass
 
 CPU_PIPELINE: tuple[Pass, ...] = (
     passes.Upgrade(),
+    passes.StoreRunningStatistics(),
     passes.FoldConstants(),
     passes.FoldBatchNorm(),
     passes.OpToKernel(),

@@ -36,6 +36,12 @@ test_op = table(
     clip_keeps_nan=(lambda x: paddle.clip(x, -1, 2), SPECIAL),
     powers=(lambda x: [paddle.pow(x, y) for y in (0, 1, 2, 3, 0.5, -1.5)], f32(N, low=0.1)),
     integer_powers=(lambda x: [paddle.pow(x, y) for y in (2, 5)], typed("int64", 9, high=9)),
+    zero_to_a_negative_power=(
+        ops.elementwise_pow,
+        given([0, 0, 2, -1], "int64"),
+        given([-1, 0, -1, -3], "int64"),
+    ),
+    exp_and_log_of_integers=(lambda x: [x.exp(), x.log()], typed("int32", 9, low=1, high=9)),
     roots=(lambda x: [paddle.sqrt(x), paddle.rsqrt(x), paddle.log(x)], f32(N, 5, low=0.1)),
     unary=(lambda x: [f(x) for f in (paddle.abs, paddle.square, paddle.floor)], f32(N, 5)),
     transcendental=(

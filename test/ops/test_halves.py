@@ -9,7 +9,7 @@ import pytest
 
 import paddle_mlir
 from oracle import check, compiled, export, f32, typed, weight
-from samples import compile_text, fenced
+from samples import assert_close, compile_text, fenced
 
 HALVES = {"float16": np.float16, "bfloat16": ml_dtypes.bfloat16}
 each_half = pytest.mark.parametrize("name", HALVES)
@@ -65,6 +65,7 @@ def computations(x, w):
         *(paddle.matmul(x, x, transpose_y=True), F.conv2d(x, w), F.max_pool2d(x, 2)),
         *(F.avg_pool2d(x, 2), F.interpolate(x, [4, 7], mode="bilinear"), F.layer_norm(x, 9)),
         *(F.group_norm(x, 1), paddle.where(x > 0, x, x.flip(0)), x.triu(), F.pad(x, [1, 0, 0, 2])),
+        paddle.linalg.det(w),
     ]
 
 
@@ -86,6 +87,26 @@ def test_an_op_computes_in_float32_and_rounds_once(name, tmp_path):
         assert ours.dtype == half
         half_a_place = float(ml_dtypes.finfo(half).eps) / 2
         np.testing.assert_allclose(ours.astype(np.float32), theirs, half_a_place, atol=1e-5)
+
+
+@each_half
+def test_normalisation_keeps_float32_weights_and_statistics(name, tmp_path):
+    def normalise(x):
+        gain = weight(9, low=0.5)
+        stored = F.batch_norm(x, weight(9), gain, gain, weight(9, high=2))
+        return [stored, *F.layer_norm(x, 9, gain).get_defining_op().results()]
+
+    run_in_paddle = export(normalise, [f32(4, 9)], tmp_path)
+    text = paddle_mlir.dumps(paddle_mlir.load(tmp_path), "pir").replace(
+        "dtype:float32", f"dtype:{name}"
+    )
+    text = text.replace("4x9xf32", "4x9x" + name.replace("float", "f"))
+    x = np.random.default_rng(0).normal(size=(4, 9)).astype(HALVES[name])
+    got = compile_text(text, tmp_path / "inference.pdiparams").run({"x0": x})
+    want = run_in_paddle({"x0": x.astype(np.float32)})
+    assert [each.dtype.name for each in got] == [name, name, "float32", "float32"]
+    assert_close([each.astype(np.float32) for each in got[:2]], want[:2], 2**-8)
+    assert_close(got[2:], want[2:])
 
 
 @each_half

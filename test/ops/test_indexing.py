@@ -19,7 +19,9 @@ test_op = table(
     gather_by_a_column=(paddle.gather, X, ids(3, 1, dtype="int32")),
     gather_by_a_scalar=(paddle.gather, X, ids()),
     index_select=(lambda x, at: paddle.index_select(x, at, 2), X, ids((20, 3))),
+    index_select_by_a_column=(paddle.index_select, X, ids((3, 2), 1)),
     gather_nd=(lambda x, a, b: [x.gather_nd(a), x.gather_nd(b)], X, ids(2, (9, 1), 2), ids(13, 3)),
+    gather_nd_without_coordinates=(paddle.gather_nd, X, ids(2, 0)),
     take_along_axis=(
         lambda x, at: [ops.take_along_axis(x, at, axis) for axis in (0, 1, 2)],
         X,
@@ -40,6 +42,7 @@ test_op = table(
         ids(3, 7, 9, low=0),
         f32(3, 7, 9),
     ),
+    mean_of_integers_rounds_down=(put("mean"), ids(3, 4, low=-9), ids(3, 7), ids(3, 7, low=-9)),
     put_along_axis_without_self=(
         lambda *all: [put(each, False)(*all) for each in ("add", "mul", "amax", "mean")],
         X,

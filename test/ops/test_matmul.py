@@ -7,6 +7,7 @@ from oracle import check, f32, table, typed, weight
 M = (13, 1, 250)
 
 test_op = table(
+    cross_on_the_first_axis_of_3=(paddle.cross, *[f32((3, 2, 4), (3, 3, 1), 3)] * 2),
     weights=(lambda x: x @ weight(40, 37) + weight(37), f32((2, 1), M, 40)),
     transposed_weights=(lambda x: paddle.matmul(x, weight(50, 9), transpose_y=True), f32(M, 9)),
     large_weights=(lambda x: x @ weight(700, 300), f32(M, 700)),

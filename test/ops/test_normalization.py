@@ -1,7 +1,10 @@
 import numpy as np
 import paddle.nn.functional as F
+import pytest
 
-from oracle import f32, given, table, typed, weight
+import paddle_mlir
+from oracle import export, f32, given, table, typed, weight
+from samples import assert_close
 
 X = f32((2, 1), 6, (5, 40), 11)
 
@@ -11,6 +14,12 @@ def batch_norm(x, channels=6, **options):
     return F.batch_norm(
         x, *statistics, weight(channels, high=3), weight(channels, low=-4), **options
     )
+
+
+def batch_statistics(x, **options):
+    """Saving sets is_test, so it takes trainable_statistics. Each run moves the running ones."""
+    out = batch_norm(x, use_global_stats=False, momentum=0.7, **options)
+    return out.get_defining_op().results()[:5]
 
 
 def layer_norm_statistics(x):
@@ -48,3 +57,28 @@ test_op = table(
         f32((2, 1), 3, 5, 8),
     ),
 )
+
+
+@pytest.mark.parametrize("options", [{}, {"channels": 3, "data_format": "NHWC"}])
+def test_batch_statistics_move_the_running_ones(options, tmp_path):
+    x = f32((4, 1, 2), 6, (5, 1, 3), 3) if options else f32((4, 1, 2), 6, (5, 1, 3))
+    run_in_paddle = export(lambda x: batch_statistics(x, **options), [x], tmp_path)
+    model, rng = paddle_mlir.compile(tmp_path), np.random.default_rng(0)
+    for turn in range(3):
+        feed = {"x0": x.sample(turn, rng)}
+        assert_close(got := model.run(feed), run_in_paddle(feed))
+    assert sum(np.array_equal(each, got[1]) for each in model.parameters().values()) == 1
+
+
+@pytest.mark.parametrize("use_global_stats", [True, False])
+def test_sync_batch_norm_in_one_process_is_batch_norm(use_global_stats, tmp_path):
+    """Paddle has no CPU kernel for it."""
+    run_in_paddle = export(
+        lambda x: batch_norm(x, use_global_stats=use_global_stats), [X], tmp_path
+    )
+    file = tmp_path / "inference.json"
+    text = file.read_text()
+    assert '"1.batch_norm_"' in text
+    file.write_text(text.replace('"1.batch_norm_"', '"1.sync_batch_norm_"'))
+    feed = {"x0": X.sample(0, np.random.default_rng(0))}
+    assert_close(paddle_mlir.compile(tmp_path).run(feed), run_in_paddle(feed))

@@ -1,3 +1,4 @@
+import paddle
 import paddle.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
@@ -21,6 +22,21 @@ test_op = table(
     global_average=(lambda x: F.adaptive_avg_pool2d(x, 1), X),
     adaptive=(lambda x: [F.adaptive_avg_pool2d(x, size) for size in [(3, 5), (1, 4), (11, 1)]], X),
     adaptive_and_even=(lambda x: F.adaptive_avg_pool2d(x, (2, 3)), f32(2, 8, 6, 12)),
+    adaptive_to_the_size_of_another=(
+        lambda x, y: F.adaptive_avg_pool2d(x, [paddle.shape(y)[0], paddle.shape(y)[1]]),
+        X,
+        f32((3, 4), (5, 1)),
+    ),
+    adaptive_ignores_padding=(
+        lambda x: [
+            paddle._C_ops.pool2d(
+                x, [3, 2], [1, 2], [1, 1], False, True, "NCHW", kind, whole, True, "SAME"
+            )
+            for kind in ("max", "avg")
+            for whole in (False, True)
+        ],
+        f32(1, 2, 5, 7),
+    ),
     squeeze_and_excite=(lambda x: x * F.sigmoid(F.adaptive_avg_pool2d(x, 1)), X),
 )
 

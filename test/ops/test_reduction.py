@@ -17,6 +17,10 @@ test_op = table(
         typed("int32", 3, 50),
     ),
     mean=(lambda x: [x.mean(1), x.mean([-1, 0], keepdim=True), x.mean()], X),
+    mean_of_integers=(
+        lambda x: [x.mean(1), x.cast("int32").mean(), (x > 5).mean(0)],
+        typed("int64", (3, 8), 4, low=-9, high=9),
+    ),
     mean_float64=(lambda x: x.mean(-1), typed("float64", 3, 29)),
     extremes=(lambda x: [x.max(2), x.min(1), x.max([0, 1], keepdim=True), x.min()], X),
     integer_extremes=(lambda x: [x.max(1), x.min(0)], typed("int64", 7, 13, low=-99)),

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from oracle import check, f32, table, typed, weight
+from samples import compile_text
 
 X = f32((1, 2), 9, (5, 12), (11, 4))
 
@@ -38,6 +39,17 @@ test_op = table(
         ],
         f32(1, 2, (5, 12, 5), (6, 4, 30)),
     ),
+    volumes=(
+        lambda x: [
+            F.interpolate(x, [3, 7, 4], data_format="NCDHW"),
+            F.interpolate(x, scale_factor=[2, 0.5, 1.7], data_format="NDHWC"),
+        ],
+        f32(1, 2, (4, 9), 5, (3, 6)),
+    ),
+    bilinear_integers=(
+        resize(scale_factor=2, mode="bilinear"),
+        typed("uint8", 1, 2, (4, 9), 5, low=0, high=255),
+    ),
     bilinear=(resize(scale_factor=2, mode="bilinear"), X),
     bilinear_by_fractions=(resize(scale_factor=[1.5, 0.7], mode="bilinear"), X),
     bilinear_with_corners=(resize(size=[7, 1], mode="bilinear", align_corners=True), X),
@@ -67,6 +79,17 @@ test_op = table(
         f32(2, (5, 40), 3),
     ),
 )
+
+
+def test_nearest_on_lines():
+    """Paddle has it only for images and volumes."""
+    text = """
+    (%0) = "pd_op.data" () {dtype:int64,name:"x",place:Place(cpu),shape:[1,1,3]} : () -> tensor<1x1x3xi64>
+    (%1) = "pd_op.nearest_interp" (%0, <<NULL VALUE>>, <<NULL VALUE>>, <<NULL VALUE>>) {align_corners:false,align_mode:1,data_format:"NCHW",interp_method:"nearest",out_d:-1,out_h:-1,out_w:7,scale:[]} : (tensor<1x1x3xi64>, <<NULL TYPE>>, <<NULL TYPE>>, <<NULL TYPE>>) -> tensor<1x1x7xi64>
+    () = "builtin.shadow_output" (%1) {output_name:"out"} : (tensor<1x1x7xi64>) ->
+    """  # noqa: E501
+    (out,) = compile_text(text).run({"x": [[[4, 5, 6]]]})
+    assert out.tolist() == [[[4, 4, 4, 5, 5, 6, 6]]]
 
 
 @given(st.lists(st.integers(1, 40), min_size=4, max_size=4), st.booleans(), st.booleans())

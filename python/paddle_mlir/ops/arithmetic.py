@@ -4,7 +4,7 @@ import math
 
 from paddle_mlir import prims
 from paddle_mlir.core import dims
-from paddle_mlir.core.dtypes import BOOL, FLOAT64, DType, is_float
+from paddle_mlir.core.dtypes import BOOL, FLOAT32, FLOAT64, DType, is_float
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.ops.arguments import defined
 from paddle_mlir.ops.complex import magnitude
@@ -87,9 +87,9 @@ def reciprocal(x: Tensor) -> Tensor:
 def elementwise_pow(x: Tensor, y: Tensor) -> Tensor:
     if is_float(x.dtype):
         return prims.apply("power", x, y)
-    return prims.convert(
-        prims.apply("power", *(prims.convert(z, FLOAT64) for z in (x, y))), x.dtype
-    )
+    exact = prims.apply("power", *(prims.convert(z, FLOAT64) for z in (x, y)))
+    # Paddle takes 0 to a negative power to be 0.
+    return prims.select(logical_and(prims.equal(x, 0), y < 0), 0, prims.convert(exact, x.dtype))
 
 
 @op
@@ -153,14 +153,18 @@ def rsqrt(x: Tensor) -> Tensor:
     return 1 / prims.sqrt(x)
 
 
+def _as_float(x: Tensor) -> Tensor:
+    return x if is_float(x.dtype) else prims.convert(x, FLOAT32)
+
+
 @op
 def exp(x: Tensor) -> Tensor:
-    return prims.exp(x)
+    return prims.exp(_as_float(x))
 
 
 @op
 def log(x: Tensor) -> Tensor:
-    return prims.log(x)
+    return prims.log(_as_float(x))
 
 
 @op

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from paddle_mlir import prims
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Shape
-from paddle_mlir.core.dtypes import BOOL, INT64
+from paddle_mlir.core.dtypes import BOOL, INT64, is_float
 from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.ops.arguments import normalize_axis, one_of
-from paddle_mlir.ops.arithmetic import divide
+from paddle_mlir.ops.arithmetic import floor_divide
 from paddle_mlir.ops.manipulation import drop_axes, expand, unsqueeze
 from paddle_mlir.ops.registry import op
 from paddle_mlir.prims import Tensor, require
@@ -52,31 +52,36 @@ def _merged(x: Tensor, count: int) -> Tensor:
 
 
 def _as_vector(index: Tensor) -> Tensor:
-    return drop_axes(index, (1,)) if index.shape[1:] == (1,) else index
+    """A column of indices counts as a vector."""
+    if index.rank != 2:
+        return index
+    require(Condition(index.shape[1], "==", 1), f"{index.type} is not a vector or a column")
+    return drop_axes(index, (1,))
 
 
 @op
 def gather(x: Tensor, index: Tensor, axis: int) -> Tensor:
-    return index_select(x, _as_vector(index), axis=axis)
+    return index_select(x, index, axis=axis)
 
 
 @op
 def index_select(x: Tensor, index: Tensor, *, axis: int) -> Tensor:
     require(x.rank > 0, "a scalar cannot be indexed")
     axis = normalize_axis(axis, x.rank)
-    return prims.gather(x, index_from_front(index, x.shape[axis]), axis)
+    return prims.gather(x, index_from_front(_as_vector(index), x.shape[axis]), axis)
 
 
 @op
 def gather_nd(x: Tensor, index: Tensor) -> Tensor:
     depth = index.shape[-1] if index.rank else None
-    if not isinstance(depth, int) or not 0 < depth <= x.rank:
+    if not isinstance(depth, int) or depth > x.rank:
         raise UnsupportedError(
-            f"the last axis of {index.type} must have a fixed size, from 1 to {x.rank}"
+            f"the last axis of {index.type} must have a fixed size, of at most {x.rank}"
         )
     last = index.rank - 1
     columns = [drop_axes(prims.take_range(index, last, at, 1), (last,)) for at in range(depth)]
-    return prims.gather(_merged(x, depth), _offsets(columns, x.shape[:depth]), 0)
+    offsets = prims.broadcast_to(_offsets(columns, x.shape[:depth]), index.shape[:-1])
+    return prims.gather(_merged(x, depth), offsets, 0)
 
 
 def _along_axis(arr: Tensor, indices: Tensor, axis: int) -> Tensor:
@@ -120,7 +125,8 @@ def put_along_axis(
     out = put(flat, values)
     if reduce == "mean":
         one = prims.known(1, arr.dtype)
-        out = divide(out, put(expand(one, flat.shape), expand(one, offsets.shape)))
+        counts = put(expand(one, flat.shape), expand(one, offsets.shape))
+        out = out / counts if is_float(arr.dtype) else floor_divide(out, counts)
     return prims.reshape(out, arr.shape)
 
 

@@ -9,9 +9,11 @@ from paddle_mlir.core.guards import Condition
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.ops.registry import opaque
 from paddle_mlir.prims import Tensor, require
+from paddle_mlir.prims.elementwise import require_full_width
 
 
 def _require_square(x: Tensor) -> None:
+    require_full_width(x.dtype)
     message = f"{x.type} does not hold square matrices of floats"
     require(x.rank >= 2 and x.dtype in (FLOAT32, FLOAT64), message)
     require(Condition(x.shape[-2], "==", x.shape[-1]), message)

@@ -2,8 +2,9 @@
 
 from paddle_mlir import prims
 from paddle_mlir.core import dims
+from paddle_mlir.core.dtypes import INT64
 from paddle_mlir.core.guards import Condition
-from paddle_mlir.ops.arguments import normalize_axis
+from paddle_mlir.ops.arguments import normalize_axes
 from paddle_mlir.ops.manipulation import drop_axes, unsqueeze
 from paddle_mlir.ops.reduction import reduce_as
 from paddle_mlir.ops.registry import op
@@ -62,11 +63,23 @@ def bmm(x: Tensor, y: Tensor) -> Tensor:
 @op
 def cross(x: Tensor, y: Tensor, *, axis: int) -> Tensor:
     shape = prims.unify(x.shape, y.shape, message := f"cannot cross {x.type} with {y.type}")
-    # Paddle writes 9 for the first axis of size 3.
-    axis = shape.index(3) if axis == 9 and 3 in shape else normalize_axis(axis, x.rank)
-    require(x.rank > 0 and Condition(shape[axis], "==", 3), message)
+    # Paddle writes 9 for the first axis of size 3, which a dynamic one may turn out to be.
+    axes = range(x.rank) if axis == 9 else normalize_axes((axis,), x.rank)
+    axes = [each for each in axes if Condition(shape[each], "==", 3).decide() is not False]
+    require(Condition(dims.product(shape[each] - 3 for each in axes), "==", 0), message)
+    out = _cross_along(x, y, axes[-1])
+    for each in reversed(axes[:-1]):
+        out = prims.select(
+            prims.equal(prims.scalar(shape[each], INT64), 3), _cross_along(x, y, each), out
+        )
+    return out
 
+
+def _cross_along(x: Tensor, y: Tensor, axis: int) -> Tensor:
     def turned(each: Tensor, by: int) -> Tensor:
-        return prims.reindex(each, shape, lambda *at: replace(at, axis, (at[axis] + by) % 3))
+        size = dims.maximum(each.shape[axis], 1)
+        return prims.reindex(
+            each, each.shape, lambda *at: replace(at, axis, (at[axis] + by) % size)
+        )
 
     return turned(x, 1) * turned(y, 2) - turned(x, 2) * turned(y, 1)

@@ -1,12 +1,14 @@
 """Softmax and the normalisation layers."""
 
+from functools import partial
+
 from paddle_mlir import prims
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Shape
-from paddle_mlir.core.errors import UnsupportedError
+from paddle_mlir.core.dtypes import INT64
 from paddle_mlir.ops.arguments import Ints, normalize_axes, normalize_axis, one_of
 from paddle_mlir.ops.reduction import average
-from paddle_mlir.ops.registry import op
+from paddle_mlir.ops.registry import op, op_named
 from paddle_mlir.prims import Tensor, require
 
 
@@ -30,6 +32,8 @@ def log_softmax(x: Tensor, *, axis: int) -> Tensor:
 
 
 def _standardized(x: Tensor, axes: Ints, epsilon: float) -> tuple[Tensor, Tensor, Tensor]:
+    """With its mean and variance. For 16-bit floats, all three are float32."""
+    x = prims.widened(x)
     mean = average(x, axes)
     centred = x - mean
     variance = average(centred * centred, axes)
@@ -37,8 +41,8 @@ def _standardized(x: Tensor, axes: Ints, epsilon: float) -> tuple[Tensor, Tensor
 
 
 def _affine(x: Tensor, scale: Tensor | None, bias: Tensor | None, shape: Shape) -> Tensor:
-    x = x if scale is None else x * prims.reshape(scale, shape)
-    return x if bias is None else x + prims.reshape(bias, shape)
+    x = x if scale is None else x * prims.reshape(prims.widened(scale), shape)
+    return x if bias is None else x + prims.reshape(prims.widened(bias), shape)
 
 
 @op
@@ -47,7 +51,7 @@ def layer_norm(
 ) -> tuple[Tensor, Tensor, Tensor]:
     begin = normalize_axis(begin_norm_axis, x.rank)
     normal, mean, variance = _standardized(x, tuple(range(begin, x.rank)), epsilon)
-    out = _affine(normal, scale, bias, x.shape[begin:])
+    out = prims.convert(_affine(normal, scale, bias, x.shape[begin:]), x.dtype)
     return out, prims.reshape(mean, x.shape[:begin]), prims.reshape(variance, x.shape[:begin])
 
 
@@ -70,7 +74,8 @@ def group_norm(
         axes, per_channel = (*range(1, x.rank - 1), x.rank), x.shape[-1:]
     normal, *statistics = _standardized(grouped, axes, epsilon)
     mean, variance = (prims.reshape(each, (x.shape[0], groups)) for each in statistics)
-    return _affine(prims.reshape(normal, x.shape), scale, bias, per_channel), mean, variance
+    out = _affine(prims.reshape(normal, x.shape), scale, bias, per_channel)
+    return prims.convert(out, x.dtype), mean, variance
 
 
 def uses_stored_statistics(
@@ -79,7 +84,7 @@ def uses_stored_statistics(
     return use_global_stats or (is_test and not trainable_statistics)
 
 
-@op
+@op_named("batch_norm", "sync_batch_norm")
 def batch_norm(
     x: Tensor,
     mean: Tensor,
@@ -88,21 +93,38 @@ def batch_norm(
     bias: Tensor | None,
     *,
     is_test: bool,
+    momentum: float,
     epsilon: float,
     data_format: str,
     use_global_stats: bool,
     trainable_statistics: bool,
-) -> tuple[Tensor, Tensor, Tensor]:
-    if not uses_stored_statistics(
+) -> tuple[Tensor, ...]:
+    require(x.rank >= 2, f"{x.type} has no channel axis")
+    channel = 1 if one_of("data_format", data_format, "NCHW", "NHWC") == "NCHW" else x.rank - 1
+    shape = (x.shape[channel], *(1,) * (x.rank - channel - 1))
+    for each in filter(None, (mean, variance, scale, bias)):
+        prims.unify(each.shape, shape[:1], f"{x.type} does not suit a vector of {each.type}")
+    wide, stored = prims.widened(x), (prims.widened(mean), prims.widened(variance))
+    if uses_stored_statistics(
         is_test=is_test,
         use_global_stats=use_global_stats,
         trainable_statistics=trainable_statistics,
     ):
-        raise UnsupportedError("training mode is not supported; export the model after eval()")
-    require(x.rank >= 2, f"{x.type} has no channel axis")
-    channels_first = one_of("data_format", data_format, "NCHW", "NHWC") == "NCHW"
-    gain = (1 if scale is None else scale) / prims.sqrt(variance + epsilon)
-    shift = (0 if bias is None else bias) - mean * gain
-    shape = (x.shape[1], *(1,) * (x.rank - 2)) if channels_first else x.shape[-1:]
-    prims.unify(gain.shape, (dims.product(shape),), f"{x.type} does not suit {mean.type} means")
-    return x * prims.reshape(gain, shape) + prims.reshape(shift, shape), mean, variance
+        gain = (1 if scale is None else prims.widened(scale)) / prims.sqrt(stored[1] + epsilon)
+        shift = (0 if bias is None else prims.widened(bias)) - stored[0] * gain
+        return prims.convert(_affine(wide, gain, shift, shape), x.dtype), mean, variance
+    axes = tuple(axis for axis in range(x.rank) if axis != channel)
+    normal, *statistics = _standardized(wide, axes, epsilon)
+    batch = [prims.reshape(each, shape[:1]) for each in statistics]
+    moved = [old * momentum + new * (1 - momentum) for old, new in zip(stored, batch, strict=True)]
+    usual = (
+        _affine(normal, scale, bias, shape),
+        *moved,
+        batch[0],
+        1 / prims.sqrt(batch[1] + epsilon),
+    )
+    # Paddle passes a batch of one element per channel through, and learns nothing from it.
+    is_single = prims.scalar(dims.product(x.shape[axis] for axis in axes), INT64) <= 1
+    out, *rest = map(partial(prims.select, is_single), (wide, *stored, 0, 0), usual)
+    running = (prims.convert(each, mean.dtype) for each in rest[:2])
+    return prims.convert(out, x.dtype), *running, *rest[2:]

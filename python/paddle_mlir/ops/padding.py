@@ -1,6 +1,7 @@
 """Ops that add a margin around a tensor."""
 
 from paddle_mlir import prims
+from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Shape
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.ops.arguments import Ints, one_of
@@ -11,10 +12,17 @@ from paddle_mlir.prims.movement import replace
 
 
 def _padded(x: Tensor, axis: int, before: Dim, after: Dim, mode: str, value: Tensor) -> Tensor:
+    """A negative padding crops, once the other side has its margin."""
+    size = before + x.shape[axis] + after
+    require(Condition(size, ">=", 0), f"the paddings {before} and {after} crop more than there is")
+    grown = _grown(x, axis, dims.maximum(before, 0), dims.maximum(after, 0), mode, value)
+    return prims.take_range(grown, axis, dims.maximum(-before, 0), size)
+
+
+def _grown(x: Tensor, axis: int, before: Dim, after: Dim, mode: str, value: Tensor) -> Tensor:
     size = x.shape[axis]
     for width in (before, after):
-        require(Condition(width, ">=", 0), f"the padding {width} is negative")
-        room = {"constant": width, "replicate": width * size, "reflect": size - 1}.get(mode, size)
+        room = {"constant": width, "reflect": dims.maximum(size - 1, 0)}.get(mode, width * size)
         require(
             Condition(room, ">=", width), f"a padding of {width} does not suit a size of {size}"
         )
@@ -27,7 +35,9 @@ def _padded(x: Tensor, axis: int, before: Dim, after: Dim, mode: str, value: Ten
                 return prims.take_range(x, axis, 0 if is_before else size - 1, width, step=0)
             case "reflect":
                 return prims.take_range(x, axis, width if is_before else size - 2, width, step=-1)
-        return prims.take_range(x, axis, size - width if is_before else 0, width)
+        period, start = dims.maximum(size, 1), width * (size - 1) if is_before else 0
+        shape = replace(x.shape, axis, width)
+        return prims.reindex(x, shape, lambda *at: replace(at, axis, (start + at[axis]) % period))
 
     ends = [[margin(n, is_before)] * (n != 0) for n, is_before in ((before, True), (after, False))]
     return prims.concatenate([*ends[0], x, *ends[1]], axis)

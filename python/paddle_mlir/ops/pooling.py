@@ -6,6 +6,7 @@ from paddle_mlir import prims
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
 from paddle_mlir.core.dtypes import is_float
+from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.ops.arguments import Ints, one_of
 from paddle_mlir.ops.images import (
@@ -24,7 +25,7 @@ from paddle_mlir.prims import Tensor, require
 @op
 def pool2d(
     x: Tensor,
-    kernel_size: Ints,
+    kernel_size: Shape,
     *,
     strides: Ints,
     paddings: Ints,
@@ -39,19 +40,28 @@ def pool2d(
     x = to_channels_last(x, data_format)
     require(is_float(x.dtype), f"pooling takes floats, not {x.dtype}")
     is_max = one_of("pooling_type", pooling_type, "max", "avg") == "max"
-    space, window = x.shape[1:3], (1, 1) if global_pooling else pair("kernel_size", kernel_size)
+    space, cells = x.shape[1:3], (1, 1) if global_pooling else kernel_size
+    if global_pooling and adaptive:
+        # Paddle makes the window the whole image, and then takes it for the size of the result.
+        cells, global_pooling = space, False
+    require(len(cells) == 2, message := "kernel_size must be two positive numbers")
+    for count in cells:
+        require(Condition(count, ">=", 1), message)
     if global_pooling and is_max:
         out = prims.reduce("maximum", prims.reduce("maximum", x, [2]), [1])
     elif (global_pooling or adaptive) and not is_max:
         # One axis at a time: the rows then spread over the threads, and long sums lose less.
-        out = _adaptive_average(_adaptive_average(x, 2, window[1]), 1, window[0])
+        out = _adaptive_average(_adaptive_average(x, 2, cells[1]), 1, cells[0])
     else:
-        strides = pair("strides", strides)
+        window, strides = tuple(n for n in cells if isinstance(n, int)), pair("strides", strides)
+        if window != cells:
+            raise UnsupportedError("only an adaptive average can have a dynamic kernel_size")
         before, after = margins(space, window, strides, paddings, padding_algorithm)
         if adaptive:
-            # Paddle takes the size of an adaptive maximum from the window, but slides as usual.
+            # Paddle takes the size of an adaptive maximum from the window, but slides it unpadded.
+            before = (0, 0)
             reach = [(taps - 1) * step + taps for taps, step in zip(window, strides, strict=True)]
-            after = tuple(r - n - b for r, n, b in zip(reach, space, before, strict=True))
+            after = tuple(end - size for end, size in zip(reach, space, strict=True))
         elif ceil_mode:
             after = tuple(each + stride - 1 for each, stride in zip(after, strides, strict=True))
         after = room_for_one_window(space, window, strides, before, after)
@@ -82,7 +92,7 @@ def _cell_count(pool: prims.ReduceWindow, space: Shape, shape: Shape, exclusive:
     return count
 
 
-def _adaptive_average(x: Tensor, axis: int, count: int) -> Tensor:
+def _adaptive_average(x: Tensor, axis: int, count: Dim) -> Tensor:
     """Pool one axis to `count` cells. Cell i spans floor(i*n/count) to ceil((i+1)*n/count)."""
     size = x.shape[axis]
     require(Condition(size, ">=", 1), f"cannot pool the empty image {x.type}")

@@ -5,8 +5,7 @@ import math
 from paddle_mlir import prims
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim
-from paddle_mlir.core.dtypes import BOOL, INT32, INT64, DType, is_float
-from paddle_mlir.core.errors import UnsupportedError
+from paddle_mlir.core.dtypes import BOOL, FLOAT32, INT32, INT64, DType, is_float
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.ops.arguments import Ints, normalize_axes, normalize_axis
 from paddle_mlir.ops.arithmetic import power
@@ -131,7 +130,8 @@ def mean_all(x: Tensor) -> Tensor:
 @op
 def mean(x: Tensor, axis: Ints, *, keepdim: bool) -> Tensor:
     if not is_float(x.dtype):
-        raise UnsupportedError(f"the mean of {x.dtype} tensors is not supported")
+        # Paddle goes through float32, even from int64.
+        return prims.convert(mean(prims.convert(x, FLOAT32), axis, keepdim=keepdim), x.dtype)
     axes = normalize_axes(axis, x.rank)
     return average(x, axes) if keepdim else drop_axes(average(x, axes), axes)
 

@@ -9,10 +9,11 @@ from paddle_mlir.core.dtypes import FLOAT32, FLOAT64, INT64, DType, is_float
 from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.ops.arguments import numbers, one_of
-from paddle_mlir.ops.images import from_channels_last, to_channels_last
-from paddle_mlir.ops.registry import op, op_named
+from paddle_mlir.ops.registry import op_named
 from paddle_mlir.prims import Tensor, require
-from paddle_mlir.prims.movement import replace
+from paddle_mlir.prims.movement import inverse, replace
+
+_SPATIAL_AXES = {"nearest": (1, 2, 3), "linear": (1,), "bilinear": (2,), "bicubic": (2,)}
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ def _targets(
     return [_Target(axis, *each, is_resized) for axis, each in enumerate(axes, 1)]
 
 
-@op_named("nearest_interp", "bilinear_interp", "bicubic_interp")
+@op_named(*(f"{method}_interp" for method in _SPATIAL_AXES))
 def interpolate(
     x: Tensor,
     out_size: Shape | None,
@@ -75,6 +76,7 @@ def interpolate(
     scale_tensor: Tensor | None,
     *,
     data_format: str,
+    out_d: int,
     out_h: int,
     out_w: int,
     scale: tuple[float, ...],
@@ -83,39 +85,22 @@ def interpolate(
     align_mode: int,
 ) -> Tensor:
     # As in Paddle, the attribute decides, and not the name of the op.
-    one_of("interp_method", interp_method, "nearest", "bilinear", "bicubic")
-    x = to_channels_last(x, data_format)
-    targets = _targets(x.shape[1:3], out_size, size_tensor, scale_tensor, scale, (out_h, out_w))
-    for target in targets:
-        if interp_method == "nearest":
-            x = _nearest(x, target, align_corners)
-        elif interp_method == "bilinear":
-            x = _bilinear(x, target, align_corners, align_mode)
+    method, count = one_of("interp_method", interp_method, *_SPATIAL_AXES), x.rank - 2
+    require(count in _SPATIAL_AXES[method], f"{x.type} does not suit the method {method!r}")
+    # Paddle says NCHW for any rank, and models converted from Paddle 1 say AnyLayout.
+    is_last = one_of("data_format", data_format, "NCHW", "AnyLayout", "NHWC", "NDHWC").endswith("C")
+    order = range(x.rank) if is_last else (0, *range(2, x.rank), 1)
+    out, fixed = prims.transpose(x, order), (out_d, out_h, out_w)[-count:]
+    if method == "bilinear" and not is_float(x.dtype):
+        out = prims.convert(out, FLOAT32)
+    for target in _targets(out.shape[1:-1], out_size, size_tensor, scale_tensor, scale, fixed):
+        if method == "nearest":
+            out = _nearest(out, target, align_corners)
+        elif method == "bicubic":
+            out = _cubic(out, target, align_corners)
         else:
-            x = _cubic(x, target, align_corners)
-    return from_channels_last(x, data_format)
-
-
-@op
-def linear_interp(
-    x: Tensor,
-    out_size: Shape | None,
-    size_tensor: Shape | None,
-    scale_tensor: Tensor | None,
-    *,
-    data_format: str,
-    out_w: int,
-    scale: tuple[float, ...],
-    align_corners: bool,
-    align_mode: int,
-) -> Tensor:
-    require(x.rank == 3, f"the input must have 3 axes, not {x.type}")
-    is_last = one_of("data_format", data_format, "NCHW", "NHWC") == "NHWC"
-    order = (0, 1, 2) if is_last else (0, 2, 1)
-    x = prims.transpose(x, order)
-    (target,) = _targets(x.shape[1:2], out_size, size_tensor, scale_tensor, scale, (out_w,))
-    position = target.positions(align_corners, align_mode == 0 and not align_corners, _float(x))
-    return prims.transpose(_linear(x, 1, prims.convert(position, x.dtype)), order)
+            out = _linear(out, target, align_corners, align_mode)
+    return prims.transpose(prims.convert(out, x.dtype), inverse(order))
 
 
 def _scaled(size: Dim, scale: float) -> Dim:
@@ -150,17 +135,19 @@ def _weighted(x: Tensor, axis: int, first: Tensor, weights: list[Tensor]) -> Ten
     return sum(terms[1:], terms[0])
 
 
-def _linear(x: Tensor, axis: int, position: Tensor) -> Tensor:
+def _linear(x: Tensor, target: _Target, align_corners: bool, align_mode: int) -> Tensor:
+    is_centred = align_mode == 0 and not align_corners
+    if x.rank == 4:
+        # Paddle rounds once down an image, and at each step across it.
+        position = target.positions(
+            align_corners, is_centred, FLOAT64 if target.axis == 1 else FLOAT32
+        )
+        position = prims.convert(position, FLOAT32)
+    else:
+        position = prims.convert(target.positions(align_corners, is_centred, _float(x)), x.dtype)
     position = prims.maximum(position, 0)
     past = position - (first := prims.floor(position))
-    return _weighted(x, axis, first, [1 - past, past])
-
-
-def _bilinear(x: Tensor, target: _Target, align_corners: bool, align_mode: int) -> Tensor:
-    is_centred = align_mode == 0 and not align_corners
-    # Paddle rounds once down an image, and at each step across it.
-    position = target.positions(align_corners, is_centred, FLOAT64 if target.axis == 1 else FLOAT32)
-    return _linear(x, target.axis, prims.convert(position, FLOAT32))
+    return _weighted(x, target.axis, first, [1 - past, past])
 
 
 def _cubic(x: Tensor, target: _Target, align_corners: bool) -> Tensor:

@@ -14,6 +14,7 @@ from paddle_mlir.passes.hoist_invariants import HoistInvariants
 from paddle_mlir.passes.inplace import MarkInplace
 from paddle_mlir.passes.pack_weights import PackWeights
 from paddle_mlir.passes.plan_memory import PlanMemory
+from paddle_mlir.passes.running_statistics import StoreRunningStatistics
 from paddle_mlir.passes.to_kernel import OpToKernel
 from paddle_mlir.passes.upgrade import Upgrade
 
@@ -35,5 +36,6 @@ __all__ = [
     "Pass",
     "PlanMemory",
     "RemoveDeadCode",
+    "StoreRunningStatistics",
     "Upgrade",
 ]
