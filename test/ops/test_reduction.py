@@ -27,6 +27,10 @@ test_op = table(
     variance=(lambda x: (x - x.mean(1, keepdim=True)).square().mean(1), X),
     cumsum=(lambda x: [x.cumsum(0), x.cumsum(1) * 2, x.cumsum(-1)], X),
     cumsum_flat=(paddle.cumsum, typed("int64", (3, 1), 5)),
+    exclusive_cumsum_of_one_element=(
+        lambda x: paddle._C_ops.cumsum(x, 0, False, True, True),
+        f32((1, 3), 1),
+    ),
     cumsum_variants=(
         lambda x: [
             ops.cumsum(x, 1, False, e, r) for e, r in [(True, False), (False, True), (True, True)]
@@ -38,6 +42,16 @@ test_op = table(
     all_and_any=(lambda x: [(x > -1.8).all(2), (x > 1.8).any([0, 1]), x.any()], f32(2, (3, 5), 11)),
     mean_all=(paddle._C_ops.mean_all, f32((3, 5), 11)),
     reduce_as=(paddle.reduce_as, f32(2, (3, 5), 11), f32((3, 5), 1)),
+    reduce_as_a_dynamic_1=(
+        paddle.reduce_as,
+        typed("int32", 2, (3, 5), (4, 4)),
+        typed("int32", (3, 1), (1, 4)),
+    ),
+    sum_to_another_dtype=(
+        lambda x: [x.sum(1, "bool"), x.sum(1, "int32"), x.cast("float16").sum(1, "int32")],
+        f32(5, 7),
+    ),
+    p_norm_float64=(lambda x: paddle.linalg.vector_norm(x, 3.0, 1), typed("float64", 3, 5)),
     p_norm=(
         lambda x: [
             paddle.linalg.vector_norm(x, p, 1) for p in (0, 1, 2, 3.5, float("inf"), -float("inf"))

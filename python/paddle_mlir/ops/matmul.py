@@ -64,8 +64,8 @@ def bmm(x: Tensor, y: Tensor) -> Tensor:
 def cross(x: Tensor, y: Tensor, *, axis: int) -> Tensor:
     shape = prims.unify(x.shape, y.shape, message := f"cannot cross {x.type} with {y.type}")
     # Paddle writes 9 for the first axis of size 3, which a dynamic one may turn out to be.
-    axes = range(x.rank) if axis == 9 else normalize_axes((axis,), x.rank)
-    axes = [each for each in axes if Condition(shape[each], "==", 3).decide() is not False]
+    allowed = normalize_axes(() if axis == 9 else (axis,), x.rank)
+    axes = [each for each in allowed if Condition(shape[each], "==", 3).decide() is not False]
     require(Condition(dims.product(shape[each] - 3 for each in axes), "==", 0), message)
     out = _cross_along(x, y, axes[-1])
     for each in reversed(axes[:-1]):

@@ -2,10 +2,12 @@
 
 import math
 
+import numpy as np
+
 from paddle_mlir import prims
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim
-from paddle_mlir.core.dtypes import BOOL, FLOAT32, INT32, INT64, DType, is_float
+from paddle_mlir.core.dtypes import BOOL, FLOAT32, INT32, INT64, DType, is_float, is_half
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.ops.arguments import Ints, normalize_axes, normalize_axis
 from paddle_mlir.ops.arithmetic import power
@@ -33,7 +35,10 @@ def average(x: Tensor, axes: Ints) -> Tensor:
 def reduce_sum(x: Tensor, axis: Ints, *, dtype: DType | None, keepdim: bool) -> Tensor:
     if dtype is None:
         dtype = INT64 if x.dtype in (BOOL, INT32) else x.dtype
-    return _reduce("add", prims.convert(x, dtype), axis, keepdim)
+    if is_half(x.dtype):
+        # Paddle converts these after it sums, and all others before.
+        return prims.convert(_reduce("add", prims.widened(x), axis, keepdim), dtype)
+    return _reduce("maximum" if dtype == BOOL else "add", prims.convert(x, dtype), axis, keepdim)
 
 
 @op_named("max")
@@ -80,7 +85,8 @@ def reduce_as(x: Tensor, target: Tensor) -> Tensor:
     for size, kept in zip(x.shape, shape, strict=True):
         require(Condition((size - kept) * (kept - 1), "==", 0), message)
         split += [1 if isinstance(kept, int) and kept != 1 else size - kept + 1, kept]
-    total = prims.reduce("add", prims.reshape(x, split), range(0, len(split), 2))
+    summed = tuple(range(0, len(split), 2))
+    total = reduce_sum(prims.reshape(x, split), summed, dtype=None, keepdim=True)
     return prims.reshape(total, target.shape)
 
 
@@ -92,7 +98,8 @@ def p_norm(x: Tensor, *, porder: float, axis: int, keepdim: bool, asvector: bool
     if porder == 0:
         return _reduce("add", prims.convert(prims.convert(x, BOOL), x.dtype), axes, keepdim)
     total = _reduce("add", power(size, y=porder), axes, keepdim)
-    return prims.sqrt(total) if porder == 2 else power(total, y=1 / porder)
+    # Paddle divides in float32, whatever the dtype.
+    return prims.sqrt(total) if porder == 2 else power(total, y=float(np.float32(1 / porder)))
 
 
 def _position_of(
@@ -149,4 +156,7 @@ def cumsum(x: Tensor, axis: int, *, flatten: bool, exclusive: bool, reverse: boo
     sums = prims.scan("add", in_order(x), axis)
     if exclusive:
         sums = prims.take_range(prims.pad(sums, axis, 1, 0), axis, 0, size)
+        if all(not isinstance(each, int) or each == 1 for each in shape):
+            # Paddle copies a tensor of one element.
+            sums = prims.select(prims.equal(prims.scalar(x.type.size, INT64), 1), x, sums)
     return prims.reshape(in_order(sums), shape)
