@@ -49,6 +49,29 @@ test_op = table(
         ids(3, 7, 9, low=0),
         f32(3, 7, 9),
     ),
+    index_put_by_a_mask=(
+        lambda x, row, one: [
+            paddle.index_put(x, (x[:, :, 0] > 0,), row, True),
+            paddle.index_put(x, (x > 0,), one),
+            paddle.index_put(x, (x > 0,), 2 * x.masked_select(x > 0)),
+        ],
+        X,
+        f32(11),
+        f32(1),
+    ),
+    index_put_by_a_mask_and_indices=(
+        lambda x, mask, at, new: paddle.index_put(x, (at, mask), new),
+        X,
+        given([1, 0, 0, 1, 1], "bool"),
+        given([3, -1, 0], "int64"),
+        f32(3, 11),
+    ),
+    index_put_accumulates_bools=(
+        lambda x, at, new: paddle.index_put(x > 0, (at,), new > 0, True),
+        f32(4, 5),
+        ids(6),
+        f32(6, 5),
+    ),
     index_put=(
         lambda x, a, b, new: [paddle.index_put(x, (a, b), new, mode) for mode in (True, False)],
         X,

@@ -12,6 +12,7 @@ from paddle_mlir.ops.arguments import normalize_axis, one_of
 from paddle_mlir.ops.arithmetic import floor_divide
 from paddle_mlir.ops.manipulation import drop_axes, expand, unsqueeze
 from paddle_mlir.ops.registry import op
+from paddle_mlir.ops.selection import nonzero
 from paddle_mlir.prims import Tensor, require
 from paddle_mlir.prims.reduction import identity
 
@@ -144,15 +145,42 @@ def scatter(x: Tensor, index: Tensor, updates: Tensor, *, overwrite: bool) -> Te
     return prims.scatter("add", prims.scatter("replace", x, rows, zeros, 0), rows, updates, 0)
 
 
+def _require_mask(mask: Tensor, x: Tensor, axis: int) -> None:
+    message = f"the mask {mask.type} does not suit {x.type} from axis {axis} on"
+    prims.unify(mask.shape, x.shape[axis : axis + mask.rank], message)
+
+
+def _coordinates(indices: list[Tensor], x: Tensor) -> list[Tensor]:
+    """One index for each axis. A mask stands for the positions where it holds."""
+    found: list[Tensor] = []
+    for index in indices:
+        if index.dtype != BOOL:
+            found.append(index)
+            continue
+        require(index.rank > 0, "a mask beside other indices must have an axis")
+        _require_mask(index, x, len(found))
+        rows = nonzero(index)
+        found += (drop_axes(prims.take_range(rows, 1, at, 1), (1,)) for at in range(index.rank))
+    return found
+
+
 @op
 def index_put(x: Tensor, indices: list[Tensor], value: Tensor, *, accumulate: bool) -> Tensor:
-    if any(each.dtype == BOOL for each in indices):
-        raise UnsupportedError("masks as indices are not supported")
+    combiner = "replace" if not accumulate else "maximum" if x.dtype == BOOL else "add"
+    value = prims.reshape(value, ()) if value.type.size == 1 else value
+    mask, *others = indices
+    if mask.dtype == BOOL and not others and mask.rank + value.rank <= x.rank:
+        # All that the mask picks get the same values, so there is no need to count them.
+        _require_mask(mask, x, 0)
+        new, chosen = expand(value, x.shape), unsqueeze(mask, (-1,) * (x.rank - mask.rank))
+        new = prims.apply(combiner, x, new) if accumulate else new
+        return prims.reshape(prims.select(chosen, new, x), x.shape)
+    indices = _coordinates(indices, x)
     require(len(indices) <= x.rank, f"{x.type} takes at most {x.rank} indices")
     offsets, merged = _offsets(indices, x.shape[: len(indices)]), _merged(x, len(indices))
     shape = offsets.shape + merged.shape[1:]
-    updates = expand(prims.reshape(value, ()) if value.type.size == 1 else value, shape)
-    out = prims.scatter("add" if accumulate else "replace", merged, offsets, updates, 0)
+    updates = expand(value, shape)
+    out = prims.scatter(combiner, merged, offsets, updates, 0)
     return prims.reshape(out, x.shape)
 
 
