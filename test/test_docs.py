@@ -30,6 +30,12 @@ def test_the_scripting_examples_run():
     assert '"builtin.set_parameter"' in printed
 
 
+def test_the_example_of_custom_ops_runs():
+    run = "print(*paddle_mlir.compile(program).run({'x': np.float32([2, 1, 2])}))"
+    script = blocks("ops.md", "python")[-1] + run
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[1.5 2.5]\n"
+
+
 def test_the_page_on_passes_shows_the_example_that_lit_runs():
     (shown,) = blocks("passes.md", "python")
     assert (ROOT / "examples" / "passes" / "fold_transposes.py").read_text().endswith(shown)
