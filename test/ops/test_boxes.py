@@ -3,7 +3,7 @@ from paddle.vision import ops
 
 from oracle import f32, table, typed
 
-FEATURES, IMAGE = f32(1, 2, (3, 1, 6), (5, 2, 9)), f32(1, 3, (30, 17, 64), (40, 9, 80))
+FEATURES, IMAGE = f32((1, 1, 2, 0), 2, (3, 1, 6), (5, 2, 9)), f32(1, 3, (30, 17, 64), (40, 9, 80))
 ANCHORS = [10, 13, 16, 30, 33, 23]
 SIZES = typed("int32", (2, 1, 3), 2, low=50, high=300)
 

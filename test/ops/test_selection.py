@@ -1,7 +1,10 @@
 import numpy as np
 import paddle
 
-from oracle import f32, given, table, typed
+import paddle_mlir
+from oracle import f32, given, run_saved, table, typed
+from paddle_mlir import pd_op
+from samples import assert_close
 
 X = f32((3, 1, 0, 2), 4, (5, 1, 2, 40))
 
@@ -36,3 +39,11 @@ test_op = table(
         typed("int32", 12, 2, low=0),
     ),
 )
+
+
+def test_unique_sorts_even_if_not_asked_to(tmp_path):
+    with paddle_mlir.build() as program:
+        pd_op.fetch(pd_op.unique(pd_op.data("x", [4], "int64"), is_sorted=False)[0])
+    paddle_mlir.save(program, tmp_path)
+    feed = {"x": np.array([5, 3, 5, 1])}
+    assert_close(paddle_mlir.compile(program).run(feed), run_saved(tmp_path, feed))

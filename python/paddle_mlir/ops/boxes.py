@@ -5,7 +5,7 @@ import numpy as np
 from paddle_mlir import prims
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim
-from paddle_mlir.core.dtypes import DType, is_float
+from paddle_mlir.core.dtypes import INT64, DType, is_float
 from paddle_mlir.ops.activation import sigmoid
 from paddle_mlir.ops.arguments import Ints, one_of
 from paddle_mlir.ops.registry import op
@@ -77,7 +77,10 @@ def prior_box(
     reach = prims.known(np.divide(sizes, 2), dtype)
     boxes = _joined((centres - reach) / extent, (centres + reach) / extent)
     spread = prims.broadcast_to(prims.known(variances, dtype), boxes.shape)
-    return prims.clamp(boxes, 0, 1) if clip else boxes, spread
+    # Even an empty batch makes Paddle give zeros.
+    is_empty = prims.equal(prims.scalar(dims.minimum(input.type.size, image.type.size), INT64), 0)
+    boxes = prims.clamp(boxes, 0, 1) if clip else boxes
+    return prims.select(is_empty, 0, boxes), prims.select(is_empty, 0, spread)
 
 
 @op

@@ -121,15 +121,15 @@ def _suppress_per_class(
         is_candidate = scores > least
         if 0 <= background < len(scores):
             is_candidate[background] = False
+        candidates = np.flatnonzero(is_candidate)
         # Paddle ranks in float32 whatever the dtype.
-        keys = np.where(is_candidate, scores, -np.inf).astype(FLOAT32, copy=False).ravel()
-        total = int(np.count_nonzero(is_candidate))
+        keys, total = scores.take(candidates).astype(FLOAT32, copy=False), len(candidates)
         # A box's fate depends only on better ones. So the best few may well settle the result.
         count = total if per_image < 0 else min(2 * per_image, total)
         while True:
             ranked = best(keys, count)
-            ranked = ranked[np.argsort(ranked // scores.shape[1], kind="stable")]
-            labels, numbers = np.divmod(ranked, scores.shape[1])
+            ranked = ranked[np.argsort(candidates[ranked] // scores.shape[1], kind="stable")]
+            labels, numbers = np.divmod(candidates[ranked], scores.shape[1])
             if per_class >= 0:
                 is_early = np.arange(count) - np.searchsorted(labels, labels) < per_class
                 ranked, labels, numbers = ranked[is_early], labels[is_early], numbers[is_early]

@@ -15,14 +15,13 @@ BLOCK = 128
 
 def best(scores: Array, count: int) -> Array:
     """The positions of the highest scores, ties in order. A negative `count` takes them all."""
-    if not 0 < count < len(scores):
-        return np.argsort(-scores, kind="stable")[: None if count < 0 else count]
-    # Negated, so that NaN comes last.
-    losses = -scores
-    losses.partition(count - 1)
-    least = -losses[count - 1]
-    contenders = np.arange(len(scores)) if np.isnan(least) else np.flatnonzero(scores >= least)
-    return contenders[np.argsort(-scores[contenders], kind="stable")[:count]]
+    if 0 < (columns := 4 * count) <= len(scores):
+        # If so many columns reach a score, so many scores do. That bound leaves few to sort.
+        peaks = scores[: len(scores) // columns * columns].reshape(-1, columns).max(0)
+        if not np.isnan(bound := -np.partition(-peaks, count - 1)[count - 1]):
+            contenders = np.flatnonzero(scores >= bound)
+            return contenders[np.argsort(-scores[contenders], kind="stable")[:count]]
+    return np.argsort(-scores, kind="stable")[: None if count < 0 else count]
 
 
 def areas(boxes: Array, pixel: int) -> Array:

@@ -46,21 +46,21 @@ def nonzero(condition: Tensor) -> Tensor:
 
 
 @opaque
-def unique(x: Tensor, *, axis: Ints, dtype: DType | None, is_sorted: bool) -> tuple[Tensor, ...]:
+def unique(x: Tensor, *, axis: Ints, dtype: DType | None) -> tuple[Tensor, ...]:
+    # Paddle's kernel sorts whatever `is_sorted` says.
     require(defined(dtype) in (INT32, INT64), f"the indices must be int32 or int64, not {dtype}")
     require(not axis or x.rank > 0, "a scalar has no axis")
     x, along = (x, normalize_axis(axis[0], x.rank)) if axis else (_flat(x), 0)
     count = prims.unknown_size()
     types = [TensorType((size,), INT64) for size in (count, x.shape[along], count)]
     # Where each value first occurs, which value each element is, and how often each occurs.
-    found = prims.call(_find_unique, [prims.widened(x)], types, axis=along, is_sorted=is_sorted)
+    found = prims.call(_find_unique, [prims.widened(x)], types, axis=along)
     return prims.gather(x, found[0], along), *(prims.convert(n, defined(dtype)) for n in found)
 
 
 @prims.host_function
-def _find_unique(x: Array, *, axis: int, is_sorted: bool) -> tuple[Array, ...]:
+def _find_unique(x: Array, *, axis: int) -> tuple[Array, ...]:
     _, firsts, inverse, counts = np.unique(
         x, True, True, True, axis if x.ndim > 1 else None, equal_nan=False
     )
-    order = np.arange(len(firsts)) if is_sorted else np.argsort(firsts)
-    return firsts[order], np.argsort(order)[inverse.ravel()], counts[order]
+    return firsts, inverse.ravel(), counts
