@@ -1,11 +1,13 @@
 import os
+import shutil
 import sys
+import tempfile
+from dataclasses import replace
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from paddle_mlir import api, target
-from paddle_mlir.passes import pack_weights
+from paddle_mlir import target
 
 # Property tests are seeded and quick. `--hypothesis-profile=thorough` searches for new faults.
 QUIET = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
@@ -16,15 +18,23 @@ settings.load_profile("quick")
 pytest.register_assert_rewrite("oracle", "samples")
 
 STATUS = pytest.StashKey[int]()
+CACHE = pytest.StashKey[str]()
 
 
 @pytest.fixture(params=["AVX512", "AVX2", "NEON"])
 def cpu(request, monkeypatch):
     """Tile as for each kind of CPU. LLVM splits the vectors that this one cannot hold."""
-    chosen = getattr(target.cpu, request.param)
-    for module in (api, pack_weights):
-        monkeypatch.setattr(module, "host_cpu", lambda: chosen)
+    kind = getattr(target.cpu, request.param)
+    chosen = replace(target.host_cpu(), vector_bytes=kind.vector_bytes, registers=kind.registers)
+    monkeypatch.setattr(target.cpu, "host_cpu", lambda: chosen)
     return chosen
+
+
+def pytest_configure(config):
+    """The tests have a cache of their own, which the workers inherit."""
+    if not hasattr(config, "workerinput"):
+        config.stash[CACHE] = os.environ["PADDLE_MLIR_CACHE"] = tempfile.mkdtemp()
+        os.environ.pop("PADDLE_MLIR_CACHE_MB", None)
 
 
 def pytest_sessionfinish(session, exitstatus):
@@ -33,6 +43,8 @@ def pytest_sessionfinish(session, exitstatus):
 
 @pytest.hookimpl(trylast=True)
 def pytest_unconfigure(config):
+    if CACHE in config.stash:
+        shutil.rmtree(config.stash[CACHE], ignore_errors=True)
     # Paddle sometimes hangs as the interpreter exits.
     if "paddle" in sys.modules and STATUS in config.stash:
         sys.stdout.flush()

@@ -22,5 +22,6 @@ config.substitutions += [
     ("%irdl", str(here.parent / "dialects" / "paddle.irdl.mlir")),
 ]
 folders = [Path(sys.executable).parent, *(Path(each.__path__[0]) / "bin" for each in (llvm, mlir))]
+config.environment["PADDLE_MLIR_CACHE"] = "off"
 config.environment["PYTHONPATH"] = os.environ.get("PYTHONPATH", "")
 config.environment["PATH"] = os.pathsep.join([*map(str, folders), os.environ["PATH"]])

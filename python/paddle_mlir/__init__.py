@@ -1,16 +1,21 @@
 """PaddlePaddle's IR on upstream MLIR: read Paddle 3 models, transform them, and run them."""
 
-from paddle_mlir import pd_op, pir
-from paddle_mlir.api import Model, compile, cut, dumps, fix_shapes, load, loads, save, to_linalg
-from paddle_mlir.builder.functions import build
-from paddle_mlir.core.errors import Error, UnsupportedError
-from paddle_mlir.core.tensor_type import TensorType
-from paddle_mlir.ir.paddle_ops import PaddleOp
-from paddle_mlir.ir.program import Program
-from paddle_mlir.ops.extensions import register_op
-from paddle_mlir.passes.base import FunctionPass, Pass
-from paddle_mlir.passes.patterns import pattern, rewrite_greedily
-from paddle_mlir.pipelines import run_pipeline
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from paddle_mlir import pd_op, pir
+    from paddle_mlir.api import cut, dumps, fix_shapes, load, loads, save, to_linalg
+    from paddle_mlir.builder.functions import build
+    from paddle_mlir.core.errors import Error, UnsupportedError
+    from paddle_mlir.core.tensor_type import TensorType
+    from paddle_mlir.ir.paddle_ops import PaddleOp
+    from paddle_mlir.ir.program import Program
+    from paddle_mlir.model import Model, compile
+    from paddle_mlir.ops.extensions import register_op
+    from paddle_mlir.passes.base import FunctionPass, Pass
+    from paddle_mlir.passes.patterns import pattern, rewrite_greedily
+    from paddle_mlir.pipelines import run_pipeline
 
 __all__ = [
     "Error", "FunctionPass", "Model", "PaddleOp", "Pass", "Program", "TensorType",
@@ -18,3 +23,32 @@ __all__ = [
     "pattern", "pd_op", "pir", "register_op", "rewrite_greedily", "run_pipeline", "save",
     "to_linalg",
 ]  # fmt: skip
+
+# Each is imported when it is first used, so that a model in the cache starts without MLIR.
+_HOMES = {
+    "api": ("cut", "dumps", "fix_shapes", "load", "loads", "save", "to_linalg"),
+    "builder.functions": ("build",),
+    "core.errors": ("Error", "UnsupportedError"),
+    "core.tensor_type": ("TensorType",),
+    "ir.paddle_ops": ("PaddleOp",),
+    "ir.program": ("Program",),
+    "model": ("Model", "compile"),
+    "ops.extensions": ("register_op",),
+    "passes.base": ("FunctionPass", "Pass"),
+    "passes.patterns": ("pattern", "rewrite_greedily"),
+    "pipelines": ("run_pipeline",),
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        for home, names in _HOMES.items():
+            if name in names:
+                return getattr(importlib.import_module(f"{__name__}.{home}"), name)
+        if name in __all__:
+            return importlib.import_module(f"{__name__}.{name}")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}", name=name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,34 +1,21 @@
-"""Load, save, compile and run."""
+"""Load, save and transform programs."""
 
 import os
-import threading
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 import numpy as np
 from mlir import ir
-from numpy.typing import ArrayLike
 
-from paddle_mlir.backends.cpu.kernels import compile_kernel
 from paddle_mlir.backends.linalg.module import export_linalg
-from paddle_mlir.core.dtypes import Array, DType
-from paddle_mlir.core.errors import Error, UnsupportedError
-from paddle_mlir.formats.files import Source, declared_parameters
+from paddle_mlir.core.errors import Error
+from paddle_mlir.formats.files import declared_parameters, parse
 from paddle_mlir.formats.saving import render, save_program
+from paddle_mlir.formats.source import PathLike, Source, checked_path
 from paddle_mlir.ir.program import Program
 from paddle_mlir.ir.support import check_supported
 from paddle_mlir.ir.verifier import verify
 from paddle_mlir.passes import Cut, FixShapes, Pass
-from paddle_mlir.pipelines import CPU_PIPELINE, PRIM_PIPELINE, run_pass
-from paddle_mlir.plan import read_plan
-from paddle_mlir.plan.plan import declared_shape
-from paddle_mlir.runtime.executable import Executable
-from paddle_mlir.runtime.team import default_threads
-from paddle_mlir.target import host_cpu
-
-PathLike = str | os.PathLike[str]
-
-MAX_THREADS = 1024
+from paddle_mlir.pipelines import PRIM_PIPELINE, run_pass
 
 
 def load(path: PathLike, params: PathLike | None = None) -> Program:
@@ -36,14 +23,14 @@ def load(path: PathLike, params: PathLike | None = None) -> Program:
 
     The weights come from `params`, or else from the `.pdiparams` file of the same name.
     """
-    return Source.read(_path(path), None if params is None else _path(params)).parse()
+    return parse(Source.read(checked_path(path), None if params is None else checked_path(params)))
 
 
 def loads(text: str, params: PathLike | None = None) -> Program:
     """Read a program from a string of JSON, PIR text or MLIR."""
     if not isinstance(text, str) or text.encode(errors="ignore").decode() != text:
         raise Error(f"{text!r:.80} is not text")
-    return Source(text, "<text>", "", None if params is None else _path(params)).parse()
+    return parse(Source(text, "<text>", "", None if params is None else checked_path(params)))
 
 
 def dumps(program: Program, format: str = "mlir", builtin_spelling: bool = False) -> str:
@@ -55,7 +42,7 @@ def dumps(program: Program, format: str = "mlir", builtin_spelling: bool = False
 def save(program: Program, path: PathLike, format: str | None = None) -> None:
     """Write a program, and its weights beside it. A folder gets `inference.json`, for Paddle."""
     verify(program)
-    save_program(program, _path(path), format, is_folder=os.fspath(path).endswith(os.sep))
+    save_program(program, checked_path(path), format, is_folder=os.fspath(path).endswith(os.sep))
 
 
 def fix_shapes(program: Program, shapes: Mapping[str, Sequence[int]]) -> Program:
@@ -92,106 +79,3 @@ def to_linalg(program: Program, weights: str = "embedded") -> ir.Module:
     for step in steps:
         step.apply(program)
     return export_linalg(program, weights)
-
-
-def _path(path: PathLike) -> Path:
-    if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path):
-        raise Error(f"{path!r:.80} is not a path")
-    return Path(path)
-
-
-def compile(
-    program: Program | PathLike, device: str = "cpu", threads: int | None = None
-) -> "Model":
-    """Compile a program, or what `load` finds at a path. The program is not changed.
-
-    It may be at any stage of lowering. `threads` defaults to the cores that the process may use.
-    """
-    if device != "cpu":
-        raise UnsupportedError(f"the device {device!r} is not supported; use 'cpu'")
-    if threads is not None and not (isinstance(threads, int) and 1 <= threads <= MAX_THREADS):
-        raise Error(f"threads must be a number from 1 to {MAX_THREADS}, not {threads!r}")
-    if isinstance(program, Program):
-        verify(program)  # A script may have edited it.
-        program = program.copy()
-    else:
-        program = load(program)
-    upgrade, *steps = CPU_PIPELINE
-    upgrade.apply(program)
-    check_supported(program)
-    for step in steps:
-        step.apply(program)
-    plan, bodies = read_plan(program)
-    kernels = {name: compile_kernel(body, host_cpu()) for name, body in bodies.items()}
-    return Model(Executable(plan, kernels, threads or default_threads()), program.parameters)
-
-
-def _read_only(value: ArrayLike) -> Array:
-    view = np.asarray(value).view()
-    view.flags.writeable = False
-    return view
-
-
-class Model:
-    """A compiled program. It takes all input sizes that the program does, without compiling."""
-
-    def __init__(self, executable: Executable, parameters: Mapping[str, Array]) -> None:
-        plan = executable.plan
-        self._executable = executable
-        self._parameters = {name: _read_only(array) for name, array in parameters.items()}
-        self._parameters |= {name: _read_only(x.copy()) for name, x in plan.variables.items()}
-        self._inputs = dict(list(plan.inputs.items())[: len(plan.inputs) - len(plan.variables)])
-        self._output_count = len(plan.outputs) - len(plan.updates)
-        self._updating = threading.Lock()
-
-    @property
-    def inputs(self) -> dict[str, tuple[tuple[int, ...], DType]]:
-        """The shape and dtype of each input, by name. As in Paddle, a dynamic size is -1."""
-        return {
-            name: (tuple(size if isinstance(size, int) else -1 for size in type.shape), type.dtype)
-            for name, type in self._inputs.items()
-        }
-
-    @property
-    def output_names(self) -> list[str]:
-        return [each.name for each in self._executable.plan.outputs[: self._output_count]]
-
-    def parameters(self) -> dict[str, Array]:
-        """The current weights by name, in Paddle's own layout. The arrays are read-only."""
-        return dict(self._parameters)
-
-    def run(self, inputs: Mapping[str, ArrayLike]) -> list[Array]:
-        """The outputs, in fetch order, for the inputs by name. The caller owns the arrays."""
-        if not isinstance(inputs, Mapping):
-            raise Error(f"the inputs must be a dict of arrays by name; {self._expected()}")
-        if inputs.keys() != self._inputs.keys():
-            faults = [f"there is no input {name!r}" for name in inputs if name not in self._inputs]
-            faults += [f"input {name!r} is missing" for name in self._inputs if name not in inputs]
-            raise Error(f"{', '.join(faults)}; {self._expected()}")
-        arrays, plan = (
-            [self._array(name, inputs[name]) for name in self._inputs],
-            self._executable.plan,
-        )
-        if not plan.updates:
-            return self._executable.run(arrays)
-        # Runs take turns, and one that fails changes no weight.
-        with self._updating:
-            results = self._executable.run(arrays + [self._parameters[x] for x in plan.variables])
-            updated = map(_read_only, results[self._output_count :])
-            self._parameters = self._parameters | dict(zip(plan.updates, updated, strict=True))
-        return results[: self._output_count]
-
-    def _array(self, name: str, value: ArrayLike) -> Array:
-        try:
-            array = np.asarray(value, order="C")
-        except (TypeError, ValueError) as error:
-            raise Error(f"input {name!r} is not an array: {error}") from None
-        if array.dtype != (dtype := self._inputs[name].dtype):
-            raise Error(f"input {name!r} has the dtype {array.dtype}, but the model takes {dtype}")
-        return array if array.flags.aligned else array.copy()
-
-    def _expected(self) -> str:
-        listed = (
-            f"{name!r} ({type.dtype}{declared_shape(type)})" for name, type in self._inputs.items()
-        )
-        return f"the model takes {', '.join(listed) or 'no inputs'}"

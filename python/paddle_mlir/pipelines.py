@@ -4,7 +4,7 @@ import dataclasses
 import re
 import shlex
 import typing
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,6 +43,14 @@ PIPELINES: dict[str, tuple[Pass, ...]] = {
 }
 
 _BOOLS = {"": True, "true": True, "1": True, "false": False, "0": False}
+
+
+def for_cpu(steps: Sequence[Pass], cpu: str) -> list[Pass]:
+    """A pass that depends on the target has an option `cpu`, which names it."""
+    return [
+        dataclasses.replace(step, cpu=cpu) if "cpu" in options(type(step)) else step  # type: ignore[type-var]
+        for step in steps
+    ]
 
 
 def run_pipeline(program: Program, pipeline: str) -> None:
@@ -100,15 +108,24 @@ def _parse(pipeline: str, is_nested: bool) -> Iterator[Pass]:
         if anchored:
             yield from _parse(anchored[2], is_nested or anchored[1] == "func.func")
         elif named and named[1] in PIPELINES:
-            if named[2] and named[2].strip():
-                raise Error(f"{named[1]} has no options")
-            yield from PIPELINES[named[1]]
+            yield from _named_pipeline(named[1], (named[2] or "").strip())
         elif named and named[1] in PASSES:
             if is_nested and not issubclass(PASSES[named[1]], FunctionPass):
                 raise Error(f"{named[1]} runs on the module, not inside func.func(...)")
             yield _configure(PASSES[named[1]], named[2] or "")
         else:
             yield UpstreamPass(item, is_nested)
+
+
+def _named_pipeline(name: str, text: str) -> Sequence[Pass]:
+    steps, (option, _, cpu) = PIPELINES[name], text.partition("=")
+    if not text:
+        return steps
+    if steps is not CPU_PIPELINE:
+        raise Error(f"{name} has no options")
+    if option != "cpu":
+        raise Error(f"{name} has no option {option!r}; it has cpu")
+    return for_cpu(steps, cpu)
 
 
 def _split(text: str) -> list[str]:

@@ -9,7 +9,7 @@ import pytest
 import paddle_mlir
 from oracle import compiled, export, f32, weight
 from paddle_mlir.backends.cpu.kernels import generate
-from paddle_mlir.plan import read_plan
+from paddle_mlir.plan.reader import read_plan
 
 ANY = (1,)
 IMAGE = f32(ANY, ANY, ANY, 64)
@@ -46,6 +46,6 @@ def test_equal_layers_at_different_sizes_share_code():
     def halve(x):
         return F.max_pool2d(x, 2, data_format="NHWC")
 
-    kernels = compiled(lambda x: halve(halve(halve(x))), IMAGE)._executable._kernels.values()
+    kernels = compiled(lambda x: halve(halve(halve(x))), IMAGE)._executable.kernels.values()
     assert len(kernels) == 3
-    assert len({kernel.address for kernel in kernels}) == 1
+    assert len({kernel.symbol for kernel in kernels}) == 1

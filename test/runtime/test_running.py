@@ -1,4 +1,3 @@
-import gc
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -44,11 +43,9 @@ def model(folder, cases):
 
 def test_new_sizes_cause_no_compilation(folder, cases, monkeypatch):
     compilations = []
-    engine = jit.ExecutionEngine
-    monkeypatch.setattr(
-        jit, "ExecutionEngine", lambda *a, **k: compilations.append(1) or engine(*a, **k)
-    )
-    gc.collect()  # Code that no model uses any more is then compiled again.
+    emit = jit.emit
+    monkeypatch.setattr(jit, "emit", lambda *given: compilations.append(1) or emit(*given))
+    monkeypatch.setenv("PADDLE_MLIR_CACHE", "off")
     model = paddle_mlir.compile(folder, threads=2)
     assert compilations
     compilations.clear()
@@ -113,9 +110,9 @@ def test_outputs_share_memory_with_nothing():
     assert_close(model.run({"x0": x}), want)
 
 
-def test_workers_end_with_their_last_model():
+def test_workers_end_with_their_last_model(model):
     before = threading.active_count()
-    workers = team.team(5)
+    workers = team.team(model._executable.driver, 5)
     assert threading.active_count() == before + 4
     del workers
     assert threading.active_count() == before

@@ -13,8 +13,9 @@ import numpy as np
 
 from paddle_mlir import Error, Pass, Program
 from paddle_mlir.core.dtypes import Array
-from paddle_mlir.formats.files import Source
+from paddle_mlir.formats.files import parse
 from paddle_mlir.formats.output import replacing
+from paddle_mlir.formats.source import Source
 from paddle_mlir.passes import Cut, FixShapes
 from paddle_mlir.pipelines import run_pass
 from paddle_mlir_tools.diagnostics import Diagnostic
@@ -76,7 +77,7 @@ def edits(args: argparse.Namespace, drop_weights: bool = False) -> list[Pass]:
 
 
 def read_program(args: argparse.Namespace, drop_weights: bool = False) -> Program:
-    program = read_source(args).parse()
+    program = parse(read_source(args))
     for step in edits(args, drop_weights):
         run_pass(step, program)
     return program

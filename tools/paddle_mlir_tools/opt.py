@@ -16,7 +16,8 @@ from typing import Any
 from mlir import ir
 
 from paddle_mlir import Error, Pass, Program
-from paddle_mlir.formats.files import Source
+from paddle_mlir.formats.files import parse
+from paddle_mlir.formats.source import Source
 from paddle_mlir.ir.locations import describe
 from paddle_mlir.passes import PASSES
 from paddle_mlir.pipelines import PIPELINES, UpstreamPass, options, parse_pipeline, run_pass
@@ -75,7 +76,7 @@ class _Driver:
         diagnostics: list[Diagnostic] = []
         try:
             with self.timed("Parser"):
-                program = source.parse(self.args.allow_unregistered_dialect)
+                program = parse(source, self.args.allow_unregistered_dialect)
             with _collecting(program.context, diagnostics):
                 for step in self.passes:
                     self.step(step, program)

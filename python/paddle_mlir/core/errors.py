@@ -20,6 +20,10 @@ def unsupported_ops(names: Iterable[str]) -> UnsupportedError:
     return UnsupportedError(f"unsupported ops: {listed}")
 
 
+def out_of_range(index: int, size: int) -> Error:
+    return Error(f"index {index} is out of range for an axis of size {size}")
+
+
 @contextmanager
 def located(where: object) -> Iterator[None]:
     """Put `where` before the message of any Error raised inside."""

@@ -18,7 +18,7 @@ from paddle_mlir.passes.base import FunctionPass
 from paddle_mlir.passes.dead_code import remove_dead_ops
 from paddle_mlir.passes.load_time import load_time_values
 from paddle_mlir.prims import Tensor
-from paddle_mlir.target import gemm_tile, host_cpu
+from paddle_mlir.target import cpu_named, gemm_tile
 
 
 @dataclass(frozen=True)
@@ -26,14 +26,16 @@ class PackWeights(FunctionPass):
     """Store each weight matrix as panels that are one register tile wide.
 
     The product reads the panels through a view, so it means the same whatever their width.
-    `columns` overrides the width that suits this CPU.
+    `columns` overrides the width that suits the CPU.
     """
 
     name: ClassVar[str] = "pd-pack-weights"
 
     columns: int = 0
+    cpu: str = "host"
 
     def __post_init__(self) -> None:
+        cpu_named(self.cpu)
         if not 0 <= self.columns <= 1024:
             raise Error(f"{self.name}: columns must be from 0 to 1024, not {self.columns}")
 
@@ -44,7 +46,7 @@ class PackWeights(FunctionPass):
             if isinstance(op.primitive, prims.Conv | prims.Contract) and op.result not in weights:
                 product, right = Product.of(op), op.operands[1]
                 if right in weights and not product.is_depthwise:
-                    tile = gemm_tile(host_cpu(), op.type.dtype, product.columns)
+                    tile = gemm_tile(cpu_named(self.cpu), op.type.dtype, product.columns)
                     builder = builder_of(op.operation.block)
                     with builder.before(op.operation):
                         packed = _packed(traced(right), product, self.columns or tile.columns)

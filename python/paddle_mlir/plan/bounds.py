@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Shape
+from paddle_mlir.core.errors import out_of_range
 from paddle_mlir.core.sizes import Sizes
-from paddle_mlir.ir.prim_ops import PrimOp
 from paddle_mlir.prims import Reindex
-from paddle_mlir.prims.movement import out_of_range
 from paddle_mlir.prims.sources import tabulate
+
+if TYPE_CHECKING:  # Running a plan needs no MLIR.
+    from paddle_mlir.ir.prim_ops import PrimOp
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class Bounds:
                     raise out_of_range(int(value), size)
 
 
-def unproved_bounds(op: PrimOp) -> Iterator[Bounds]:
+def unproved_bounds(op: "PrimOp") -> Iterator[Bounds]:
     if isinstance(op.primitive, Reindex):
         for index, size in zip(op.primitive.indices, op.operand_types[0].shape, strict=True):
             if not dims.is_within(index, size):

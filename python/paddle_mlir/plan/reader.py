@@ -36,6 +36,7 @@ from paddle_mlir.plan.steps import (
     Segment,
     Storage,
     Value,
+    pass_on,
 )
 from paddle_mlir.plan.values import Values, parameter
 from paddle_mlir.prims.dynamic import host_function_named
@@ -49,10 +50,6 @@ def read_plan(program: Program) -> tuple[Plan, dict[str, Body]]:
     """The plan for @main, and the bodies of the kernels that it launches."""
     reader = _Reader(program)
     return reader.read(), reader.kernels
-
-
-def _pass_on(*values: object) -> tuple[object, ...]:
-    return values
 
 
 class _Reader:
@@ -229,7 +226,7 @@ class _Reader:
         sources = self._values(map(uncast, op.operands))
         if self.segment is None:
             _require_shown(sizes, targets)
-            block.steps.append(Call(_pass_on, sources, {}, targets, sizes, describe(op.location)))
+            block.steps.append(Call(pass_on, sources, {}, targets, sizes, describe(op.location)))
             return
         if [each.type for each in sources] != [each.type for each in targets]:
             raise Error(f"a value changes its type, and '{dynamic.SIZES}' names no new size")

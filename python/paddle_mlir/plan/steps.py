@@ -89,6 +89,11 @@ class Call:
     where: str
 
 
+def pass_on(*values: object) -> tuple[object, ...]:
+    """The function of a call that only moves values."""
+    return values
+
+
 @dataclass(frozen=True)
 class ReadSizes:
     source: Storage

@@ -9,7 +9,7 @@ import numpy as np
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
 from paddle_mlir.core.dtypes import Array
-from paddle_mlir.core.errors import Error
+from paddle_mlir.core.errors import out_of_range
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.prims.primitive import Primitive
@@ -132,10 +132,6 @@ class Gather(Primitive):
 def check_indices(ids: Array, size: int) -> None:
     if (outside := ids[(ids < 0) | (ids >= size)]).size:
         raise out_of_range(int(outside[0]), size)
-
-
-def out_of_range(index: int, size: int) -> Error:
-    return Error(f"index {index} is out of range for an axis of size {size}")
 
 
 @dataclass(frozen=True)

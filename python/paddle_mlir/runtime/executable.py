@@ -1,22 +1,24 @@
 """A plan with its kernels compiled, and one run of it."""
 
 from collections import OrderedDict, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from paddle_mlir.backends.cpu.kernels import FAULT_WORDS, CompiledKernel
+from paddle_mlir.backends.cpu.code import FAULT_WORDS, Code
+from paddle_mlir.backends.cpu.driver import load_driver
+from paddle_mlir.backends.cpu.llvm_api import NativeCode
 from paddle_mlir.core.dims import Symbol
 from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.errors import Error, located
 from paddle_mlir.core.sizes import Sizes
-from paddle_mlir.plan import Plan
-from paddle_mlir.plan.plan import declared_shape
+from paddle_mlir.core.tensor_type import TensorType
+from paddle_mlir.plan.plan import Plan, declared_shape
 from paddle_mlir.plan.steps import Block, Branch, Call, Loop, ReadSizes, Segment, Value
-from paddle_mlir.runtime.memory import address, allocate, empty, gather_weights
+from paddle_mlir.runtime.memory import address, allocate, empty
 from paddle_mlir.runtime.tables import Table, TableWriter
 from paddle_mlir.runtime.team import team
 
@@ -24,6 +26,16 @@ from paddle_mlir.runtime.team import team
 CACHED_TABLES = 16
 # The same in a loop, whose sizes may differ in each turn.
 CACHED_TURNS = 1024
+
+
+@dataclass(frozen=True)
+class Compiled:
+    """All that compiling makes, as plain data. The plan's weights are row-major and aligned."""
+
+    plan: Plan
+    code: Code
+    parameters: dict[str, TensorType]
+    """What the program's file of weights holds."""
 
 
 @dataclass
@@ -38,10 +50,13 @@ class _Workspace:
 
 
 class Executable:
-    def __init__(self, plan: Plan, kernels: Mapping[str, CompiledKernel], threads: int) -> None:
-        weights = gather_weights(list(plan.weights.values()))
-        plan.weights = dict(zip(plan.weights, weights, strict=True))
-        self.plan, self.kernels, self.threads, self.team = plan, kernels, threads, team(threads)
+    def __init__(self, compiled: Compiled, threads: int) -> None:
+        plan, code = compiled.plan, compiled.code
+        code.instruction_set.require_on_host()
+        self.plan, self.kernels, self.threads = plan, code.kernels, threads
+        self.code = NativeCode(code.objects.values(), code.objects)
+        self.driver = load_driver(code.driver)
+        self.team = team(self.driver, threads)
         self.addresses = {number: address(weight) for number, weight in plan.weights.items()}
         self.slots = [plan.weights.get(number) for number in range(plan.slots)]
         self.bind = lru_cache(CACHED_TABLES)(plan.bind)
@@ -178,7 +193,15 @@ class _Run:
         key = tuple([self.symbols[size.name] for size in segment.sizes])
         if (table := workspace.tables[segment].pop(key, None)) is None:
             sizes, fault = Sizes(dict(self.symbols)), address(workspace.fault)
-            writer = TableWriter(segment, sizes, model.kernels, model.threads, fault)
+            writer = TableWriter(
+                segment,
+                sizes,
+                model.kernels,
+                model.code.addresses,
+                model.driver,
+                model.threads,
+                fault,
+            )
             if (needed := writer.write()) > workspace.arena.size:
                 workspace.tables.clear()  # They point into the old arena.
                 workspace.arena = allocate(0)

@@ -8,8 +8,8 @@ from itertools import accumulate
 
 import numpy as np
 
-from paddle_mlir.backends.cpu.driver import FUEL, HEADER_WORDS, copy_row, jump_row, launch_row
-from paddle_mlir.backends.cpu.kernels import CompiledKernel
+from paddle_mlir.backends.cpu.code import CompiledKernel
+from paddle_mlir.backends.cpu.driver import FUEL, HEADER_WORDS, Driver, jump_row, launch_row
 from paddle_mlir.core.dtypes import Array, DType
 from paddle_mlir.core.errors import Error
 from paddle_mlir.core.sizes import Sizes
@@ -37,6 +37,8 @@ class TableWriter:
     segment: Segment
     sizes: Sizes
     compiled: Mapping[str, CompiledKernel]
+    addresses: Mapping[str, int]
+    driver: Driver
     threads: int
     fault: int
     """The address of the fault record."""
@@ -87,7 +89,9 @@ class TableWriter:
                 case Launch():
                     self._launch(step)
                 case Copy(source, result):
-                    self._row(copy_row(0, 0, self._reserve(result)), [source, result.storage])
+                    self._row(
+                        self.driver.copy_row(0, 0, self._reserve(result)), [source, result.storage]
+                    )
                 case Branch(condition, then, otherwise):
                     test = self._jump(condition)
                     self._block(then)
@@ -105,7 +109,13 @@ class TableWriter:
     def _launch(self, launch: Launch) -> None:
         kernel, memory = self.compiled[launch.kernel], [*launch.operands, launch.result.storage]
         self._reserve(launch.result)
-        if row := launch_row(kernel, [self.fault] + [0] * len(memory), self.sizes, self.threads):
+        if row := launch_row(
+            kernel,
+            self.addresses[kernel.symbol],
+            [self.fault] + [0] * len(memory),
+            self.sizes,
+            self.threads,
+        ):
             self.kernels[len(self.words) + HEADER_WORDS] = kernel
             self.cycles += self.sizes[kernel.cycles] + _CYCLES_PER_ROW
             self._row(row, memory, HEADER_WORDS + 1)

@@ -1,18 +1,12 @@
 """The threads that share a run's work."""
 
-import os
 import queue
 import threading
 import weakref
 
-from paddle_mlir.backends.cpu.driver import FUEL, driver, team_bytes
+from paddle_mlir.backends.cpu.driver import FUEL, Driver, team_bytes
 from paddle_mlir.core.dtypes import Array
 from paddle_mlir.runtime.memory import address, allocate
-
-
-def default_threads() -> int:
-    """The cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _new_state(threads: int) -> Array:
@@ -21,9 +15,9 @@ def _new_state(threads: int) -> Array:
     return state
 
 
-def _follow(state: Array, number: int, calls: queue.SimpleQueue[bool]) -> None:
+def _follow(driver: Driver, state: Array, number: int, calls: queue.SimpleQueue[bool]) -> None:
     while calls.get():
-        driver().follow(address(state), number)
+        driver.follow(address(state), number)
 
 
 def _dismiss(workers: list[tuple[threading.Thread, queue.SimpleQueue[bool]]]) -> None:
@@ -38,15 +32,15 @@ def _dismiss(workers: list[tuple[threading.Thread, queue.SimpleQueue[bool]]]) ->
 class Team:
     """The caller and `size - 1` workers, which spin between launches and sleep when runs stop."""
 
-    def __init__(self, size: int) -> None:
-        self._size, self._lead = size, driver().lead
+    def __init__(self, driver: Driver, size: int) -> None:
+        self._size, self._lead = size, driver.lead
         self._state, self._alone = _new_state(size), _new_state(1)
         self._addresses = address(self._state), address(self._alone)
         self._busy = threading.Lock()
         self._calls = [queue.SimpleQueue[bool]() for _ in range(1, size)]
         workers = []
         for number, calls in enumerate(self._calls, start=1):
-            arguments = (self._state, number, calls)
+            arguments = (driver, self._state, number, calls)
             thread = threading.Thread(
                 target=_follow, args=arguments, name="paddle-mlir", daemon=True
             )
@@ -68,9 +62,9 @@ class Team:
             self._busy.release()
 
 
-_teams: weakref.WeakValueDictionary[int, Team] = weakref.WeakValueDictionary()
+_teams: weakref.WeakValueDictionary[tuple[Driver, int], Team] = weakref.WeakValueDictionary()
 
 
-def team(size: int) -> Team:
+def team(driver: Driver, size: int) -> Team:
     """Models share their workers, so that a pipeline of models does not compete with itself."""
-    return _teams.get(size) or _teams.setdefault(size, Team(size))
+    return _teams.get((driver, size)) or _teams.setdefault((driver, size), Team(driver, size))

@@ -1,12 +1,13 @@
 """Describe a CPU, and find out about this one."""
 
 import platform
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
 from paddle_mlir.core.dims import Dim
 from paddle_mlir.core.dtypes import DType
+from paddle_mlir.core.errors import Error
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,11 @@ class Cpu:
     """How many vector registers there are."""
     l1_bytes: int = 32 << 10
     l2_bytes: int = 512 << 10
+    architecture: str = "x86_64"
+    model: str = "native"
+    """LLVM's name for it. "native" has all the instructions of this machine."""
+    features: tuple[str, ...] = ()
+    """What a machine needs, beyond its architecture's baseline, to run the code."""
 
     def lanes(self, dtype: DType, extent: Dim) -> int:
         """The vector length for an axis of this extent: a whole register, unless half will do."""
@@ -25,10 +31,23 @@ class Cpu:
         return lanes
 
 
-AVX512 = Cpu(vector_bytes=64, registers=32)
-AVX2 = Cpu(vector_bytes=32, registers=16)
-SSE = Cpu(vector_bytes=16, registers=16)
-NEON = Cpu(vector_bytes=16, registers=32)
+_V2 = ("cx16", "popcnt", "sahf", "sse3", "ssse3", "sse4.1", "sse4.2")
+_V3 = (*_V2, "avx", "avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe", "xsave")
+_V4 = (*_V3, "avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl")
+
+AVX512 = Cpu(vector_bytes=64, registers=32, l2_bytes=1 << 20, model="x86-64-v4", features=_V4)
+AVX2 = Cpu(vector_bytes=32, registers=16, model="x86-64-v3", features=_V3)
+SSE = Cpu(vector_bytes=16, registers=16, model="x86-64")
+NEON = Cpu(vector_bytes=16, registers=32, architecture="aarch64", model="generic")
+
+CPUS = {"avx512": AVX512, "avx2": AVX2, "sse2": SSE, "neon": NEON}
+BASELINES = {each.architecture: each for each in (SSE, NEON)}
+
+
+def cpu_named(name: str) -> Cpu:
+    if not isinstance(name, str) or name not in ("host", *CPUS):
+        raise Error(f"the CPU must be one of host, {', '.join(CPUS)}, not {name!r:.60}")
+    return CPUS.get(name) or host_cpu()
 
 
 @cache
@@ -38,11 +57,13 @@ def host_cpu() -> Cpu:
     else:
         flags = Path("/proc/cpuinfo").read_text().split()
         kind = AVX512 if "avx512f" in flags else AVX2 if "avx" in flags else SSE
-    return Cpu(kind.vector_bytes, kind.registers, **_cache_sizes())
+    sizes = _cache_sizes()
+    l1_bytes, l2_bytes = sizes.get("1", kind.l1_bytes), sizes.get("2", kind.l2_bytes)
+    return replace(kind, model="native", features=(), l1_bytes=l1_bytes, l2_bytes=l2_bytes)
 
 
 def _cache_sizes() -> dict[str, int]:
-    """The private data caches, where the system reports them."""
+    """The private data caches by level, where the system reports them."""
     sizes = {}
     for folder in Path("/sys/devices/system/cpu/cpu0/cache").glob("index*"):
         try:
@@ -50,7 +71,7 @@ def _cache_sizes() -> dict[str, int]:
                 (folder / n).read_text().strip() for n in ("level", "type", "size")
             )
             if level in ("1", "2") and kind != "Instruction":
-                sizes[f"l{level}_bytes"] = int(size.removesuffix("K")) << 10
+                sizes[level] = int(size.removesuffix("K")) << 10
         except (OSError, ValueError):
             continue
     return sizes

@@ -1,20 +1,18 @@
-"""Compile one kernel.
+"""Generate one kernel.
 
 It becomes `kernel(arguments, begin, end)`, which runs the items from `begin` up to `end`. The
 arguments are 64-bit words: the addresses of the fault record, the operands and the result, then
 the sizes.
 """
 
-import threading
 from dataclasses import dataclass
-from weakref import WeakValueDictionary
 
 import numpy as np
 from mlir import ir
 from mlir.dialects import arith, func, llvm
 
 from paddle_mlir import prims
-from paddle_mlir.backends.cpu.jit import NativeCode
+from paddle_mlir.backends.cpu.code import FaultSite
 from paddle_mlir.backends.cpu.maps import MapSchedule
 from paddle_mlir.backends.cpu.products import ProductSchedule
 from paddle_mlir.backends.cpu.reductions import ColumnSchedule, RowSchedule
@@ -31,26 +29,12 @@ from paddle_mlir.codegen.products import Product
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim
 from paddle_mlir.core.dtypes import DType, is_computable
-from paddle_mlir.core.errors import Error, UnsupportedError
+from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.ir import types
 from paddle_mlir.ir.bodies import Body
 from paddle_mlir.ir.locations import describe
 from paddle_mlir.ir.prim_ops import PrimOp
-from paddle_mlir.prims.movement import out_of_range
 from paddle_mlir.target import Cpu
-
-# The fault record: the number of faults, then the first one's arguments, site, index and size.
-FAULT_WORDS = 5
-
-
-@dataclass(frozen=True)
-class FaultSite:
-    where: str
-    message: str | None
-    """None where the fault is a bad index."""
-
-    def error(self, index: int, size: int) -> Error:
-        return Error(f"{self.where}: {self.message or out_of_range(index, size)}")
 
 
 @dataclass(frozen=True)
@@ -62,38 +46,6 @@ class Source:
     items: Dim
     cycles: Dim
     fault_sites: tuple[FaultSite, ...]
-
-
-@dataclass(frozen=True)
-class CompiledKernel:
-    code: NativeCode
-    address: int
-    sizes: tuple[Dim, ...]
-    items: Dim
-    cycles: Dim
-    fault_sites: tuple[FaultSite, ...]
-
-
-# Equal kernels compile once, for as long as some model uses them.
-_compiled: WeakValueDictionary[str, NativeCode] = WeakValueDictionary()
-_compiling = threading.Lock()
-
-
-def compile_kernel(body: Body, cpu: Cpu) -> CompiledKernel:
-    source = generate(body, cpu)
-    text = str(source.module)
-    with _compiling:
-        code = _compiled.get(text) or _compiled.setdefault(
-            text, NativeCode(source.module, "kernel")
-        )
-    return CompiledKernel(
-        code,
-        code.addresses["kernel"],
-        source.sizes,
-        source.items,
-        source.cycles,
-        source.fault_sites,
-    )
 
 
 def schedule_for(cluster: Cluster, cpu: Cpu) -> Schedule:

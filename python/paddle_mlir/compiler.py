@@ -1,0 +1,40 @@
+"""Take a program all the way: the passes, the plan and the machine code."""
+
+import numpy as np
+
+from paddle_mlir import ops
+from paddle_mlir.backends.cpu.jit import compile_kernels
+from paddle_mlir.core.tensor_type import TensorType
+from paddle_mlir.ir.paddle_ops import PaddleOp
+from paddle_mlir.ir.program import Program
+from paddle_mlir.ir.support import check_supported
+from paddle_mlir.pipelines import CPU_PIPELINE, for_cpu
+from paddle_mlir.plan.reader import read_plan
+from paddle_mlir.progress import progress
+from paddle_mlir.runtime.cache import Cache
+from paddle_mlir.runtime.cores import usable_cores
+from paddle_mlir.runtime.executable import Compiled
+from paddle_mlir.runtime.memory import gather_weights
+from paddle_mlir.target import cpu_named
+
+
+def compile_program(program: Program, cpu: str, cache: Cache) -> Compiled:
+    """The program is lowered in place."""
+    upgrade, *steps = for_cpu(CPU_PIPELINE, cpu)
+    upgrade.apply(program)
+    check_supported(program)
+    with progress("paddle-mlir: lowering", len(steps)) as advance:
+        for step in steps:
+            step.apply(program)
+            advance()
+    plan, bodies = read_plan(program)
+    plan.weights = dict(zip(plan.weights, gather_weights(list(plan.weights.values())), strict=True))
+    with progress("paddle-mlir: compiling kernels", len(bodies)) as advance:
+        code = compile_kernels(bodies, cpu_named(cpu), cache, usable_cores(), advance)
+    arrays = {name: np.asarray(each) for name, each in program.parameters.items()}
+    return Compiled(plan, code, {name: TensorType(x.shape, x.dtype) for name, x in arrays.items()})
+
+
+def has_extensions(program: Program) -> bool:
+    """Whether the caller's Python, which may change, has a say in what the program compiles to."""
+    return any(op and ops.extension(op.name) for op in map(PaddleOp.of, program.walk()))

@@ -1,0 +1,123 @@
+"""The cache on disk. Processes share it with no locks, and whatever goes wrong in it is a miss."""
+
+import hashlib
+import os
+import re
+import tempfile
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from paddle_mlir import dialects
+from paddle_mlir.backends.cpu.llvm_api import library_file
+from paddle_mlir.core.errors import Error
+from paddle_mlir.runtime import archive
+
+T = TypeVar("T")
+
+DEFAULT_MEGABYTES = 2048
+
+# The folder may hold other people's files. A draft has a suffix, and outlives a killed writer.
+_OURS = re.compile(r"[0-9a-f]{64}\.pdc(\.\w+)?")
+
+# How many bytes this process may still add to each folder before it looks at the size again.
+_allowances: dict[Path, int] = {}
+
+
+@cache
+def compiler_version() -> str:
+    """It changes with any edit of the package, and with LLVM or NumPy."""
+    llvm = library_file().stat()
+    digest = hashlib.sha256(f"{llvm.st_size} {np.__version__}".encode())
+    package = Path(dialects.__file__).parents[1]
+    files = [*package.rglob("*.py"), *package.rglob("*.mlir"), *dialects.DEFINITIONS.iterdir()]
+    for file in sorted(filter(Path.is_file, files)):
+        digest.update(file.name.encode() + b"\0" + file.read_bytes())
+    return digest.hexdigest()
+
+
+@dataclass(frozen=True)
+class Cache:
+    folder: Path | None
+    """None if it is off."""
+    limit: int = DEFAULT_MEGABYTES << 20
+
+    @staticmethod
+    def from_environment() -> "Cache":
+        megabytes = os.environ.get("PADDLE_MLIR_CACHE_MB") or str(DEFAULT_MEGABYTES)
+        if not megabytes.isdecimal():
+            raise Error(f"PADDLE_MLIR_CACHE_MB must be a whole number, not {megabytes!r}")
+        limit, named = int(megabytes) << 20, os.environ.get("PADDLE_MLIR_CACHE")
+        if named == "off" or not limit:
+            return Cache(None)
+        return Cache(Path(named).absolute() if named else _default_folder(), limit)
+
+    def get(self, key: str, kind: type[T]) -> T | None:
+        if (path := self._path(key)) is None:
+            return None
+        try:
+            with path.open("rb") as file:
+                stored = archive.read(file)
+        except (Error, OSError):
+            return None
+        match stored:
+            case (path.name, value) if isinstance(value, kind):
+                with suppress(OSError):
+                    os.utime(path)  # What was used last is removed last.
+                return value
+        return None
+
+    def put(self, key: str, value: object) -> None:
+        if (path := self._path(key)) is None:
+            return
+        with suppress(Error, OSError):
+            path.parent.mkdir(0o700, parents=True, exist_ok=True)
+            handle, draft = tempfile.mkstemp(prefix=f"{path.name}.", dir=path.parent)
+            try:
+                with os.fdopen(handle, "wb") as file:
+                    archive.write(file, (path.name, value))
+                    size = file.tell()
+                if size <= self._low_mark:
+                    Path(draft).replace(path)
+                    self._make_room(path.parent, size)
+            finally:
+                Path(draft).unlink(missing_ok=True)
+
+    def _path(self, key: str) -> Path | None:
+        if self.folder is None:
+            return None
+        name = hashlib.sha256(f"{compiler_version()} {key}".encode()).hexdigest()
+        return self.folder / f"{name}.pdc"
+
+    @property
+    def _low_mark(self) -> int:
+        return self.limit - self.limit // 8
+
+    def _make_room(self, folder: Path, added: int) -> None:
+        """Listing the folder is slow, so it is trimmed well under the limit, and seldom."""
+        _allowances[folder] = _allowances.get(folder, 0) - added
+        if _allowances[folder] >= 0:
+            return
+        _allowances[folder], entries = self.limit - self._low_mark, []
+        for entry in os.scandir(folder):
+            if _OURS.fullmatch(entry.name):
+                with suppress(OSError):  # Another process removed it.
+                    entries.append((entry.stat().st_mtime_ns, entry.stat().st_size, entry.path))
+        total = 0
+        for _, size, path in sorted(entries, reverse=True):
+            if (total := total + size) > self._low_mark:
+                with suppress(OSError):
+                    Path(path).unlink()
+
+
+def _default_folder() -> Path | None:
+    if (base := Path(os.environ.get("XDG_CACHE_HOME", ""))).is_absolute():
+        return base / "paddle-mlir"
+    try:
+        return Path.home() / ".cache" / "paddle-mlir"
+    except RuntimeError:  # A container's user may have no home.
+        return None
