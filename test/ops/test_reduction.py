@@ -63,6 +63,7 @@ test_op = table(
         lambda x: [x.argmax(1), x.argmin(-1, True, "int32"), x.argmax(), x.argmin(keepdim=True)],
         typed("int64", 2, (3, 20), 19),
     ),
+    argmax_of_a_scalar=(lambda x: [x.argmax(axis, True) for axis in (None, 0)], f32()),
     argmax_skips_nan=(
         lambda x: x.argmax(1),
         given([[1, float("nan"), 3, 3], [float("nan"), -1, 2, 0]]),

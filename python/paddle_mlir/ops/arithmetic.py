@@ -19,7 +19,7 @@ def as_scalar(value: Tensor, dtype: DType) -> Tensor:
 
 @op
 def add(x: Tensor, y: Tensor) -> Tensor:
-    return x + y
+    return logical_or(x, y) if x.dtype == y.dtype == BOOL else x + y
 
 
 @op
@@ -105,10 +105,10 @@ def minimum(x: Tensor, y: Tensor) -> Tensor:
 @op
 def scale(x: Tensor, scale: Tensor, *, bias: float, bias_after_scale: bool) -> Tensor:
     def shift(value: Tensor) -> Tensor:
-        return value + bias if bias else value
+        return add(value, prims.known(bias, x.dtype)) if bias else value
 
     factor = as_scalar(scale, x.dtype)
-    return shift(x * factor) if bias_after_scale else shift(x) * factor
+    return shift(multiply(x, factor)) if bias_after_scale else multiply(shift(x), factor)
 
 
 @op

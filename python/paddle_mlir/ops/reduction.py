@@ -115,7 +115,7 @@ def _position_of(
         "minimum", prims.select(is_best, positions, flat.shape[axis]), (axis,), keepdims
     )
     if flatten or not x.rank:
-        first = prims.reshape(first, (1,) * x.rank * keepdims)
+        first = prims.reshape(first, (1,) * (x.rank if flatten else 1) * keepdims)
     return prims.convert(first, INT64 if dtype is None else dtype)
 
 
