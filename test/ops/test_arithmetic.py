@@ -31,7 +31,10 @@ test_op = table(
     extremes=(lambda x, y: [paddle.maximum(x, y), paddle.minimum(x, y)], f32(N, 9), f32(9)),
     extremes_keep_nan=(lambda x, y: [paddle.maximum(x, y), paddle.minimum(y, x)], SPECIAL, f32(11)),
     scale=(lambda x: [paddle.scale(x, 3, 2), paddle.scale(x, 3, 2, False)], f32(N)),
-    scale_bools=(lambda x: [ops.scale(x, 0.0, 2.0, after) for after in (True, False)], typed("bool", 9, low=0)),
+    scale_bools=(
+        lambda x: [ops.scale(x, 0.0, 2.0, after) for after in (True, False)],
+        typed("bool", 9, low=0),
+    ),
     scale_by_tensor=(paddle.scale, f32(N), f32(1)),
     scale_truncates_for_integers=(lambda x: paddle.scale(x, 2.5, 1.7), typed("int64", 9, high=9)),
     clip=(lambda x: [paddle.clip(x, -1, 0.5), paddle.clip(x, min=0)], f32(N, 4)),
