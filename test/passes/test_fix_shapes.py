@@ -37,6 +37,13 @@ def control_flow(x):
     ]
 
 
+def overwriting(x):
+    """Paddle declares `rows` with the shape that it starts with."""
+    rows = paddle.zeros([1, 3, 7, 8])
+    y = paddle.static.nn.cond(x.sum() < 1e9, lambda: (paddle.assign(x, rows), x * 2)[1], lambda: x)
+    return [paddle.ones(paddle.shape(rows)[:1]), paddle.squeeze(y[1:], axis=0)]
+
+
 def fixed(function, folder):
     """Check the answers here and in Paddle, and return the program with its outputs' shapes."""
     x = f32((2,), 3, (7,), (8,))
@@ -58,8 +65,13 @@ def test_all_types_become_static(tmp_path):
 
 def test_sizes_decide_a_branch_and_a_growing_value_stays_dynamic(tmp_path):
     text, outputs = fixed(control_flow, tmp_path)
-    assert outputs == ["tensor<2x168xf32>", *["tensor<2x3x7x8xf32>"] * 2, "tensor<?x?xf32>"]
+    assert outputs == ["tensor<2x168xf32>", *["tensor<2x3x7x8xf32>"] * 2, "tensor<?x168xf32>"]
     assert text.count("pd_op.if") == 1
+
+
+def test_a_value_that_a_branch_overwrites_is_not_folded(tmp_path):
+    _, outputs = fixed(overwriting, tmp_path)
+    assert outputs == ["tensor<?xf32>", "tensor<3x7x8xf32>"]
 
 
 @pytest.mark.parametrize(

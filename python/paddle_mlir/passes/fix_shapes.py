@@ -139,11 +139,12 @@ class _Propagator(Trace):
             self.block(arm, is_certain=False)
         ends = [operations(arm)[-1] for arm in arms]
         for position, result in enumerate(op.results):
-            values = [uncast(end.operands[position]) for end in ends]
-            if values[0].type == values[1].type and not _is_shared(result):
-                result.set_type(values[0].type)
-                for end, value in zip(ends, values, strict=True):
-                    end.operands[position] = value
+            if isinstance(Type.from_mlir(result.type), DenseTensorType) and not _is_shared(result):
+                result.set_type(
+                    _common(*(self.type_of(x.operands[position]) for x in ends)).to_mlir()
+                )
+        for end in ends:
+            _cast_operands(end, control_flow.yielded_types(op))
 
     def loop_over(self, op: ir.Operation) -> None:
         """Assume that no size changes, and try a copy of the loop with fewer until that holds."""
@@ -175,17 +176,18 @@ class _Propagator(Trace):
         op.erase()
 
     def type_of(self, edge: ir.Value) -> Any:
-        """The traced type of a value that goes into a loop. A declared one may be stale."""
+        """The traced type of what a block takes or yields. A declared one may be stale."""
         type: Any = Type.from_mlir(edge.type)
         with suppress(UnsupportedError):
             if isinstance(x := self.read(uncast(edge)), Tensor) and x.rank == len(type.dims):
                 return replace(type, dims=[n if isinstance(n, int) else -1 for n in x.shape])
-        return replace(type, dims=[-1] * len(type.dims))
+        return _unsized(type)
 
     def read(self, value: ir.Value) -> Traced:
         value = self.variables.get(value, value)
         if value not in self.values:
-            self.values[value] = self.unknown(Type.from_mlir(value.type))
+            type = Type.from_mlir(value.type)
+            self.values[value] = self.unknown(_unsized(type) if _is_shared(value) else type)
         return self.values[value]
 
     def unknown(self, type: Type) -> Any:
@@ -297,10 +299,18 @@ def _narrowed(type: Type, found: Any) -> Type:
         fits = len(members) == len(type.types)
         return VectorType(list(map(_narrowed, type.types, members))) if fits else type
     shape = found.shape if isinstance(found, Tensor) else getattr(found, "dims", None)
-    if not isinstance(type, DenseTensorType) or shape is None or len(shape) != len(type.dims):
+    if not isinstance(type, DenseTensorType) or shape is None:
         return type
+    if len(shape) != len(type.dims):
+        # A dynamic size that is squeezed may have turned out to be 1.
+        is_static = isinstance(found, Tensor) and found.type.is_static
+        return replace(type, dims=found.type.static_shape) if is_static else type
     pairs = zip(shape, type.dims, strict=True)
     return replace(type, dims=[n if isinstance(n, int) and n >= 0 else old for n, old in pairs])
+
+
+def _unsized(type: Type) -> Type:
+    return replace(type, dims=[-1] * len(type.dims)) if isinstance(type, DenseTensorType) else type
 
 
 def _common(a: Any, b: Any) -> Type:

@@ -10,7 +10,7 @@ from paddle_mlir.backends.linalg.emitter import Emitter, Shaped
 from paddle_mlir.backends.linalg.scalars import Int
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape, Symbol
-from paddle_mlir.core.dtypes import BOOL
+from paddle_mlir.core.dtypes import INT64
 from paddle_mlir.core.guards import Condition, Guard
 from paddle_mlir.core.sizes import Sizes
 from paddle_mlir.core.tensor_type import TensorType
@@ -25,9 +25,11 @@ def check_all(
     code: Emitter, shape: Shape, holds: Callable[[Index], ir.Value], message: str
 ) -> None:
     """The assertion stands outside the loops, as not all compilers can fail inside one."""
-    each = code.generate(TensorType(shape, BOOL), holds)
-    verdict = named.reduce(code, "minimum", each, range(len(shape))) if shape else each
-    cf.assert_(code.load(verdict, ()), message)
+    # IREE 3.14 gave a wrong minimum of bytes here, so the faults are counted.
+    zero, one = (scalars.constant(number, INT64) for number in (0, 1))
+    faults = code.generate(TensorType(shape, INT64), lambda at: arith.select(holds(at), zero, one))
+    count = named.reduce(code, "add", faults, range(len(shape))) if shape else faults
+    cf.assert_(arith.cmpi(Int.eq, code.load(count, ()), zero), message)
 
 
 def check_indices(code: Emitter, ids: Shaped, size: Dim) -> None:
