@@ -9482,6 +9482,12 @@ irdl.dialect @prim {
     irdl.results(out: %2)
     irdl.attributes {"window" = %3, "strides" = %4, "dilations" = %5, "before" = %6, "after" = %7, "groups" = %8}
   }
+  irdl.operation @winograd {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    irdl.operands(x: %0, y: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"window" = %3, "strides" = %4, "dilations" = %5, "before" = %6, "after" = %7, "outputs" = %8, "block" = %9}
+  }
   irdl.operation @contract {
     %0 = irdl.any %1 = irdl.any %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)

@@ -23,7 +23,7 @@ from paddle_mlir.prims.movement import pick
 
 POINTWISE = (prims.Elementwise, prims.Convert)
 # These hold a tile of results in registers, and push it through the ops after them.
-PRODUCERS = (prims.Conv, prims.Contract, prims.ReduceWindow, prims.Scan)
+PRODUCERS = (prims.Conv, prims.Winograd, prims.Contract, prims.ReduceWindow, prims.Scan)
 # A scatter's or a sort's elements are final only once all its work is in memory.
 _ALWAYS_STORED = (prims.Materialize, prims.Constant, prims.Scatter, prims.Argsort)
 _ANCHORS = (*PRODUCERS, prims.Reduce, prims.Concatenate, prims.Scatter, prims.Argsort)
@@ -96,7 +96,7 @@ def _operand_paths(op: PrimOp, path: Path) -> list[Path]:
             return [(Step(Kind.SELECT, (op.result, piece)),) for piece in range(len(op.operands))]
         case prims.Contract():
             return [(Step(Kind.LEFT),), (Step(Kind.RIGHT),)]
-        case prims.Conv():
+        case prims.Conv() | prims.Winograd():
             return [stored, (Step(Kind.RIGHT),)]
         case prims.ReduceWindow():
             return [stored]

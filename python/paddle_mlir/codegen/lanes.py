@@ -1,13 +1,14 @@
 """Vectors of neighbouring elements: how to cover an axis with them, and to load and store them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from mlir import ir
-from mlir.dialects import arith, llvm, vector
+from mlir.dialects import arith, llvm, memref, vector
 
 from paddle_mlir.codegen.arithmetic import like, number, scalar_type, splat
-from paddle_mlir.codegen.emitter import Carried, Emitter
+from paddle_mlir.codegen.emitter import Carried, Emitter, i64, pointer_type
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index
 from paddle_mlir.core.dtypes import BOOL, DType
@@ -187,6 +188,20 @@ class Buffer:
         written = lanes.count if isinstance(lanes.count, int) else lanes.width
         for lane, each in reversed(list(enumerate(lanes.each(offset)[:written]))):
             llvm.store(vector.extract(value, [], [lane]), self.address(each), alignment=size)
+
+
+@contextmanager
+def scratch(code: Emitter, types: Sequence[TensorType]) -> Iterator[list[Buffer]]:
+    """Buffers for one item's own use. They may be too large for a thread's stack."""
+    blocks, buffers = [], []
+    for type in types:
+        kind = ir.MemRefType.get(list(type.static_shape), stored_type(type.dtype))
+        blocks.append(memref.alloc(kind, [], [], alignment=64))
+        start = arith.index_cast(i64(), memref.extract_aligned_pointer_as_index(blocks[-1]))
+        buffers.append(Buffer(code, llvm.inttoptr(pointer_type(), start), type))
+    yield buffers
+    for block in blocks:
+        memref.dealloc(block)
 
 
 def _resized(value: ir.Value, width: int) -> ir.Value:

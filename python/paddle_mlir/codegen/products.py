@@ -36,6 +36,13 @@ class Product:
         return self.conv is not None and self.depth == self.columns == 1
 
     @property
+    def is_pointwise(self) -> bool:
+        """Whether neighbouring rows are neighbours in the left operand too."""
+        if (conv := self.conv) is None:
+            return True
+        return max(conv.window + conv.strides) == 1 and set(conv.before + conv.after) == {0}
+
+    @property
     def full_depth(self) -> Dim:
         return dims.product(self.taps) * self.depth
 

@@ -7,11 +7,11 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from paddle_mlir import prims
 from paddle_mlir.ir.definitions import ANY, DEFINITIONS, GROUPS, MIXED, TENSOR, Definition, Slots
 from paddle_mlir.ir.paddle_ops import mlir_name
 from paddle_mlir.ir.prim_ops import PRIMITIVES, attribute_fields
 from paddle_mlir.ops import signatures
-from paddle_mlir.prims import Check, Concatenate, Constant, Contract, Conv, Gather, Iota, Scatter
 from paddle_mlir.prims.elementwise import FUNCTIONS
 
 
@@ -38,9 +38,11 @@ def primitive_definitions() -> Iterator[Definition]:
     for name, function in FUNCTIONS.items():
         operands = _any("xyz"[: function.arity])
         yield Definition("operation", f"prim.{name}", "Elementwise.", {}, operands, out)
-    arities = {Constant: 0, Iota: 0, Check: 2, Contract: 2, Conv: 2, Gather: 2, Scatter: 3}
+    binary = prims.Check, prims.Contract, prims.Conv, prims.Gather, prims.Winograd
+    arities = {prims.Constant: 0, prims.Iota: 0, prims.Scatter: 3} | dict.fromkeys(binary, 2)
     for name, primitive in PRIMITIVES.items():
-        operands = MIXED if primitive is Concatenate else _any("xyz"[: arities.get(primitive, 1)])
+        fixed = _any("xyz"[: arities.get(primitive, 1)])
+        operands = MIXED if primitive is prims.Concatenate else fixed
         attributes = _any(field.name for field in attribute_fields(primitive))
         summary = (primitive.__doc__ or "").partition("\n")[0]
         yield Definition("operation", f"prim.{name}", summary, {}, operands, out, attributes)

@@ -45,6 +45,7 @@ PRIMITIVES: dict[str, type[Primitive]] = {
         prims.Argsort,
         prims.ReduceWindow,
         prims.Conv,
+        prims.Winograd,
         prims.Contract,
     )
 }

@@ -5,6 +5,7 @@ from paddle_mlir.passes.channels_last import ChannelsLast
 from paddle_mlir.passes.cut import Cut
 from paddle_mlir.passes.dead_code import RemoveDeadCode
 from paddle_mlir.passes.decompose import Decompose
+from paddle_mlir.passes.dot_products import DotProducts
 from paddle_mlir.passes.fix_shapes import FixShapes
 from paddle_mlir.passes.fold_batch_norm import FoldBatchNorm
 from paddle_mlir.passes.fold_constants import FoldConstants
@@ -17,12 +18,14 @@ from paddle_mlir.passes.plan_memory import PlanMemory
 from paddle_mlir.passes.running_statistics import StoreRunningStatistics
 from paddle_mlir.passes.to_kernel import OpToKernel
 from paddle_mlir.passes.upgrade import Upgrade
+from paddle_mlir.passes.winograd import UseWinograd
 
 __all__ = [
     "PASSES",
     "ChannelsLast",
     "Cut",
     "Decompose",
+    "DotProducts",
     "FixShapes",
     "FoldBatchNorm",
     "FoldConstants",
@@ -38,4 +41,5 @@ __all__ = [
     "RemoveDeadCode",
     "StoreRunningStatistics",
     "Upgrade",
+    "UseWinograd",
 ]

@@ -48,6 +48,7 @@ from paddle_mlir.prims.sorting import Argsort, argsort
 from paddle_mlir.prims.sources import Constant, Iota, iota
 from paddle_mlir.prims.tracing import Operand, Tensor, bind, known, require, unify
 from paddle_mlir.prims.windows import Conv, ReduceWindow
+from paddle_mlir.prims.winograd import Winograd
 
 __all__ = [
     "Argsort",
@@ -71,6 +72,7 @@ __all__ = [
     "Scatter",
     "Store",
     "Tensor",
+    "Winograd",
     "absolute",
     "apply",
     "argsort",

@@ -21,6 +21,7 @@ from paddle_mlir.backends.cpu.scatters import ScatterSchedule
 from paddle_mlir.backends.cpu.schedule import Schedule
 from paddle_mlir.backends.cpu.sorts import SortSchedule
 from paddle_mlir.backends.cpu.windows import WindowSchedule
+from paddle_mlir.backends.cpu.winograd import WinogradSchedule
 from paddle_mlir.codegen.clusters import Cluster
 from paddle_mlir.codegen.elements import Kernel
 from paddle_mlir.codegen.emitter import Emitter, advance, i64, pointer_type
@@ -54,6 +55,8 @@ def schedule_for(cluster: Cluster, cpu: Cpu) -> Schedule:
     match anchor and anchor.primitive:
         case prims.Conv() | prims.Contract() if anchor:
             schedule = WindowSchedule if Product.of(anchor).is_depthwise else ProductSchedule
+        case prims.Winograd():
+            schedule = WinogradSchedule
         case prims.ReduceWindow():
             schedule = WindowSchedule
         case prims.Reduce(axes=axes) if anchor:

@@ -1,11 +1,12 @@
 """The schedule for matrix products and for convolutions that mix channels."""
 
 from collections.abc import Callable
-from functools import cached_property, partial, reduce
+from functools import cached_property, partial
 
 from mlir import ir
 from mlir.dialects import arith
 
+from paddle_mlir.backends.cpu.register_tiles import accumulate, next_panel
 from paddle_mlir.backends.cpu.schedule import Schedule, span
 from paddle_mlir.codegen import arithmetic
 from paddle_mlir.codegen.elements import Kernel, Reader
@@ -16,7 +17,6 @@ from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
 from paddle_mlir.prims import Reindex
 from paddle_mlir.target import Tile, gemm_tile
-from paddle_mlir.target.tiles import CHAINS
 
 # A tile with a pointer per row must leave general registers for the loops.
 MAX_POINTERS = 8
@@ -40,12 +40,6 @@ class ProductSchedule(Schedule):
         return Product.of(self.anchor)
 
     @cached_property
-    def is_pointwise(self) -> bool:
-        """Whether neighbouring rows are neighbours in the left operand too."""
-        conv = self.product.conv
-        return conv is None or (max(conv.window + conv.strides) == 1 and not self.padded_axes)
-
-    @cached_property
     def padded_axes(self) -> list[int]:
         if (conv := self.product.conv) is None:
             return []
@@ -59,7 +53,7 @@ class ProductSchedule(Schedule):
         """
         product = self.product
         is_transposed = any(isinstance(step.detail, Reindex) for step in self.cluster.anchor_path)
-        if self.is_pointwise and not is_transposed:
+        if self.product.is_pointwise and not is_transposed:
             return 0
         is_deep = product.conv is not None and _estimate(product.full_depth) >= DEEP
         is_narrow = _estimate(product.rows[-1]) < NARROW
@@ -72,20 +66,24 @@ class ProductSchedule(Schedule):
     @cached_property
     def tile(self) -> Tile:
         tile = gemm_tile(self.cpu, self.anchor.type.dtype, self.product.columns)
-        rows = tile.rows if self.is_pointwise else min(tile.rows, MAX_POINTERS)
+        rows = tile.rows if self.product.is_pointwise else min(tile.rows, MAX_POINTERS)
         return Tile(rows, tile.vectors, tile.lanes)
+
+    @cached_property
+    def is_streamed(self) -> bool:
+        """Whether the weights come from beyond L2 for each chunk."""
+        count = _estimate(self.product.full_depth) * _estimate(self.product.columns)
+        return count * self.anchor.type.dtype.itemsize > self.cpu.l2_bytes // 2
 
     @cached_property
     def chunk(self) -> int:
         """Rows per item. They stay in cache while all panels pass over them."""
-        size = self.anchor.type.dtype.itemsize
-        weights = _estimate(self.product.full_depth) * _estimate(self.product.columns) * size
-        tile_bytes = self.tile.rows * _estimate(self.product.depth) * size
-        if weights <= self.cpu.l2_bytes // 2:
-            tiles = min(max(self.cpu.l1_bytes // 2 // tile_bytes, 1), 8)
-        else:
-            # The weights come from beyond L2 for each chunk, so each must serve many rows.
+        row_bytes = _estimate(self.product.depth) * self.anchor.type.dtype.itemsize
+        tile_bytes = self.tile.rows * row_bytes
+        if self.is_streamed:
             tiles = max(self.cpu.l2_bytes // 2 // tile_bytes, 200 // self.tile.rows + 1)
+        else:
+            tiles = min(max(self.cpu.l1_bytes // 2 // tile_bytes, 1), 8)
         return tiles * self.tile.rows
 
     @property
@@ -109,52 +107,68 @@ class ProductSchedule(Schedule):
         start, count = span(chunk, self.chunk, self.row_count)
         tiles = count // height
 
-        def multiply(first: Dim, number: int, vectors: list[Lanes]) -> None:
-            inner = self.product.rows[self.outer_rank :]
-            rows = [(*outer, *dims.unravel(first + row, inner)) for row in range(number)]
-            self._tile(kernel, batch, rows, vectors)
-
         def sweep(vectors: list[Lanes]) -> None:
-            code.each(tiles, lambda tile: multiply(start + tile * height, height, vectors))
+            prefetch = self._prefetch(kernel, batch, vectors[0])
+
+            def multiply(first: Dim, number: int, earlier: Dim) -> None:
+                inner = self.product.rows[self.outer_rank :]
+                rows = [(*outer, *dims.unravel(first + row, inner)) for row in range(number)]
+                ahead = prefetch if number == height else None
+                self._tile(kernel, batch, rows, vectors, ahead, earlier * self.product.full_depth)
+
+            code.each(tiles, lambda tile: multiply(start + tile * height, height, tile))
             if self.row_count % height != 0:
                 code.each(
                     start + count,
-                    lambda row: multiply(row, 1, vectors),
+                    lambda row: multiply(row, 1, 0),
                     start=start + tiles * height,
                     extent=self.row_count,
                 )
 
         for_panel(code, panel, self.product.columns, self.tile.vectors, self.tile.lanes, sweep)
 
-    def _tile(self, kernel: Kernel, batch: Index, rows: list[Index], vectors: list[Lanes]) -> None:
-        product, dtype, size = self.product, self.anchor.type.dtype, len(rows) * len(vectors)
-        weights = self.anchor.operands[1]
-        add, multiply = (partial(arithmetic.apply, name, dtype) for name in ("add", "multiply"))
-        # A small tile would wait on its own sums, so it keeps several sets for alternate k.
-        sets = max(min(CHAINS // size, _estimate(product.depth) // 4), 1)
+    def _prefetch(self, kernel: Kernel, batch: Index, lanes: Lanes) -> Callable[[Dim], None] | None:
+        product = self.product
+        if not self.is_streamed:
+            return None
+        start = product.right(batch, (0,) * len(product.taps), 0, lanes.position)
+        tiles = dims.maximum(dims.minimum(self.row_count, self.chunk) // self.tile.rows, 1)
+        return next_panel(kernel, self.anchor.operands[1], start, lanes, product.full_depth, tiles)
+
+    def _tile(
+        self,
+        kernel: Kernel,
+        batch: Index,
+        rows: list[Index],
+        vectors: list[Lanes],
+        prefetch: Callable[[Dim], None] | None,
+        earlier: Dim,
+    ) -> None:
+        product, dtype, weights = self.product, self.anchor.type.dtype, self.anchor.operands[1]
 
         def one_tap(tap: Index, sums: Carried) -> Carried:
             lefts = [self._left(kernel, batch, row, tap) for row in rows]
 
-            def step(k: Dim, turn: int, sums: Carried) -> Carried:
-                at_k = partial(product.right, batch, tap, k)
-                rights = [
-                    Reader(kernel, each).read(weights, at_k(each.position)) for each in vectors
-                ]
-                sums, at = list(sums), turn % sets * size
-                for left in lefts:
-                    value = left(k)
-                    for right in rights:
-                        sums[at], at = add(sums[at], multiply(value, right)), at + 1
-                return sums
+            def rights(k: Dim) -> list[ir.Value]:
+                at = partial(product.right, batch, tap, k)
+                return [Reader(kernel, each).read(weights, at(each.position)) for each in vectors]
 
-            return kernel.code.unrolled(product.depth, max(sets, 4), step, sums)
+            steps = earlier + dims.ravel(tap, product.taps) * product.depth
+            return accumulate(
+                kernel.code,
+                dtype,
+                product.depth,
+                lambda k: (left(k) for left in lefts),
+                rights,
+                sums,
+                prefetch,
+                steps,
+            )
 
         zero = arithmetic.splat(arithmetic.constant(0, dtype), self.tile.lanes)
-        sums = kernel.code.nest(product.taps, one_tap, [zero] * (size * sets))
-        places = ((row, lanes) for row in rows for lanes in vectors)
-        for at, (row, lanes) in enumerate(places):
-            total = reduce(add, sums[at::size])
+        places = [(row, lanes) for row in rows for lanes in vectors]
+        sums = kernel.code.nest(product.taps, one_tap, [zero] * len(places))
+        for (row, lanes), total in zip(places, sums, strict=True):
             kernel.finish(product.out(batch, row, lanes.position), lanes, total)
 
     def _left(

@@ -1,0 +1,279 @@
+"""The schedule for Winograd convolutions."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial, reduce
+
+import numpy as np
+from mlir import ir
+from mlir.dialects import arith
+
+from paddle_mlir import prims
+from paddle_mlir.backends.cpu.register_tiles import accumulate, next_panel
+from paddle_mlir.backends.cpu.schedule import Schedule, span
+from paddle_mlir.codegen import arithmetic
+from paddle_mlir.codegen.elements import Kernel, Reader
+from paddle_mlir.codegen.emitter import Carried, Emitter
+from paddle_mlir.codegen.lanes import SCALAR, Buffer, Lanes, for_vectors, lanes_at, scratch
+from paddle_mlir.core import dims
+from paddle_mlir.core.dims import Dim, Index, Shape
+from paddle_mlir.core.dtypes import FLOAT32, Array
+from paddle_mlir.core.tensor_type import TensorType
+from paddle_mlir.prims.winograd import Axis
+from paddle_mlir.target.winograd import Blocking, winograd_blocking
+
+# Points lie this many elements further apart than they must, to fall in different cache sets.
+_SKEW = 16
+
+
+class WinogradSchedule(Schedule):
+    """Each item takes some tiles to some output channels, through two buffers of its own.
+
+    For each block of the window and step of the depth, it transforms the tiles' cells and adds a
+    matrix product to the sums of each point. Then it transforms the sums back.
+    """
+
+    @cached_property
+    def method(self) -> prims.Winograd:
+        assert isinstance(self.anchor.primitive, prims.Winograd)
+        return self.anchor.primitive
+
+    @cached_property
+    def axes(self) -> list[Axis]:
+        return self.method.axes
+
+    @cached_property
+    def filter(self) -> tuple[int, ...]:
+        return self.anchor.operand_types[1].static_shape
+
+    @cached_property
+    def points(self) -> tuple[int, ...]:
+        return self.filter[2:4]
+
+    @cached_property
+    def blocking(self) -> Blocking:
+        return winograd_blocking(self.cpu, math.prod(self.points), *self.filter[4:])
+
+    @cached_property
+    def tiles(self) -> Shape:
+        batch, *space, _ = self.anchor.type.shape
+        return (batch, *map(Axis.tiles, self.axes, space))
+
+    @cached_property
+    def most(self) -> int:
+        """Tiles per item. Those of one small image go together, to read the weights once."""
+        most, image = self.blocking.tiles, dims.product(self.tiles[1:])
+        return image + image % 2 if isinstance(image, int) and most < image < 2 * most else most
+
+    @property
+    def grid(self) -> Shape:
+        chunks = dims.ceil_divide(dims.product(self.tiles), self.most)
+        return dims.ceil_divide(self.filter[-1], self.blocking.columns), chunks
+
+    @property
+    def operations(self) -> Dim:
+        return (dims.product(self.tiles) + 4) * math.prod(self.filter)
+
+    def emit(self, kernel: Kernel, item: Index) -> None:
+        code, blocking = kernel.code, self.blocking
+        first, count = span(item[1], self.most, dims.product(self.tiles))
+        steps = (*self.filter[:2], self.filter[4] // blocking.depth)
+        types = [
+            TensorType((*self.points, self.most * width + _SKEW), FLOAT32)
+            for width in (blocking.depth, blocking.columns)
+        ]
+        with scratch(code, types) as (cells, sums):
+
+            def for_tiles(visit: Callable[[Dim, Index], None]) -> None:
+                code.each(count, lambda n: visit(n, _named(code, first + n, self.tiles)))
+
+            def one_step(number: Dim) -> None:
+                step = dims.unravel(number, steps)
+                for_tiles(partial(self._transform_cells, kernel, cells, step))
+                self._multiply(kernel, cells, sums, item[0], step, number, count)
+
+            code.each(math.prod(steps), one_step)
+            for_tiles(partial(self._transform_sums, kernel, sums, item[0]))
+
+    def _transform_cells(
+        self, kernel: Kernel, cells: Buffer, step: Index, number: Dim, tile: Index
+    ) -> None:
+        code, depth, (down, across) = kernel.code, self.blocking.depth, self.axes
+        image = kernel.buffers[self.anchor.operands[0]]
+        shape, zeros = image.type.shape, kernel.filled(0, FLOAT32, depth)
+
+        def one_row(row: Dim) -> None:
+            def pixel(column: int) -> ir.Value:
+                y, x = map(self.method.cell, (0, 1), tile[1:], step, (row, column))
+                address = image.address(dims.ravel((tile[0], y, x, step[2] * depth), shape))
+                return arith.select(code.all_below([(y, shape[1]), (x, shape[2])]), address, zeros)
+
+            pixels = [
+                Buffer(code, pixel(n), TensorType((depth,), FLOAT32)) for n in range(across.points)
+            ]
+
+            def vector(lanes: Lanes) -> None:
+                given = [each.load((lanes.position,), lanes) for each in pixels]
+                for column, value in enumerate(_to_points(across.transforms.inputs, given)):
+                    cells.store((row, column, number * depth + lanes.position), lanes, value)
+
+            self._vectors(code, depth, vector)
+
+        code.each(down.points, one_row)
+        self._along_columns(
+            cells, number * depth, depth, partial(_to_points, down.transforms.inputs)
+        )
+
+    def _multiply(
+        self,
+        kernel: Kernel,
+        cells: Buffer,
+        sums: Buffer,
+        group: Dim,
+        step: Index,
+        number: Dim,
+        count: Dim,
+    ) -> None:
+        code, weights, register = kernel.code, self.anchor.operands[1], self.blocking.register
+        depth, columns = self.blocking.depth, self.blocking.columns
+
+        def one_panel(at: Index, nothing: Carried) -> Carried:
+            *point, panel = at
+            starts = range(0, register.columns, register.lanes)
+            vectors = [
+                lanes_at(code, panel * register.columns + each, register.lanes, register.lanes)
+                for each in starts
+            ]
+
+            def weight(k: Dim, lanes: Lanes) -> Index:
+                return (*step[:2], *point, step[2] * depth + k, group * columns + lanes.position)
+
+            shares = self.most // register.rows
+            prefetch = next_panel(kernel, weights, weight(0, vectors[0]), vectors[0], depth, shares)
+
+            def tile(row: Dim, height: int) -> None:
+                rows = [row + each for each in range(height)]
+                places = [((*point, r * columns + x.position), x) for r in rows for x in vectors]
+                zero = arithmetic.splat(arithmetic.constant(0, FLOAT32), register.lanes)
+                start = [zero] * len(places)
+                if number != 0:
+                    is_later = code.is_below(0, number)
+                    start = code.update_if(is_later, lambda: [sums.load(*x) for x in places], start)
+                totals = accumulate(
+                    code,
+                    FLOAT32,
+                    depth,
+                    lambda k: (cells.load((*point, r * depth + k), SCALAR) for r in rows),
+                    lambda k: [Reader(kernel, x).read(weights, weight(k, x)) for x in vectors],
+                    start,
+                    prefetch,
+                    row // register.rows * depth,
+                )
+                for place, total in zip(places, totals, strict=True):
+                    sums.store(*place, total)
+
+            whole = count // register.rows
+            code.each(whole, lambda n: tile(n * register.rows, register.rows))
+            if count % register.rows != 0:
+                # A row past the last holds stale numbers, whose sums nothing reads.
+                pairs = dims.ceil_divide(count - whole * register.rows, 2)
+                code.each(pairs, lambda n: tile(whole * register.rows + 2 * n, 2))
+            return nothing
+
+        code.nest((*self.points, columns // register.columns), one_panel, [])
+
+    def _transform_sums(
+        self, kernel: Kernel, sums: Buffer, group: Dim, number: Dim, tile: Index
+    ) -> None:
+        code, columns, (down, across) = kernel.code, self.blocking.columns, self.axes
+        _, height, width, channels = self.anchor.type.shape
+        start, count = span(group, columns, channels)
+        self._along_columns(
+            sums, number * columns, columns, partial(_from_points, down.transforms.outputs)
+        )
+
+        def one_row(row: Dim) -> None:
+            y = down.position(tile[1], row)
+
+            def vector(lanes: Lanes) -> None:
+                at = number * columns + lanes.position
+                given = [sums.load((row, column, at), lanes) for column in range(across.points)]
+                for n, value in enumerate(_from_points(across.transforms.outputs, given)):
+                    x = across.position(tile[2], n)
+                    place = (tile[0], y, x, start + lanes.position)
+                    code.branch(
+                        code.is_below(x, width), partial(kernel.finish, place, lanes, value)
+                    )
+
+            code.branch(code.is_below(y, height), lambda: self._vectors(code, count, vector))
+
+        code.each(down.outputs, one_row)
+
+    def _along_columns(
+        self,
+        buffer: Buffer,
+        start: Dim,
+        count: int,
+        transform: Callable[[Sequence[ir.Value]], list[ir.Value]],
+    ) -> None:
+        """Transform one tile down its first axis, where it lies."""
+
+        def vector(column: Dim, lanes: Lanes) -> None:
+            places = [(row, column, start + lanes.position) for row in range(self.points[0])]
+            values = transform([buffer.load(each, lanes) for each in places])
+            for place, value in zip(places, values, strict=False):
+                buffer.store(place, lanes, value)
+
+        if self.points[0] > 1:
+            code = buffer.code
+            code.each(self.points[1], lambda x: self._vectors(code, count, partial(vector, x)))
+
+    def _vectors(self, code: Emitter, count: Dim, visit: Callable[[Lanes], None]) -> None:
+        def body(lanes: Lanes, _: int, nothing: Carried) -> Carried:
+            visit(lanes)
+            return nothing
+
+        for_vectors(code, 0, count, self.cpu.lanes(FLOAT32, count), body, [])
+
+
+def _named(code: Emitter, number: Dim, shape: Shape) -> Index:
+    """A position as plain variables, which keeps the indices that are built on it short."""
+    position = dims.unravel(number, shape)
+    return tuple(
+        code.variable(code.index(at), size) for at, size in zip(position, shape, strict=True)
+    )
+
+
+def _weighted(factors: Array, values: Sequence[ir.Value]) -> ir.Value:
+    terms = sorted(
+        ((f, x) for f, x in zip(factors, values, strict=True) if f), key=lambda t: t[0] != 1
+    )
+    scaled = (x if f == 1 else arithmetic.multiply(x, arithmetic.like(x, f)) for f, x in terms)
+    return reduce(arithmetic.add, scaled)
+
+
+def _sum_and_difference(a: ir.Value, b: ir.Value) -> tuple[ir.Value, ir.Value]:
+    return arithmetic.add(a, b), arith.subf(a, b, fastmath=arith.FastMathFlags.contract)
+
+
+def _to_points(matrix: Array, values: Sequence[ir.Value]) -> list[ir.Value]:
+    """The rows of the points p and -p differ only in the signs of their odd terms."""
+    if len(values) == 1:
+        return list(values)
+    results = [_weighted(matrix[0], values)]
+    for plus, minus in zip(matrix[1:-1:2], matrix[2:-1:2], strict=True):
+        even, odd = (_weighted(each / 2, values) for each in (plus + minus, plus - minus))
+        results += _sum_and_difference(even, odd)
+    return [*results, _weighted(matrix[-1], values)]
+
+
+def _from_points(matrix: Array, values: Sequence[ir.Value]) -> list[ir.Value]:
+    """Even powers take the sum of the values at p and -p, and odd powers their difference."""
+    if len(values) == 1:
+        return list(values)
+    pairs = list(map(_sum_and_difference, values[1:-1:2], values[2:-1:2]))
+    columns = np.r_[0, 1 : len(values) - 1 : 2, -1]
+    return [
+        _weighted(row[columns], [values[0], *(pair[power % 2] for pair in pairs), values[-1]])
+        for power, row in enumerate(matrix)
+    ]

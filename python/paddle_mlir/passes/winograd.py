@@ -1,0 +1,113 @@
+"""Choose Winograd's method for the convolutions that it speeds up."""
+
+import itertools
+import math
+from dataclasses import dataclass
+from functools import cache
+from typing import ClassVar
+
+import numpy as np
+from mlir import ir
+
+from paddle_mlir import prims
+from paddle_mlir.core.dims import Dim, Index
+from paddle_mlir.core.dtypes import FLOAT32
+from paddle_mlir.ir.builder import PrimBuilder, traced
+from paddle_mlir.ir.prim_ops import PrimOp, prim_ops
+from paddle_mlir.ir.program import Program, body
+from paddle_mlir.passes.base import FunctionPass
+from paddle_mlir.passes.dead_code import remove_dead_ops
+from paddle_mlir.passes.load_time import load_time_values
+from paddle_mlir.prims import Conv, Tensor, Winograd
+from paddle_mlir.prims.winograd import FORMS, Axis
+from paddle_mlir.target import Cpu, host_cpu
+from paddle_mlir.target.winograd import direct_cycles, winograd_blocking, winograd_cycles
+
+# What a dynamic height or width is taken to be.
+_TYPICAL = 24
+# It rounds a little worse, so it must gain this much.
+_MARGIN = 0.85
+
+
+@dataclass(frozen=True)
+class UseWinograd(FunctionPass):
+    """Replace a float32 convolution by `prim.winograd` where a cost model finds that faster.
+
+    Its filter is transformed and packed at load.
+    """
+
+    name: ClassVar[str] = "pd-winograd"
+
+    def rewrite(self, function: ir.Operation, program: Program) -> None:
+        block, cpu = body(function), host_cpu()
+        builder_of, weights = cache(PrimBuilder), load_time_values(block)
+        for op in prim_ops(block):
+            is_conv = isinstance(op.primitive, Conv) and op.result not in weights
+            if is_conv and op.operands[1] in weights and (method := _fastest(op, cpu)):
+                builder = builder_of(op.operation.block)
+                with builder.before(op.operation):
+                    image, filter = map(traced, op.operands)
+                    packed = _packed(_transformed(filter, method), cpu)
+                    op.result.replace_all_uses_with(prims.bind(method, image, packed).handle)
+        remove_dead_ops(function)
+
+
+def _fastest(op: PrimOp, cpu: Cpu) -> Winograd | None:
+    conv = op.primitive
+    assert isinstance(conv, Conv)
+    *window, depth, columns = op.operand_types[1].static_shape
+    is_regular = all(1 in pair for pair in zip(conv.strides, conv.dilations, strict=True))
+    if (op.type.dtype, conv.groups, len(window)) != (FLOAT32, 1, 2) or not is_regular:
+        return None
+    if max(window) < 3 or 0 in (depth, columns):
+        return None
+    space = [size if isinstance(size, int) else _TYPICAL for size in op.type.shape[1:-1]]
+
+    def cycles(method: Winograd) -> float:
+        tiles = math.prod(map(Axis.count, method.axes, space))
+        points = math.prod(each.points for each in method.axes)
+        blocks = math.prod(each.blocks for each in method.axes)
+        return winograd_cycles(cpu, tiles, points, blocks, depth, columns)
+
+    geometry = conv.window, conv.strides, conv.dilations, conv.before, conv.after
+    forms = (zip(*pair, strict=True) for pair in itertools.product(FORMS, repeat=2))
+    best = min((Winograd(*geometry, *form) for form in forms), key=cycles)
+    direct = direct_cycles(cpu, math.prod(space), math.prod(window), depth, columns)
+    return best if cycles(best) < _MARGIN * direct else None
+
+
+def _transformed(filter: Tensor, method: Winograd) -> Tensor:
+    """From `[*window, in, out]` to `[*blocks, *points, in, out]`, as one product."""
+    down, across = map(_filter_transform, method.axes)
+    matrix = np.einsum("api,bqj->abpqij", down, across).astype(FLOAT32)
+    leading, channels = matrix.shape[:4], filter.shape[2:]
+    left = prims.known(matrix.reshape(math.prod(leading), -1), FLOAT32)
+    right = prims.reshape(filter, (left.shape[1], channels[0] * channels[1]))
+    return prims.reshape(prims.contract(left, right), (*leading, *channels))
+
+
+def _filter_transform(axis: Axis) -> np.ndarray:
+    """For each block and point, the factor of each tap of the window."""
+    matrix = np.zeros((axis.blocks, axis.points, axis.window))
+    for block, number in np.ndindex(axis.blocks, axis.taps):
+        if isinstance(tap := axis.tap(block, number), int) and tap < axis.window:
+            matrix[block, :, tap] = axis.transforms.filters[:, number]
+    return matrix
+
+
+def _packed(weights: Tensor, cpu: Cpu) -> Tensor:
+    """The same weights, stored in the order that an item reads them."""
+    *leading, depth, columns = weights.type.static_shape
+    blocking = winograd_blocking(cpu, leading[2] * leading[3], depth, columns)
+    width, step, grouped = blocking.register.columns, blocking.depth, blocking.columns
+    groups = -(-columns // grouped)
+    padded = prims.pad(weights, 5, 0, groups * grouped - columns)
+    cut = prims.reshape(padded, (*leading, depth // step, step, groups, grouped // width, width))
+    stored = prims.materialize(prims.transpose(cut, (6, 0, 1, 4, 2, 3, 7, 5, 8)))
+
+    def locate(*at: Dim) -> Index:
+        k, column = at[4:]
+        panel = column % grouped // width
+        return (column // grouped, *at[:2], k // step, *at[2:4], panel, k % step, column % width)
+
+    return prims.reindex(stored, weights.shape, locate)
