@@ -119,6 +119,8 @@ def _ends_of_epilogues(ops: list[PrimOp]) -> set[ir.Value]:
     def end_of(producer: PrimOp) -> ir.Value | None:
         end, pending = None, users(producer)
         while (first := min(pending, default=-1)) >= 0 and _keeps_every_element(ops[first]):
+            if ops[first].operation.block != producer.operation.block:
+                break
             if pending == {first} and isinstance(ops[first].primitive, POINTWISE):
                 end = ops[first].result
             pending = pending - {first} | users(ops[first])
