@@ -26,6 +26,8 @@ def sources(function, x, cpu, folder):
     "function",
     [
         lambda x: F.conv2d(x, weight(64, 64, 3, 3), padding=1, data_format="NHWC"),
+        lambda x: F.conv2d(x, weight(64, 64, 2, 2), padding=1, data_format="NHWC"),
+        lambda x: x @ weight(64, 1),
         lambda x: F.conv2d(x, weight(64, 1, 3, 3), padding=1, groups=64, data_format="NHWC"),
         lambda x: x @ weight(64, 128),
         lambda x: F.avg_pool2d(x, 2, data_format="NHWC"),
@@ -33,7 +35,7 @@ def sources(function, x, cpu, folder):
         F.softmax,
         lambda x: paddle.exp(x) + paddle.tanh(x) + paddle.erf(x),
     ],
-    ids=["conv", "depthwise", "matmul", "pool", "sum", "softmax", "elementwise"],
+    ids=["winograd", "conv", "dot", "depthwise", "matmul", "pool", "sum", "softmax", "elementwise"],
 )
 def test_one_kernel_works_on_whole_registers(function, cpu, tmp_path):
     (source,) = sources(function, IMAGE, cpu, tmp_path)

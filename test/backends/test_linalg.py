@@ -192,8 +192,8 @@ def test_the_cases_cover_every_primitive():
         for step in PRIM_PIPELINE:
             step.apply(program)
         found |= {op.name.removeprefix("prim.") for op in program.walk()}
-    # No op gives this one. The test of windows below has it.
-    assert {*PRIMITIVES, *FUNCTIONS} - found == {"materialize"}
+    # Only the CPU's passes give these. The test of windows below has the first.
+    assert {*PRIMITIVES, *FUNCTIONS} - found == {"materialize", "winograd"}
 
 
 @pytest.mark.parametrize("compiler", [by_upstream, by_iree])

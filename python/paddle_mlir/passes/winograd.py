@@ -20,7 +20,7 @@ from paddle_mlir.passes.dead_code import remove_dead_ops
 from paddle_mlir.passes.load_time import load_time_values
 from paddle_mlir.prims import Conv, Tensor, Winograd
 from paddle_mlir.prims.winograd import FORMS, Axis
-from paddle_mlir.target import Cpu, host_cpu
+from paddle_mlir.target import Cpu, cpu_named
 from paddle_mlir.target.winograd import direct_cycles, winograd_blocking, winograd_cycles
 
 # What a dynamic height or width is taken to be.
@@ -38,8 +38,13 @@ class UseWinograd(FunctionPass):
 
     name: ClassVar[str] = "pd-winograd"
 
+    cpu: str = "host"
+
+    def __post_init__(self) -> None:
+        cpu_named(self.cpu)
+
     def rewrite(self, function: ir.Operation, program: Program) -> None:
-        block, cpu = body(function), host_cpu()
+        block, cpu = body(function), cpu_named(self.cpu)
         builder_of, weights = cache(PrimBuilder), load_time_values(block)
         for op in prim_ops(block):
             is_conv = isinstance(op.primitive, Conv) and op.result not in weights

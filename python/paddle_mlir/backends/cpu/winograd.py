@@ -151,6 +151,9 @@ class WinogradSchedule(Schedule):
             shares = self.most // register.rows
             prefetch = next_panel(kernel, weights, weight(0, vectors[0]), vectors[0], depth, shares)
 
+            def earlier(place: tuple[Index, Lanes]) -> ir.Value:
+                return arithmetic.splat(sums.load(*place), register.lanes)
+
             def tile(row: Dim, height: int) -> None:
                 rows = [row + each for each in range(height)]
                 places = [((*point, r * columns + x.position), x) for r in rows for x in vectors]
@@ -158,7 +161,7 @@ class WinogradSchedule(Schedule):
                 start = [zero] * len(places)
                 if number != 0:
                     is_later = code.is_below(0, number)
-                    start = code.update_if(is_later, lambda: [sums.load(*x) for x in places], start)
+                    start = code.update_if(is_later, lambda: list(map(earlier, places)), start)
                 totals = accumulate(
                     code,
                     FLOAT32,
