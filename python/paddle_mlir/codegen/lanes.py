@@ -143,6 +143,10 @@ class Buffer:
     def address(self, offset: Dim) -> ir.Value:
         return self.code.address(self.base, offset, stored_type(self.type.dtype))
 
+    def prefetch(self, offset: Dim, level: int) -> None:
+        """Ask for an element in this level of the cache. It may lie outside the buffer."""
+        llvm.intr_prefetch(self.address(offset), rw=0, hint=4 - level, cache=1)
+
     def load(self, position: Index, lanes: Lanes) -> ir.Value:
         offset = dims.ravel(position, self.type.shape)
         if not dims.depends_on(offset, lanes.lane):

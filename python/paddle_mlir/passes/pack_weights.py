@@ -1,6 +1,6 @@
 """Lay weights out in the order that the products' inner loops read them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import ClassVar
 
@@ -18,7 +18,7 @@ from paddle_mlir.passes.base import FunctionPass
 from paddle_mlir.passes.dead_code import remove_dead_ops
 from paddle_mlir.passes.load_time import load_time_values
 from paddle_mlir.prims import Tensor
-from paddle_mlir.target import cpu_named, gemm_tile
+from paddle_mlir.target import cpu_named, gemm_tile, window_tile
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,13 @@ class PackWeights(FunctionPass):
         for op in prim_ops(block):
             if isinstance(op.primitive, prims.Conv | prims.Contract) and op.result not in weights:
                 product, right = Product.of(op), op.operands[1]
-                if right in weights and not product.is_depthwise:
-                    tile = gemm_tile(cpu_named(self.cpu), op.type.dtype, product.columns)
+                if right in weights:
+                    cpu, dtype = cpu_named(self.cpu), op.type.dtype
+                    if product.is_depthwise:
+                        product = replace(product, batch=(1,), columns=product.batch[0])
+                        tile = window_tile(cpu, dtype, product.columns, 1, 1)
+                    else:
+                        tile = gemm_tile(cpu, dtype, product.columns)
                     builder = builder_of(op.operation.block)
                     with builder.before(op.operation):
                         packed = _packed(traced(right), product, self.columns or tile.columns)

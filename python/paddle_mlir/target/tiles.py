@@ -10,6 +10,7 @@ from paddle_mlir.target.cpu import Cpu
 CHAINS = 8
 # More rows gain nothing, and each needs a general register for its address.
 MAX_ROWS = 12
+LINE_BYTES = 64
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,11 @@ def gemm_tile(cpu: Cpu, dtype: DType, columns: Dim) -> Tile:
 
 
 def window_tile(cpu: Cpu, dtype: DType, channels: Dim, width: Dim, taps: int) -> Tile:
-    """Neighbouring pixels of one vector of channels. `taps` weights stay in registers too."""
-    most = max(4, min(cpu.registers - taps - 2, CHAINS))
+    """Neighbouring pixels of a few channels. `taps` weights stay in registers too."""
+    lanes = cpu.lanes(dtype, channels)
+    # Pixels that lie far apart share few cache sets, so a line must be used up while it is there.
+    is_halved = lanes * dtype.itemsize < LINE_BYTES and channels % (2 * lanes) == 0
+    vectors = 2 if is_halved else 1
+    most = max(4, min((cpu.registers - taps - 1) // vectors, CHAINS))
     pixels = -(-width // -(-width // most)) if isinstance(width, int) and width > 0 else most
-    return Tile(pixels, 1, cpu.lanes(dtype, channels))
+    return Tile(pixels, vectors, lanes)

@@ -4,21 +4,18 @@ from collections.abc import Callable, Iterable
 from functools import partial, reduce
 
 from mlir import ir
-from mlir.dialects import llvm
 
 from paddle_mlir import prims
 from paddle_mlir.codegen import arithmetic
 from paddle_mlir.codegen.elements import Kernel
 from paddle_mlir.codegen.emitter import Carried, Emitter
-from paddle_mlir.codegen.lanes import Lanes, stored_type
+from paddle_mlir.codegen.lanes import Lanes
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index
 from paddle_mlir.core.dtypes import DType
-from paddle_mlir.target.tiles import CHAINS
+from paddle_mlir.target.tiles import CHAINS, LINE_BYTES
 
 UNROLL = 4
-_LINE_BYTES = 64
-_READ, _INTO_L2, _DATA = 0, 2, 1
 
 
 def next_panel(
@@ -37,13 +34,11 @@ def next_panel(
     if not isinstance(width, int) or dims.depends_on(first, lanes.lane):
         return None
     pace = dims.ceil_divide(width, shares)
-    lines = range(0, UNROLL * (pace if isinstance(pace, int) else 1), _LINE_BYTES // dtype.itemsize)
-    following = stored.address(first + depth * width)
+    lines = range(0, UNROLL * (pace if isinstance(pace, int) else 1), LINE_BYTES // dtype.itemsize)
 
     def prefetch(steps: Dim) -> None:
         for line in lines:
-            address = kernel.code.address(following, steps * pace + line, stored_type(dtype))
-            llvm.intr_prefetch(address, _READ, _INTO_L2, _DATA)
+            stored.prefetch(first + depth * width + steps * pace + line, level=2)
 
     return prefetch
 

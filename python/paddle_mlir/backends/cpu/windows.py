@@ -10,12 +10,13 @@ from paddle_mlir.backends.cpu.schedule import Schedule
 from paddle_mlir.codegen import arithmetic
 from paddle_mlir.codegen.elements import Kernel, Reader
 from paddle_mlir.codegen.emitter import Carried
-from paddle_mlir.codegen.lanes import Lanes, for_vectors
+from paddle_mlir.codegen.lanes import Lanes, for_vectors, lanes_at, stored_type
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
 from paddle_mlir.prims.reduction import identity
 from paddle_mlir.prims.windows import Sliding
 from paddle_mlir.target import Tile, window_tile
+from paddle_mlir.target.tiles import LINE_BYTES
 
 MAX_UNROLLED_TAPS = 9
 
@@ -57,11 +58,22 @@ class WindowSchedule(Schedule):
         first = item[-1] * self.tile.rows
 
         def run(is_border: bool) -> None:
-            def vector(lanes: Lanes, _: int, nothing: Carried) -> Carried:
-                self._tile(kernel, item[:-1], first, lanes, is_border)
+            def panel(vectors: list[Lanes]) -> None:
+                self._prefetch(kernel, item[:-1], first, vectors[0].start)
+                self._tile(kernel, item[:-1], first, vectors, is_border)
+
+            def group(number: Dim) -> None:
+                starts = (number * tile.columns + n * tile.lanes for n in range(tile.vectors))
+                panel([lanes_at(code, start, tile.lanes, tile.lanes) for start in starts])
+
+            def single(lanes: Lanes, _: int, nothing: Carried) -> Carried:
+                panel([lanes])
                 return nothing
 
-            for_vectors(code, 0, channels, self.tile.lanes, vector, [])
+            if (tile := self.tile).vectors > 1:
+                code.each(channels // tile.columns, group)
+            else:
+                for_vectors(code, 0, channels, tile.lanes, single, [])
 
         if not sliding.is_padded(last) and width % self.tile.rows == 0:
             run(is_border=False)
@@ -75,20 +87,47 @@ class WindowSchedule(Schedule):
             is_inside = code.all_below([(leftmost, size), (rightmost, size), (end, width)])
             code.branch(is_inside, partial(run, is_border=False), partial(run, is_border=True))
 
-    def _tile(self, kernel: Kernel, row: Index, first: Dim, lanes: Lanes, is_border: bool) -> None:
+    def _prefetch(self, kernel: Kernel, row: Index, first: Dim, channel: Dim) -> None:
+        """A tile reads a little of many pixels, a pattern that the processor does not foresee.
+
+        So it fetches, in memory's order, its share of the cells that are new to the next item.
+        """
+        sliding, image = self.sliding, kernel.buffers[self.anchor.operands[0]]
+        shape, size = image.type.shape, image.type.dtype.itemsize
+        is_small = isinstance(n := dims.product(shape[1:]), int) and n * size <= self.cpu.l2_bytes
+        if len(sliding.window) != 2 or is_small or max(sliding.strides) > 2:
+            return
+        (height, width), (down, across) = sliding.window, sliding.strides
+        column = sliding.source(1, first + self.tile.rows, width - across)
+        pixels = self.tile.rows * across
+        for tap in range(max(height - down, 0), height):
+            start = dims.ravel((row[0], sliding.source(0, row[1], tap), column, 0), shape)
+            for offset in range(0, self.tile.columns * pixels, LINE_BYTES // size):
+                image.prefetch(start + channel * pixels + offset, level=1)
+
+    def _tile(
+        self, kernel: Kernel, row: Index, first: Dim, vectors: list[Lanes], is_border: bool
+    ) -> None:
         code, sliding, result = kernel.code, self.sliding, self.anchor.type
         image = kernel.buffers[self.anchor.operands[0]]
         shape = image.type.shape
         neutral, last = identity(self.combiner, result.dtype), len(sliding.window) - 1
 
-        def load(line: Index, column: Dim) -> ir.Value:
-            address = image.address(dims.ravel((row[0], *line, column, lanes.start), shape))
-            if is_border:
-                padding = kernel.filled(neutral, result.dtype, lanes.width)
-                address = arith.select(code.is_below(column, shape[-2]), address, padding)
+        pixels, channel = self.tile.rows, vectors[0].start
+
+        def locate(line: Index, column: Dim) -> ir.Value:
+            address = image.address(dims.ravel((row[0], *line, column, channel), shape))
+            if not is_border:
+                return address
+            padding = kernel.filled(neutral, result.dtype, self.tile.columns)
+            return arith.select(code.is_below(column, shape[-2]), address, padding)
+
+        def load(line: Index, column: Dim, lanes: Lanes) -> ir.Value:
+            cell = code.once((line, column, channel), partial(locate, line, column))
+            address = code.address(cell, lanes.start - channel, stored_type(result.dtype))
             return image.load_from(address, lanes)
 
-        def slide(line: Index, tap: Index, sums: Carried) -> Carried:
+        def slide(line: Index, tap: Index, lanes: Lanes, sums: Carried) -> Carried:
             """Add one line of the window to each pixel's sum, cell by cell from the left."""
             sums, stride, dilation = list(sums), sliding.strides[-1], sliding.dilations[-1]
             uses = [
@@ -99,7 +138,7 @@ class WindowSchedule(Schedule):
             cells: dict[int, ir.Value] = {}
             for cell, pixel, across in sorted(uses):
                 if cell not in cells:
-                    cells[cell] = load(line, sliding.source(last, first, tap[-1]) + cell)
+                    cells[cell] = load(line, sliding.source(last, first, tap[-1]) + cell, lanes)
                 value = cells[cell]
                 if isinstance(sliding, prims.Conv):
                     at = (*tap[:-1], tap[-1] + across, 0, lanes.position)
@@ -111,14 +150,24 @@ class WindowSchedule(Schedule):
         def one_line(tap: Index, sums: Carried) -> Carried:
             line = tuple(map(sliding.source, range(last), row[1:], tap))
             tests = [(line[a], shape[a + 1]) for a in range(last) if sliding.is_padded(a)]
-            add = partial(slide, line, tap, sums)
+
+            def add() -> Carried:
+                parts = (sums[n * pixels : (n + 1) * pixels] for n in range(len(vectors)))
+                return [
+                    x for pair in zip(vectors, parts, strict=True) for x in slide(line, tap, *pair)
+                ]
+
             return code.update_if(code.all_below(tests), add, sums) if tests else add()
 
-        start = arithmetic.splat(arithmetic.constant(neutral, result.dtype), lanes.width)
+        def finish(pixel: int) -> None:
+            for lanes, total in zip(vectors, totals[pixel::pixels], strict=True):
+                kernel.finish((*row, first + pixel, lanes.position), lanes, total)
+
+        start = arithmetic.splat(arithmetic.constant(neutral, result.dtype), self.tile.lanes)
         taps = (*sliding.window[:-1], sliding.window[-1] // self.unrolled_taps)
-        for pixel, total in enumerate(code.nest(taps, one_line, [start] * self.tile.rows)):
-            finish = partial(kernel.finish, (*row, first + pixel, lanes.position), lanes, total)
-            if is_border and pixel and result.shape[-2] % self.tile.rows != 0:
-                code.branch(code.is_below(first + pixel, result.shape[-2]), finish)
+        totals = code.nest(taps, one_line, [start] * pixels * len(vectors))
+        for pixel in range(pixels):
+            if is_border and pixel and result.shape[-2] % pixels != 0:
+                code.branch(code.is_below(first + pixel, result.shape[-2]), partial(finish, pixel))
             else:
-                finish()
+                finish(pixel)
