@@ -12,17 +12,17 @@ ANY = (1,)
 
 
 def test_all_unsupported_ops_are_listed_at_once():
-    with pytest.raises(UnsupportedError, match=r"ops: pd_op.det, pd_op.lgamma \(2 times\)$"):
-        compiled(lambda x: paddle.linalg.det(x.lgamma().lgamma()), f32(3, 3))
+    with pytest.raises(UnsupportedError, match=r"ops: pd_op.cholesky, pd_op.lgamma \(2 times\)$"):
+        compiled(lambda x: paddle.linalg.cholesky(x.lgamma().lgamma()), f32(3, 3))
 
 
 @pytest.mark.parametrize(
     ("function", "inputs", "message"),
     [
         (
-            paddle.reshape,
-            [f32(6), typed("int64", 2)],
-            "pd_op.reshape: operand 'shape': only constants",
+            paddle.unsqueeze,
+            [f32(6), typed("int64", 1)],
+            "pd_op.unsqueeze: operand 'axis': only constants",
         ),
         (lambda x: x.cast("float8_e5m2"), [f32(2)], "pd_op.cast: computing in float8_e5m2"),
         (
@@ -48,7 +48,7 @@ def test_unsupported_uses(function, inputs, message):
         (lambda x: x.max(0), [(0, 3)], "an empty axis"),
         (lambda x: x.topk(4), [(2, 3)], "cannot take 4 elements from axis 1"),
         (lambda x: F.pad(x, [3, 0], "reflect"), [(1, 1, 3)], "a padding of 3 does not suit"),
-        (lambda x: x.squeeze(0), [(2, 3)], "axis 0 has size 2"),
+        (lambda x: x.squeeze(0) + 1, [(2, 3)], "axis 0 has size 2"),
         (
             lambda x: F.max_pool2d(x, 4, 1),
             [(1, 1, 2, 9)],

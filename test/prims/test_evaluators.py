@@ -30,4 +30,4 @@ def test_ops_on_weights_run_at_load(function):
         return function(weight(2, 4, 6, 7)) + x
 
     check(program, f32(1))
-    assert len(compiled(program, f32(1))._executable.plan.launches) == 1
+    assert len(compiled(program, f32(1))._executable.kernels) == 1
