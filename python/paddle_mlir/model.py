@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,7 +16,8 @@ from paddle_mlir.formats.source import PathLike, Source, checked_path
 from paddle_mlir.plan.plan import declared_shape
 from paddle_mlir.runtime.cache import Cache
 from paddle_mlir.runtime.cores import usable_cores
-from paddle_mlir.runtime.executable import Compiled, Executable
+from paddle_mlir.runtime.executable import Compiled, Executable, Run
+from paddle_mlir.runtime.profile import Event, TimedRun
 from paddle_mlir.target import cpu_named
 
 if TYPE_CHECKING:
@@ -124,6 +126,15 @@ class Model:
 
     def run(self, inputs: Mapping[str, ArrayLike]) -> list[Array]:
         """The outputs, in fetch order, for the inputs by name. The caller owns the arrays."""
+        return self._run(inputs, Run)
+
+    def profile(self, inputs: Mapping[str, ArrayLike]) -> list[Event]:
+        """Run once, and return each launch of a kernel and each host call, with its time."""
+        events: list[Event] = []
+        self._run(inputs, partial(TimedRun, events))
+        return events
+
+    def _run(self, inputs: Mapping[str, ArrayLike], start: Callable[..., Run]) -> list[Array]:
         if not isinstance(inputs, Mapping):
             raise Error(f"the inputs must be a dict of arrays by name; {self._expected()}")
         if inputs.keys() != self._inputs.keys():
@@ -135,10 +146,11 @@ class Model:
             self._executable.plan,
         )
         if not plan.updates:
-            return self._executable.run(arrays)
+            return self._executable.run(arrays, start)
         # Runs take turns, and one that fails changes no weight.
         with self._updating:
-            results = self._executable.run(arrays + [self._parameters[x] for x in plan.variables])
+            arrays += [self._parameters[name] for name in plan.variables]
+            results = self._executable.run(arrays, start)
             updated = map(_read_only, results[self._output_count :])
             self._parameters = self._parameters | dict(zip(plan.updates, updated, strict=True))
         return results[: self._output_count]

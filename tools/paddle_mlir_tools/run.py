@@ -1,4 +1,4 @@
-"""Compile a model, run it once, and print or save its outputs."""
+"""Compile a model, run it, and print or save its outputs, or time it."""
 
 import argparse
 import sys
@@ -11,14 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 import paddle_mlir
-from paddle_mlir_tools.command import Parser, read_program, write_npz
+from paddle_mlir.target.cpu import CPUS
+from paddle_mlir_tools import timing
+from paddle_mlir_tools.command import Parser, output, read_program, write_npz
 
 
 def run(args: argparse.Namespace) -> None:
     program = read_program(args)
     inputs = _read_npz(args.inputs) if args.inputs else {}
     start = time.perf_counter()
-    model = paddle_mlir.compile(program, args.device, args.threads)
+    model = paddle_mlir.compile(program, args.device, args.threads, args.cpu)
     compiled = time.perf_counter()
     if not args.inputs and model.inputs:
         names = ", ".join(map(repr, model.inputs))
@@ -31,11 +33,20 @@ def run(args: argparse.Namespace) -> None:
     ran = time.perf_counter() - ready
     if args.output:
         write_npz(args.output, outputs)
-    else:
+    elif not (args.profile or args.trace or args.benchmark):
         for name, array in outputs:
             print(f"{name}: {array.dtype}{list(array.shape)}")
             print(np.array2string(array, threshold=200))
     print(f"compiled in {compiled - start:.2f} s, ran in {1e3 * ran:.2f} ms", file=sys.stderr)
+    if args.benchmark:
+        print(timing.summary(timing.benchmark(model, inputs)))
+    if args.profile or args.trace:
+        runs = timing.profile(model, inputs)
+        if args.profile:
+            print(timing.table(runs))
+        if args.trace:
+            with output(args.trace) as file:
+                file.write(timing.chrome_trace(runs[-1]).encode())
 
 
 def _random(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
@@ -60,4 +71,8 @@ def main() -> None:
     parser.add_argument("--output", metavar="OUT.npz", help="save the outputs, by name")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--threads", type=int, metavar="N", help="by default, all usable cores")
+    parser.add_argument("--cpu", default="host", help=f"the target: host, {', '.join(CPUS)}")
+    parser.add_argument("--benchmark", action="store_true", help="time runs for about a second")
+    parser.add_argument("--profile", action="store_true", help="list the kernels, slowest first")
+    parser.add_argument("--trace", metavar="OUT.json", help="save a Chrome trace of one run")
     parser.run(run)

@@ -37,6 +37,17 @@ def layers(location: ir.Location) -> list[str]:
     return []
 
 
+def source_ops(location: ir.Location) -> list[str]:
+    """The names of the ops that this one was lowered from."""
+    if location.is_a_name():
+        name = location.name_str
+        is_op = _NOT_A_LAYER.fullmatch(name) and not name.startswith("op ")
+        return source_ops(location.child_loc) or ([name] if is_op else [])
+    if location.is_a_fused():
+        return list(dict.fromkeys(name for each in location.locations for name in source_ops(each)))
+    return []
+
+
 def keep_only_layers(location: ir.Location) -> ir.Location:
     with location.context:
         return fused(map(ir.Location.name, layers(location)))

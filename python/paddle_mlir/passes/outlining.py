@@ -38,7 +38,7 @@ class Outliner:
             # A fault is reported with its location, so these are not shared.
             *(op.operation.location for op in ops if isinstance(op.primitive, MAY_FAULT)),
         )
-        with fused(op.operation.location for op in ops):
+        with fused(op.operation.location for op in _reading(inputs, ops) or ops):
             if key not in self._names:
                 self._names[key] = self._define(title, inputs, ops)
             with ir.InsertionPoint(root.operation):
@@ -61,6 +61,15 @@ class Outliner:
             ir.Operation.create("func.return", operands=[copies[ops[-1].result]])
         renew_signature(function)
         return name
+
+
+def _reading(inputs: Sequence[ir.Value], ops: Sequence[PrimOp]) -> list[PrimOp]:
+    """The others are constants, which may come from any layer that has an equal one."""
+    reached = set(inputs)
+    for op in ops:
+        if reached.intersection(op.operands):
+            reached.add(op.result)
+    return [op for op in ops if op.result in reached]
 
 
 def placed(op: PrimOp) -> ir.Type:

@@ -1,5 +1,6 @@
 """Check at run time the indices that could not be proved to be in range."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -23,6 +24,17 @@ class Bounds:
     shape: Shape
     size: Dim
 
+    def margins(self) -> list[Dim] | None:
+        """An index that only rises or falls along each axis has its extremes at the corners."""
+        if not _is_monotonic(self.index):
+            return None
+        ends = (
+            (0, size - 1) if dims.depends_on(self.index, variable) else (0,)
+            for variable, size in zip(dims.indices(self.shape), self.shape, strict=True)
+        )
+        corners = [dims.at(self.index, corner) for corner in itertools.product(*ends)]
+        return [*corners, *(self.size - 1 - each for each in corners)]
+
     def check(self, sizes: Sizes) -> None:
         shape = sizes.shape(self.shape)
         if 0 not in shape:
@@ -30,6 +42,23 @@ class Bounds:
             for value in (values.min(), values.max()):
                 if not 0 <= value < size:
                     raise out_of_range(int(value), size)
+
+
+def _is_monotonic(dim: Dim) -> bool:
+    seen: set[dims.Symbol] = set()
+    for atom, *others in filter(None, dims.by_index(dim)):
+        variables = set(filter(dims.varies, atom.symbols))
+        if others or variables & seen:
+            return False
+        seen |= variables
+        if isinstance(atom, dims.Call):
+            first, *rest = filter(dims.varies, atom.arguments)
+            is_dividend = atom.function == "//" and first == atom.arguments[0]
+            if rest or not (is_dividend or atom.function in ("min", "max")):
+                return False
+            if not _is_monotonic(first):
+                return False
+    return True
 
 
 def unproved_bounds(op: "PrimOp") -> Iterator[Bounds]:

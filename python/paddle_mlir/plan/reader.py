@@ -24,6 +24,7 @@ from paddle_mlir.ir.program import Program, attributes, body, is_used, operation
 from paddle_mlir.ir.verifier import assumptions
 from paddle_mlir.plan.bounds import unproved_bounds
 from paddle_mlir.plan.moves import add_moves
+from paddle_mlir.plan.origins import origin
 from paddle_mlir.plan.plan import Output, Plan
 from paddle_mlir.plan.steps import (
     Block,
@@ -168,15 +169,16 @@ class _Reader:
         self._require(block, *self.needs(name := callee(op)))
         operands = tuple(self.values[each].storage for each in variadic.operands(op))
         result = self.values.define(op.result, "result")
-        block.steps.append(Launch(name, operands, result, self.kernels[name].overwritable))
+        kernel = self.kernels[name]
+        block.steps.append(Launch(name, operands, result, kernel.overwritable, origin(op, kernel)))
 
     def _call(self, op: ir.Operation, block: Block) -> None:
         function = host_function_named(from_attribute(op.attributes["callee"]))
         operands, sizes = self._values(variadic.operands(op)), self._define_sizes(op)
         results = self._values(variadic.results(op), defines=True)
         _require_shown(sizes, results)
-        options = dynamic.call_options(op)
-        block.steps.append(Call(function, operands, options, results, sizes, describe(op.location)))
+        options, where = dynamic.call_options(op), describe(op.location)
+        block.steps.append(Call(function, operands, options, results, sizes, where, origin(op)))
 
     def _branch(self, op: ir.Operation, block: Block) -> None:
         with blaming(op):

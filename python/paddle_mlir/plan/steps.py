@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, TypeAlias
 
-from paddle_mlir.core.dims import Symbol
+from paddle_mlir.core.dims import Dim, Symbol
 from paddle_mlir.core.sizes import Sizes
 from paddle_mlir.core.tensor_type import TensorType
 
@@ -28,6 +28,16 @@ class Value:
 class Check(Protocol):
     def check(self, sizes: Sizes) -> None: ...
 
+    def margins(self) -> Sequence[Dim] | None:
+        """Sizes, if there are such, that prove it when none of them is negative."""
+
+
+@dataclass(frozen=True)
+class Origin:
+    ops: tuple[str, ...] = ()
+    layers: tuple[str, ...] = ()
+    operations: Dim = 0
+
 
 @dataclass
 class Block:
@@ -43,6 +53,7 @@ class Launch:
     result: Value
     overwritable: int | None
     """The operand that may have the same memory as the result."""
+    origin: Origin
 
 
 @dataclass(frozen=True)
@@ -87,6 +98,7 @@ class Call:
     results: tuple[Value, ...]
     sizes: tuple[Symbol, ...]
     where: str
+    origin: Origin = field(default_factory=Origin)
 
 
 def pass_on(*values: object) -> tuple[object, ...]:

@@ -41,7 +41,7 @@ _CLASSES: dict[str, type] = {
     for kind in (
         *(Compiled, Code, CompiledKernel, FaultSite, InstructionSet, Plan, Output),
         *(steps.Block, steps.Branch, steps.Call, steps.Copy, steps.Launch, steps.Loop),
-        *(steps.ReadSizes, steps.Segment, steps.Storage, steps.Value),
+        *(steps.Origin, steps.ReadSizes, steps.Segment, steps.Storage, steps.Value),
         *(Bounds, Condition, Guard, TensorType, dims.Call, dims.Symbol),
     )
 }

@@ -1,9 +1,9 @@
 """A plan with its kernels compiled, and one run of it."""
 
 from collections import OrderedDict, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -19,10 +19,10 @@ from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.plan.plan import Plan, declared_shape
 from paddle_mlir.plan.steps import Block, Branch, Call, Loop, ReadSizes, Segment, Value
 from paddle_mlir.runtime.memory import address, allocate, empty
-from paddle_mlir.runtime.tables import Table, TableWriter
+from paddle_mlir.runtime.tables import Linkage, Table, Template
 from paddle_mlir.runtime.team import team
 
-# For how many sets of sizes a segment keeps its table. Making one takes a few milliseconds.
+# For how many sets of sizes a segment keeps its table. Making one takes under a millisecond.
 CACHED_TABLES = 16
 # The same in a loop, whose sizes may differ in each turn.
 CACHED_TURNS = 1024
@@ -44,7 +44,7 @@ class _Workspace:
 
     arena: Array = field(default_factory=lambda: allocate(0))
     fault: Array = field(default_factory=lambda: np.zeros(FAULT_WORDS, np.int64))
-    tables: dict[Segment, OrderedDict[tuple[int, ...], Table]] = field(
+    tables: dict[Template, OrderedDict[tuple[int, ...], Table]] = field(
         default_factory=lambda: defaultdict(OrderedDict)
     )
 
@@ -53,31 +53,36 @@ class Executable:
     def __init__(self, compiled: Compiled, threads: int) -> None:
         plan, code = compiled.plan, compiled.code
         code.instruction_set.require_on_host()
-        self.plan, self.kernels, self.threads = plan, code.kernels, threads
+        self.plan, self.kernels = plan, code.kernels
         self.code = NativeCode(code.objects.values(), code.objects)
         self.driver = load_driver(code.driver)
         self.team = team(self.driver, threads)
-        self.addresses = {number: address(weight) for number, weight in plan.weights.items()}
+        weights = {number: address(weight) for number, weight in plan.weights.items()}
+        functions = self.code.addresses | self.driver.code.addresses
+        linkage = Linkage(code.kernels, functions, weights, threads)
+        self.template = cache(lambda segment, is_timed: Template(segment, linkage, is_timed))
         self.slots = [plan.weights.get(number) for number in range(plan.slots)]
         self.bind = lru_cache(CACHED_TABLES)(plan.bind)
         self.sizes = lru_cache(CACHED_TABLES)(lambda symbols: Sizes(dict(symbols)))
         self._idle: list[_Workspace] = []
 
-    def run(self, inputs: Sequence[Array]) -> list[Array]:
+    def run(self, inputs: Sequence[Array], start: Callable[..., "Run"]) -> list[Array]:
         """The inputs are in the plan's order, row-major, and of the right dtypes."""
         try:
             workspace = self._idle.pop()
         except IndexError:
             workspace = _Workspace()
         try:
-            run = _Run(self, workspace, inputs)
+            run = start(self, workspace, inputs)
             run.block(self.plan.main)
             return run.outputs()
         finally:
             self._idle.append(workspace)
 
 
-class _Run:
+class Run:
+    is_timed = False
+
     def __init__(self, model: Executable, workspace: _Workspace, inputs: Sequence[Array]) -> None:
         self.model, self.workspace, self.inputs = model, workspace, inputs
         self.symbols = dict(model.bind(tuple(array.shape for array in inputs)))
@@ -89,7 +94,7 @@ class _Run:
                 case Segment():
                     self._segment(step)
                 case Call():
-                    self._call(step)
+                    self.call(step)
                 case ReadSizes(source, sizes, complaint):
                     values = self.slots[source.number].ravel().tolist()
                     if min(values, default=0) < 0:
@@ -126,7 +131,7 @@ class _Run:
             return stored
         return stored.reshape(shape)
 
-    def _call(self, call: Call) -> None:
+    def call(self, call: Call) -> None:
         operands = list(map(self._read, call.operands))
         if getattr(call.function, "is_foreign", False):
             results = call.function(*operands, **call.options)  # What it raises stays as it is.
@@ -170,44 +175,38 @@ class _Run:
 
     def _segment(self, segment: Segment) -> None:
         table, slots, fault = self._table(segment), self.slots, self.workspace.fault
-        for number, shape, dtype in table.results:
+        for number, (shape, dtype) in table.results.items():
             slots[number] = empty(shape, dtype)
-        for number, positions in table.patches:
+        for number, positions in table.template.patches.items():
             # A value that only failing blocks write has no array, and no run comes to read it.
             pointer = 0 if slots[number] is None else address(slots[number])
             for position in positions:
                 table.words[position] = pointer
         row, fault[0] = table.start, 0
         while row not in table.exits:
-            row = self.model.team.run(row)
+            row = self.lead(table, row)
             if fault[0]:
                 _, arguments, site, index, size = fault.tolist()
-                raise table.kernels[arguments].fault_sites[site].error(index, size)
+                raise table.kernel(arguments).fault_sites[site].error(index, size)
         if failure := table.exits[row]:
             shapes = zip(self.model.plan.inputs, self.inputs, strict=True)
             given = ", ".join(f"{name!r} of shape {list(x.shape)}" for name, x in shapes)
             raise Error(f"the model cannot take {given}: {failure}")
 
+    def lead(self, table: Table, row: int) -> int:
+        return self.model.team.run(row)
+
     def _table(self, segment: Segment) -> Table:
-        model, workspace = self.model, self.workspace
+        template, workspace = self.model.template(segment, self.is_timed), self.workspace
         key = tuple([self.symbols[size.name] for size in segment.sizes])
-        if (table := workspace.tables[segment].pop(key, None)) is None:
-            sizes, fault = Sizes(dict(self.symbols)), address(workspace.fault)
-            writer = TableWriter(
-                segment,
-                sizes,
-                model.kernels,
-                model.code.addresses,
-                model.driver,
-                model.threads,
-                fault,
-            )
-            if (needed := writer.write()) > workspace.arena.size:
+        if (table := workspace.tables[template].pop(key, None)) is None:
+            table = template.fill(self.symbols, address(workspace.fault))
+            if table.arena_bytes > workspace.arena.size:
                 workspace.tables.clear()  # They point into the old arena.
                 workspace.arena = allocate(0)
-                workspace.arena = allocate(needed)
-            table = writer.link(address(workspace.arena), model.addresses)
-        tables = workspace.tables[segment]
+                workspace.arena = allocate(table.arena_bytes)
+            table.link(address(workspace.arena))
+        tables = workspace.tables[template]
         tables[key] = table
         if len(tables) > (CACHED_TURNS if segment.is_repeated else CACHED_TABLES):
             tables.popitem(last=False)

@@ -48,16 +48,16 @@ class Team:
             workers.append((thread, calls))
         weakref.finalize(self, _dismiss, workers)
 
-    def run(self, row: int) -> int:
+    def run(self, row: int, fuel: int = FUEL) -> int:
         """One native call, which gives the next row. If the workers are busy, the caller works."""
         shared, alone = self._addresses
         if not self._busy.acquire(blocking=False):
-            return self._lead(alone, 1, row, FUEL)
+            return self._lead(alone, 1, row, fuel)
         try:
             for calls in self._calls:
                 if calls.empty():
                     calls.put(True)
-            return self._lead(shared, self._size, row, FUEL)
+            return self._lead(shared, self._size, row, fuel)
         finally:
             self._busy.release()
 

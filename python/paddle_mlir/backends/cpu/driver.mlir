@@ -13,6 +13,7 @@
 //   0: 1 while a table runs; 1: the current launch and its threads; 2: parts done; 3 + t: t's pile.
 
 func.func private @sched_yield() -> i32
+func.func private @clock_gettime(i32, !llvm.ptr) -> i32
 
 func.func private @line(%team: !llvm.ptr, %number: i64) -> !llvm.ptr {
   %line = llvm.getelementptr %team[%number] : (!llvm.ptr, i64) -> !llvm.ptr, !llvm.array<16 x i64>
@@ -161,7 +162,11 @@ func.func private @launch(%team: !llvm.ptr, %size: i64, %launch: !llvm.ptr) {
   %threads = arith.minui %wanted, %size : i64
   %is_alone = arith.cmpi eq, %threads, %c1 : i64
   scf.if %is_alone {
-    func.call @run_part(%launch, %c0, %c1) : (!llvm.ptr, i64, i64) -> ()
+    %items = func.call @field(%launch, %c1) : (!llvm.ptr, i64) -> i64
+    %has_work = arith.cmpi sgt, %items, %c0 : i64
+    scf.if %has_work {
+      func.call @run_part(%launch, %c0, %c1) : (!llvm.ptr, i64, i64) -> ()
+    }
   } else {
     func.call @share(%team, %launch, %threads) : (!llvm.ptr, !llvm.ptr, i64) -> ()
   }
@@ -220,6 +225,15 @@ func.func @copy(%arguments: !llvm.ptr, %begin: i64, %end: i64) {
   %to = llvm.getelementptr %target[%begin] : (!llvm.ptr, i64) -> !llvm.ptr, i8
   %count = arith.subi %end, %begin : i64
   "llvm.intr.memmove"(%to, %from, %count) <{isVolatile = false}> : (!llvm.ptr, !llvm.ptr, i64) -> ()
+  return
+}
+
+// A kernel for profiles. Its arguments are a clock, and two words that get its time.
+func.func @stamp(%arguments: !llvm.ptr, %begin: i64, %end: i64) {
+  %word = llvm.load %arguments : !llvm.ptr -> i64
+  %clock = arith.trunci %word : i64 to i32
+  %time = llvm.getelementptr %arguments[1] : (!llvm.ptr) -> !llvm.ptr, i64
+  %status = call @clock_gettime(%clock, %time) : (i32, !llvm.ptr) -> i32
   return
 }
 

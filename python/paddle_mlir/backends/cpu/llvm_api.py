@@ -20,7 +20,7 @@ from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.target import Cpu
 
 _BACK_ENDS = {"x86_64": "X86", "aarch64": "AArch64"}
-_DEFAULT_LEVEL, _PIC, _SMALL_MODEL = 2, 2, 3
+_DEFAULT_LEVEL, _PIC, _SMALL_MODEL, _OBJECT_FILE = 2, 2, 3, 1
 
 _starting = threading.Lock()
 
@@ -96,8 +96,8 @@ def _host() -> InstructionSet:
     return InstructionSet(triple, cpu, tuple(sorted(filter(None, features.split(",")))))
 
 
-def emit(llvm_ir: str, target: InstructionSet, assembly: bool = False) -> bytes:
-    """Optimise a module, and return its object code, or else its assembly text."""
+def emit(llvm_ir: str, target: InstructionSet) -> bytes:
+    """Optimise a module, and return its object code."""
     with ExitStack() as stack:
 
         def own(handle: c_void_p, dispose: str) -> c_void_p:
@@ -123,7 +123,7 @@ def emit(llvm_ir: str, target: InstructionSet, assembly: bool = False) -> bytes:
         options = own(_call("CreatePassBuilderOptions"), "DisposePassBuilderOptions")
         _call("PassBuilderOptionsSetSLPVectorization", options, 1)
         _try("RunPasses", module, b"default<O2>", machine, options)
-        results = int(not assembly), byref(message), byref(output)
+        results = _OBJECT_FILE, byref(message), byref(output)
         check("TargetMachineEmitToMemoryBuffer", machine, module, *results)
         own(output, "DisposeMemoryBuffer")
         size = _call("GetBufferSize", output, returns=c_size_t)

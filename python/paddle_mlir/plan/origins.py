@@ -1,0 +1,30 @@
+"""What a profile says of a launch: where it comes from, and how much arithmetic it stands for."""
+
+from mlir import ir
+
+from paddle_mlir import prims
+from paddle_mlir.core import dims
+from paddle_mlir.core.dims import Dim
+from paddle_mlir.ir.bodies import Body
+from paddle_mlir.ir.locations import layers, source_ops
+from paddle_mlir.ir.prim_ops import PrimOp
+from paddle_mlir.plan.steps import Origin
+
+
+def origin(call: ir.Operation, body: Body | None = None) -> Origin:
+    operations = sum(map(_operations, body.ops)) if body else 0
+    return Origin(tuple(source_ops(call.location)), tuple(layers(call.location)), operations)
+
+
+def _operations(op: PrimOp) -> Dim:
+    """A multiply-add counts as two, and any other function of numbers as one."""
+    match op.primitive:
+        case prims.Conv():
+            return 2 * op.type.size * dims.product(op.operand_types[1].shape[:-1])
+        case prims.Contract():
+            return 2 * op.type.size * op.operand_types[1].shape[-2]
+        case prims.ReduceWindow(window=window):
+            return op.type.size * dims.product(window)
+        case prims.Reduce() | prims.Scan() | prims.Elementwise():
+            return op.operand_types[0].size
+    return 0

@@ -1,0 +1,107 @@
+"""Code for a named CPU: it keeps to that CPU's instructions, and its tiles stay in registers."""
+
+import re
+import subprocess
+from dataclasses import replace
+
+import paddle.nn.functional as F
+import pytest
+
+import paddle_mlir
+from oracle import export, f32, weight
+from paddle_mlir.backends.cpu import llvm_api
+from paddle_mlir.backends.cpu.jit import to_llvm_ir
+from paddle_mlir.backends.cpu.kernels import generate
+from paddle_mlir.backends.cpu.llvm_api import InstructionSet, emit
+from paddle_mlir.plan.reader import read_plan
+from paddle_mlir.target.cpu import CPUS, host_cpu
+from samples import FIXTURES, assert_close, expected_of, inputs_of
+
+ANY = (1,)
+TOOLS = llvm_api.library_file().parents[1] / "bin"
+
+# A multiplication of whole vectors, and a vector that goes to or comes from the stack.
+PATTERNS = {
+    "avx512": (r"vfmadd\w+ps.*%zmm", r"64-byte (Folded )?(Spill|Reload)"),
+    "avx2": (r"vfmadd\w+ps.*%ymm", r"32-byte (Folded )?(Spill|Reload)"),
+    "neon": (r"fmla\s+v\d+\.4s", r"\bq\d+, .*(Spill|Reload)"),
+}
+
+
+@pytest.fixture(scope="module")
+def products(tmp_path_factory):
+    def layers(x):
+        x = F.relu(F.conv2d(x, weight(64, 64, 3, 3), padding=1, data_format="NHWC"))
+        return x @ weight(64, 192)
+
+    export(layers, [f32(ANY, ANY, ANY, 64)], folder := tmp_path_factory.mktemp("products"))
+    return folder
+
+
+def assembly(folder, name):
+    program, cpu = paddle_mlir.load(folder), CPUS[name]
+    paddle_mlir.run_pipeline(program, f"pd-cpu-pipeline{{cpu={name}}}")
+    target, texts = InstructionSet.of(cpu), []
+    for body in read_plan(program)[1].values():
+        text = to_llvm_ir(generate(body, cpu).module)
+        assert emit(text, target).startswith(b"\x7fELF")
+        # Only llc's text says which loads and stores are spills.
+        for tool, *flags in (("opt", "-S"), ("llc", "--relocation-model=pic")):
+            flags += ["-O2", f"--mtriple={target.triple}", f"--mcpu={target.cpu}"]
+            text = subprocess.check_output([TOOLS / tool, *flags], input=text, text=True)
+        texts.append(text)
+    return texts
+
+
+def inner_loops(text):
+    """The blocks that jump to their own start."""
+    blocks = re.findall(r"^(\.?LBB\w+):(.*?)(?=^\.?LBB|\Z)", text, re.MULTILINE | re.DOTALL)
+    ends = (re.match(rf".*{re.escape(label)}\b", body, re.DOTALL) for label, body in blocks)
+    return [each[0] for each in ends if each]
+
+
+def spills(folder, name):
+    multiply, spill = PATTERNS[name]
+    loops = [x for text in assembly(folder, name) for x in inner_loops(text)]
+    tiles = [loop for loop in loops if len(re.findall(multiply, loop)) >= 8]
+    assert len(tiles) >= 2
+    return [line for loop in tiles for line in loop.splitlines() if re.search(spill, line)]
+
+
+@pytest.mark.parametrize("name", PATTERNS)
+def test_products_do_not_spill(products, name):
+    assert spills(products, name) == []
+
+
+@pytest.mark.parametrize("name", PATTERNS)
+def test_tiles_of_twice_the_size_do(products, name, monkeypatch):
+    monkeypatch.setitem(CPUS, name, replace(CPUS[name], vector_bytes=2 * CPUS[name].vector_bytes))
+    assert spills(products, name)
+
+
+def test_code_for_sse2_has_no_avx(products):
+    text = "".join(assembly(products, "sse2"))
+    assert "mulps" in text
+    assert not re.search(r"^\tv|%[yz]mm", text, re.MULTILINE)
+
+
+@pytest.mark.parametrize("name", CPUS)
+@pytest.mark.parametrize("fixture", ["conv_bn_relu_pool", "transformer_layer"])
+def test_a_named_cpu_runs_or_is_refused(name, fixture):
+    cpu, host = CPUS[name], host_cpu()
+    if cpu.architecture == host.architecture and cpu.vector_bytes <= host.vector_bytes:
+        model = paddle_mlir.compile(FIXTURES / fixture, cpu=name)
+        assert_close(model.run(inputs_of(fixture)), expected_of(fixture))
+    else:
+        with pytest.raises(paddle_mlir.UnsupportedError, match="this CPU cannot run code for"):
+            paddle_mlir.compile(FIXTURES / fixture, cpu=name)
+
+
+def test_a_refusal_names_the_missing_instructions(monkeypatch):
+    avx2 = InstructionSet.of(CPUS["avx2"])
+    older = replace(avx2, features=tuple(x for x in avx2.features if x not in ("+avx2", "+fma")))
+    monkeypatch.setattr(llvm_api, "_host", lambda: older)
+    with pytest.raises(paddle_mlir.UnsupportedError, match=r"x86-64-v3: it lacks avx2, fma$"):
+        paddle_mlir.compile(FIXTURES / "matmul_add_tanh", cpu="avx2")
+    with pytest.raises(paddle_mlir.Error, match=r"must be one of host, avx512, .* not 'z80'"):
+        paddle_mlir.compile(FIXTURES / "matmul_add_tanh", cpu="z80")
