@@ -33,7 +33,9 @@ def test_a_definition_matches_its_signature(name):
 
 def test_the_docs_list_exactly_the_supported_ops():
     page = (ROOT / "docs" / "ops.md").read_text()
-    listed = re.findall(r"`(\w+)`", page[page.index("| inputs and outputs") : page.index("## Limits")])
+    listed = re.findall(
+        r"`(\w+)`", page[page.index("| inputs and outputs") : page.index("## Limits")]
+    )
     supported = {
         name.partition(".")[2].rstrip("_") for name in ops.signatures() if ops.is_supported(name)
     }

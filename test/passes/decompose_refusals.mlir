@@ -35,7 +35,7 @@ func.func @f(%x: tensor<2xi32>, %axis: tensor<1xi64>) -> tensor<2xi32> {
 
 func.func @f() {
   %w = "pir.parameter"() {parameter_name = "w"} : () -> tensor<2xf32>
-  // expected-error @below {{pd_op.relu_: updating a parameter in place is not supported}}
-  %y = "pd_op.relu_"(%w) : (tensor<2xf32>) -> tensor<2xf32>
+  // expected-error @below {{and cannot be set to}}
+  %y = "pd_op.cast_"(%w) {dtype = #pd_op.dtype<"int32">} : (tensor<2xf32>) -> tensor<2xi32>
   return
 }

@@ -19,6 +19,7 @@ from paddle_mlir.ops import (  # noqa: F401 (importing a family defines its ops)
     matmul,
     normalization,
     onednn,
+    optimizers,
     padding,
     pooling,
     random,

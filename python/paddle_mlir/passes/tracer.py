@@ -21,7 +21,6 @@ from paddle_mlir.ir.program import (
     is_used,
     operations,
     producer,
-    walk,
     with_nested,
 )
 from paddle_mlir.ops.arguments import Traced, as_ints
@@ -47,6 +46,7 @@ class Tracer:
         """Trace an op of the function's own block. One that stays is given the traced operands."""
         with self.builder.before(op):
             if self._step(op):
+                self._store_overwritten(op)
                 return True
             for each in with_nested([op]):
                 with blaming(each), each.location:
@@ -118,6 +118,15 @@ class Tracer:
             prims.unify(old.shape, new.shape, message)
         self.parameters[name] = new
 
+    def _store_overwritten(self, op: ir.Operation) -> None:
+        """A weight that an op changes in place keeps its new value for the next run."""
+        for variable in dict.fromkeys(map(self.variable, _overwritten(op))):
+            if (name := parameter_name(producer(variable))) is not None:
+                with blaming(op):
+                    self._store(name, variable)
+                value = self.builder.value(self.parameters[name])
+                variadic.create("pir.set_parameter", [value], [], {"parameter_name": name})
+
     def _assign(self, op: ir.Operation, paddle: PaddleOp | None, results: list[Traced]) -> None:
         declared = variadic.results(op)
         for position, result in enumerate(declared[len(results) :], len(results)):
@@ -129,8 +138,6 @@ class Tracer:
         for result, value in zip(declared, results, strict=False):
             variable = self.variable(result)
             if result in overwritten:
-                if parameter_name(producer(variable)) is not None:
-                    raise UnsupportedError("updating a parameter in place is not supported")
                 self.first.setdefault(overwritten[result], self.read(variable))
                 if paddle and paddle.name == "pd_op.assign_out_":
                     self.first.pop(overwritten[result])
@@ -161,7 +168,7 @@ class Tracer:
         condition, *start = map(self.read, loop.passed_on(list(op.operands)))
         _, *following = loop.passed_on(list(operations(block)[-1].operands))
         arguments, mutated = list(block.arguments), self._mutated(op)
-        written = set(map(self.variable, _overwritten(block)))
+        written = set(map(self.variable, _overwritten(op)))
         # A value that no turn changes stays as it is, which may be known. One that nothing reads
         # may be a placeholder of any type.
         live = [
@@ -191,11 +198,8 @@ class Tracer:
         blocks = [inner for block in control_flow.bodies(op) for inner in all_blocks(block)]
         own = {x for block in blocks for x in block.arguments}
         own |= {x for block in blocks for each in operations(block) for x in each.results}
-        written = (x for block in control_flow.bodies(op) for x in _overwritten(block))
-        outer = dict.fromkeys(x for x in map(self.variable, written) if x not in own)
-        return [
-            x for x in outer if not parameter_name(producer(x)) and isinstance(self.read(x), Tensor)
-        ]
+        outer = dict.fromkeys(x for x in map(self.variable, _overwritten(op)) if x not in own)
+        return [x for x in outer if isinstance(self.read(x), Tensor)]
 
     def _update(self, variables: list[ir.Value], values: Sequence[Traced]) -> None:
         self.values.update(zip(variables, values, strict=True))
@@ -224,8 +228,8 @@ class Tracer:
         return prims.bind(prim.primitive, *(as_tensor(self.read(each)) for each in prim.operands))
 
 
-def _overwritten(block: ir.Block) -> list[ir.Value]:
-    paddle_ops = filter(None, map(PaddleOp.of, walk(block)))
+def _overwritten(op: ir.Operation) -> list[ir.Value]:
+    paddle_ops = filter(None, map(PaddleOp.of, with_nested([op])))
     return [uncast(x) for op in paddle_ops for x in op.overwritten.values()]
 
 
