@@ -10,7 +10,7 @@ from mlir.dialects import arith, vector
 from paddle_mlir import prims
 from paddle_mlir.codegen import arithmetic, halves
 from paddle_mlir.codegen.approximations import FLOAT32_FUNCTIONS
-from paddle_mlir.codegen.clusters import Cluster
+from paddle_mlir.codegen.clusters import POINTWISE, Cluster
 from paddle_mlir.codegen.emitter import Emitter, i64
 from paddle_mlir.codegen.lanes import SCALAR, Buffer, Lanes, busy, from_lanes, lane_numbers
 from paddle_mlir.core import dims
@@ -33,6 +33,18 @@ class Kernel:
     """The address of so many copies of a number, to read in place of padding."""
     overwritable: Buffer | None
     """The operand that may turn out to be the output itself."""
+
+    def prefetch_finish(self, position: Index, lanes: Lanes) -> None:
+        """Ask early for what `finish` will touch in the result and in the operands of its type."""
+        place, anchor = self.cluster.root_position(position), self.cluster.anchor
+        offset = dims.ravel(place, self.output.type.shape) - lanes.lane
+        if anchor is None or dims.depends_on(offset, lanes.lane):
+            return
+        ops = (op for op in self.cluster.ops if isinstance(op.primitive, POINTWISE))
+        read = (self.buffers.get(operand) for op in ops for operand in op.operands)
+        for buffer in dict.fromkeys([self.output, *filter(None, read)]):
+            if buffer.type.shape == self.output.type.shape:
+                buffer.prefetch(offset, level=1)
 
     def finish(self, position: Index, lanes: Lanes, value: ir.Value) -> None:
         """Take elements of the anchor through the ops after it, and store the result."""

@@ -1,12 +1,13 @@
 """The schedule for matrix products and for convolutions that mix channels."""
 
+import itertools
 from collections.abc import Callable
 from functools import cached_property, partial
 
 from mlir import ir
 from mlir.dialects import arith
 
-from paddle_mlir.backends.cpu.register_tiles import accumulate, next_panel
+from paddle_mlir.backends.cpu.register_tiles import accumulate, next_panel, paced
 from paddle_mlir.backends.cpu.schedule import Schedule, span
 from paddle_mlir.codegen import arithmetic
 from paddle_mlir.codegen.elements import Kernel, Reader
@@ -17,6 +18,7 @@ from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
 from paddle_mlir.prims import Reindex
 from paddle_mlir.target import Tile, gemm_tile
+from paddle_mlir.target.tiles import LINE_BYTES
 
 # A tile with a pointer per row must leave general registers for the loops.
 MAX_POINTERS = 8
@@ -108,7 +110,9 @@ class ProductSchedule(Schedule):
         tiles = count // height
 
         def sweep(vectors: list[Lanes]) -> None:
-            prefetch = self._prefetch(kernel, batch, vectors[0])
+            prefetch = self._next_weights(kernel, batch, vectors[0]) or self._next_rows(
+                kernel, item
+            )
 
             def multiply(first: Dim, number: int, earlier: Dim) -> None:
                 inner = self.product.rows[self.outer_rank :]
@@ -127,7 +131,21 @@ class ProductSchedule(Schedule):
 
         for_panel(code, panel, self.product.columns, self.tile.vectors, self.tile.lanes, sweep)
 
-    def _prefetch(self, kernel: Kernel, batch: Index, lanes: Lanes) -> Callable[[Dim], None] | None:
+    def _next_rows(self, kernel: Kernel, item: Index) -> Callable[[Dim], None] | None:
+        """Fetch the next chunk of the left operand, a share with each panel."""
+        product, left = self.product, kernel.buffers.get(self.anchor.operands[0])
+        *_, chunk, panel = item
+        panels, depth = self.grid[-1], product.depth
+        is_flat = product.is_pointwise and self.outer_rank == 0 and dims.product(product.batch) == 1
+        if left is None or self.is_streamed or not is_flat or not isinstance(panels, int):
+            return None
+        pace = -(-self.tile.rows // max(panels, 1))
+        steps = self.chunk // self.tile.rows * depth
+        return paced(left, (chunk + 1) * self.chunk * depth + panel * steps * pace, pace, level=1)
+
+    def _next_weights(
+        self, kernel: Kernel, batch: Index, lanes: Lanes
+    ) -> Callable[[Dim], None] | None:
         product = self.product
         if not self.is_streamed:
             return None
@@ -166,7 +184,13 @@ class ProductSchedule(Schedule):
             )
 
         zero = arithmetic.splat(arithmetic.constant(0, dtype), self.tile.lanes)
-        places = [(row, lanes) for row in rows for lanes in vectors]
+        places = list(itertools.product(rows, vectors))
+        if self.grid[-1] != 1:
+            # The processor foresees only rows that are written from end to end.
+            for row, lanes in itertools.product(
+                rows, vectors[:: LINE_BYTES // self.cpu.vector_bytes]
+            ):
+                kernel.prefetch_finish(product.out(batch, row, lanes.position), lanes)
         sums = kernel.code.nest(product.taps, one_tap, [zero] * len(places))
         for (row, lanes), total in zip(places, sums, strict=True):
             kernel.finish(product.out(batch, row, lanes.position), lanes, total)

@@ -96,6 +96,19 @@ class RowSchedule(_ReductionSchedule):
     def grid(self) -> Shape:
         return self.narrow
 
+    @cached_property
+    def kept(self) -> ir.Value | None:
+        """What the last reduction sums and the root needs too, as softmax does its exponentials.
+
+        It waits in the result, and is not computed twice.
+        """
+        *_, last = (op for op in self.cluster.ops if isinstance(op.primitive, prims.Reduce))
+        op = self.cluster.members.get(last.operands[0])
+        if op is None or not isinstance(op.primitive, POINTWISE):
+            return None
+        is_shared = len(list(op.result.uses)) > 1 and op.type == self.cluster.root.type
+        return op.result if is_shared and self.wide != self.narrow else None
+
     def emit(self, kernel: Kernel, item: Index) -> None:
         code, axis, row = kernel.code, self.vector_axis, Reader(kernel, SCALAR)
 
@@ -117,6 +130,8 @@ class RowSchedule(_ReductionSchedule):
 
             def accumulate(reader: Reader, position: Index, turn: int, sums: Carried) -> Carried:
                 value = arithmetic.splat(reader.read(op.operands[0], position), self.width)
+                if self.kept is not None and op.operands[0] == self.kept:
+                    kernel.output.store(position, reader.lanes, value)
                 if reader.lanes.count != self.width:
                     value = arith.select(busy(code, reader.lanes), value, start)
                 total = arithmetic.apply(combiner, dtype, sums[turn], value)
@@ -127,6 +142,10 @@ class RowSchedule(_ReductionSchedule):
             return [arithmetic.combine_lanes(combiner, dtype, total)]
 
         def write(reader: Reader, position: Index, _: int, nothing: Carried) -> Carried:
+            if self.kept is not None:
+                reader.given = reader.given | {
+                    self.kept: kernel.output.load(position, reader.lanes)
+                }
             reader.store(position)
             return nothing
 

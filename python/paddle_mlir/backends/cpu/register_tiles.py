@@ -9,7 +9,7 @@ from paddle_mlir import prims
 from paddle_mlir.codegen import arithmetic
 from paddle_mlir.codegen.elements import Kernel
 from paddle_mlir.codegen.emitter import Carried, Emitter
-from paddle_mlir.codegen.lanes import Lanes
+from paddle_mlir.codegen.lanes import Buffer, Lanes
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index
 from paddle_mlir.core.dtypes import DType
@@ -21,24 +21,25 @@ UNROLL = 4
 def next_panel(
     kernel: Kernel, weights: ir.Value, start: Index, lanes: Lanes, depth: Dim, shares: Dim
 ) -> Callable[[Dim], None] | None:
-    """Prefetch the packed panel after the one at `start`, while `shares` tiles read that one.
-
-    The result takes the number of steps that those tiles have made, so it keeps an even pace.
-    """
+    """Prefetch the packed panel after the one at `start`, while `shares` tiles read that one."""
     view = kernel.cluster.members.get(weights)
     if view is None or not isinstance(view.primitive, prims.Reindex):
         return None
     stored = kernel.buffers[view.operands[0]]
     first = dims.ravel(view.primitive.source_index(start), stored.type.shape) - lanes.lane
-    width, dtype = stored.type.shape[-1], stored.type.dtype
+    width = stored.type.shape[-1]
     if not isinstance(width, int) or dims.depends_on(first, lanes.lane):
         return None
-    pace = dims.ceil_divide(width, shares)
-    lines = range(0, UNROLL * (pace if isinstance(pace, int) else 1), LINE_BYTES // dtype.itemsize)
+    return paced(stored, first + depth * width, dims.ceil_divide(width, shares), level=2)
+
+
+def paced(buffer: Buffer, start: Dim, pace: Dim, level: int) -> Callable[[Dim], None]:
+    """Prefetch so many elements for each step of a product, given how many steps it has made."""
+    span = UNROLL * (pace if isinstance(pace, int) else 1)
 
     def prefetch(steps: Dim) -> None:
-        for line in lines:
-            stored.prefetch(first + depth * width + steps * pace + line, level=2)
+        for line in range(0, span, LINE_BYTES // buffer.type.dtype.itemsize):
+            buffer.prefetch(start + steps * pace + line, level)
 
     return prefetch
 

@@ -114,6 +114,8 @@ class WinogradSchedule(Schedule):
 
             def vector(lanes: Lanes) -> None:
                 given = [each.load((lanes.position,), lanes) for each in pixels]
+                for each in pixels[-across.outputs :]:  # The next tile is first to read these.
+                    each.prefetch(across.outputs * across.stride * shape[3] + lanes.start, level=1)
                 for column, value in enumerate(_to_points(across.transforms.inputs, given)):
                     cells.store((row, column, number * depth + lanes.position), lanes, value)
 
