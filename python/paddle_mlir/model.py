@@ -107,6 +107,12 @@ class Model:
         self._inputs = dict(list(plan.inputs.items())[: len(plan.inputs) - len(plan.variables)])
         self._output_count = len(plan.outputs) - len(plan.updates)
         self._updating = threading.Lock()
+        self._sparse = None
+        if plan.sparse_inputs or any(each.sparse for each in plan.outputs):
+            from paddle_mlir.runtime.sparse_arrays import SparseInterface
+
+            self._sparse = SparseInterface(plan, self._inputs, self._output_count)
+            self._inputs = self._sparse.inputs
 
     @property
     def inputs(self) -> dict[str, tuple[tuple[int, ...], DType]]:
@@ -118,7 +124,8 @@ class Model:
 
     @property
     def output_names(self) -> list[str]:
-        return [each.name for each in self._executable.plan.outputs[: self._output_count]]
+        plain = self._executable.plan.outputs[: self._output_count]
+        return [each.name for each in (self._sparse.outputs.values() if self._sparse else plain)]
 
     def parameters(self) -> dict[str, Array]:
         """The current weights by name, in Paddle's own layout. The arrays are read-only."""
@@ -126,7 +133,8 @@ class Model:
 
     def run(self, inputs: Mapping[str, ArrayLike]) -> list[Array]:
         """The outputs, in fetch order, for the inputs by name. The caller owns the arrays."""
-        return self._run(inputs, Run)
+        outputs = self._run(inputs, Run)
+        return self._sparse.join(outputs) if self._sparse else outputs
 
     def profile(self, inputs: Mapping[str, ArrayLike]) -> list[Event]:
         """Run once, and return each launch of a kernel and each host call, with its time."""
@@ -141,10 +149,11 @@ class Model:
             faults = [f"there is no input {name!r}" for name in inputs if name not in self._inputs]
             faults += [f"input {name!r} is missing" for name in self._inputs if name not in inputs]
             raise Error(f"{', '.join(faults)}; {self._expected()}")
-        arrays, plan = (
-            [self._array(name, inputs[name]) for name in self._inputs],
-            self._executable.plan,
-        )
+        if self._sparse:
+            arrays = self._sparse.split(inputs, self._array)
+        else:
+            arrays = [self._array(name, inputs[name]) for name in self._inputs]
+        plan = self._executable.plan
         if not plan.updates:
             return self._executable.run(arrays, start)
         # Runs take turns, and one that fails changes no weight.

@@ -31,6 +31,8 @@ def run(args: argparse.Namespace) -> None:
     ready = time.perf_counter()
     outputs = list(zip(model.output_names, model.run(inputs), strict=True))
     ran = time.perf_counter() - ready
+    # An .npz file holds dense arrays only.
+    outputs = [(name, x.toarray() if hasattr(x, "toarray") else x) for name, x in outputs]
     if args.output:
         write_npz(args.output, outputs)
     elif not (args.profile or args.trace or args.benchmark):

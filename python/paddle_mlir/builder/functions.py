@@ -16,9 +16,9 @@ from paddle_mlir.core.places import Place
 from paddle_mlir.ir import variadic
 from paddle_mlir.ir.attributes import plain
 from paddle_mlir.ir.paddle_ops import create_paddle_op
-from paddle_mlir.ir.paddle_types import Type, VectorType
+from paddle_mlir.ir.paddle_types import SelectedRowsType, Type, VectorType
 from paddle_mlir.ir.program import Program, body
-from paddle_mlir.ops.signatures import Signature, Slot
+from paddle_mlir.ops.signatures import Signature, Slot, signatures
 
 _ANNOTATIONS = {
     "bool": "bool",
@@ -55,6 +55,14 @@ _MORE_DEFAULTS: dict[str, dict[str, Any]] = {
         "adaptive": False,
         "padding_algorithm": "EXPLICIT",
     },
+}
+
+# As in Paddle's API, these become another op when they are given SelectedRows.
+_FOR_SELECTED_ROWS = {
+    "pd_op.adam_": "pd_op.adam_dense_param_sparse_grad_",
+    "pd_op.scale": "pd_op.scale_sr",
+    "pd_op.scale_": "pd_op.scale_sr_",
+    "pd_op.sgd_": "pd_op.sgd_dense_param_sparse_grad_",
 }
 
 # What the annotations are written in.
@@ -172,6 +180,10 @@ def op_function(signature: Signature) -> Callable[..., Any]:
     return function
 
 
+def _is_selected_rows(value: ir.Value) -> bool:
+    return isinstance(Type.from_mlir(value.type), SelectedRowsType)
+
+
 def _create(signature: Signature, arguments: Mapping[str, Any]) -> Any:
     attributes, operands = {}, []
     for name, kind in signature.attributes.items():
@@ -181,6 +193,8 @@ def _create(signature: Signature, arguments: Mapping[str, Any]) -> Any:
     for slot in signature.operands:
         with located(f"operand '{slot.name}'"):
             operands.append(operand_value(arguments[python_name(slot.name)], slot))
+    if signature.name in _FOR_SELECTED_ROWS and any(map(_is_selected_rows, operands)):
+        signature = signatures()[_FOR_SELECTED_ROWS[signature.name]]
     types = arguments["result_types"]
     if types is None:
         types = infer_types(signature, operands, {k: plain(x) for k, x in attributes.items()})

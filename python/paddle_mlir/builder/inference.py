@@ -1,6 +1,5 @@
 """Infer an op's result types: from its definition, or else by the rule in its signature."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,12 +7,15 @@ from typing import Any
 from mlir import ir
 
 from paddle_mlir import ops, prims
+from paddle_mlir.core.dtypes import INT64
 from paddle_mlir.core.errors import Error, UnsupportedError
+from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.ir import types, variadic
 from paddle_mlir.ir.paddle_ops import PaddleOp
 from paddle_mlir.ir.paddle_types import (
     DenseTensorType,
     NullType,
+    SelectedRowsType,
     ShapedType,
     SparseCooTensorType,
     SparseCsrTensorType,
@@ -24,15 +26,22 @@ from paddle_mlir.ir.program import producer
 from paddle_mlir.ops.arguments import Traced
 from paddle_mlir.ops.extensions import Extension
 from paddle_mlir.ops.signatures import Signature, Slot
+from paddle_mlir.ops.sparse_tensors import Coo, Csr, SelectedRows, Sparse
 from paddle_mlir.prims.tracing import FOLD_LIMIT, Trace, tracing
 
 # How many ops back a shape or an axis is followed to its constants.
 _DEPTH = 16
 
-_STORAGE: dict[str, type[ShapedType]] = {
+FORMATS: dict[str, type[ShapedType]] = {
     "dense": DenseTensorType,
     "coo": SparseCooTensorType,
     "csr": SparseCsrTensorType,
+}
+
+_SPARSE: dict[type[ShapedType], type[Sparse]] = {
+    SparseCooTensorType: Coo,
+    SparseCsrTensorType: Csr,
+    SelectedRowsType: SelectedRows,
 }
 
 
@@ -43,10 +52,8 @@ def infer_types(
     named = {slot.name: Type.from_mlir(value.type) for slot, value in pairs}
     cause = "it has no shape rule"
     leading: list[Type] | None = None
-    is_dense = all(
-        isinstance(x, DenseTensorType) for each in named.values() for x in each.tensors()
-    )
-    if (definition := ops.definition(signature.name)) and is_dense:
+    kinds = {type(x) for each in named.values() for x in each.tensors()}
+    if (definition := ops.definition(signature.name)) and kinds <= {DenseTensorType, *_SPARSE}:
         try:
             with tracing(tracer := _Tracer()):
                 traced = definition(tracer.operands(signature, operands), attributes)
@@ -77,7 +84,7 @@ class _Tracer(Trace):
 
     def operands(self, signature: Signature, values: Sequence[ir.Value]) -> list[Traced]:
         pairs = zip(signature.operands, values, strict=True)
-        return [self.read(x, _DEPTH if _may_be_sizes(slot) else 0) for slot, x in pairs]
+        return [self.read(x, _DEPTH * (_may_be_sizes(slot) or _is_sparse(x))) for slot, x in pairs]
 
     def read(self, value: ir.Value, depth: int) -> Traced:
         if depth and value not in self.values and (op := producer(value)) is not None:
@@ -91,23 +98,38 @@ class _Tracer(Trace):
         definition = ops.definition(paddle.name) if paddle and paddle.has_signature else None
         if definition is None and op.name != "pir.combine":
             return
-        operands = [self.read(x, (depth - 1) * _is_small(x)) for x in variadic.operands(op)]
+        operands = [
+            self.read(x, (depth - 1) * (_is_small(x) or _is_sparse(x)))
+            for x in variadic.operands(op)
+        ]
         if paddle and definition:
             results = definition(operands, paddle.attributes)
             self.values.update(zip(paddle.results, results, strict=False))
         else:
-            self.values[op.result] = [x for x in operands if isinstance(x, prims.Tensor)]
+            self.values[op.result] = [x for x in operands if isinstance(x, prims.Tensor | Sparse)]
 
     def unknown(self, type: Type) -> Any:
         if isinstance(type, VectorType):
             return list(map(self.unknown, type.types))
         if isinstance(type, NullType):
             return None
+        if isinstance(type, ShapedType) and (kind := _SPARSE.get(type.__class__)):
+            whole, count = self.unknown(DenseTensorType(type.dtype, type.dims)), self.new_size()
+            depth = 1 if kind is SelectedRows else whole.rank
+            values = prims.Tensor(TensorType((count, *whole.shape[depth:]), whole.dtype))
+            return kind(
+                whole.shape, (prims.Tensor(TensorType((count,), INT64)),) * depth, values, False
+            )
         return prims.Tensor(types.tensor_type(type.to_mlir(), self.new_size))
 
 
 def _may_be_sizes(slot: Slot) -> bool:
     return slot.is_mutable_attribute or slot.name in ("out_size", "size_tensor", "scale_tensor")
+
+
+def _is_sparse(value: ir.Value) -> bool:
+    """Its type does not say how many of its axes are sparse, but the op that made it does."""
+    return type(Type.from_mlir(value.type)) in _SPARSE
 
 
 def _is_small(value: ir.Value) -> bool:
@@ -122,13 +144,12 @@ def _declared(traced: Traced) -> Type:
         raise UnsupportedError("it gives a tensor array")
     if isinstance(traced, list):
         return VectorType(list(map(_declared, traced)))
-    return DenseTensorType(traced.dtype, [n if isinstance(n, int) else -1 for n in traced.shape])
+    kind = next((k for k, each in _SPARSE.items() if isinstance(traced, each)), DenseTensorType)
+    return kind(traced.type.dtype, [n if isinstance(n, int) else -1 for n in traced.shape])
 
 
 def _by_rule(signature: Signature, named: dict[str, Type]) -> list[Type] | None:
     operands: list[Any] = list(named.values())
-    if conversion := re.fullmatch(r"pd_op\.\w+_to_(dense|coo|csr)_sp", signature.name):
-        return [_STORAGE[conversion[1]](*_dtype_and_dims(operands[0]))]
     match [named.get(each, each) for each in signature.items("type_rule")]:
         case "like", *like if len(like) == len(signature.results):
             return [each for each in like if isinstance(each, Type)]

@@ -10,12 +10,13 @@ from numpy.typing import DTypeLike
 
 from paddle_mlir.builder.arguments import attribute_value, checked
 from paddle_mlir.builder.functions import building, create_op
-from paddle_mlir.builder.inference import infer_extension_types
+from paddle_mlir.builder.inference import FORMATS, infer_extension_types
 from paddle_mlir.core import places
 from paddle_mlir.core.errors import Error, UnsupportedError
 from paddle_mlir.ir import control_flow
 from paddle_mlir.ir.paddle_attributes import DataType, Int32, IntArray
 from paddle_mlir.ir.paddle_types import DenseTensorType, SelectedRowsType, Type
+from paddle_mlir.ops.arguments import one_of
 from paddle_mlir.ops.extensions import extension, register_op
 
 __all__ = [
@@ -39,9 +40,11 @@ def _name(name: object) -> str:
     return name
 
 
-def data(name: str, shape: Sequence[int], dtype: DTypeLike = "float32") -> Value:
-    """An input. A size of -1 is dynamic."""
-    type = DenseTensorType(dtype, shape)
+def data(
+    name: str, shape: Sequence[int], dtype: DTypeLike = "float32", format: str = "dense"
+) -> Value:
+    """An input. A size of -1 is dynamic. The format is "dense", "coo" or "csr"."""
+    type = FORMATS[one_of("format", format, *FORMATS)](dtype, shape)
     named = {"name": _name(name), "shape": IntArray(type.dims), "dtype": DataType(dtype)}
     return create_op("pd_op.data", [], [type], named | {"place": places.UNDEFINED})[0]
 

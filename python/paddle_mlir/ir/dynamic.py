@@ -25,6 +25,12 @@ SIZES = "sizes"
 SQUEEZED = "squeezed"
 """On a fetch: the axes that the output loses in a run where their size is 1."""
 
+SPARSE = "sparse"
+"""On a feed or a fetch: the format of the sparse tensor whose shape it stands for.
+
+The next two hold that tensor's indices and values.
+"""
+
 
 def defining(sizes: Shape) -> dict[str, object]:
     return {SIZES: list(map(str, sizes))}

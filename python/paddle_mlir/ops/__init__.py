@@ -28,9 +28,11 @@ from paddle_mlir.ops import (  # noqa: F401 (importing a family defines its ops)
     regions,
     resizing,
     sampling,
+    selected_rows,
     selection,
     slicing,
     sorting,
+    sparse,
 )
 from paddle_mlir.ops.extensions import extension
 from paddle_mlir.ops.registry import FEEDS, FETCH, definition, is_supported

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeAlias
 
 from paddle_mlir import prims
@@ -9,11 +10,12 @@ from paddle_mlir.core.dims import Dim, Shape
 from paddle_mlir.core.dtypes import INT64, DType
 from paddle_mlir.core.errors import Error, UnsupportedError
 from paddle_mlir.core.guards import Condition
+from paddle_mlir.ops.sparse_tensors import Coo, Csr, SelectedRows, Sparse
 from paddle_mlir.prims import Store, Tensor, require
 from paddle_mlir.prims.tracing import FOLD_LIMIT
 
-Traced: TypeAlias = Tensor | list[Tensor] | Store | None
-"""A value of Paddle's: a tensor, a vector of tensors, a tensor array or stack, or nothing."""
+Traced: TypeAlias = Tensor | Sparse | list[Any] | Store | None
+"""A value of Paddle's: any kind of tensor, a vector of them, an array or stack, or nothing."""
 
 Ints: TypeAlias = tuple[int, ...]
 
@@ -23,14 +25,28 @@ Integers: TypeAlias = Sequence[Dim | Tensor]
 
 def _tensor(operand: Traced) -> Tensor:
     if not isinstance(operand, Tensor):
-        raise Error("it must be a tensor")
+        raise Error(
+            "it must be a dense tensor" if isinstance(operand, Sparse) else "it must be a tensor"
+        )
     return operand
 
 
 def _tensors(operand: Traced) -> list[Tensor]:
     if not isinstance(operand, list) or not operand:
         raise Error("it must be a vector of one or more tensors")
+    return list(map(_tensor, operand))
+
+
+def _sparse(kind: type[Sparse], operand: Traced) -> Sparse:
+    if not isinstance(operand, kind):
+        raise Error(f"it must be {kind.title}")
     return operand
+
+
+def _addends(operand: Traced) -> Sequence[Tensor | SelectedRows]:
+    if not isinstance(operand, list) or not operand:
+        return _tensors(operand)
+    return [each if isinstance(each, SelectedRows) else _tensor(each) for each in operand]
 
 
 def _array(operand: Traced) -> Store:
@@ -42,7 +58,7 @@ def _array(operand: Traced) -> Store:
 def numbers(operand: Traced) -> tuple[Any, ...]:
     """The elements of a tensor, or of a vector of them, that is known when compiling."""
     elements: list[Any] = []
-    for tensor in operand if isinstance(operand, list) else [_tensor(operand)]:
+    for tensor in map(_tensor, operand if isinstance(operand, list) else [operand]):
         if tensor.known is None:
             raise UnsupportedError("only constants and sizes are supported here, not computed data")
         elements += tensor.known.ravel().tolist()
@@ -56,7 +72,7 @@ def _whole(values: Sequence[Any]) -> Shape:
 
 def _integers(operand: Traced) -> Integers:
     elements: list[Dim | Tensor] = []
-    for tensor in operand if isinstance(operand, list) else [_tensor(operand)]:
+    for tensor in map(_tensor, operand if isinstance(operand, list) else [operand]):
         if tensor.known is not None:
             elements += _whole(numbers(tensor))
             continue
@@ -108,6 +124,8 @@ CONVERTERS: dict[object, Callable[[Traced], object]] = {
     Tensor: _tensor,
     Tensor | None: _optional(_tensor),
     list[Tensor]: _tensors,
+    list[Tensor | SelectedRows]: _addends,
+    **{kind: partial(_sparse, kind) for kind in (Sparse, Coo, Csr, SelectedRows)},
     Store: _array,
     # These become Python values. The last two must be constants.
     Integers: _integers,

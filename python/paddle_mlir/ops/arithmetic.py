@@ -9,6 +9,7 @@ from paddle_mlir.core.guards import Condition
 from paddle_mlir.ops.arguments import defined
 from paddle_mlir.ops.complex import magnitude
 from paddle_mlir.ops.registry import op, op_named
+from paddle_mlir.ops.sparse_tensors import SelectedRows, joined
 from paddle_mlir.prims import Tensor
 
 
@@ -23,8 +24,16 @@ def add(x: Tensor, y: Tensor) -> Tensor:
 
 
 @op
-def add_n(inputs: list[Tensor]) -> Tensor:
-    return sum(inputs[1:], inputs[0])
+def add_n(inputs: list[Tensor | SelectedRows]) -> Tensor | SelectedRows:
+    dense = [x for x in inputs if isinstance(x, Tensor)]
+    sparse = [x for x in inputs if isinstance(x, SelectedRows)]
+    if not dense:
+        return joined(sparse)
+    total = sum(dense[1:], dense[0])
+    for x in sparse:
+        prims.unify(total.shape, x.shape, f"cannot add {x.type} to {total.type}")
+        total = prims.scatter("add", total, x.rows, x.values, 0)
+    return total
 
 
 @op

@@ -7,6 +7,7 @@ import numpy as np
 
 from paddle_mlir import prims
 from paddle_mlir.core.dtypes import FLOAT32, DType, is_half
+from paddle_mlir.ops.sparse_tensors import Sparse
 from paddle_mlir.prims import Tensor
 from paddle_mlir.prims.elementwise import HalfArithmeticError
 
@@ -34,6 +35,8 @@ def _dtypes(value: object) -> Iterator[DType]:
     match value:
         case Tensor():
             yield value.dtype
+        case Sparse():
+            yield value.values.dtype
         case np.dtype():
             yield value
         case list() | tuple():
@@ -45,6 +48,8 @@ def _retyped(value: Any, old: set[DType], new: DType) -> Any:
     match value:
         case Tensor() if value.dtype in old:
             return prims.convert(value, new)
+        case Sparse():
+            return value.holding(_retyped(value.values, old, new))
         case np.dtype() if value in old:
             return new
         case list() | tuple():

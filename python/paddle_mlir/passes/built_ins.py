@@ -16,6 +16,7 @@ from paddle_mlir.ir.program import attributes, is_used, producer
 from paddle_mlir.ops import arrays
 from paddle_mlir.ops.arguments import Traced
 from paddle_mlir.ops.assertions import assert_true
+from paddle_mlir.ops.sparse_tensors import Sparse
 from paddle_mlir.prims import Store, Tensor
 from paddle_mlir.prims.dynamic import Value
 
@@ -28,6 +29,10 @@ def as_tensor(value: Traced) -> Tensor:
     return value
 
 
+def _member(value: Traced) -> Tensor | Sparse:
+    return value if isinstance(value, Sparse) else as_tensor(value)
+
+
 def _store(value: Traced) -> Store:
     if not isinstance(value, Store):
         raise Error("its operand must be a stack")
@@ -36,12 +41,13 @@ def _store(value: Traced) -> Store:
 
 def as_single(value: Traced) -> Value:
     if not isinstance(value, Tensor | Store):
-        raise UnsupportedError("only tensors, tensor arrays and stacks can pass through it")
+        raise UnsupportedError("only dense tensors, tensor arrays and stacks can pass through it")
     return value
 
 
 def _members(value: Traced) -> list[Value]:
-    return [] if value is None else [*value] if isinstance(value, list) else [value]
+    members = [] if value is None else value if isinstance(value, list) else [value]
+    return list(map(as_single, members))
 
 
 def _unpack(op: ir.Operation, vector: Traced) -> list[Traced]:
@@ -112,7 +118,7 @@ BUILT_IN: dict[str, Callable[..., list[Traced]]] = {
     CAST: lambda _, x: [x],
     CONDITION: lambda _, x: [x],
     "pir.null": lambda _: [None],
-    "pir.combine": lambda _, *members: [list(map(as_tensor, members))],
+    "pir.combine": lambda _, *members: [list(map(_member, members))],
     "pir.split": _unpack,
     "pir.slice": _unpack,
     "pir.stack_create": lambda _: [arrays.create_array()] * 3,

@@ -20,6 +20,7 @@ from paddle_mlir.ir.program import Program, body, operations, renew_signature, w
 from paddle_mlir.ir.support import check_supported
 from paddle_mlir.passes.base import FunctionPass
 from paddle_mlir.passes.dead_code import remove_dead_ops
+from paddle_mlir.passes.sparse_interface import sparse_type
 from paddle_mlir.passes.tracer import Tracer
 
 
@@ -38,6 +39,7 @@ class Decompose(FunctionPass):
         _hoist_parameters(block)
         original = variadic.real_operations(block)
         feeds = [op for op in map(PaddleOp.of, original) if op and op.name in ops.FEEDS]
+        feeds = [feed for feed in feeds if not sparse_type(feed.results[0])]
         with located(describe(function.location)):
             builder = PrimBuilder(block, _taken_sizes(block, feeds))
             for argument in block.arguments:

@@ -25,8 +25,10 @@ from paddle_mlir.ir.program import (
 )
 from paddle_mlir.ops.arguments import Traced, as_ints
 from paddle_mlir.ops.manipulation import squeeze_static
+from paddle_mlir.ops.sparse_tensors import Sparse
 from paddle_mlir.passes.built_ins import BUILT_IN, as_single, as_tensor
 from paddle_mlir.passes.fold_constants import folded_constant
+from paddle_mlir.passes.sparse_interface import sparse_type, split_input, split_output
 from paddle_mlir.prims import Tensor
 from paddle_mlir.prims.dynamic import Value
 
@@ -84,6 +86,10 @@ class Tracer:
             if len(results) != len(op.results):
                 raise Error(f"it has {len(op.results)} results; its shape rule gave {len(results)}")
             return results
+        if op.name in ops.FEEDS and sparse_type(op.results[0]):
+            return [split_input(op, self.builder)]
+        if op.name == ops.FETCH and isinstance(x := self.read(op.operands[0]), Sparse):
+            return [split_output(op, x, self.builder)]
         if (definition := ops.definition(op.name)) is None:
             return None
         if (backend := op.key.backend) not in ("CPU", "ONEDNN"):
@@ -199,7 +205,7 @@ class Tracer:
         own = {x for block in blocks for x in block.arguments}
         own |= {x for block in blocks for each in operations(block) for x in each.results}
         outer = dict.fromkeys(x for x in map(self.variable, _overwritten(op)) if x not in own)
-        return [x for x in outer if isinstance(self.read(x), Tensor)]
+        return [x for x in outer if isinstance(self.read(x), Tensor | Sparse)]
 
     def _update(self, variables: list[ir.Value], values: Sequence[Traced]) -> None:
         self.values.update(zip(variables, values, strict=True))

@@ -15,12 +15,16 @@ class Output:
     value: Value
     squeezed: tuple[int, ...] = ()
     """The axes that it loses if their size is 1."""
+    sparse: str | None = None
+    """The format of the sparse tensor whose shape it is. Its indices and values come next."""
 
 
 @dataclass
 class Plan:
     inputs: dict[str, TensorType] = field(default_factory=dict)
     """Their storage is numbered from 0, in this order."""
+    sparse_inputs: list[str] = field(default_factory=list)
+    """Each is empty, with a sparse tensor's shape and a 0. Its indices and values come next."""
     outputs: list[Output] = field(default_factory=list)
     variables: dict[str, Array] = field(default_factory=dict)
     """The weights that a run reads and also sets, as they start. They are the last inputs."""

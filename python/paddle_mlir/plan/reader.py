@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from functools import cache, partial
 
 from mlir import ir
@@ -77,6 +78,8 @@ class _Reader:
             if feed.name in ops.FEEDS and parameter_name(feed.operation) is None:
                 with blaming(feed.operation, feed.name):
                     self._input(feed.attributes["name"], feed.results[0])
+                if dynamic.SPARSE in feed.operation.attributes:
+                    self.plan.sparse_inputs.append(feed["name"])
         for op in everything:
             if (name := parameter_name(op)) in stores and is_used(op.result):
                 with blaming(op):
@@ -89,6 +92,8 @@ class _Reader:
             squeezed = () if axes is None else from_attribute(axes)
             with blaming(fetch.operation, fetch.name):
                 self._output(fetch.attributes["name"], fetch.operands[0], squeezed)
+            if (mark := attributes(fetch.operation).get(dynamic.SPARSE)) is not None:
+                self.plan.outputs[-1] = replace(self.plan.outputs[-1], sparse=from_attribute(mark))
         for op in everything:
             if op.name == "pir.shadow_output":
                 self._output(from_attribute(op.attributes["output_name"]), op.operands[0])

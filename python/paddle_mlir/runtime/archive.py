@@ -30,7 +30,7 @@ from paddle_mlir.runtime.executable import Compiled
 from paddle_mlir.runtime.memory import aligned, allocate
 
 MAGIC = b"PDMLIR\r\n"
-VERSION = 1
+VERSION = 2
 """It changes with the fields of the classes below, and with the rows that the driver runs."""
 
 # The magic, the version, the length of the nodes, and the SHA-256 of all that follows.

@@ -1,0 +1,127 @@
+"""The sparse gradient of an embedding table, and the ops that take it without making it dense."""
+
+from typing import Any
+
+from paddle_mlir import prims
+from paddle_mlir.core.dtypes import INT64, is_half
+from paddle_mlir.ops.arithmetic import as_scalar
+from paddle_mlir.ops.arithmetic import scale as scale_dense
+from paddle_mlir.ops.optimizers import State, adam_, sgd_
+from paddle_mlir.ops.registry import op
+from paddle_mlir.ops.sparse_tensors import SelectedRows, ranks, totals
+from paddle_mlir.prims import Tensor, require
+
+
+@op
+def embedding_sparse_grad(
+    x: Tensor, weight: Tensor, out_grad: Tensor, *, padding_idx: int
+) -> SelectedRows:
+    require(weight.rank == 2, f"the table must be a matrix, not {weight.type}")
+    require(x.dtype.kind == "i", f"indices must be integers, not {x.dtype}")
+    width, count = weight.shape[1], x.type.size
+    prims.unify((*x.shape, width), out_grad.shape, f"{out_grad.type} does not suit {x.type}")
+    rows = prims.reshape(prims.convert(x, INT64), (count,))
+    values = prims.reshape(out_grad, (count, width))
+    if padding_idx != -1:
+        # The padding row is not trained.
+        values = prims.select(prims.equal(prims.reshape(rows, (count, 1)), padding_idx), 0, values)
+    return SelectedRows(weight.shape, (rows,), values, False)
+
+
+@op
+def scale_sr(
+    x: SelectedRows, scale: Tensor, *, bias: float, bias_after_scale: bool
+) -> SelectedRows:
+    return x.holding(scale_dense(x.values, scale, bias=bias, bias_after_scale=bias_after_scale))
+
+
+@op
+def merge_selected_rows(x: SelectedRows) -> SelectedRows:
+    return x.checked().coalesced()
+
+
+@op
+def get_tensor_from_selected_rows(x: SelectedRows) -> Tensor:
+    return x.values
+
+
+def _require_suited(grad: SelectedRows, *tables: Tensor | None) -> None:
+    for table in filter(None, tables):
+        prims.unify(grad.shape, table.shape, f"the gradient {grad.type} does not suit {table.type}")
+
+
+def _summed(grad: SelectedRows) -> Tensor:
+    """Each entry with the total of its row, so that all of a row's updates are the same.
+
+    Merging them instead would give a size that depends on data.
+    """
+    if grad.is_coalesced:
+        return grad.values
+    numbers = ranks(grad.rows)
+    return prims.gather(totals(prims.widened(grad.values), numbers, grad.count), numbers, 0)
+
+
+def _taken(table: Tensor | None, grad: SelectedRows) -> Tensor | None:
+    return table and prims.gather(table, grad.rows, 0)
+
+
+def _put(table: Tensor | None, grad: SelectedRows, rows: Tensor | None) -> Tensor | None:
+    return table and rows and prims.scatter("replace", table, grad.rows, rows, 0)
+
+
+@op
+def sgd_dense_param_sparse_grad_(
+    param: Tensor,
+    learning_rate: Tensor,
+    grad: SelectedRows,
+    master_param: Tensor | None,
+    *,
+    multi_precision: bool,
+) -> State:
+    _require_suited(grad, param, master_param)
+    if not (multi_precision or is_half(param.dtype)):
+        steps = grad.values * -as_scalar(learning_rate, param.dtype)
+        return prims.scatter("add", param, grad.rows, steps, 0), master_param
+    rows, master = prims.gather(param, grad.rows, 0), _taken(master_param, grad)
+    new = sgd_(rows, learning_rate, _summed(grad), master, multi_precision=multi_precision)
+    return _put(param, grad, new[0]), _put(master_param, grad, new[1])
+
+
+@op
+def adam_dense_param_sparse_grad_(
+    param: Tensor,
+    grad: SelectedRows,
+    learning_rate: Tensor,
+    moment1: Tensor,
+    moment2: Tensor,
+    moment2_max: Tensor | None,
+    beta1_pow: Tensor,
+    beta2_pow: Tensor,
+    master_param: Tensor | None,
+    skip_update: Tensor | None,
+    beta1: Tensor,
+    beta2: Tensor,
+    epsilon: Tensor,
+    *,
+    lazy_mode: bool,
+    multi_precision: bool,
+    use_global_beta_pow: bool,
+    amsgrad: bool,
+) -> State:
+    def step(slope: Tensor, x: Any, mean: Any, square: Any, peak: Any, master: Any) -> State:
+        return adam_(
+            *(x, slope, learning_rate, mean, square, peak, beta1_pow, beta2_pow),
+            *(master, skip_update, beta1, beta2, epsilon),
+            multi_precision=multi_precision,
+            use_global_beta_pow=use_global_beta_pow,
+            amsgrad=amsgrad,
+        )
+
+    tables = (param, moment1, moment2, moment2_max, master_param)
+    _require_suited(grad, *tables)
+    if not lazy_mode:
+        # Every row moves, so a dense gradient costs nothing more.
+        return step(totals(prims.widened(grad.values), grad.rows, grad.shape[0]), *tables)
+    *rows, power1, power2, master = step(_summed(grad), *(_taken(each, grad) for each in tables))
+    *new, master = (_put(old, grad, x) for old, x in zip(tables, [*rows, master], strict=True))
+    return *new, power1, power2, master
