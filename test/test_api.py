@@ -9,7 +9,10 @@ import paddle_mlir
 from paddle_mlir import Error
 from samples import FIXTURES, ROOT, assert_close, compile_text, expected_of, inputs_of
 
-RUNNABLE = sorted(file.parent.name for file in FIXTURES.glob("*/expected_0.npz"))
+# The two that need a Python function run in ops/test_extensions.py.
+RUNNABLE = sorted(
+    {file.parent.name for file in FIXTURES.glob("*/expected_0.npz")} - {"custom_op", "py_func"}
+)
 
 
 @pytest.fixture(scope="module")

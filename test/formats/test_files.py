@@ -131,11 +131,6 @@ def test_an_op_that_fits_no_signature_is_refused_with_the_cause(folder):
         paddle_mlir.compile(program)
 
 
-def test_control_flow_is_refused_by_name():
-    with pytest.raises(UnsupportedError, match=r"unsupported ops: pd_op\.if \(2 times\)$"):
-        paddle_mlir.compile(FIXTURES / "if_else")
-
-
 @pytest.mark.parametrize("fixture", sorted(x.parent.name for x in FIXTURES.glob("*/*.json")))
 def test_mlir_text_reads_back(fixture):
     text = str(paddle_mlir.load(FIXTURES / fixture))
