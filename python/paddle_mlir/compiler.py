@@ -12,7 +12,6 @@ from paddle_mlir.pipelines import CPU_PIPELINE, for_cpu
 from paddle_mlir.plan.reader import read_plan
 from paddle_mlir.progress import progress
 from paddle_mlir.runtime.cache import Cache
-from paddle_mlir.runtime.cores import usable_cores
 from paddle_mlir.runtime.executable import Compiled
 from paddle_mlir.runtime.memory import gather_weights
 from paddle_mlir.target import cpu_named
@@ -30,7 +29,7 @@ def compile_program(program: Program, cpu: str, cache: Cache) -> Compiled:
     plan, bodies = read_plan(program)
     plan.weights = dict(zip(plan.weights, gather_weights(list(plan.weights.values())), strict=True))
     with progress("paddle-mlir: compiling kernels", len(bodies)) as advance:
-        code = compile_kernels(bodies, cpu_named(cpu), cache, usable_cores(), advance)
+        code = compile_kernels(bodies, cpu_named(cpu), cache, advance)
     arrays = {name: np.asarray(each) for name, each in program.parameters.items()}
     return Compiled(plan, code, {name: TensorType(x.shape, x.dtype) for name, x in arrays.items()})
 

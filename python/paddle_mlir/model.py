@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from paddle_mlir.backends.cpu.llvm_api import InstructionSet
 from paddle_mlir.core.dtypes import Array, DType
 from paddle_mlir.core.errors import Error, UnsupportedError
 from paddle_mlir.formats.source import PathLike, Source, checked_path
@@ -19,6 +18,7 @@ from paddle_mlir.runtime.cores import usable_cores
 from paddle_mlir.runtime.executable import Compiled, Executable, Run
 from paddle_mlir.runtime.profile import Event, TimedRun
 from paddle_mlir.target import cpu_named
+from paddle_mlir.target.instructions import InstructionSet
 
 if TYPE_CHECKING:
     from paddle_mlir.ir.program import Program

@@ -6,19 +6,21 @@ from dataclasses import replace
 
 import paddle.nn.functional as F
 import pytest
+from mlir.dialects import llvm
 
 import paddle_mlir
 from oracle import export, f32, weight
-from paddle_mlir.backends.cpu import llvm_api
-from paddle_mlir.backends.cpu.jit import to_llvm_ir
+from paddle_mlir.backends.cpu.jit import emit, lower
 from paddle_mlir.backends.cpu.kernels import generate
-from paddle_mlir.backends.cpu.llvm_api import InstructionSet, emit
+from paddle_mlir.backends.cpu.orc import library_file
 from paddle_mlir.plan.reader import read_plan
+from paddle_mlir.target import instructions
 from paddle_mlir.target.cpu import CPUS, host_cpu
+from paddle_mlir.target.instructions import InstructionSet
 from samples import FIXTURES, assert_close, expected_of, inputs_of
 
 ANY = (1,)
-TOOLS = llvm_api.library_file().parents[1] / "bin"
+TOOLS = library_file().parents[1] / "bin"
 
 # A multiplication of whole vectors, and a vector that goes to or comes from the stack.
 PATTERNS = {
@@ -41,13 +43,13 @@ def products(tmp_path_factory):
 def assembly(folder, name):
     program, cpu = paddle_mlir.load(folder), CPUS[name]
     paddle_mlir.run_pipeline(program, f"pd-cpu-pipeline{{cpu={name}}}")
-    target, texts = InstructionSet.of(cpu), []
+    texts = []
     for body in read_plan(program)[1].values():
-        text = to_llvm_ir(generate(body, cpu).module)
-        assert emit(text, target).startswith(b"\x7fELF")
+        lower(module := generate(body, cpu).module)
+        text = llvm.translate_module_to_llvmir(module.operation)
         # Only llc's text says which loads and stores are spills.
         for tool, *flags in (("opt", "-S"), ("llc", "--relocation-model=pic")):
-            flags += ["-O2", f"--mtriple={target.triple}", f"--mcpu={target.cpu}"]
+            flags += ["-O2", f"--mtriple={cpu.architecture}-linux-gnu", f"--mcpu={cpu.model}"]
             text = subprocess.check_output([TOOLS / tool, *flags], input=text, text=True)
         texts.append(text)
     return texts
@@ -79,10 +81,25 @@ def test_tiles_of_twice_the_size_do(products, name, monkeypatch):
     assert spills(products, name)
 
 
-def test_code_for_sse2_has_no_avx(products):
-    text = "".join(assembly(products, "sse2"))
-    assert "mulps" in text
-    assert not re.search(r"^\tv|%[yz]mm", text, re.MULTILINE)
+@pytest.mark.skipif(host_cpu().architecture != "x86_64", reason="the engine makes native code")
+@pytest.mark.parametrize(
+    ("name", "wanted", "foreign"),
+    [
+        ("sse2", "mulps", r"\tv|%[yz]mm"),
+        ("avx2", "vfmadd.*%ymm", "%zmm"),
+        ("avx512", "%zmm", "\tmulps"),
+    ],
+)
+def test_object_code_keeps_to_its_instructions(products, name, wanted, foreign, tmp_path):
+    program, cpu = paddle_mlir.load(products), CPUS[name]
+    paddle_mlir.run_pipeline(program, f"pd-cpu-pipeline{{cpu={name}}}")
+    for body in read_plan(program)[1].values():
+        (tmp_path / "kernel.o").write_bytes(emit(generate(body, cpu).module, cpu))
+        text = subprocess.check_output(
+            [TOOLS / "llvm-objdump", "-d", tmp_path / "kernel.o"], text=True
+        )
+        assert re.search(wanted, text)
+        assert not re.search(foreign, text)
 
 
 @pytest.mark.parametrize("name", CPUS)
@@ -99,8 +116,8 @@ def test_a_named_cpu_runs_or_is_refused(name, fixture):
 
 def test_a_refusal_names_the_missing_instructions(monkeypatch):
     avx2 = InstructionSet.of(CPUS["avx2"])
-    older = replace(avx2, features=tuple(x for x in avx2.features if x not in ("+avx2", "+fma")))
-    monkeypatch.setattr(llvm_api, "_host", lambda: older)
+    older = replace(avx2, flags=tuple(x for x in avx2.flags if x not in ("avx2", "fma")))
+    monkeypatch.setattr(instructions, "_host", lambda: older)
     with pytest.raises(paddle_mlir.UnsupportedError, match=r"x86-64-v3: it lacks avx2, fma$"):
         paddle_mlir.compile(FIXTURES / "matmul_add_tanh", cpu="avx2")
     with pytest.raises(paddle_mlir.Error, match=r"must be one of host, avx512, .* not 'z80'"):

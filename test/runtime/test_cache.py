@@ -11,9 +11,10 @@ import pytest
 
 import paddle_mlir
 from paddle_mlir import compiler
-from paddle_mlir.backends.cpu import jit, llvm_api
+from paddle_mlir.backends.cpu import jit
 from paddle_mlir.runtime import archive
 from paddle_mlir.runtime.cache import Cache, compiler_version
+from paddle_mlir.target import instructions
 from samples import FIXTURES, assert_close, expected_of, inputs_of
 
 NAME = "matmul_add_tanh"
@@ -117,9 +118,9 @@ def test_an_entry_under_another_name_is_a_miss(folder):
 def test_another_cpu_gets_its_own_code(work, monkeypatch):
     check()
     work.clear()
-    host = llvm_api._host()
-    other = llvm_api.InstructionSet(host.triple, host.cpu, host.features[1:])
-    monkeypatch.setattr(llvm_api, "_host", lambda: other)
+    host = instructions._host()
+    other = instructions.InstructionSet(host.architecture, host.model, host.flags[1:])
+    monkeypatch.setattr(instructions, "_host", lambda: other)
     check()
     assert set(work) == {"passes", "llvm"}
 

@@ -17,7 +17,6 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from paddle_mlir.backends.cpu.code import Code, CompiledKernel, FaultSite
-from paddle_mlir.backends.cpu.llvm_api import InstructionSet
 from paddle_mlir.core import dims, dtypes
 from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.errors import Error, UnsupportedError
@@ -28,6 +27,7 @@ from paddle_mlir.plan.bounds import Bounds
 from paddle_mlir.plan.plan import Output, Plan
 from paddle_mlir.runtime.executable import Compiled
 from paddle_mlir.runtime.memory import aligned, allocate
+from paddle_mlir.target.instructions import InstructionSet
 
 MAGIC = b"PDMLIR\r\n"
 VERSION = 2

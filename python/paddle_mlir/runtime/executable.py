@@ -10,7 +10,7 @@ import numpy as np
 
 from paddle_mlir.backends.cpu.code import FAULT_WORDS, Code
 from paddle_mlir.backends.cpu.driver import load_driver
-from paddle_mlir.backends.cpu.llvm_api import NativeCode
+from paddle_mlir.backends.cpu.orc import NativeCode
 from paddle_mlir.core.dims import Symbol
 from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.errors import Error, located

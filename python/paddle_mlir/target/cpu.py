@@ -1,6 +1,7 @@
 """Describe a CPU, and find out about this one."""
 
 import platform
+import re
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -20,8 +21,8 @@ class Cpu:
     architecture: str = "x86_64"
     model: str = "native"
     """LLVM's name for it. "native" has all the instructions of this machine."""
-    features: tuple[str, ...] = ()
-    """What a machine needs, beyond its architecture's baseline, to run the code."""
+    flags: tuple[str, ...] = ()
+    """What the code needs beyond its architecture's baseline, as Linux spells it."""
 
     def lanes(self, dtype: DType, extent: Dim) -> int:
         """The vector length for an axis of this extent: a whole register, unless half will do."""
@@ -31,12 +32,12 @@ class Cpu:
         return lanes
 
 
-_V2 = ("cx16", "popcnt", "sahf", "sse3", "ssse3", "sse4.1", "sse4.2")
-_V3 = (*_V2, "avx", "avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe", "xsave")
+_V2 = ("cx16", "popcnt", "lahf_lm", "pni", "ssse3", "sse4_1", "sse4_2")
+_V3 = (*_V2, "avx", "avx2", "bmi1", "bmi2", "f16c", "fma", "abm", "movbe", "xsave")
 _V4 = (*_V3, "avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl")
 
-AVX512 = Cpu(vector_bytes=64, registers=32, l2_bytes=1 << 20, model="x86-64-v4", features=_V4)
-AVX2 = Cpu(vector_bytes=32, registers=16, model="x86-64-v3", features=_V3)
+AVX512 = Cpu(vector_bytes=64, registers=32, l2_bytes=1 << 20, model="x86-64-v4", flags=_V4)
+AVX2 = Cpu(vector_bytes=32, registers=16, model="x86-64-v3", flags=_V3)
 SSE = Cpu(vector_bytes=16, registers=16, model="x86-64")
 NEON = Cpu(vector_bytes=16, registers=32, architecture="aarch64", model="generic")
 
@@ -50,16 +51,34 @@ def cpu_named(name: str) -> Cpu:
     return CPUS.get(name) or host_cpu()
 
 
+def host_architecture() -> str:
+    return platform.machine().replace("arm64", "aarch64")
+
+
+@cache
+def host_fact(*names: str) -> str:
+    """What Linux says of the first processor under one of these names; elsewhere nothing."""
+    try:
+        text = Path("/proc/cpuinfo").read_text()
+    except OSError:
+        return ""
+    found = re.search(rf"^(?:{'|'.join(names)})\s*: (.*)", text, re.MULTILINE)
+    return found[1] if found else ""
+
+
+def host_flags() -> tuple[str, ...]:
+    return tuple(sorted(host_fact("flags", "Features").split()))
+
+
 @cache
 def host_cpu() -> Cpu:
-    if platform.machine() in ("aarch64", "arm64"):
+    if host_architecture() == NEON.architecture:
         kind = NEON
     else:
-        flags = Path("/proc/cpuinfo").read_text().split()
-        kind = AVX512 if "avx512f" in flags else AVX2 if "avx" in flags else SSE
+        kind = AVX512 if "avx512f" in host_flags() else AVX2 if "avx" in host_flags() else SSE
     sizes = _cache_sizes()
     l1_bytes, l2_bytes = sizes.get("1", kind.l1_bytes), sizes.get("2", kind.l2_bytes)
-    return replace(kind, model="native", features=(), l1_bytes=l1_bytes, l2_bytes=l2_bytes)
+    return replace(kind, model="native", flags=(), l1_bytes=l1_bytes, l2_bytes=l2_bytes)
 
 
 def _cache_sizes() -> dict[str, int]:

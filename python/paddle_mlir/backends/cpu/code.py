@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from paddle_mlir.backends.cpu.llvm_api import InstructionSet
 from paddle_mlir.core.dims import Dim
 from paddle_mlir.core.errors import Error, out_of_range
+from paddle_mlir.target.instructions import InstructionSet
 
 # The fault record: the number of faults, then the first one's arguments, site, index and size.
 FAULT_WORDS = 5

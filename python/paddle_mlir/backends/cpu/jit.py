@@ -1,28 +1,32 @@
-"""Turn a model's kernels into object code. LLVM works on other threads while Python generates."""
+"""Turn a model's kernels into object code."""
 
 import hashlib
-from collections.abc import Callable, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache, partial
+import os
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Protocol
 
 from mlir import ir
 from mlir.dialects import llvm
+from mlir.execution_engine import ExecutionEngine
 from mlir.passmanager import PassManager
 
 from paddle_mlir.backends.cpu.code import Code, CompiledKernel
 from paddle_mlir.backends.cpu.kernels import generate
-from paddle_mlir.backends.cpu.llvm_api import InstructionSet, emit
 from paddle_mlir.ir.bodies import Body
 from paddle_mlir.ir.context import upstream_context
 from paddle_mlir.target.cpu import BASELINES, Cpu
+from paddle_mlir.target.instructions import InstructionSet
 
 _TO_LLVM = (
     "builtin.module(convert-scf-to-cf, convert-math-to-llvm, convert-math-to-libm, "
     "convert-vector-to-llvm, arith-expand, convert-to-llvm, reconcile-unrealized-casts)"
 )
 
+_BASE_FEATURE = {"x86_64": "+sse2", "aarch64": "+neon"}
 _PAUSE = 'llvm.call_intrinsic "llvm.x86.sse2.pause"() : () -> ()'
 
 
@@ -35,55 +39,73 @@ class Objects(Protocol):
 
 
 def compile_kernels(
-    bodies: Mapping[str, Body], cpu: Cpu, kept: Objects, threads: int, advance: Callable[[], None]
+    bodies: Mapping[str, Body], cpu: Cpu, kept: Objects, advance: Callable[[], None]
 ) -> Code:
-    """Equal kernels compile once. `advance` is called, on any thread, as each body is done."""
-    target, pool = InstructionSet.of(cpu), ThreadPoolExecutor(threads, "paddle-mlir-compile")
-    kernels: dict[str, CompiledKernel] = {}
-    objects: dict[str, Future[bytes]] = {}
+    """Equal kernels compile once. `advance` is called as each body is done."""
 
-    def build(symbol: str, llvm_ir: str, target: InstructionSet) -> bytes:
-        kept.put(symbol, code := emit(llvm_ir, target))
+    def build(symbol: str, module: ir.Module, cpu: Cpu) -> bytes:
+        if (code := kept.get(symbol, bytes)) is None:
+            kept.put(symbol, code := emit(module, cpu))
         return code
 
-    def start(symbol: str, lower: Callable[[], str], target: InstructionSet) -> Future[bytes]:
-        if (code := kept.get(symbol, bytes)) is None:
-            return pool.submit(build, symbol, lower(), target)
-        (done := Future[bytes]()).set_result(code)
-        return done
-
-    try:
-        # One driver suits all CPUs of an architecture, so that all models can share their workers.
-        baseline, text = InstructionSet.of(BASELINES[cpu.architecture]), _driver(cpu.architecture)
-        driver = start(
-            _symbol(text, baseline),
-            lambda: to_llvm_ir(ir.Module.parse(text, upstream_context())),
-            baseline,
-        )
-        for name, body in bodies.items():
-            source = generate(body, cpu)
-            if (symbol := _symbol(str(source.module), target)) not in objects:
-                objects[symbol] = start(symbol, partial(to_llvm_ir, source.module, symbol), target)
-            objects[symbol].add_done_callback(lambda _: advance())
-            kernels[name] = CompiledKernel(
-                symbol, source.sizes, source.items, source.cycles, source.fault_sites
+    kernels: dict[str, CompiledKernel] = {}
+    objects: dict[str, bytes] = {}
+    for name, body in bodies.items():
+        source = generate(body, cpu)
+        if (symbol := _symbol(source.module, cpu)) not in objects:
+            ir.SymbolTable.set_symbol_name(
+                ir.SymbolTable(source.module.operation)["kernel"], symbol
             )
-        done = {symbol: each.result() for symbol, each in objects.items()}
-        return Code(target, kernels, done, driver.result())
-    finally:
-        pool.shutdown(cancel_futures=True)
+            objects[symbol] = build(symbol, source.module, cpu)
+        kernels[name] = CompiledKernel(
+            symbol, source.sizes, source.items, source.cycles, source.fault_sites
+        )
+        advance()
+    # One driver suits all CPUs of an architecture, so that all models can share their workers.
+    driver = ir.Module.parse(_driver(cpu.architecture), upstream_context())
+    baseline = BASELINES[cpu.architecture]
+    return Code(
+        InstructionSet.of(cpu), kernels, objects, build(_symbol(driver, baseline), driver, baseline)
+    )
 
 
-def to_llvm_ir(module: ir.Module, symbol: str | None = None) -> str:
-    """Lower a module in place. Its function @kernel gets the name `symbol`."""
-    if symbol:
-        ir.SymbolTable.set_symbol_name(ir.SymbolTable(module.operation)["kernel"], symbol)
+def lower(module: ir.Module) -> None:
     PassManager.parse(_TO_LLVM, module.context).run(module.operation)
-    return llvm.translate_module_to_llvmir(module.operation)
 
 
-def _symbol(text: str, target: InstructionSet) -> str:
-    return "code_" + hashlib.sha256(f"{target}{text}".encode()).hexdigest()[:32]
+def emit(module: ir.Module, cpu: Cpu) -> bytes:
+    """The object code of a module in upstream dialects, for a CPU of this architecture."""
+    lower(module)
+    functions = [op for op in module.body if isinstance(op, llvm.LLVMFuncOp) and op.body.blocks]
+    public = [op for op in functions if "sym_visibility" not in op.attributes]
+    with module.context:
+        for function in public:
+            # Otherwise LLVM would compile it twice: as itself, and inside the engine's wrapper.
+            function.attributes["no_inline"] = ir.UnitAttr.get()
+        for function in functions if cpu.model != "native" else ():
+            function.attributes["target_cpu"] = ir.StringAttr.get(cpu.model)
+            # Without a list of its own, it would keep this machine's features.
+            features = f'#llvm.target_features<["{_BASE_FEATURE[cpu.architecture]}"]>'
+            function.attributes["target_features"] = ir.Attribute.parse(features)
+    engine = ExecutionEngine(module, opt_level=2, enable_object_dump=True)
+    with _scratch_file() as path:
+        engine.dump_to_object_file(str(path))
+        return path.read_bytes()
+
+
+@contextmanager
+def _scratch_file() -> Iterator[Path]:
+    """In memory where that is possible, as a container may have no folder to write to."""
+    if hasattr(os, "memfd_create"):
+        with os.fdopen(os.memfd_create("kernel"), "rb") as file:
+            yield Path(f"/proc/self/fd/{file.fileno()}")
+    else:
+        with tempfile.TemporaryDirectory() as folder:
+            yield Path(folder, "kernel.o")
+
+
+def _symbol(module: ir.Module, cpu: Cpu) -> str:
+    return "code_" + hashlib.sha256(f"{InstructionSet.of(cpu)}{module}".encode()).hexdigest()[:32]
 
 
 @cache

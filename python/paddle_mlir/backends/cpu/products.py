@@ -188,7 +188,7 @@ class ProductSchedule(Schedule):
         if self.grid[-1] != 1:
             # The processor foresees only rows that are written from end to end.
             for row, lanes in itertools.product(
-                rows, vectors[:: LINE_BYTES // self.cpu.vector_bytes]
+                rows, vectors[:: -(-LINE_BYTES // self.cpu.vector_bytes)]
             ):
                 kernel.prefetch_finish(product.out(batch, row, lanes.position), lanes)
         sums = kernel.code.nest(product.taps, one_tap, [zero] * len(places))
