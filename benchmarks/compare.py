@@ -1,14 +1,16 @@
 """Time paddle-mlir beside Paddle, ONNX Runtime and OpenVINO, and print a Markdown table.
 
     pip install ".[benchmark]"
-    python benchmarks/compare.py resnet50:1x3x224x224 bert:1x128
+    python benchmarks/compare.py resnet50:1x3x224x224 bert:1x128 layout:page.npz
 
-Each argument is a model folder and the shape of each of its inputs, with commas between shapes.
-All engines compute in float32, each in a fresh process, and their turns are interleaved. A time is
-the lowest of the rounds' medians. An engine that fails, or differs from Paddle, gets no time.
+Each argument is a model folder, and then a file of inputs or the shape of each input, with commas
+between shapes. All engines compute in float32, each in a fresh process, and their turns are
+interleaved. A time is the lowest of the rounds' medians; an engine that is far behind after the
+first round sits out the others. One that fails, or differs from Paddle, gets no time.
 """
 
 import argparse
+import itertools
 import math
 import multiprocessing
 import os
@@ -23,8 +25,10 @@ import numpy as np
 
 import paddle_mlir
 
-SECONDS_PER_TURN = 1.5
+SECONDS_PER_TURN = 1
+FAR_BEHIND = 1.6
 TOLERANCE = 1e-3
+OURS = "paddle-mlir"
 
 
 @dataclass(frozen=True)
@@ -96,7 +100,7 @@ ENGINES = {
     "Paddle, oneDNN": with_onednn,
     "ONNX Runtime": with_onnxruntime,
     "OpenVINO": with_openvino,
-    "paddle-mlir": with_paddle_mlir,
+    OURS: with_paddle_mlir,
 }
 
 
@@ -109,8 +113,10 @@ def convert_to_onnx(job):
 def measure(job, engine):
     run = ENGINES[engine](job)
     outputs = list(run())
-    repeats = max(5, int(SECONDS_PER_TURN / timeit.timeit(run, number=1)))
-    return outputs, 1e3 * statistics.median(timeit.repeat(run, number=1, repeat=repeats))
+    times = []
+    while len(times) < 3 or sum(times) < SECONDS_PER_TURN:
+        times.append(timeit.timeit(run, number=1))
+    return outputs, 1e3 * statistics.median(times)
 
 
 def _serve(pipe, function, arguments):
@@ -138,13 +144,20 @@ def in_a_fresh_process(function, *arguments):
 
 
 def agrees(got, want):
-    pairs = zip(got, want, strict=True)
-    return all(
-        a.shape == b.shape and abs(a - b).max() <= TOLERANCE * abs(b).max() for a, b in pairs
-    )
+    if got.shape != want.shape:
+        return False
+    allowed = TOLERANCE * abs(want).max(initial=0)
+    if (abs(got - want) <= allowed).all():
+        return True
+    # A detector's boxes of nearly equal score may change places, or fall on either side of a cut.
+    if want.ndim != 2 or want.shape[1] != 6:
+        return False
+    return (abs(want[:, None] - got) <= allowed).all(2).any(1).mean() >= 0.97
 
 
-def random_inputs(folder, shapes):
+def read_inputs(folder, shapes):
+    if shapes.endswith(".npz"):
+        return dict(np.load(shapes))
     declared, rng = paddle_mlir.compile(folder, threads=1).inputs, np.random.default_rng(0)
     inputs = {}
     for (name, (_, dtype)), text in zip(declared.items(), shapes.split(","), strict=True):
@@ -158,40 +171,58 @@ def compare(job, rounds):
     """The time of each engine that works. Paddle goes first, and its outputs are the reference."""
     in_a_fresh_process(convert_to_onnx, job)
     times, reference = {}, None
-    for engine in list(ENGINES) * rounds:
+    for turn, engine in itertools.product(range(rounds), ENGINES):
+        best_peer = min((times[each] for each in times if each != OURS), default=math.inf)
+        is_behind = times.get(engine, math.inf) > FAR_BEHIND * best_peer
+        if turn and is_behind and engine != OURS:
+            continue
         if (result := in_a_fresh_process(measure, job, engine)) is None:
             if reference is None:
                 sys.exit(f"Paddle cannot run {job.folder} on these inputs")
             continue
         reference = reference or result[0]
-        if agrees(result[0], reference):
+        if len(result[0]) == len(reference) and all(map(agrees, result[0], reference)):
             times[engine] = min(result[1], times.get(engine, math.inf))
     return times
 
 
+def draw(gains, path):
+    import matplotlib.pyplot as plt
+
+    plt.rcParams["svg.fonttype"] = "none"
+    names = sorted(gains, key=gains.get)
+    figure, axes = plt.subplots(figsize=(7.5, 1 + 0.28 * len(names)), layout="constrained")
+    colours = ["tab:blue" if gains[name] >= 1 else "tab:red" for name in names]
+    axes.bar_label(axes.barh(names, [gains[x] for x in names], color=colours), fmt=" %.2f")
+    axes.axvline(1, color="black", linewidth=1)
+    axes.set_xlabel("Speed-up over the fastest other engine")
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(path, metadata={"Date": None, "Creator": None})
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="+", metavar="FOLDER:SHAPES")
+    parser.add_argument("models", nargs="+", metavar="FOLDER:INPUTS")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--chart", metavar="FILE.svg")
     args = parser.parse_args()
     print(f"| Model | Input | {' | '.join(ENGINES)} | Speed-up |")
     print("| --- | --- |" + " ---: |" * (len(ENGINES) + 1))
-    gains = []
+    gains = {}
     for model in args.models:
         name, _, shapes = model.rpartition(":")
         with tempfile.TemporaryDirectory() as scratch:
-            job = Job(
-                Path(name), random_inputs(name, shapes), f"{scratch}/model.onnx", args.threads
-            )
+            job = Job(Path(name), read_inputs(name, shapes), f"{scratch}/model.onnx", args.threads)
             times = compare(job, args.rounds)
         cells = [f"{times[engine]:.2f}" if engine in times else "fails" for engine in ENGINES]
-        ours = times.pop("paddle-mlir", math.nan)
-        gains.append(min(times.values()) / ours)
-        print(
-            f"| {job.folder.name} | {shapes} | {' | '.join(cells)} | {gains[-1]:.2f} |", flush=True
-        )
-    print(f"\nGeometric mean of the speed-ups: {math.prod(gains) ** (1 / len(gains)):.2f}")
+        ours = times.pop(OURS, math.nan)
+        gain = gains[job.folder.name] = min(times.values()) / ours
+        sizes = ", ".join("x".join(map(str, each.shape)) for each in job.inputs.values())
+        print(f"| {job.folder.name} | {sizes} | {' | '.join(cells)} | {gain:.2f} |", flush=True)
+    print(f"\nGeometric mean of the speed-ups: {math.prod(gains.values()) ** (1 / len(gains)):.2f}")
+    if args.chart:
+        draw(gains, args.chart)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 
 import os
 import sys
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,8 +13,8 @@ _CELLS = 24
 
 @contextmanager
 def progress(title: str, total: int) -> Iterator[Callable[[], None]]:
-    """Gives a function for any thread to call after each step. The bar is erased at the end."""
-    stream, lock, start = sys.stderr, threading.Lock(), time.monotonic()
+    """Gives a function to call after each step. The bar is erased at the end."""
+    stream, start = sys.stderr, time.monotonic()
     try:
         is_terminal = stream.isatty() and os.environ.get("TERM") != "dumb"
         width = (os.get_terminal_size(stream.fileno()).columns or 80) if is_terminal else 0
@@ -28,11 +27,10 @@ def progress(title: str, total: int) -> Iterator[Callable[[], None]]:
 
     def advance() -> None:
         nonlocal done, is_shown
-        with lock:
-            done += 1
-            if width and time.monotonic() - start >= DELAY_SECONDS:
-                is_shown = True
-                show(f"{title} [{'#' * (_CELLS * done // total):-<{_CELLS}}] {done}/{total}")
+        done += 1
+        if width and time.monotonic() - start >= DELAY_SECONDS:
+            is_shown = True
+            show(f"{title} [{'#' * (_CELLS * done // total):-<{_CELLS}}] {done}/{total}")
 
     try:
         yield advance
