@@ -9220,6 +9220,10 @@ irdl.dialect @pd_kernel {
     irdl.results(results0: variadic %8, results1: variadic %9, results2: variadic %10, results3: variadic %11, results4: variadic %12, results5: variadic %13, results6: variadic %14, results7: variadic %15)
     irdl.attributes {"callee" = %16, "options" = %17, "sizes" = %18}
   }
+  irdl.operation @journal {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(weight: %0, marks: %1, rows: %2)
+  }
   irdl.operation @view {
     %0 = irdl.any %1 = irdl.base @pd_kernel::@dense
     irdl.operands(x: %0)

@@ -16,6 +16,7 @@ from paddle_mlir.plan.plan import declared_shape
 from paddle_mlir.runtime.cache import Cache
 from paddle_mlir.runtime.cores import usable_cores
 from paddle_mlir.runtime.executable import Compiled, Executable, Run
+from paddle_mlir.runtime.loans import Loans
 from paddle_mlir.runtime.profile import Event, TimedRun
 from paddle_mlir.target import cpu_named
 from paddle_mlir.target.instructions import InstructionSet
@@ -106,7 +107,8 @@ class Model:
         self._parameters |= {name: _read_only(x.copy()) for name, x in plan.variables.items()}
         self._inputs = dict(list(plan.inputs.items())[: len(plan.inputs) - len(plan.variables)])
         self._output_count = len(plan.outputs) - len(plan.updates)
-        self._updating = threading.Lock()
+        self._updating = threading.RLock()
+        self._in_place, self._loans = {each.name for each in plan.journals}, Loans()
         self._sparse = None
         if plan.sparse_inputs or any(each.sparse for each in plan.outputs):
             from paddle_mlir.runtime.sparse_arrays import SparseInterface
@@ -129,7 +131,9 @@ class Model:
 
     def parameters(self) -> dict[str, Array]:
         """The current weights by name, in Paddle's own layout. The arrays are read-only."""
-        return dict(self._parameters)
+        with self._updating:
+            lent = {x: self._loans.lend(x, _read_only(self._parameters[x])) for x in self._in_place}
+            return self._parameters | lent
 
     def run(self, inputs: Mapping[str, ArrayLike]) -> list[Array]:
         """The outputs, in fetch order, for the inputs by name. The caller owns the arrays."""
@@ -154,10 +158,12 @@ class Model:
         else:
             arrays = [self._array(name, inputs[name]) for name in self._inputs]
         plan = self._executable.plan
-        if not plan.updates:
+        if not (plan.updates or plan.journals):
             return self._executable.run(arrays, start)
         # Runs take turns, and one that fails changes no weight.
         with self._updating:
+            for name in self._in_place:
+                self._parameters[name] = self._loans.reclaim(name, self._parameters[name])
             arrays += [self._parameters[name] for name in plan.variables]
             results = self._executable.run(arrays, start)
             updated = map(_read_only, results[self._output_count :])

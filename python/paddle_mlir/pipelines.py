@@ -30,6 +30,7 @@ CPU_PIPELINE: tuple[Pass, ...] = (
     passes.HoistInvariants(),
     passes.UseWinograd(),
     passes.PackWeights(),
+    passes.JournalRows(),
     passes.HoistInitializers(),
     passes.Fuse(),
     passes.PlanMemory(),

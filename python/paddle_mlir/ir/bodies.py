@@ -18,6 +18,7 @@ from paddle_mlir.ir.program import body, producer, with_nested
 FUSED_KERNEL = "pd_kernel.fused_kernel"
 INITIALIZER = "pd_kernel.initializer"
 VIEW = "pd_kernel.view"
+JOURNAL = "pd_kernel.journal"
 
 BUFFER = "buffer"
 """The attribute that says where a fused kernel writes."""

@@ -176,6 +176,9 @@ DEFINITIONS = (
     _op("pd_kernel.host_call", None, "A call of the Python function that is registered as callee. "
         "Its results give their values to the symbols in sizes.",
         MIXED, MIXED, callee=STRING, options=DICTIONARY, sizes=ARRAY),
+    _op("pd_kernel.journal", None, "The old rows of a weight, which the next scatter may then "
+        "overwrite. A run that fails puts them back. Each mark is the number of a row, plus one.",
+        {"weight": ANY, "marks": ANY, "rows": ANY}, {}),
     _op("pd_kernel.view", None, "The same memory with another shape.", _X, {"out": DENSE}),
 
     _kernel(CUSTOM_KERNEL, "A custom_op bound to its kernel.", "custom_kernel"),

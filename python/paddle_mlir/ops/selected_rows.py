@@ -1,14 +1,14 @@
 """The sparse gradient of an embedding table, and the ops that take it without making it dense."""
 
-from typing import Any
+from functools import partial
 
 from paddle_mlir import prims
-from paddle_mlir.core.dtypes import INT64, is_half
+from paddle_mlir.core.dtypes import BOOL, INT64, is_half
 from paddle_mlir.ops.arithmetic import as_scalar
 from paddle_mlir.ops.arithmetic import scale as scale_dense
 from paddle_mlir.ops.optimizers import State, adam_, sgd_
 from paddle_mlir.ops.registry import op
-from paddle_mlir.ops.sparse_tensors import SelectedRows, ranks, totals
+from paddle_mlir.ops.sparse_tensors import SelectedRows, ranks, totals, zeros
 from paddle_mlir.prims import Tensor, require
 
 
@@ -108,20 +108,33 @@ def adam_dense_param_sparse_grad_(
     use_global_beta_pow: bool,
     amsgrad: bool,
 ) -> State:
-    def step(slope: Tensor, x: Any, mean: Any, square: Any, peak: Any, master: Any) -> State:
-        return adam_(
-            *(x, slope, learning_rate, mean, square, peak, beta1_pow, beta2_pow),
-            *(master, skip_update, beta1, beta2, epsilon),
+    # Unlike its dense kernel, Paddle's sparse one advances the powers before it uses them.
+    old = (beta1_pow, beta2_pow)
+    powers = [x * as_scalar(beta, x.dtype) for x, beta in zip(old, (beta1, beta2), strict=True)]
+    if use_global_beta_pow:
+        powers = list(old)
+    elif skip_update is not None:
+        powers = list(map(partial(prims.select, as_scalar(skip_update, BOOL)), old, powers))
+
+    def step(slope: Tensor, state: State, floor: Tensor = epsilon) -> State:
+        x, mean, square, peak, master = state
+        assert x and mean and square
+        *new, _, _, master = adam_(
+            *(x, slope, learning_rate, mean, square, peak, powers[0], powers[1]),
+            *(master, skip_update, beta1, beta2, floor),
             multi_precision=multi_precision,
-            use_global_beta_pow=use_global_beta_pow,
+            use_global_beta_pow=True,
             amsgrad=amsgrad,
         )
+        return *new, master
 
     tables = (param, moment1, moment2, moment2_max, master_param)
     _require_suited(grad, *tables)
+    rows = step(_summed(grad), tuple(_taken(each, grad) for each in tables))
+    others: State = tables
     if not lazy_mode:
-        # Every row moves, so a dense gradient costs nothing more.
-        return step(totals(prims.widened(grad.values), grad.rows, grad.shape[0]), *tables)
-    *rows, power1, power2, master = step(_summed(grad), *(_taken(each, grad) for each in tables))
-    *new, master = (_put(old, grad, x) for old, x in zip(tables, [*rows, master], strict=True))
-    return *new, power1, power2, master
+        # The other rows move too. For them Paddle leaves out the bias correction of epsilon.
+        floor = as_scalar(epsilon, powers[1].dtype) / prims.sqrt(1 - powers[1])
+        others = step(zeros(param.shape, param.dtype), tables, floor)
+    *new, master = (_put(table, grad, x) for table, x in zip(others, rows, strict=True))
+    return *new, *powers, master

@@ -13,6 +13,7 @@ from paddle_mlir.passes.fuse import Fuse
 from paddle_mlir.passes.hoist_initializers import HoistInitializers
 from paddle_mlir.passes.hoist_invariants import HoistInvariants
 from paddle_mlir.passes.inplace import MarkInplace
+from paddle_mlir.passes.journal_rows import JournalRows
 from paddle_mlir.passes.pack_weights import PackWeights
 from paddle_mlir.passes.plan_memory import PlanMemory
 from paddle_mlir.passes.running_statistics import StoreRunningStatistics
@@ -33,6 +34,7 @@ __all__ = [
     "Fuse",
     "HoistInitializers",
     "HoistInvariants",
+    "JournalRows",
     "MarkInplace",
     "OpToKernel",
     "PackWeights",

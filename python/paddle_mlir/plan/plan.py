@@ -19,6 +19,17 @@ class Output:
     """The format of the sparse tensor whose shape it is. Its indices and values come next."""
 
 
+@dataclass(frozen=True)
+class Journal:
+    """How to put back the rows of a weight that a run overwrites. All but `name` are slots."""
+
+    name: str
+    weight: int
+    marks: int
+    """For each old row, its number plus one. They are 0 until the rows have been saved."""
+    rows: int
+
+
 @dataclass
 class Plan:
     inputs: dict[str, TensorType] = field(default_factory=dict)
@@ -30,6 +41,8 @@ class Plan:
     """The weights that a run reads and also sets, as they start. They are the last inputs."""
     updates: list[str] = field(default_factory=list)
     """The weights that a run sets. They are the last outputs."""
+    journals: list[Journal] = field(default_factory=list)
+    """In the order of a run. Their weights change in place, so they need not be outputs."""
     main: Block = field(default_factory=Block)
     weights: dict[int, Array] = field(default_factory=dict)
     slots: int = 0

@@ -16,7 +16,7 @@ from paddle_mlir.core.guards import Guard
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.ir import control_flow, dynamic, types, variadic
 from paddle_mlir.ir.attributes import from_attribute
-from paddle_mlir.ir.bodies import FUSED_KERNEL, INITIALIZER, VIEW, Body, callee
+from paddle_mlir.ir.bodies import FUSED_KERNEL, INITIALIZER, JOURNAL, VIEW, Body, callee
 from paddle_mlir.ir.control_flow import CAST, CONDITION, IF, WHILE, YIELD, tested_tensor, uncast
 from paddle_mlir.ir.locations import blaming, describe
 from paddle_mlir.ir.paddle_ops import PaddleOp, parameter_name, stored_name
@@ -26,7 +26,8 @@ from paddle_mlir.ir.verifier import assumptions
 from paddle_mlir.plan.bounds import unproved_bounds
 from paddle_mlir.plan.moves import add_moves
 from paddle_mlir.plan.origins import origin
-from paddle_mlir.plan.plan import Output, Plan
+from paddle_mlir.plan.overwriting import is_last_reader
+from paddle_mlir.plan.plan import Journal, Output, Plan
 from paddle_mlir.plan.steps import (
     Block,
     Branch,
@@ -38,6 +39,7 @@ from paddle_mlir.plan.steps import (
     Segment,
     Storage,
     Value,
+    mentioned,
     pass_on,
 )
 from paddle_mlir.plan.values import Values, parameter
@@ -65,6 +67,8 @@ class _Reader:
         """The sizes that have values at the op that is being read."""
         self.segment: Segment | None = None
         self.loops = 0
+        self.journals: dict[Storage, Journal] = {}
+        """Those that wait for their scatter, by weight."""
 
     def read(self) -> Plan:
         block = body(self.program.main())
@@ -99,8 +103,12 @@ class _Reader:
                 self._output(from_attribute(op.attributes["output_name"]), op.operands[0])
         for number, value in enumerate(everything[-1].operands):
             self._output(f"result{number}", value)
+        in_place = {Storage("given", each.weight): each.name for each in self.plan.journals}
         for name, store in stores.items():
-            self._output(name, store.operands[0])
+            if in_place.get(self.values[store.operands[0]].storage) == name:
+                self.plan.updates.remove(name)
+            else:
+                self._output(name, store.operands[0])
         return self.plan
 
     def _output(self, name: str, value: ir.Value, squeezed: object = ()) -> None:
@@ -147,6 +155,8 @@ class _Reader:
                 self.values.initialize(op, Body.read(self.functions[callee(op)]))
             elif op.name == FUSED_KERNEL:
                 self._launch(op, block)
+            elif op.name == JOURNAL:
+                self._journal(op)
             elif op.name in (REQUIRE, VIEW):
                 self._require(block, *_assumed([op]))
             elif op.name == dynamic.HOST_CALL:
@@ -173,9 +183,37 @@ class _Reader:
     def _launch(self, op: ir.Operation, block: Block) -> None:
         self._require(block, *self.needs(name := callee(op)))
         operands = tuple(self.values[each].storage for each in variadic.operands(op))
+        self._write_in_place(op, operands, self.kernels[name].overwritable)
         result = self.values.define(op.result, "result")
         kernel = self.kernels[name]
         block.steps.append(Launch(name, operands, result, kernel.overwritable, origin(op, kernel)))
+
+    def _journal(self, op: ir.Operation) -> None:
+        weight, marks, rows = self._values(op.operands)
+        assert self.segment and weight.type and marks.type and rows.type
+        kept = marks.type.size * dims.product(weight.type.shape[1:]), weight.type.dtype
+        if marks.type.dtype != INT64 or (rows.type.size, rows.type.dtype) != kept:
+            raise Error("it needs an int64 mark for each of the rows, which are the weight's")
+        variables = enumerate(self.plan.variables, len(self.plan.inputs) - len(self.plan.variables))
+        name = {Storage("given", slot): name for slot, name in variables}.get(weight.storage)
+        # Marks that are constants would not say how far a run came.
+        is_marked = marks.storage in mentioned(self.segment.block.steps)
+        if name and is_marked and marks.storage.kind == "result" and op.parent.name == "func.func":
+            slots = (each.storage.number for each in (weight, marks, rows))
+            self.journals[weight.storage] = Journal(name, *slots)
+            self.segment.zeroed.add(marks.storage.number)
+
+    def _write_in_place(
+        self, op: ir.Operation, operands: tuple[Storage, ...], overwritable: int | None
+    ) -> None:
+        if overwritable is None or not (journal := self.journals.pop(operands[overwritable], None)):
+            return
+        weight, memory = operands[overwritable], self.values.memory
+        names = [value for value, storage in memory.items() if storage == weight]
+        is_alone = operands.count(weight) == 1 and op.parent.name == "func.func"
+        if is_alone and all(is_last_reader(op, each) for each in names):
+            memory[op.result] = weight
+            self.plan.journals.append(journal)
 
     def _call(self, op: ir.Operation, block: Block) -> None:
         function = host_function_named(from_attribute(op.attributes["callee"]))

@@ -86,6 +86,8 @@ class Segment:
     aliases: dict[Storage, Storage] = field(default_factory=dict)
     """The results that are written straight to where a copy would have taken them."""
     is_repeated: bool = False
+    zeroed: set[int] = field(default_factory=set)
+    """The results that start as zeros."""
 
 
 @dataclass(frozen=True)

@@ -24,13 +24,13 @@ from paddle_mlir.core.guards import Condition, Guard
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.plan import steps
 from paddle_mlir.plan.bounds import Bounds
-from paddle_mlir.plan.plan import Output, Plan
+from paddle_mlir.plan.plan import Journal, Output, Plan
 from paddle_mlir.runtime.executable import Compiled
 from paddle_mlir.runtime.memory import aligned, allocate
 from paddle_mlir.target.instructions import InstructionSet
 
 MAGIC = b"PDMLIR\r\n"
-VERSION = 2
+VERSION = 3
 """It changes with the fields of the classes below, and with the rows that the driver runs."""
 
 # The magic, the version, the length of the nodes, and the SHA-256 of all that follows.
@@ -39,7 +39,7 @@ _HEADER = struct.Struct("<8sQQ32s8x")
 _CLASSES: dict[str, type] = {
     f"{kind.__module__.rpartition('.')[2]}.{kind.__name__}": kind
     for kind in (
-        *(Compiled, Code, CompiledKernel, FaultSite, InstructionSet, Plan, Output),
+        *(Compiled, Code, CompiledKernel, FaultSite, InstructionSet, Plan, Output, Journal),
         *(steps.Block, steps.Branch, steps.Call, steps.Copy, steps.Launch, steps.Loop),
         *(steps.Origin, steps.ReadSizes, steps.Segment, steps.Storage, steps.Value),
         *(Bounds, Condition, Guard, TensorType, dims.Call, dims.Symbol),

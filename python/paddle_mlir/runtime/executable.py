@@ -72,10 +72,15 @@ class Executable:
             workspace = self._idle.pop()
         except IndexError:
             workspace = _Workspace()
+        run = None
         try:
             run = start(self, workspace, inputs)
             run.block(self.plan.main)
             return run.outputs()
+        except BaseException:
+            if run:
+                run.undo()
+            raise
         finally:
             self._idle.append(workspace)
 
@@ -118,6 +123,13 @@ class Run:
             outputs.append(array if is_own else array.copy())
             handed_out.add(storage)
         return outputs
+
+    def undo(self) -> None:
+        """Put back the rows of weights that were overwritten."""
+        for journal in reversed(self.model.plan.journals):
+            if (marks := self.slots[journal.marks]) is not None and marks.any():
+                weight, rows = self.slots[journal.weight], self.slots[journal.rows]
+                weight[marks.ravel() - 1] = rows.reshape(marks.size, *weight.shape[1:])
 
     def _shape(self, value: Value) -> tuple[int, ...]:
         assert value.type is not None
@@ -176,7 +188,7 @@ class Run:
     def _segment(self, segment: Segment) -> None:
         table, slots, fault = self._table(segment), self.slots, self.workspace.fault
         for number, (shape, dtype) in table.results.items():
-            slots[number] = empty(shape, dtype)
+            slots[number] = empty(shape, dtype, number in segment.zeroed)
         for number, positions in table.template.patches.items():
             # A value that only failing blocks write has no array, and no run comes to read it.
             pointer = 0 if slots[number] is None else address(slots[number])

@@ -19,9 +19,9 @@ def address(array: Array) -> int:
     return array.__array_interface__["data"][0]
 
 
-def empty(shape: tuple[int, ...], dtype: DType) -> Array:
+def empty(shape: tuple[int, ...], dtype: DType, is_zeroed: bool = False) -> Array:
     try:
-        return np.empty(shape, dtype)
+        return np.zeros(shape, dtype) if is_zeroed else np.empty(shape, dtype)
     except (MemoryError, ValueError):
         raise Error(f"there is not enough memory for {dtype}{list(shape)}") from None
 

@@ -197,7 +197,7 @@ class Template:
         size = cells.fold(operator.mul, [is_open, *shape, cells.of(dtype.itemsize)], 1)
         if storage.kind == "buffer":
             self._needs[storage.number].append(size)
-        else:
+        elif storage.kind == "result":
             self._results.append((storage.number, shape, dtype, is_open))
         return size
 
