@@ -9,7 +9,8 @@ import paddle
 import pytest
 
 import paddle_mlir
-from samples import assert_close, fenced
+from fences import fenced
+from samples import assert_close
 
 paddle.enable_static()
 

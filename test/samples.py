@@ -1,7 +1,5 @@
-"""Inputs for tests: the programs that Paddle saved in `fixtures`, and arrays with no slack."""
+"""Inputs for tests: the programs that Paddle saved in `fixtures`."""
 
-import ctypes
-import mmap
 import re
 from pathlib import Path
 
@@ -21,19 +19,6 @@ def expected_of(fixture):
     return list(np.load(FIXTURES / fixture / "expected_0.npz").values())
 
 
-def fenced(array, at_start=False):
-    """A copy that ends, or starts, at a page which cannot be touched: a stray access crashes."""
-    page = mmap.PAGESIZE
-    size = -(-array.nbytes // page) * page
-    memory = np.frombuffer(mmap.mmap(-1, size + 2 * page), np.uint8)
-    for offset in (0, page + size):
-        assert not ctypes.CDLL(None).mprotect(ctypes.c_void_p(memory.ctypes.data + offset), page, 0)
-    start = page if at_start else page + size - array.nbytes
-    copy = memory[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
-    copy[...] = array
-    return copy
-
-
 def assert_close(got, want, tolerance=None):
     """Floats agree to a share of the largest magnitude; all else agrees exactly."""
     assert len(got) == len(want)
@@ -44,6 +29,10 @@ def assert_close(got, want, tolerance=None):
         share = tolerance or {2: 1e-3, 4: 2e-5, 8: 1e-12}[theirs.dtype.itemsize]
         scale = np.abs(theirs[np.abs(theirs) < np.float32(1e30)]).max(initial=0)
         np.testing.assert_allclose(ours, theirs, rtol=share, atol=share * scale, strict=True)
+
+
+def resident_megabytes():
+    return int(re.search(r"VmRSS:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
 
 
 def compile_text(text, params=None):

@@ -123,3 +123,19 @@ def test_the_example_reads_its_digits_with_no_paddle():
     )
     assert read == written
     assert len(read) == 8
+
+
+def test_batches_run_on_a_dask_cluster():
+    digits = ROOT / "examples" / "digits"
+    script = ROOT / "examples" / "dask" / "predict.py"
+    printed = subprocess.check_output([sys.executable, script], text=True, timeout=300)
+    (scores,) = paddle_mlir.compile(digits).run(dict(np.load(digits / "inputs.npz")))
+    assert list(map(int, printed.split())) == scores.argmax(1).tolist()
+
+
+@pytest.mark.parametrize("module", ["paddle_mlir", "paddle_mlir_tools.run"])
+def test_an_unsupported_platform_is_named(module):
+    script = f"import platform; platform.system = lambda: 'Windows'; import {module}"
+    failure = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert re.search(r"does not run on Windows .*Linux on x86-64 .*WSL 2\n$", failure.stderr)
+    assert ("Traceback" in failure.stderr) == (module == "paddle_mlir")

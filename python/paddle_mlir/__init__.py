@@ -3,6 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING
 
+from paddle_mlir.core.platforms import require_supported_platform
+
 if TYPE_CHECKING:
     from paddle_mlir import pd_op, pir
     from paddle_mlir.api import cut, dumps, fix_shapes, load, loads, save, to_linalg
@@ -11,7 +13,7 @@ if TYPE_CHECKING:
     from paddle_mlir.core.tensor_type import TensorType
     from paddle_mlir.ir.paddle_ops import PaddleOp
     from paddle_mlir.ir.program import Program
-    from paddle_mlir.model import Model, compile
+    from paddle_mlir.model import Model, compile, load_compiled
     from paddle_mlir.ops.extensions import register_op
     from paddle_mlir.passes.base import FunctionPass, Pass
     from paddle_mlir.passes.patterns import pattern, rewrite_greedily
@@ -19,10 +21,12 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Error", "FunctionPass", "Model", "PaddleOp", "Pass", "Program", "TensorType",
-    "UnsupportedError", "build", "compile", "cut", "dumps", "fix_shapes", "load", "loads",
-    "pattern", "pd_op", "pir", "register_op", "rewrite_greedily", "run_pipeline", "save",
+    "UnsupportedError", "build", "compile", "cut", "dumps", "fix_shapes", "load", "load_compiled",
+    "loads", "pattern", "pd_op", "pir", "register_op", "rewrite_greedily", "run_pipeline", "save",
     "to_linalg",
 ]  # fmt: skip
+
+require_supported_platform()
 
 # Each is imported when it is first used, so that a model in the cache starts without MLIR.
 _HOMES = {
@@ -32,7 +36,7 @@ _HOMES = {
     "core.tensor_type": ("TensorType",),
     "ir.paddle_ops": ("PaddleOp",),
     "ir.program": ("Program",),
-    "model": ("Model", "compile"),
+    "model": ("Model", "compile", "load_compiled"),
     "ops.extensions": ("register_op",),
     "passes.base": ("FunctionPass", "Pass"),
     "passes.patterns": ("pattern", "rewrite_greedily"),

@@ -10,7 +10,7 @@ from paddle_mlir.backends.linalg.module import export_linalg
 from paddle_mlir.core.errors import Error
 from paddle_mlir.formats.files import declared_parameters, parse
 from paddle_mlir.formats.saving import render, save_program
-from paddle_mlir.formats.source import PathLike, Source, checked_path
+from paddle_mlir.formats.source import PathLike, Source, checked_path, read_params
 from paddle_mlir.ir.program import Program
 from paddle_mlir.ir.support import check_supported
 from paddle_mlir.ir.verifier import verify
@@ -19,18 +19,18 @@ from paddle_mlir.pipelines import PRIM_PIPELINE, run_pass
 
 
 def load(path: PathLike, params: PathLike | None = None) -> Program:
-    """Read a model folder, a file of JSON, PIR text or MLIR, or `-` for standard input.
+    """Read a model's folder or .tar, a file of JSON, PIR text or MLIR, or `-` for standard input.
 
     The weights come from `params`, or else from the `.pdiparams` file of the same name.
     """
-    return parse(Source.read(checked_path(path), None if params is None else checked_path(params)))
+    return parse(Source.read(path, params))
 
 
 def loads(text: str, params: PathLike | None = None) -> Program:
     """Read a program from a string of JSON, PIR text or MLIR."""
     if not isinstance(text, str) or text.encode(errors="ignore").decode() != text:
         raise Error(f"{text!r:.80} is not text")
-    return parse(Source(text, "<text>", "", None if params is None else checked_path(params)))
+    return parse(Source(text, "<text>", "", read_params(params)))
 
 
 def dumps(program: Program, format: str = "mlir", builtin_spelling: bool = False) -> str:

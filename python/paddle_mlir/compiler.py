@@ -1,10 +1,8 @@
 """Take a program all the way: the passes, the plan and the machine code."""
 
-import numpy as np
-
 from paddle_mlir import ops
 from paddle_mlir.backends.cpu.jit import compile_kernels
-from paddle_mlir.core.tensor_type import TensorType
+from paddle_mlir.formats.files import declared_parameters
 from paddle_mlir.ir.paddle_ops import PaddleOp
 from paddle_mlir.ir.program import Program
 from paddle_mlir.ir.support import check_supported
@@ -15,11 +13,13 @@ from paddle_mlir.runtime.cache import Cache
 from paddle_mlir.runtime.executable import Compiled
 from paddle_mlir.runtime.memory import gather_weights
 from paddle_mlir.target import cpu_named
+from paddle_mlir.target.options import Options
 
 
-def compile_program(program: Program, cpu: str, cache: Cache) -> Compiled:
+def compile_program(program: Program, options: Options, cache: Cache) -> Compiled:
     """The program is lowered in place."""
-    upgrade, *steps = for_cpu(CPU_PIPELINE, cpu)
+    upgrade, *steps = for_cpu(CPU_PIPELINE, options.cpu)
+    parameters = declared_parameters(program) if program.parameters else {}
     upgrade.apply(program)
     check_supported(program)
     with progress("paddle-mlir: lowering", len(steps)) as advance:
@@ -29,9 +29,8 @@ def compile_program(program: Program, cpu: str, cache: Cache) -> Compiled:
     plan, bodies = read_plan(program)
     plan.weights = dict(zip(plan.weights, gather_weights(list(plan.weights.values())), strict=True))
     with progress("paddle-mlir: compiling kernels", len(bodies)) as advance:
-        code = compile_kernels(bodies, cpu_named(cpu), cache, advance)
-    arrays = {name: np.asarray(each) for name, each in program.parameters.items()}
-    return Compiled(plan, code, {name: TensorType(x.shape, x.dtype) for name, x in arrays.items()})
+        code = compile_kernels(bodies, cpu_named(options.cpu), cache, advance)
+    return Compiled(plan, code, parameters)
 
 
 def has_extensions(program: Program) -> bool:

@@ -1,25 +1,29 @@
-"""Compile and run. A model in the cache needs no MLIR, so that is imported only on a miss."""
+"""Compile a model or load a compiled one, and run it."""
 
+import io
 import os
 import threading
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from paddle_mlir.artifact import Artifact
 from paddle_mlir.core.dtypes import Array, DType
-from paddle_mlir.core.errors import Error, UnsupportedError
+from paddle_mlir.core.errors import Error, located
+from paddle_mlir.formats.contents import File
+from paddle_mlir.formats.output import replacing
 from paddle_mlir.formats.source import PathLike, Source, checked_path
 from paddle_mlir.plan.plan import declared_shape
-from paddle_mlir.runtime.cache import Cache
+from paddle_mlir.runtime import forks
 from paddle_mlir.runtime.cores import usable_cores
-from paddle_mlir.runtime.executable import Compiled, Executable, Run
+from paddle_mlir.runtime.executable import Executable, Run
 from paddle_mlir.runtime.loans import Loans
 from paddle_mlir.runtime.profile import Event, TimedRun
-from paddle_mlir.target import cpu_named
-from paddle_mlir.target.instructions import InstructionSet
+from paddle_mlir.target.options import Options
 
 if TYPE_CHECKING:
     from paddle_mlir.ir.program import Program
@@ -38,57 +42,39 @@ def compile(
     It may be at any stage of lowering. `threads` defaults to the cores that the process may use.
     `cpu` is "host", or the instructions to keep to: "avx512", "avx2", "sse2" or "neon".
     """
-    if device != "cpu":
-        raise UnsupportedError(f"the device {device!r} is not supported; use 'cpu'")
+    options = Options(device, cpu)
+    check_threads(threads)
+    if isinstance(program, str | os.PathLike):
+        return Model(Artifact.from_source(Source.read(program), options), threads)
+    return Model(Artifact.from_program(program, options), threads)
+
+
+def load_compiled(path: PathLike, threads: int | None = None) -> "Model":
+    """Load what `Model.save` wrote. It holds machine code, so trust it as you would a library."""
+    check_threads(threads)
+    artifact = Artifact.read(file := File.read(checked_path(path)))
+    with located(file.name):
+        return Model(artifact, threads)
+
+
+def check_threads(threads: object) -> None:
     if threads is not None and not (isinstance(threads, int) and 1 <= threads <= MAX_THREADS):
         raise Error(f"threads must be a number from 1 to {MAX_THREADS}, not {threads!r}")
-    InstructionSet.of(cpu_named(cpu)).require_on_host()
-    cache = Cache.from_environment()
-    if isinstance(program, str | os.PathLike):
-        compiled, parameters = _from_source(Source.read(checked_path(program), None), cpu, cache)
-    else:
-        compiled, parameters = _from_program(program, cpu, cache)
-    return Model(Executable(compiled, threads or usable_cores()), parameters)
 
 
-def _from_source(source: Source, cpu: str, cache: Cache) -> tuple[Compiled, dict[str, Array]]:
-    key = _key(source.digest, cpu, cache)
-    if compiled := cache.get(key, Compiled):
-        return compiled, source.weights(compiled.parameters)
-    from paddle_mlir.formats.files import parse
-
-    program = parse(source)
-    return _compile(program, cpu, cache, key, source.digest), program.parameters
-
-
-def _from_program(program: "Program", cpu: str, cache: Cache) -> tuple[Compiled, dict[str, Array]]:
-    from paddle_mlir.ir.program import Program
-    from paddle_mlir.ir.verifier import verify
-
-    if not isinstance(program, Program):
-        raise Error(f"{program!r:.80} is not a path")
-    verify(program)  # A script may have edited it.
-    key = _key(program.digest, cpu, cache)
-    compiled = cache.get(key, Compiled) or _compile(program.copy(), cpu, cache, key, program.digest)
-    return compiled, program.parameters
+def as_array(name: str, value: Any) -> Array:
+    """A row-major array of an input, with no copy if it can be helped."""
+    try:
+        # `__array__` also copies from other devices, where DLPack would fail.
+        if hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
+            value = np.from_dlpack(value)
+        return np.asarray(value, order="C")
+    except (BufferError, MemoryError, RuntimeError, TypeError, ValueError) as error:
+        raise Error(f"input {name!r} is not an array in this memory: {error}") from None
 
 
-def _key(digest: Callable[[], str], cpu: str, cache: Cache) -> str:
-    target = cpu_named(cpu)
-    return f"{digest()} {target} {InstructionSet.of(target)}" if cache.folder else ""
-
-
-def _compile(
-    program: "Program", cpu: str, cache: Cache, key: str, digest: Callable[[], str]
-) -> Compiled:
-    from paddle_mlir.compiler import compile_program, has_extensions
-
-    is_kept = not has_extensions(program)
-    compiled = compile_program(program, cpu, cache)
-    # The weights may have been written to in the meantime.
-    if is_kept and key == _key(digest, cpu, cache):
-        cache.put(key, compiled)
-    return compiled
+def _unpickle(saved: bytes, threads: int | None) -> "Model":
+    return Model(Artifact.read(File("<pickle>", memoryview(saved))), threads)
 
 
 def _read_only(value: ArrayLike) -> Array:
@@ -100,14 +86,16 @@ def _read_only(value: ArrayLike) -> Array:
 class Model:
     """A compiled program. It takes all input sizes that the program does, without compiling."""
 
-    def __init__(self, executable: Executable, parameters: Mapping[str, Array]) -> None:
-        plan = executable.plan
-        self._executable = executable
-        self._parameters = {name: _read_only(array) for name, array in parameters.items()}
-        self._parameters |= {name: _read_only(x.copy()) for name, x in plan.variables.items()}
+    def __init__(self, artifact: Artifact, threads: int | None) -> None:
+        plan, given = artifact.compiled.plan, artifact.parameters
+        self._artifact, self._threads = replace(artifact, parameters={}), threads
+        self._executable = Executable(artifact.compiled, threads or usable_cores())
+        self._parameters = {name: _read_only(array) for name, array in given.items()}
+        self._parameters |= {x: _read_only(np.array(given[x], order="C")) for x in plan.variables}
         self._inputs = dict(list(plan.inputs.items())[: len(plan.inputs) - len(plan.variables)])
         self._output_count = len(plan.outputs) - len(plan.updates)
-        self._updating = threading.RLock()
+        self._renew_lock()
+        forks.in_child(self._renew_lock)
         self._in_place, self._loans = {each.name for each in plan.journals}, Loans()
         self._sparse = None
         if plan.sparse_inputs or any(each.sparse for each in plan.outputs):
@@ -115,6 +103,9 @@ class Model:
 
             self._sparse = SparseInterface(plan, self._inputs, self._output_count)
             self._inputs = self._sparse.inputs
+
+    def _renew_lock(self) -> None:
+        self._updating = threading.RLock()
 
     @property
     def inputs(self) -> dict[str, tuple[tuple[int, ...], DType]]:
@@ -146,6 +137,15 @@ class Model:
         self._run(inputs, partial(TimedRun, events))
         return events
 
+    def save(self, path: PathLike) -> None:
+        """Write one file for `load_compiled`: the machine code, the program and today's weights."""
+        with replacing(checked_path(path)) as file:
+            replace(self._artifact, parameters=self.parameters()).write(file)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        replace(self._artifact, parameters=self.parameters()).write(saved := io.BytesIO())
+        return _unpickle, (saved.getvalue(), self._threads)
+
     def _run(self, inputs: Mapping[str, ArrayLike], start: Callable[..., Run]) -> list[Array]:
         if not isinstance(inputs, Mapping):
             raise Error(f"the inputs must be a dict of arrays by name; {self._expected()}")
@@ -171,10 +171,7 @@ class Model:
         return results[: self._output_count]
 
     def _array(self, name: str, value: ArrayLike) -> Array:
-        try:
-            array = np.asarray(value, order="C")
-        except (TypeError, ValueError) as error:
-            raise Error(f"input {name!r} is not an array: {error}") from None
+        array = as_array(name, value)
         if array.dtype != (dtype := self._inputs[name].dtype):
             raise Error(f"input {name!r} has the dtype {array.dtype}, but the model takes {dtype}")
         return array if array.flags.aligned else array.copy()

@@ -11,7 +11,7 @@ from typing import Any
 from mlir.passmanager import PassManager
 
 from paddle_mlir import passes
-from paddle_mlir.core.errors import Error
+from paddle_mlir.core.errors import Error, exhaustion
 from paddle_mlir.ir.context import upstream_context
 from paddle_mlir.ir.locations import mlir_errors
 from paddle_mlir.ir.program import Program
@@ -63,7 +63,7 @@ def run_pipeline(program: Program, pipeline: str) -> None:
 
 
 def run_pass(step: Pass, program: Program) -> None:
-    with program.context, program.module.operation.location:
+    with program.context, program.module.operation.location, exhaustion(program.source):
         step.apply(program)
     verify(program)
 

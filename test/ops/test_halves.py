@@ -8,8 +8,9 @@ import paddle.nn.functional as F
 import pytest
 
 import paddle_mlir
+from fences import fenced
 from oracle import check, compiled, export, f32, typed, weight
-from samples import assert_close, compile_text, fenced
+from samples import assert_close, compile_text
 
 HALVES = {"float16": np.float16, "bfloat16": ml_dtypes.bfloat16}
 each_half = pytest.mark.parametrize("name", HALVES)

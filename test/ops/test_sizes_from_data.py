@@ -6,9 +6,10 @@ import paddle.nn.functional as F
 import pytest
 from paddle import _C_ops
 
+from fences import fenced
 from oracle import check, compiled, export, f32, typed
 from paddle_mlir import Error, compile
-from samples import assert_close, fenced
+from samples import assert_close
 
 X = f32(4, 6)
 

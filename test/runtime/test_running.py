@@ -10,7 +10,7 @@ import paddle_mlir
 from oracle import compiled, export, f32, weight
 from paddle_mlir.backends.cpu import jit
 from paddle_mlir.runtime import executable, team
-from samples import assert_close
+from samples import assert_close, resident_megabytes
 
 ANY = (1,)
 
@@ -77,11 +77,31 @@ def test_results_do_not_depend_on_the_threads(model, folder, cases, threads):
         np.testing.assert_array_equal(other.run(feed), model.run(feed))
 
 
-def test_many_callers_share_a_model(model, cases):
-    with ThreadPoolExecutor(6) as pool:
-        results = list(pool.map(model.run, [feed for feed, _ in cases * 5]))
-    for got, (_, want) in zip(results, cases * 5, strict=True):
-        assert_close(got, want)
+def test_eight_threads_share_a_model_and_its_memory_stays_level(model, cases):
+    def serve(seed, calls):
+        for number in np.random.default_rng(seed).integers(len(cases), size=calls):
+            assert np.array_equal(model.run(cases[number][0])[0], alone[number])
+
+    alone = [model.run(feed)[0] for feed, _ in cases]
+    assert_close(alone, [want for _, (want,) in cases])
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(serve, range(8), [100] * 8))
+        before = resident_megabytes()
+        list(pool.map(serve, range(8, 16), [500] * 8))
+    # The outputs alone add up to 700 MB.
+    assert resident_megabytes() - before < 20
+
+
+def test_threads_compile_at_once_and_others_use_their_models(folder, cases):
+    def compile_another(number):
+        program = paddle_mlir.load(folder)
+        program.source += str(number)  # So that it is not in the cache.
+        return paddle_mlir.compile(program)
+
+    with ThreadPoolExecutor(3) as pool:
+        models = list(pool.map(compile_another, range(3)))
+    for model, (feed, want) in zip(models, cases, strict=False):
+        assert_close(model.run(feed), want)
 
 
 def test_an_empty_batch(model):
@@ -94,6 +114,16 @@ def test_inputs_may_be_strided_or_read_only(model, cases):
     x = np.asfortranarray(feed["x0"])
     x.flags.writeable = False
     assert_close(model.run({"x0": x}), want)
+
+
+class DLPackOnly:
+    def __init__(self, array):
+        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+
+def test_inputs_may_come_through_dlpack(model, cases):
+    feed, want = cases[0]
+    assert_close(model.run({"x0": DLPackOnly(feed["x0"][..., ::-1].copy()[..., ::-1])}), want)
 
 
 def test_outputs_share_memory_with_nothing():
@@ -113,6 +143,7 @@ def test_outputs_share_memory_with_nothing():
 def test_workers_end_with_their_last_model(model):
     before = threading.active_count()
     workers = team.team(model._executable.driver, 5)
+    workers._hire()
     assert threading.active_count() == before + 4
     del workers
     assert threading.active_count() == before

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -5,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from samples import FIXTURES, assert_close, expected_of
+from samples import FIXTURES, assert_close, expected_of, inputs_of
 
 CONV = FIXTURES / "conv_bn_relu_pool"
 
@@ -40,6 +41,38 @@ def test_outputs_are_saved_by_name_in_fetch_order(tmp_path):
     saved = np.load(tmp_path / "out.npz")
     assert list(saved) == ["fetch_name_0", "fetch_name_1", "fetch_name_2"]
     assert_close(list(saved.values()), expected_of(model.name))
+
+
+@pytest.mark.parametrize("prefix", ["", "image="])
+def test_npy_files_go_in_and_out(tmp_path, prefix):
+    np.save(tmp_path / "in.npy", np.asfortranarray(inputs_of(CONV.name)["image"]))
+    command("pd-run", CONV, f"--inputs={prefix}{tmp_path}/in.npy", f"--output={tmp_path}/out.npy")
+    assert_close([np.load(tmp_path / "out.npy")], expected_of(CONV.name))
+
+
+def test_a_compiled_model_is_saved_and_run(tmp_path):
+    assert command("pd-run", CONV, "--save-compiled", tmp_path / "m").stdout == ""
+    files = ["--inputs", CONV / "inputs_0.npz", "--output", tmp_path / "out.npy"]
+    assert "loaded in" in command("pd-run", "--compiled", tmp_path / "m", *files).stderr
+    assert_close([np.load(tmp_path / "out.npy")], expected_of(CONV.name))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "unsupported"),
+    [
+        ("", "", " nothing"),
+        ("1.relu", "1.made_up", r"\n  <stdin>: unsupported ops: pd_op\.made_up"),
+        ('"max"', '"median"', r"\n  <stdin>: op \d+: pd_op\.pool2d: .*'median'"),
+    ],
+)
+def test_a_model_is_described_without_its_weights(old, new, unsupported):
+    text = (CONV / "inference.json").read_text().replace(old, new)
+    printed = command("pd-run", "-", "--describe", stdin=text).stdout
+    assert printed.startswith(
+        "Inputs:\n  image  float32[?, 3, 8, 8]\nOutputs:\n  fetch_name_0  float32[?, 4, 4, 4]\n"
+        "Weights: 6 tensors, not found\nOps:\n"
+    )
+    assert re.search(rf"(?s)\n  pd_op\.conv2d +1\n.*Unsupported:{unsupported}", printed)
 
 
 def test_outputs_are_printed():

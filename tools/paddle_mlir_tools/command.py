@@ -3,16 +3,12 @@
 import argparse
 import os
 import sys
-import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, NoReturn
 
-import numpy as np
-
 from paddle_mlir import Error, Pass, Program
-from paddle_mlir.core.dtypes import Array
 from paddle_mlir.formats.files import parse
 from paddle_mlir.formats.output import replacing
 from paddle_mlir.formats.source import Source
@@ -37,7 +33,7 @@ class Parser(argparse.ArgumentParser):
             "program",
             nargs="?" if reads_stdin else None,
             default="-",
-            help="a model folder, a .json, .pir or .mlir file, or - for standard input",
+            help="a model's folder or .tar, a .json, .pir or .mlir file, or - for standard input",
         )
         self.add_argument("--params", metavar="FILE", help="the weights, if not beside the program")
         for flag, (metavar, summary) in EDITS.items():
@@ -65,7 +61,7 @@ class Parser(argparse.ArgumentParser):
 
 
 def read_source(args: argparse.Namespace) -> Source:
-    return Source.read(Path(args.program), Path(args.params) if args.params else None)
+    return Source.read(args.program, args.params or None)
 
 
 def edits(args: argparse.Namespace, drop_weights: bool = False) -> list[Pass]:
@@ -91,11 +87,3 @@ def output(name: str) -> Iterator[BinaryIO]:
     else:
         with replacing(Path(name)) as file:
             yield file
-
-
-def write_npz(name: str, arrays: list[tuple[str, Array]]) -> None:
-    # np.savez takes the names as keywords, so it fails on an output called "file".
-    with output(name) as file, zipfile.ZipFile(file, "w") as archive:
-        for key, array in arrays:
-            with archive.open(f"{key}.npy", "w", force_zip64=True) as member:
-                np.save(member, array)

@@ -8,7 +8,8 @@ from paddle_mlir import Error, Program
 from paddle_mlir.backends.linalg.module import argument_names
 from paddle_mlir.backends.linalg.weights import WEIGHT_MODES
 from paddle_mlir.formats.saving import FORMATS, render
-from paddle_mlir_tools.command import Parser, output, read_program, write_npz
+from paddle_mlir_tools.arrays import write_npz
+from paddle_mlir_tools.command import Parser, output, read_program
 
 _FORMAT_OF_FLAG = {"builtin-spelling": "pir", "weights": "linalg", "emit-bytecode": "linalg"}
 

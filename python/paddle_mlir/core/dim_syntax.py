@@ -18,6 +18,16 @@ _OPERATORS: dict[type, Callable[[Dim, Dim], Dim]] = {
 }
 
 
+# Multiplying out a long product of sums would take for ever.
+_MAX_TERMS = 256
+
+
+def _short(size: Dim) -> Dim:
+    if not isinstance(size, int) and len(size.terms) > _MAX_TERMS:
+        raise ValueError
+    return size
+
+
 @lru_cache(maxsize=1 << 12)
 def parse_dim(text: str, over: Shape = ()) -> Dim:
     """Parse an expression in the sizes s0, s1, ... and in the indices i0, i1, ... of `over`."""
@@ -34,12 +44,12 @@ def parse_dim(text: str, over: Shape = ()) -> Dim:
             case ast.UnaryOp(op=ast.USub(), operand=operand):
                 return -build(operand)
             case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
-                return _OPERATORS[type(op)](build(left), build(right))
+                return _OPERATORS[type(op)](_short(build(left)), _short(build(right)))
             case ast.Call(func=ast.Name(id=name), args=arguments) if name in dims.FUNCTIONS:
                 return dims.FUNCTIONS[name](*map(build, arguments))
         raise ValueError
 
     try:
         return build(ast.parse(text.strip(), mode="eval").body)
-    except (SyntaxError, ValueError, TypeError, RecursionError, OverflowError):
-        raise Error(f"{text!r} is not an expression in sizes and indices") from None
+    except (SyntaxError, ValueError, TypeError, RecursionError, OverflowError, MemoryError):
+        raise Error(f"{text!r:.200} is not an expression in sizes and indices") from None

@@ -32,3 +32,14 @@ def located(where: object) -> Iterator[None]:
     except Error as error:
         error.args = (f"{where}: {error}",)
         raise
+
+
+@contextmanager
+def exhaustion(where: object) -> Iterator[None]:
+    """Blame the input if the stack or the memory runs out."""
+    try:
+        yield
+    except RecursionError:
+        raise Error(f"{where}: it is nested too deeply") from None
+    except MemoryError:
+        raise Error(f"{where}: there is not enough memory") from None

@@ -1,8 +1,10 @@
 """Read the text of a program, in any format."""
 
+import itertools
 import re
 
-from paddle_mlir.core.errors import Error
+from paddle_mlir.core.errors import Error, exhaustion
+from paddle_mlir.core.limits import MAX_BLOCK_DEPTH, check_depth
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.formats.importer import import_module
 from paddle_mlir.formats.json_reader import read_json
@@ -13,7 +15,7 @@ from paddle_mlir.formats.text_reader import HEADING, read_text
 from paddle_mlir.ir import types
 from paddle_mlir.ir.locations import blaming
 from paddle_mlir.ir.paddle_ops import parameter_name
-from paddle_mlir.ir.program import Program
+from paddle_mlir.ir.program import Program, blocks, operations
 from paddle_mlir.ir.verifier import verify
 
 _STARTS = {
@@ -23,17 +25,32 @@ _STARTS = {
 
 
 def parse(source: Source, allow_unregistered: bool = False) -> Program:
-    try:
+    with exhaustion(source.name):
         if reader := {"json": read_json, "pir": read_text}.get(_format(source)):
             program = import_module(reader(source.text, source.name), source.name)
         else:
             program = read_mlir(source.text, source.name, allow_unregistered)
+        _check_limits(program)
         verify(program)
-    except RecursionError:
-        raise Error(f"{source.name}: it is nested too deeply") from None
     if source.params is not None:
         program.parameters = source.weights(declared_parameters(program))
     return program
+
+
+def _check_limits(program: Program) -> None:
+    level = [program.module.body]
+    checked: set[object] = set()
+    for depth in itertools.count(-1):  # The first level holds the functions.
+        if not (everything := [op for block in level for op in operations(block)]):
+            return
+        for op in everything:
+            with blaming(op):
+                check_depth(depth, MAX_BLOCK_DEPTH)
+                arguments = (each for block in blocks(op) for each in block.arguments)
+                for type in {each.type for each in (*op.results, *arguments)} - checked:
+                    checked.add(type)
+                    types.check_limits(type)
+        level = [block for op in everything for block in blocks(op)]
 
 
 def _format(source: Source) -> str:

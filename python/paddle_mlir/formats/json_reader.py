@@ -8,6 +8,7 @@ from typing import Any
 from paddle_mlir.core.errors import Error, UnsupportedError, located
 from paddle_mlir.formats.json_schema import DIALECTS, PARAMETER_FLAGS, TRAINING_FLAGS, VERSIONS
 from paddle_mlir.formats.json_values import Node, expect, get, read_attribute, read_type
+from paddle_mlir.formats.screening import check_brackets
 from paddle_mlir.formats.syntax import Block, Module, Operation, Value
 from paddle_mlir.ir.paddle_attributes import conform
 
@@ -27,6 +28,8 @@ Scope = ChainMap[int, Value | None]
 
 
 def read_json(text: str, source: str) -> Module:
+    with located(source):
+        check_brackets(text)
     try:
         document = json.loads(text)
     except json.JSONDecodeError as error:
@@ -46,7 +49,8 @@ def _read_document(document: Any) -> Module:
     version = get(header, "version", int)
     if version not in VERSIONS:
         raise UnsupportedError(
-            f"format version {version} is unknown; versions 1 to {VERSIONS[-1]} are read"
+            f"format version {version} is unknown, as versions 1 to {VERSIONS[-1]} are read; "
+            "install a newer paddle-mlir, or export the model with Paddle 3.3"
         )
     regions = get(get(document, "program", dict), "regions", list)
     if len(regions) != 1:

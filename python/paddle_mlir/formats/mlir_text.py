@@ -6,6 +6,7 @@ from contextlib import suppress
 from mlir import ir
 
 from paddle_mlir.core.errors import Error
+from paddle_mlir.formats.screening import check_mlir
 from paddle_mlir.ir.context import new_context
 from paddle_mlir.ir.locations import mlir_errors
 from paddle_mlir.ir.parameters import quote
@@ -19,6 +20,7 @@ _BARE_LAYER = re.compile(
 
 
 def read_mlir(text: str, source: str, allow_unregistered: bool = False) -> Program:
+    check_mlir(text, source)
     if " loc(" in text:
         text = "\n".join(_positioned(*each, source) for each in enumerate(text.split("\n"), 1))
     context = new_context()

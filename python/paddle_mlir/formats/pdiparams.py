@@ -1,23 +1,24 @@
 """Read and write `.pdiparams`: a row of tensors, in the order of their names in the program."""
 
 import math
-import mmap
 import struct
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 
 from paddle_mlir.core.dtypes import STORABLE, Array, named
 from paddle_mlir.core.errors import Error, located
+from paddle_mlir.core.limits import MAX_RANK
 from paddle_mlir.core.tensor_type import TensorType
 
 _DTYPES = {each.pdiparams: name for name, each in STORABLE.items()}
 
 # Protobuf tags in a tensor's description.
 _DTYPE_TAG, _SIZE_TAG = 0x08, 0x10
+
+_OTHER = "these weights belong to another model; use the file that was exported with the program"
 
 
 @dataclass
@@ -33,7 +34,7 @@ class _Cursor:
         if count > self.left:
             raise Error(
                 f"the file is cut off: it ends at byte {len(self.data)}, "
-                f"at least {count - self.left} bytes early"
+                f"at least {count - self.left} bytes early; download or copy it again"
             )
         self.position += count
         return self.data[self.position - count : self.position]
@@ -42,27 +43,21 @@ class _Cursor:
         return int.from_bytes(self.take(size), "little")
 
 
-def read_pdiparams(path: Path, declared: Mapping[str, TensorType]) -> dict[str, Array]:
-    """Map the file, and check each tensor in it against the program. The arrays are read-only."""
-    with path.open("rb") as file:
-        is_empty = not file.read(1)
-        data = b"" if is_empty else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-    if data[:24] == b"version https://git-lfs.":
-        raise Error("this is a Git LFS pointer, not the weights; run `git lfs pull`")
-    cursor = _Cursor(memoryview(data))
+def read_pdiparams(data: memoryview, declared: Mapping[str, TensorType]) -> dict[str, Array]:
+    """Check each tensor against the program. The arrays are views of the data."""
+    cursor = _Cursor(data)
     weights: dict[str, Array] = {}
     for name in sorted(declared):
         with located(f"parameter {name!r}"):
             if not cursor.left:
                 raise Error(
                     f"the file ends after {len(weights)} of {len(declared)} parameters; "
-                    "it is cut off, or belongs to another model"
+                    f"it is cut off, or {_OTHER}"
                 )
             weights[name] = _read_tensor(cursor, declared[name])
     if cursor.left:
         raise Error(
-            f"{cursor.left} bytes follow the program's {len(declared)} parameters; "
-            "these weights belong to another model"
+            f"{cursor.left} bytes follow the program's {len(declared)} parameters; {_OTHER}"
         )
     return weights
 
@@ -73,21 +68,20 @@ def _read_tensor(cursor: _Cursor, declared: TensorType) -> Array:
     )
     if cursor.integer(4) != 0:
         raise malformed
-    for _ in range(cursor.integer(8)):
-        cursor.take(cursor.integer(8))  # A level of LoD.
-    if cursor.integer(4) != 0:
+    if (levels := cursor.integer(8)) > MAX_RANK:
         raise malformed
-    fields = list(_varints(cursor.take(cursor.integer(4))))
+    for _ in range(levels):
+        cursor.take(cursor.integer(8))  # A level of LoD.
+    if cursor.integer(4) != 0 or (length := cursor.integer(4)) > 16 * MAX_RANK:
+        raise malformed
+    fields = list(_varints(cursor.take(length)))
     tags, values = fields[::2], fields[1::2]
     expected_tags = [_DTYPE_TAG, *[_SIZE_TAG] * (len(values) - 1)]
     if tags != expected_tags or not values or values[0] not in _DTYPES:
         raise malformed
     dtype, shape = named(_DTYPES[values[0]]), tuple(values[1:])
     if (stored := TensorType(shape, dtype)) != declared:
-        raise Error(
-            f"the file has {stored} where the program has {declared}; "
-            "these weights belong to another model"
-        )
+        raise Error(f"the file has {stored} where the program has {declared}; {_OTHER}")
     return np.frombuffer(cursor.take(math.prod(shape) * dtype.itemsize), dtype).reshape(shape)
 
 

@@ -2,95 +2,127 @@
 
 import hashlib
 import os
-import sys
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
+from typing import TypeVar
 
 from paddle_mlir.core.dtypes import Array
-from paddle_mlir.core.errors import Error, UnsupportedError, located
+from paddle_mlir.core.errors import Error, located
+from paddle_mlir.core.limits import MAX_PROGRAM_BYTES, check_file_size
 from paddle_mlir.core.tensor_type import TensorType
+from paddle_mlir.formats.contents import STDIN, File, os_errors, printable
+from paddle_mlir.formats.mistakes import CHECKPOINTS, OLD_PROGRAMS, refuse_mistakes
 from paddle_mlir.formats.pdiparams import read_pdiparams
 
 PathLike = str | os.PathLike[str]
+AnyPath = TypeVar("AnyPath", bound=PurePath)
 
-STDIN = Path("-")
+WEIGHTS = ".pdiparams"
+_PROGRAMS = (".json", ".mlir", ".pir")
 
 
 @dataclass(frozen=True)
 class Source:
-    """The text of a program, and where its weights are."""
+    """The text of a program, and the file of its weights."""
 
     text: str
     name: str
     suffix: str = ""
-    params: Path | None = None
+    params: File | None = None
 
     @staticmethod
-    def read(path: Path, params: Path | None) -> "Source":
-        """Read a folder, a file or standard input. Weights are looked for beside the program."""
-        with _os_errors(path):
-            file = _program_file(path) if path != STDIN and path.is_dir() else path
-            data = sys.stdin.buffer.read() if file == STDIN else file.read_bytes()
-        name = "<stdin>" if file == STDIN else str(file).encode(errors="replace").decode()
-        if params is None and file != STDIN and file.with_suffix(".pdiparams").is_file():
-            params = file.with_suffix(".pdiparams")
-        with located(name):
-            return Source(_decode(data, file.suffix), name, file.suffix, params)
+    def read(path: PathLike, params: PathLike | None = None) -> "Source":
+        """Read a folder, a .tar, a file or standard input. Weights lie beside the program."""
+        path = _program_path(checked_path(path))
+        program, weights = File.read(path), read_params(params)
+        if program.is_tar:
+            files = program.members()
+            with located(program.name):
+                chosen = _program_among(files)
+            return Source.of(files[chosen], weights or files.get(chosen.with_suffix(WEIGHTS)))
+        if weights is None and path != STDIN and path.with_suffix(WEIGHTS).is_file():
+            weights = File.read(path.with_suffix(WEIGHTS))
+        return Source.of(program, weights)
+
+    @staticmethod
+    def of(program: File, params: File | None) -> "Source":
+        with located(program.name):
+            refuse_mistakes(program)
+            if (suffix := PurePath(program.name).suffix) == WEIGHTS:
+                raise Error("these are weights; name their folder, or the .json file beside them")
+            return Source(_decode(program.data), program.name, suffix, params)
 
     def weights(self, declared: Mapping[str, TensorType]) -> dict[str, Array]:
         if self.params is None:
             return {}
-        with _os_errors(self.params), located(self.params):
-            return read_pdiparams(self.params, declared)
+        with located(self.params.name):
+            refuse_mistakes(self.params)
+            return read_pdiparams(self.params.data, declared)
 
     def digest(self) -> str:
         """It changes with the text, the weights, and the name, which messages hold."""
-        weights = ""
-        if self.params is not None:
-            with _os_errors(self.params), self.params.open("rb") as file:
-                weights = hashlib.file_digest(file, "sha256").hexdigest()
+        weights = self.params and hashlib.sha256(self.params.data).hexdigest()
         named = f"{(self.name, self.suffix, weights)!a}{self.text}"
         return hashlib.sha256(named.encode()).hexdigest()
 
 
 def checked_path(path: PathLike) -> Path:
-    if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path):
-        raise Error(f"{path!r:.80} is not a path")
-    return Path(path)
+    try:
+        if b"\0" not in os.fsencode(checked := Path(path)):
+            return checked
+    except (TypeError, UnicodeError):
+        pass
+    raise Error(f"{path!r:.80} is not a path")
 
 
-def _program_file(folder: Path) -> Path:
-    for suffix in ("json", "mlir", "pir"):
-        if (file := folder / f"inference.{suffix}").exists():
-            return file
-    paired = [file.with_suffix(".json") for file in sorted(folder.glob("*.pdiparams"))]
-    files = [file for file in paired if file.exists()] or sorted(folder.glob("*.pdmodel"))
-    files = files or sorted(folder.glob("*.json"))
-    if not files:
-        raise Error(f"{folder}: there is no inference.json or other program in this folder")
-    if len(files) > 1:
-        raise Error(f"{folder}: name one of {', '.join(file.name for file in files)}")
-    return files[0]
+def read_params(path: PathLike | None) -> File | None:
+    return None if path is None else File.read(checked_path(path))
 
 
-def _decode(data: bytes, suffix: str) -> str:
-    if suffix == ".pdmodel":
-        raise UnsupportedError("this is Paddle 2's format; export the model again with Paddle 3")
+def _program_path(path: Path) -> Path:
+    """As in Paddle, a prefix such as `model/inference` names its .json file."""
+    with located(printable(path)), os_errors():
+        if path == STDIN:
+            return path
+        if path.is_dir():
+            return _program_among([each for each in path.iterdir() if each.is_file()])
+        prefixed = path.with_name(f"{path.name}.json")
+        return prefixed if not path.exists() and prefixed.is_file() else path
+
+
+def _program_among(paths: Collection[AnyPath]) -> AnyPath:
+    # macOS adds a `._NAME` for each file to the archives that it makes.
+    files = sorted(each for each in paths if each.name and not each.name.startswith("."))
+    weights = {each.with_suffix("") for each in files if each.suffix == WEIGHTS}
+    programs = [each for each in files if each.suffix in _PROGRAMS]
+    paired = [each for each in programs if each.with_suffix("") in weights]
+    for found in (
+        *([each for each in files if each.name == f"inference{suffix}"] for suffix in _PROGRAMS),
+        [each for each in paired if each.name == "model.json"],
+        *([each for each in paired if each.suffix == suffix] for suffix in _PROGRAMS),
+        # These have messages of their own.
+        *([each for each in files if each.match(x)][:1] for x in (*OLD_PROGRAMS, *CHECKPOINTS)),
+        [each for each in programs if each.name == "model.json"],
+        [each for each in programs if each.suffix == ".json"],
+    ):
+        if len(found) > 1:
+            raise Error(
+                f"it holds several programs; name one of {', '.join(map(printable, found))}"
+            )
+        if found:
+            return found[0]
+    raise Error("there is no inference.json or other program in it")
+
+
+def _decode(data: memoryview) -> str:
+    check_file_size(len(data), MAX_PROGRAM_BYTES)
     try:
         # PowerShell writes what it redirects as UTF-16.
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        is_wide = bytes(data[:2]) in (b"\xff\xfe", b"\xfe\xff")
+        text = str(data, "utf-16" if is_wide else "utf-8-sig")
     except UnicodeDecodeError as error:
         raise Error(f"not a program: byte {error.start} is not UTF-8 text") from None
     if not text.strip():
         raise Error("the file is empty")
     return text
-
-
-@contextmanager
-def _os_errors(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise Error(f"{error.filename or path}: {error.strerror}") from None

@@ -1,5 +1,6 @@
 """Read and write the attributes of PIR text."""
 
+import json
 import math
 import re
 from typing import Any
@@ -65,6 +66,8 @@ _KEY = re.compile(r"<backend:([^|\n]*)\|layout:([^|\n]*)\|dtype:([^>\n]*)>")
 _FOREIGN = re.compile(r"\{|<#|\(\w+\.\w+\)")
 _NEXT_ATTRIBUTE = re.compile(r",\w+:|\} ")
 
+_JSON_STRING = re.compile(r'json("(?:[^"\\]|\\.)*+")')
+
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
 _FLOAT32_TINY = float(np.finfo(np.float32).tiny)
 
@@ -77,6 +80,8 @@ def read_attribute(scanner: Scanner) -> Any:
     start = scanner.offset
     if scanner.sees('"'):
         return _string(scanner)
+    if string := scanner.match(_JSON_STRING):
+        return scanner.build(start, lambda: json.loads(string[1]).encode().decode())
     if scanner.accept("["):
         return tuple(scanner.items(lambda: read_attribute(scanner), "]"))
     if word := scanner.match(_WORD):
@@ -149,14 +154,25 @@ def write_attribute(value: Any, builtin_spelling: bool = False) -> str:
     return (f"({kind})" if kind else "") + _untyped(value, builtin_spelling)
 
 
+def _quoted(value: str, follower: str) -> str:
+    """As Paddle spells it, unless that would end early or late when it is read."""
+    text = '"' + value.replace('"', '\\"') + '"'
+    is_clear = not re.search(r'["\\]', value) or _string(Scanner(f'{text}{follower}"', "")) == value
+    return text if is_clear else f"json{json.dumps(value)}"
+
+
 def _untyped(value: Any, builtin_spelling: bool) -> str:
     match value:
         case bool():
             return "true" if value else "false"
         case str():
-            return '"' + value.replace('"', '\\"') + '"'
+            return _quoted(value, ",next:")
         case tuple():
-            return f"[{','.join(write_attribute(each, builtin_spelling) for each in value)}]"
+            items = (
+                _quoted(x, "]") if isinstance(x, str) else write_attribute(x, builtin_spelling)
+                for x in value
+            )
+            return f"[{','.join(items)}]"
         case Pointer():
             return f"{value:#x}"
         case int():

@@ -4,7 +4,9 @@ import re
 from collections import ChainMap
 from typing import Any
 
+from paddle_mlir.core.errors import located
 from paddle_mlir.formats.scanner import Scanner
+from paddle_mlir.formats.screening import check_brackets
 from paddle_mlir.formats.syntax import Block, Module, Operation, Value
 from paddle_mlir.formats.text_attributes import read_attribute, resolve
 from paddle_mlir.formats.text_types import read_type, write_type
@@ -23,6 +25,9 @@ _KEY = re.compile(r'([^\s:,{}"]+)\s*:')
 
 
 def read_text(text: str, source: str) -> Module:
+    for number, line in enumerate(text.split("\n"), 1):
+        with located(f"{source}:{number}"):
+            check_brackets(line)
     reader = _Reader(text, source)
     reader.match(HEADING)
     # An excerpt often lacks the outer braces.

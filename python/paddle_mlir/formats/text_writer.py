@@ -1,10 +1,12 @@
 """Write PIR text, as Paddle prints it."""
 
 import itertools
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.formats.syntax import Block, Module, Operation, Value
 from paddle_mlir.formats.text_attributes import write_attribute
 from paddle_mlir.formats.text_types import write_type
@@ -26,6 +28,13 @@ def printed_name(op: Operation) -> str:
         return op.name
     mark = "_" if op.attributes.get("is_inplace") is True else ""
     return f"{op.attributes.get('kernel_name')}{mark}({KERNEL_SUFFIXES[op.name]})"
+
+
+def _bare(name: str) -> str:
+    """For the names that the text has no way to quote."""
+    if not re.fullmatch(r'(?!//)[^\s:,{}"()]+(\(\w+\))?', name):
+        raise UnsupportedError(f"PIR text cannot hold the name {name!r:.80}")
+    return name
 
 
 def write_text(module: Module, builtin_spelling: bool = False) -> str:
@@ -53,7 +62,9 @@ class _Writer:
         return ", ".join(write_type(type, self.builtin_spelling) for type in types)
 
     def attributes(self, named: Mapping[str, Any]) -> str:
-        items = (f"{k}:{write_attribute(named[k], self.builtin_spelling)}" for k in sorted(named))
+        items = (
+            f"{_bare(k)}:{write_attribute(named[k], self.builtin_spelling)}" for k in sorted(named)
+        )
         return f"{{{','.join(items)}}}"
 
     def block(self, block: Block, indent: str, is_loop: bool = False) -> Iterator[str]:
@@ -66,13 +77,13 @@ class _Writer:
         if block.keywords:
             yield f"{indent}^kw:"
         for keyword, value in block.keywords.items():
-            self.names[value] = f"%kwarg_{keyword}"
+            self.names[value] = f"%kwarg_{_bare(keyword)}"
             yield f"{indent}{_INDENT}%kwarg_{keyword} {self.attributes(value.attributes)}"
         for op in block.operations:
             yield from self.operation(op, indent)
 
     def operation(self, op: Operation, indent: str) -> Iterator[str]:
-        head = f'{indent}({", ".join(map(self.define, op.results))}) = "{printed_name(op)}"'
+        head = f'{indent}({", ".join(map(self.define, op.results))}) = "{_bare(printed_name(op))}"'
         plain = f"{head} ({self.values(op.operands)}) {self.attributes(op.attributes)}"
         if not op.blocks:
             yield f"{plain} : ({self.types(op.operands)}) -> {self.types(op.results)}"

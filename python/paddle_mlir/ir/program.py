@@ -1,11 +1,9 @@
 """A program: an MLIR module, and the weights that stay outside it."""
 
-import hashlib
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
 from mlir import ir
 
 from paddle_mlir.core.dtypes import Array
@@ -72,17 +70,6 @@ class Program:
         for op in operations(self.module.body):
             op.clone(ir.InsertionPoint(module.body))
         return Program(module, dict(self.parameters), self.source)
-
-    def digest(self) -> str:
-        """It changes with the ops, their locations and the weights."""
-        text = self.module.operation.get_asm(
-            binary=True, enable_debug_info=True, print_generic_op_form=True
-        )
-        digest = hashlib.sha256(ascii(self.source).encode() + text)
-        for name, value in self.parameters.items():
-            array = np.asarray(value)
-            digest.update(ascii((name, array.dtype, array.shape)).encode() + array.tobytes())
-        return digest.hexdigest()
 
     def __str__(self) -> str:
         return self.text()

@@ -54,6 +54,11 @@ def _cause(op: ir.Operation, name: str) -> str | None:
     """For an op that would be supported, if only it had a function or today's signature."""
     if name.startswith(("custom_op.", "py_op.")):
         return f"{describe(op.location)}: {name}: define it with paddle_mlir.register_op"
+    if "tensorrt_engine" in name:
+        return (
+            f"{describe(op.location)}: {name}: the program holds a TensorRT engine, which only "
+            "TensorRT can run; use the model as it was before paddle.tensorrt converted it"
+        )
     if not ops.is_supported(name):
         return None
     counts = len(variadic.operands(op)), len(variadic.results(op))

@@ -4,7 +4,6 @@ A dense tensor is upstream's `tensor`. Its encoding is `#pir.meta<layout, lod, o
 are not the defaults; or, once shapes are inferred, an array with an expression for each `?`.
 """
 
-import math
 import re
 from collections.abc import Callable
 from typing import cast
@@ -15,6 +14,7 @@ from paddle_mlir.core.dim_syntax import parse_dim
 from paddle_mlir.core.dims import Dim, Shape
 from paddle_mlir.core.dtypes import SPELLING_OF, STORABLE, DType, named
 from paddle_mlir.core.errors import Error
+from paddle_mlir.core.limits import check_shape
 from paddle_mlir.core.places import Place
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.ir.parameters import parameters, quote, read_once
@@ -27,9 +27,6 @@ _TENSOR = re.compile(
     r"(?:>|, (?P<expressions>\[.*\])?)"
 )
 
-# Below this, no offset in bytes overflows 64 bits.
-_MAX_ELEMENTS = 1 << 56
-
 
 def element_type(dtype: DType) -> ir.Type:
     return ir.Type.parse(SPELLING_OF[dtype.name].mlir)
@@ -41,10 +38,17 @@ def symbolic_tensor(tensor: TensorType) -> ir.Type:
     static = [size for size in tensor.shape if isinstance(size, int)]
     if min(static, default=0) < 0:
         raise Error(f"{tensor} has a negative size")
-    if math.prod(filter(None, static)) >= _MAX_ELEMENTS:
-        raise Error(f"there is not enough memory for {tensor}")
+    check_shape(tensor.shape)
     encoding = ir.ArrayAttr.get(dynamic) if dynamic else None
     return ir.RankedTensorType.get(sizes, element_type(tensor.dtype), encoding)
+
+
+def check_limits(type: ir.Type) -> None:
+    """A sparse tensor takes memory only for its non-zeros, so it can be of any size."""
+    text = str(type)
+    for sizes in re.findall(r"\btensor<((?:(?:\d+|\?)x)*)", text):
+        shape = [int(n) if n != "?" else -1 for n in sizes.split("x")[:-1]]
+        check_shape([-1] * len(shape) if re.search("sparse|selected_rows", text) else shape)
 
 
 def allocated(place: Place, tensor: ir.Type) -> ir.Type:

@@ -73,7 +73,7 @@ def pool2d(
                 out.shape, _cell_count(pool, space, out.shape, exclusive), x.dtype
             )
     if is_max:
-        out = prims.maximum(out, np.finfo(x.dtype).min)  # Paddle starts there, not at -inf.
+        out = prims.maximum(out, float(np.finfo(x.dtype).min))  # Paddle does not start at -inf.
     return from_channels_last(out, data_format)
 
 

@@ -37,8 +37,8 @@ class Plan:
     sparse_inputs: list[str] = field(default_factory=list)
     """Each is empty, with a sparse tensor's shape and a 0. Its indices and values come next."""
     outputs: list[Output] = field(default_factory=list)
-    variables: dict[str, Array] = field(default_factory=dict)
-    """The weights that a run reads and also sets, as they start. They are the last inputs."""
+    variables: list[str] = field(default_factory=list)
+    """The weights that a run reads and also sets. They are the last inputs."""
     updates: list[str] = field(default_factory=list)
     """The weights that a run sets. They are the last outputs."""
     journals: list[Journal] = field(default_factory=list)

@@ -87,7 +87,8 @@ class _Reader:
         for op in everything:
             if (name := parameter_name(op)) in stores and is_used(op.result):
                 with blaming(op):
-                    self.plan.variables[name] = parameter(self.program, name, op.result)
+                    parameter(self.program, name, op.result)
+                self.plan.variables += [name] * (name not in self.plan.variables)
                 self._input(f"the parameter {name!r}", op.result)
         self.plan.main = self._block(block)
         fetches = [op for op in paddle_ops if op.name == ops.FETCH]

@@ -17,6 +17,7 @@ from paddle_mlir.core.dims import Dim, Expr, Shape
 from paddle_mlir.core.dtypes import Array, DType
 from paddle_mlir.core.errors import Error
 from paddle_mlir.core.guards import Condition, Guard
+from paddle_mlir.core.limits import check_shape
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.prims.primitive import Primitive
 
@@ -194,6 +195,7 @@ def tracing(trace: Trace) -> Iterator[None]:
 def bind(primitive: Primitive, *operands: Tensor) -> Tensor:
     """Apply a primitive: at once if the operands are known and the result is small."""
     result = primitive.infer(*(operand.type for operand in operands))
+    check_shape(result.shape)
     arrays = [operand.known for operand in operands if operand.known is not None]
     is_known = len(arrays) == len(operands) and not primitive.sizes
     is_small = is_known and math.prod(result.static_shape) <= FOLD_LIMIT

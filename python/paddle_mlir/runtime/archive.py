@@ -7,6 +7,7 @@ aligned. A node is a kind followed by items. An item is a JSON scalar, or `[n]` 
 import dataclasses
 import hashlib
 import importlib
+import io
 import json
 import math
 import os
@@ -30,7 +31,7 @@ from paddle_mlir.runtime.memory import aligned, allocate
 from paddle_mlir.target.instructions import InstructionSet
 
 MAGIC = b"PDMLIR\r\n"
-VERSION = 3
+VERSION = 4
 """It changes with the fields of the classes below, and with the rows that the driver runs."""
 
 # The magic, the version, the length of the nodes, and the SHA-256 of all that follows.
@@ -63,16 +64,20 @@ def write(file: BinaryIO, value: object) -> None:
     file.writelines(pieces)
 
 
-def read(file: BinaryIO) -> Any:
+def version(start: bytes | memoryview) -> int:
+    if len(start) < _HEADER.size or start[: len(MAGIC)] != MAGIC:
+        raise Error("the file is damaged")
+    return _HEADER.unpack_from(start)[1]
+
+
+def read(file: io.RawIOBase | io.BufferedIOBase) -> Any:
     """The arrays are views of one aligned block, in the order that they were written."""
-    header = file.read(_HEADER.size)
-    if len(header) < _HEADER.size or not header.startswith(MAGIC):
-        raise Error("this is not a compiled model")
-    _, version, length, checksum = _HEADER.unpack(header)
-    if version != VERSION:
-        raise UnsupportedError(f"its format has the version {version}, not {VERSION}")
-    data = allocate(os.fstat(file.fileno()).st_size - _HEADER.size)
-    file.readinto(data.data)  # type: ignore[attr-defined]
+    if (found := version(header := file.read(_HEADER.size) or b"")) != VERSION:
+        raise UnsupportedError(f"its format has the version {found}, not {VERSION}")
+    *_, length, checksum = _HEADER.unpack(header)
+    data = allocate(file.seek(0, os.SEEK_END) - _HEADER.size)
+    file.seek(_HEADER.size)
+    file.readinto(data.data)
     if hashlib.sha256(data.data).digest() != checksum:
         raise Error("the file is damaged")
     values: list[Any] = []
@@ -127,7 +132,7 @@ class _Writer:
                 return ["array", self._blob(flat.data), value.dtype, *value.shape]
         if value is steps.pass_on:
             return ["pass_on"]
-        if callable(value) and not getattr(value, "is_foreign", False):
+        if callable(value):
             return ["function", value.__name__.lstrip("_")]
         raise UnsupportedError(f"{value!r:.80} cannot be stored")
 

@@ -1,9 +1,16 @@
 """Which instructions some code needs, and whether this machine has them."""
 
+import re
 from dataclasses import dataclass
 
 from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.target.cpu import Cpu, host_architecture, host_fact, host_flags
+
+# Those that LLVM may select. Most flags say something else, such as how a hypervisor is set up.
+_X86_INSTRUCTIONS = re.compile(
+    r"(s?sse|avx|amx|apx|bmi|fma|3dnow).*|pni|f16c|abm|adx|popcnt|movbe|cx16|lahf_lm|xsave"
+    r"|gfni|v?pclmulqdq|xop|tbm"
+)
 
 
 @dataclass(frozen=True)
@@ -27,9 +34,15 @@ class InstructionSet:
             cause = f"it lacks {', '.join(lacking)}"
         else:
             return
-        raise UnsupportedError(f"this CPU cannot run code for {self.model}: {cause}")
+        raise UnsupportedError(
+            f"this CPU cannot run code for {self.model}: {cause}; "
+            "compile the model on this machine, or for a cpu that both have"
+        )
 
 
 def _host() -> InstructionSet:
     model = f"native {host_fact('model name', 'CPU part')}"
-    return InstructionSet(host_architecture(), model, host_flags())
+    architecture, flags = host_architecture(), host_flags()
+    if architecture == "x86_64":
+        flags = tuple(filter(_X86_INSTRUCTIONS.fullmatch, flags))
+    return InstructionSet(architecture, model, flags)

@@ -1,0 +1,105 @@
+"""A compiled model as data: from the compiler, the cache or a file. Only the first needs MLIR."""
+
+import hashlib
+import io
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass
+from functools import partial
+from typing import TYPE_CHECKING, BinaryIO
+
+import numpy as np
+
+from paddle_mlir.core.dtypes import Array
+from paddle_mlir.core.errors import Error, exhaustion, located
+from paddle_mlir.formats.bundle import read_bundle, write_bundle
+from paddle_mlir.formats.contents import File, Reader
+from paddle_mlir.formats.source import Source
+from paddle_mlir.runtime import archive
+from paddle_mlir.runtime.cache import Cache
+from paddle_mlir.runtime.executable import Compiled
+from paddle_mlir.target.options import Options
+
+if TYPE_CHECKING:
+    from paddle_mlir.ir.program import Program
+
+
+@dataclass(frozen=True)
+class Artifact:
+    text: str
+    """The program, which a later version can compile again."""
+    options: Options
+    compiled: Compiled
+    parameters: Mapping[str, Array]
+
+    @staticmethod
+    def from_source(source: Source, options: Options) -> "Artifact":
+        def program() -> "Program":
+            from paddle_mlir.formats.files import parse
+
+            return parse(source)
+
+        compiled = _cached(program, source.digest, options)
+        return Artifact(source.text, options, compiled, source.weights(compiled.parameters))
+
+    @staticmethod
+    def from_program(program: "Program", options: Options) -> "Artifact":
+        from paddle_mlir.ir.program import Program
+        from paddle_mlir.ir.verifier import verify
+
+        if not isinstance(program, Program):
+            raise Error(f"{program!r:.80} is not a path")
+        verify(program)  # A script may have edited it.
+        text = program.module.operation.get_asm(enable_debug_info=True, print_generic_op_form=True)
+        compiled = _cached(program.copy, partial(_digest, program, text), options)
+        return Artifact(text, options, compiled, dict(program.parameters))
+
+    @staticmethod
+    def read(file: File) -> "Artifact":
+        bundle = read_bundle(file)
+        with located(file.name):
+            options = Options.from_fields(bundle.options)
+            if archive.version(bundle.code.data) == archive.VERSION:
+                compiled = archive.read(Reader(bundle.code.data))
+                weights = bundle.source.weights(compiled.parameters)
+                return Artifact(bundle.source.text, options, compiled, weights)
+        warnings.warn(
+            f"{file.name}: its machine code is for another version of paddle-mlir, so its program "
+            "is compiled again; save the model again to avoid that",
+            stacklevel=3,
+        )
+        return Artifact.from_source(bundle.source, options)
+
+    def write(self, file: BinaryIO) -> None:
+        if missing := self.compiled.parameters.keys() - self.parameters.keys():
+            raise Error(f"there are no weights for {min(missing)!r}")
+        weights = {name: self.parameters[name] for name in self.compiled.parameters}
+        archive.write(code := io.BytesIO(), self.compiled)
+        write_bundle(file, self.text, weights, asdict(self.options), code.getbuffer())
+
+
+def _cached(read: Callable[[], "Program"], digest: Callable[[], str], options: Options) -> Compiled:
+    cache = Cache.from_environment()
+
+    def key() -> str:
+        return f"{digest()} {options.key}" if cache.folder else ""
+
+    if compiled := cache.get(before := key(), Compiled):
+        return compiled
+    from paddle_mlir.compiler import compile_program, has_extensions
+
+    is_kept = not has_extensions(program := read())
+    with exhaustion(program.source):
+        compiled = compile_program(program, options, cache)
+    # The weights may have been written to in the meantime.
+    if is_kept and key() == before:
+        cache.put(before, compiled)
+    return compiled
+
+
+def _digest(program: "Program", text: str) -> str:
+    digest = hashlib.sha256(f"{program.source!a}{text}".encode())
+    for name, value in program.parameters.items():
+        array = np.asarray(value)
+        digest.update(ascii((name, array.dtype, array.shape)).encode() + array.tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,67 @@
+"""The file of a compiled model: a .tar of its program, weights, options and machine code."""
+
+import hashlib
+import io
+import json
+import tarfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, BinaryIO
+
+from paddle_mlir.core.dtypes import Array
+from paddle_mlir.core.errors import Error, UnsupportedError, located
+from paddle_mlir.formats.contents import File, Reader
+from paddle_mlir.formats.mistakes import refuse_mistakes
+from paddle_mlir.formats.pdiparams import write_pdiparams
+from paddle_mlir.formats.source import Source
+
+VERSION = 1
+
+# A program is told by how its text starts, so one name serves for all formats.
+_MANIFEST, _PROGRAM, _WEIGHTS, _CODE = "manifest", "inference.mlir", "inference.pdiparams", "code"
+
+
+@dataclass(frozen=True)
+class Bundle:
+    source: Source
+    options: dict[str, Any]
+    code: File
+
+
+def write_bundle(
+    file: BinaryIO, text: str, weights: Mapping[str, Array], options: object, code: memoryview
+) -> None:
+    write_pdiparams(params := io.BytesIO(), weights)
+    model = {_PROGRAM: memoryview(text.encode()), _WEIGHTS: params.getbuffer()}
+    manifest = {"version": VERSION, "options": options, "sha256": _checksums(model)}
+    members = {_MANIFEST: memoryview(json.dumps(manifest).encode()), **model, _CODE: code}
+    with tarfile.open(fileobj=file, mode="w|", bufsize=1 << 16) as archive:
+        for name, data in members.items():
+            (member := tarfile.TarInfo(name)).size = len(data)
+            archive.addfile(member, Reader(data))
+
+
+def read_bundle(file: File) -> Bundle:
+    members = {str(path): each for path, each in file.members().items()} if file.is_tar else {}
+    with located(file.name):
+        refuse_mistakes(file)
+        if _MANIFEST not in members:
+            raise Error("this is not a compiled model; `compile` takes other models")
+        try:
+            manifest = json.loads(members[_MANIFEST].data.tobytes())
+            if (version := manifest["version"]) != VERSION:
+                raise UnsupportedError(
+                    f"it has format version {version}, and this paddle-mlir reads version "
+                    f"{VERSION}; install a newer one"
+                )
+            program, weights, code = members[_PROGRAM], members[_WEIGHTS], members[_CODE]
+            if _checksums({_PROGRAM: program.data, _WEIGHTS: weights.data}) != manifest["sha256"]:
+                raise ValueError
+            options = dict(manifest["options"])
+        except (LookupError, RecursionError, TypeError, ValueError):
+            raise Error("the file is damaged or cut off") from None
+    return Bundle(Source.of(program, weights if len(weights.data) else None), options, code)
+
+
+def _checksums(members: Mapping[str, memoryview]) -> dict[str, str]:
+    return {name: hashlib.sha256(data).hexdigest() for name, data in members.items()}

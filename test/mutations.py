@@ -1,0 +1,200 @@
+"""Damage a model at random, then read, compile and run it. Only an Error may come of that.
+
+`python test/mutations.py FIRST LAST [FOLDER...]` tries those seeds, and prints each that fails,
+crashes or hangs. A folder holds a model and `inputs_0.npz`; by default they are the fixtures.
+"""
+
+import contextlib
+import functools
+import json
+import multiprocessing
+import random
+import re
+import resource
+import signal
+import sys
+import tarfile
+import tempfile
+import traceback
+from collections import Counter
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+
+import paddle_mlir
+from fences import fenced, fenced_buffers
+from paddle_mlir.ir import context
+from samples import FIXTURES
+
+FOLDERS = sorted(file.parent for file in FIXTURES.glob("*/inputs_0.npz"))
+
+NUMBERS = [
+    -1,
+    0,
+    1,
+    2,
+    3,
+    5,
+    -2,
+    -7,
+    33,
+    1000,
+    2**31 - 1,
+    2**31,
+    -(2**31),
+    2**63 - 1,
+    2**63,
+    10**30,
+]
+ODD_VALUES = [*NUMBERS, None, True, False, 0.5, -1e30, "", "x", 'a"\n\0', "NHWC", [], {}, [[]]]
+# Swapping like for like mostly still parses, and so gets further.
+TOKENS = [r'"[^"]*"', r"%\w+", r"-?\d+", r"\[[^][]*\]", r"\w+<[^<>]*>", r"\w+", r"\W", r".+\n"]
+STAGES = ["", "pd-op-to-kernel", "pd-op-to-kernel,pd-decompose", *["pd-cpu-pipeline"] * 2]
+SECONDS = 20
+
+
+def slots(node):
+    for key in node if isinstance(node, dict) else range(len(node)):
+        yield node, key
+        if isinstance(node[key], dict | list):
+            yield from slots(node[key])
+
+
+def damage_json(text, rng):
+    document = json.loads(text)
+    everywhere = list(slots(document))
+    numbers = [(node, key) for node, key in everywhere if type(node[key]) is int]
+    (node, key), (other, other_key) = (rng.choice(rng.choice([everywhere, numbers])) for _ in "12")
+    if rng.random() < 0.15:
+        del node[key]
+    else:
+        node[key] = rng.choice([rng.choice(ODD_VALUES), json.loads(json.dumps(other[other_key]))])
+    return json.dumps(document)
+
+
+def damage_text(text, rng):
+    pattern = rng.choice(TOKENS)
+    found = list(re.finditer(pattern, text)) or list(re.finditer(".", text))
+    old, alike = rng.choice(found), rng.choice(found)[0]
+    new = rng.choice([alike, alike, str(rng.choice(NUMBERS)) if "\\d" in pattern else ""])
+    if rng.random() < 0.25:
+        return text.replace(old[0], new)
+    return text[: old.start()] + new + text[old.end() :]
+
+
+def damage_bytes(data, rng):
+    start, (cut, added) = rng.randrange(min(len(data), 2000)), rng.choices([0, 1, 1, 1, 9], k=2)
+    return data[:start] + rng.randbytes(added) + data[start + cut :]
+
+
+@functools.cache
+def mlir_text(folder, pipeline):
+    program = paddle_mlir.load(folder)
+    with contextlib.suppress(paddle_mlir.UnsupportedError):
+        paddle_mlir.run_pipeline(trial := program.copy(), pipeline)
+        program = trial
+    return str(program)
+
+
+def damaged(reader, folder, rng, scratch):
+    """The paths of a program and of its weights."""
+    program, params = folder / "inference.json", folder / "inference.pdiparams"
+    if reader == "pdiparams":
+        data = damage_bytes(params.read_bytes(), rng)
+        (params := scratch / params.name).write_bytes(data)
+    elif reader == "tar":
+        with tarfile.open(program := scratch / "m.tar", rng.choice(["w", "w:gz"])) as archive:
+            archive.add(folder / "inference.json", "m/inference.json")
+        program.write_bytes(damage_bytes(program.read_bytes(), rng))
+    else:
+        if reader == "json":
+            text = damage_json(program.read_text(), rng)
+        elif reader == "pir":
+            text = damage_text(rng.choice(sorted(folder.glob("*.pir"))).read_text(), rng)
+        else:
+            text = damage_text(mlir_text(folder, rng.choice(STAGES)), rng)
+        (program := scratch / f"m.{reader}").write_text(text)
+    return program, params if params.exists() else None
+
+
+@contextlib.contextmanager
+def deadline(seconds):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    before = signal.signal(signal.SIGALRM, interrupt)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, before)
+
+
+def attempt(seed, reader=None, folders=FOLDERS):
+    """How far the damaged model came: to "read", "compile", "run" or "the end"."""
+    rng = random.Random(seed)
+    reader = reader or rng.choices(["json", "pir", "mlir", "pdiparams", "tar"], [9, 4, 9, 2, 1])[0]
+    needed = {"pdiparams": "*.pdiparams", "pir": "*.pir"}.get(reader, "*.json")
+    while not any((folder := rng.choice(folders)).glob(needed)):
+        pass
+    inputs, at_start = np.load(folder / "inputs_0.npz"), rng.random() < 0.3
+    with tempfile.TemporaryDirectory() as scratch, contextlib.suppress(paddle_mlir.Error):
+        stage, paths = "read", damaged(reader, folder, rng, Path(scratch))
+        program = paddle_mlir.load(*paths)
+        text = str(program)
+        for format in ("pir", "json"):
+            with contextlib.suppress(paddle_mlir.Error):
+                paddle_mlir.dumps(program, format)
+        with fenced_buffers(at_start):
+            stage = "compile"
+            model = paddle_mlir.compile(program, threads=1)
+            stage = "run"
+            # A loop may now be endless, and then Ctrl-C must stop it.
+            loops = (deadline(0.3), contextlib.suppress(KeyboardInterrupt))
+            with contextlib.ExitStack() as stack:
+                for each in reversed(loops * ("scf.while" in text)):
+                    stack.enter_context(each)
+                model.run({name: fenced(array, at_start) for name, array in inputs.items()})
+        stage = "the end"
+    return stage
+
+
+def work(seeds, folders, results):
+    # A size that is merely large then fails at once, as it would on a small machine.
+    resource.setrlimit(resource.RLIMIT_AS, (4 << 30, 4 << 30))
+    # Loading the dialects would take most of the time.
+    shared = functools.cache(context.new_context)
+    for module in ("ir.program", "formats.mlir_text"):
+        mock.patch(f"paddle_mlir.{module}.new_context", shared).start()
+    for seed in seeds:
+        try:
+            results.send(attempt(seed, folders=folders))
+        except Exception:
+            print(f"seed {seed}:", traceback.format_exc(-3), flush=True)
+            results.send("a failure")
+
+
+def search(seed, last, folders):
+    outcomes = Counter()
+    while seed < last:
+        seeds, (results, sender) = range(seed, min(seed + 2000, last)), multiprocessing.Pipe(False)
+        worker = multiprocessing.Process(target=work, args=(seeds, folders, sender))
+        worker.start(), sender.close()
+        with contextlib.suppress(EOFError):
+            while results.poll(SECONDS):
+                outcomes[results.recv()] += 1
+                seed += 1
+        worker.join(1), worker.kill(), worker.join()
+        if seed < seeds.stop:
+            print(f"seed {seed}: it hung or crashed, with status {worker.exitcode}", flush=True)
+            outcomes["a failure"] += 1
+            seed += 1
+        print(f"up to seed {seed}: {dict(outcomes)}", flush=True)
+    return outcomes["a failure"]
+
+
+if __name__ == "__main__":
+    first, last, *given = sys.argv[1:]
+    sys.exit(bool(search(int(first), int(last), list(map(Path, given)) or FOLDERS)))
