@@ -1,31 +1,38 @@
-"""examples/ocr, with two small models that read bars of colour as letters."""
+"""examples/ocr and PaddleOCR, with two small models that read bars of colour as letters."""
 
+import os
 import runpy
+import subprocess
 import sys
 
 import numpy as np
 import paddle
 import paddle.nn.functional as F
 import pytest
+import yaml
 from PIL import Image, ImageDraw
 
-from oracle import export, f32
+from oracle import export, f32, weight
 from samples import ROOT
 
 ANY = (1,)
+PIPELINE = ROOT / "benchmarks" / "ocr_pipeline.py"
 COLOURS = {"b": "#00f", "g": "#0f0", "r": "#f00"}
 
 
 def find_ink(x):
     # A gap between two bars is still part of the line.
-    return F.max_pool2d((x.min(1, keepdim=True) < 0).cast("float32"), [1, 9], 1, [0, 4])
+    is_ink = x.min(1, keepdim=True) < weight(1, low=0, high=0)  # PaddleX wants a file of weights.
+    return F.max_pool2d(is_ink.cast("float32"), [1, 9], 1, [0, 4])
 
 
 def name_colours(x):
     """Each column's classes: blank, then blue, green and red."""
     middle = x[:, :, 24].transpose([0, 2, 1])
     leads = middle - middle.mean(-1, keepdim=True)
-    return F.softmax(20 * paddle.concat([leads[..., :1] * 0 + 0.7, leads], -1))
+    return F.softmax(
+        weight(1, low=20, high=20) * paddle.concat([leads[..., :1] * 0 + 0.7, leads], -1)
+    )
 
 
 def bars(text):
@@ -70,3 +77,32 @@ def test_a_list_of_the_wrong_length_is_refused(folder, monkeypatch):
     (folder / "rec" / "inference.yml").unlink(missing_ok=True)
     with pytest.raises(SystemExit, match=r"has 4 classes.*95 characters"):
         read(folder, monkeypatch)
+
+
+def test_paddleocr_reads_the_same_text_with_no_paddle(folder):
+    settings = runpy.run_path(PIPELINE)["default_settings"]("rec", folder / "rec")
+    settings["PostProcess"]["character_dict"] = list("bgr")
+    (folder / "rec" / "inference.yml").write_text(yaml.safe_dump(settings))
+    paths = [folder / name for name in ("det", "rec", "in.png")]
+    printed = subprocess.check_output([sys.executable, PIPELINE, *paths, "--pages=1"], text=True)
+    assert printed.count('"rggb"') == 2
+
+
+def test_the_engine_can_be_asked_for_by_name(folder, tmp_path):
+    script = """
+import sys, paddleocr, paddle_mlir.paddlex
+paddle_mlir.paddlex.enable(default=False)
+options = {"model_name": "PP-OCRv3_mobile_det", "model_dir": sys.argv[1], "engine": "paddle_mlir"}
+print(len(paddleocr.TextDetection(**options).predict(sys.argv[2])[0]["dt_polys"]))
+try:
+    paddleocr.TextDetection(**options, engine_config={"run_mode": "trt_fp16"})
+except paddle_mlir.UnsupportedError as error:
+    print(error)
+"""
+    settings = runpy.run_path(PIPELINE)["default_settings"]("det", folder / "det")
+    (folder / "det" / "inference.yml").write_text(yaml.safe_dump(settings))
+    local = {"PADDLE_PDX_DISABLE_MODEL_SOURCE_CHECK": "1", "PADDLE_PDX_CACHE_HOME": str(tmp_path)}
+    hidden = "import sys; sys.modules['paddle'] = None"
+    command = [sys.executable, "-c", hidden + script, folder / "det", folder / "in.png"]
+    printed = subprocess.check_output(command, text=True, env=os.environ | local)
+    assert printed == "3\nthe engine paddle_mlir has no run_mode 'trt_fp16'\n"

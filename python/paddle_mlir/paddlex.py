@@ -1,0 +1,86 @@
+"""An engine for PaddleX and PaddleOCR 3.7. After `enable()`, their models run on paddle-mlir."""
+
+import importlib.util
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from paddlex.inference import models
+from paddlex.inference.models import bindings, engines
+from paddlex.inference.models.runners.inference_runner import InferenceRunner
+
+from paddle_mlir.core.dtypes import Array
+from paddle_mlir.core.errors import Error, UnsupportedError
+from paddle_mlir.model import Model, compile
+from paddle_mlir.runtime.cores import usable_cores
+
+__all__ = ["enable"]
+
+_NAME, _PADDLES = "paddle_mlir", "paddle_static"
+
+# Paddle's settings that tune its own passes and libraries, and change no result.
+_IGNORED = (
+    *("delete_pass", "enable_cinn", "enable_new_ir", "mkldnn_cache_capacity", "model_name"),
+    *("trt_cfg_setting", "trt_use_dynamic_shapes", "trt_collect_shape_range_info"),
+    *("trt_discard_cached_shape_range_info", "trt_dynamic_shapes", "trt_shape_range_info_path"),
+    *("trt_dynamic_shape_input_data", "trt_allow_rebuild_at_runtime"),
+)
+_RUN_MODES = (None, "paddle", "paddle_fp32", "mkldnn")
+
+
+def enable(default: bool = True) -> None:
+    """Offer `engine="paddle_mlir"`. If `default`, it also replaces Paddle's own engine."""
+    for model, offered in bindings.default_registry._registry.items():
+        if _PADDLES in offered:
+            bindings.register_predictor_binding_map(offered[_PADDLES].predictor, {_NAME: [model]})
+    if default:
+        engines.InferenceEngine.all()[_PADDLES] = _Engine
+        models._get_inference_engine.cache_clear()
+    if importlib.util.find_spec("paddleocr"):
+        from paddleocr._common_args import SUPPORTED_INFERENCE_ENGINE_LIST as allowed
+
+        allowed += [_NAME] * (_NAME not in allowed)
+
+
+class _Runner(InferenceRunner):  # type: ignore[misc]
+    def __init__(self, model: Model) -> None:
+        self._model = model
+
+    def __call__(self, x: Sequence[Array]) -> list[Array]:
+        names = sorted(self._model.inputs)  # The order that PaddleX's predictors use.
+        if len(x) != len(names):
+            raise Error(f"the model takes {len(names)} inputs, not {len(x)}")
+        return self._model.run(dict(zip(names, x, strict=True)))
+
+    def close(self) -> None:
+        """A model frees its threads and memory when it is dropped."""
+
+
+def _build_runner(*, model_dir: Path, engine_config: Mapping[str, Any], **_: object) -> _Runner:
+    # PaddleOCR asks for 10 threads, however many cores there are.
+    threads = min(engine_config.get("cpu_threads") or usable_cores(), usable_cores())
+    return _Runner(compile(model_dir, engine_config.get("device_type") or "cpu", threads))
+
+
+class _Engine(engines.RunnerEngine):  # type: ignore[misc]
+    """Defining it registers it."""
+
+    entities = name = _NAME
+
+    def prepare_config_dict(
+        self, raw: dict[str, Any], *, model_name: str | None = None, device: str | None = None
+    ) -> dict[str, Any]:
+        self._apply_device(raw, device)
+        for key in raw.keys() - {*_IGNORED, "cpu_threads", "device_id", "device_type", "run_mode"}:
+            raise UnsupportedError(f"the engine {_NAME} has no setting {key!r}")
+        if raw.get("run_mode") not in _RUN_MODES:
+            raise UnsupportedError(f"the engine {_NAME} has no run_mode {raw['run_mode']!r}")
+        if raw.get("device_id"):
+            raise UnsupportedError("choose another GPU than the first with CUDA_VISIBLE_DEVICES")
+        return raw
+
+    def get_default_runner_builder(self) -> Callable[..., _Runner]:
+        return _build_runner
+
+    def validate_runner(self, runner: object) -> None:
+        assert isinstance(runner, _Runner)
