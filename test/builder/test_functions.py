@@ -51,7 +51,7 @@ def test_ops_without_a_definition_follow_their_signatures_rule():
         assert type_of(pd_op.isfinite(y)) == "tensor<4x3xb>"
         assert [*map(type_of, pd_op.atan2_grad(x, y, x))] == [type_of(x), type_of(y)]
         assert type_of(pd_op.softmax_grad(x, x, -1)) == type_of(x)
-        assert [*map(type_of, pd_op.conv2d_grad(x, y, x, [], [], "", [], 1, ""))][1] == type_of(y)
+        assert [*map(type_of, pd_op.conv3d_grad(x, y, x, [], [], "", 1, [], ""))][1] == type_of(y)
         sparse = pd_op.relu_coo_sp(pd_op.dense_to_coo_sp(y, 2))
         assert type_of(sparse) == "pd_op.sparsecootensor<4x3xf32>"
         assert type_of(pd_op.coo_to_dense_sp(sparse)) == "tensor<4x3xf32>"

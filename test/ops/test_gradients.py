@@ -1,4 +1,5 @@
 import paddle
+import paddle.nn.functional as F
 from paddle import _C_ops
 
 from oracle import f32, given, table
@@ -31,4 +32,66 @@ test_gradients = table(
     slice=(gradients(lambda x: x[1:-1, 2, :3]), f32((5, 2), 4, 6)),
     slice_by_data=(gradients(lambda x, n: x[n[0] : n[1]], 1), f32(6, 2), given([-5, 4], "int64")),
     reduce_as=(_C_ops.reduce_as, f32(2, (3, 4, 1), (5, 2, 2)), f32((3, 1, 1), (1, 2, 2))),
+)
+
+
+def each_of(*functions):
+    def run(*inputs):
+        return [
+            grad
+            for function in functions
+            for grad in gradients(function)(*map(paddle.assign, inputs))
+        ]
+
+    return run
+
+
+IMAGES = f32((2, 1), 4, (7, 6), (5, 8))
+TIES = given([[-3, 0, 3, 3], [0, 0, 0, 0], [6, -80, 80, 1]])
+
+# Finite differences can tell neither what Paddle does at a kink, nor whether dynamic sizes work.
+test_kinks_and_dynamic_sizes = table(
+    kinks=(
+        each_of(
+            F.relu,
+            F.relu6,
+            F.leaky_relu,
+            F.elu,
+            F.silu,
+            F.softplus,
+            F.hardswish,
+            paddle.abs,
+            F.sigmoid,
+            F.gelu,
+        ),
+        TIES,
+    ),
+    ties=(
+        each_of(
+            lambda x: paddle.max(x, 1),
+            lambda x: paddle.min(x, 1),
+            lambda x: paddle.amax(x, 1),
+            lambda x: paddle.maximum(x, x.detach().abs()),
+            lambda x: paddle.minimum(x.detach().abs(), x),
+            lambda x: paddle.linalg.norm(x, 2, 1),
+            lambda x: F.max_pool2d(x[None, None], 2, 1),
+            lambda x: F.max_pool2d(x[None, None], [3, 4]),
+        ),
+        TIES,
+    ),
+    either_broadcasts=(gradients(paddle.multiply), f32((3, 1, 3), 4), f32((3, 3, 1), 1)),
+    strided=(gradients(lambda x, w: F.conv2d(x, w, stride=2, padding=1)), IMAGES, f32(3, 4, 3, 3)),
+    same=(
+        gradients(lambda x, w: F.conv2d(x, w, None, 2, "SAME", groups=4)),
+        IMAGES,
+        f32(4, 1, 3, 3),
+    ),
+    pools=(
+        each_of(
+            lambda x: F.max_pool2d(x, 3, 2, 1),
+            lambda x: F.avg_pool2d(x, 2, ceil_mode=True),
+            lambda x: F.adaptive_avg_pool2d(x, 3),
+        ),
+        IMAGES,
+    ),
 )

@@ -12,6 +12,7 @@ from paddle_mlir.ops import (  # noqa: F401 (importing a family defines its ops)
     detection,
     einsum,
     fourier,
+    gradients,
     indexing,
     linear_algebra,
     losses,

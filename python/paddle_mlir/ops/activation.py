@@ -16,13 +16,23 @@ def relu(x: Tensor) -> Tensor:
 
 
 @op
+def relu_grad(out: Tensor, out_grad: Tensor) -> Tensor:
+    return prims.select(out > 0, out_grad, 0)
+
+
+@op
 def relu6(x: Tensor) -> Tensor:
     return prims.clamp(x, 0, 6)
 
 
 @op
+def relu6_grad(out: Tensor, out_grad: Tensor) -> Tensor:
+    return prims.select(prims.minimum(out > 0, out < 6), out_grad, 0)
+
+
+@op
 def leaky_relu(x: Tensor, *, negative_slope: float) -> Tensor:
-    return prims.select(x > 0, x, x * negative_slope)
+    return prims.select(x < 0, x * negative_slope, x)
 
 
 @op
@@ -49,13 +59,29 @@ def hardsigmoid(x: Tensor, *, slope: float, offset: float) -> Tensor:
 
 
 @op
+def hardsigmoid_grad(out: Tensor, out_grad: Tensor, *, slope: float) -> Tensor:
+    return prims.select(prims.minimum(out > 0, out < 1), out_grad * slope, 0)
+
+
+@op
 def hardswish(x: Tensor) -> Tensor:
     return x * hardsigmoid(x, slope=1 / 6, offset=0.5)
 
 
 @op
+def hardswish_grad(x: Tensor, out_grad: Tensor) -> Tensor:
+    # At each kink Paddle takes the outer slope.
+    return out_grad * prims.select(x >= 3, 1, prims.select(x > -3, x * (1 / 3) + 0.5, 0))
+
+
+@op
 def sigmoid(x: Tensor) -> Tensor:
     return 1 / (1 + prims.exp(-x))
+
+
+@op
+def sigmoid_grad(out: Tensor, out_grad: Tensor) -> Tensor:
+    return out_grad * out * (1 - out)
 
 
 @op_named("silu", "swish")
@@ -72,6 +98,11 @@ def swiglu(x: Tensor, y: Tensor | None) -> Tensor:
 @op
 def tanh(x: Tensor) -> Tensor:
     return prims.tanh(x)
+
+
+@op
+def tanh_grad(out: Tensor, out_grad: Tensor) -> Tensor:
+    return out_grad * (1 - out * out)
 
 
 @op

@@ -93,6 +93,11 @@ def reciprocal(x: Tensor) -> Tensor:
 
 
 @op
+def reciprocal_grad(out: Tensor, out_grad: Tensor) -> Tensor:
+    return -out_grad * out * out
+
+
+@op
 def elementwise_pow(x: Tensor, y: Tensor) -> Tensor:
     if is_float(x.dtype):
         return prims.apply("power", x, y)
@@ -127,6 +132,7 @@ def clip(x: Tensor, min: Tensor, max: Tensor) -> Tensor:
 
 @op
 def clip_grad(x: Tensor, out_grad: Tensor, min: Tensor, max: Tensor) -> Tensor:
+    # Paddle passes all of the gradient at a bound, where the derivative of a maximum gives half.
     is_inside = logical_and(x >= as_scalar(min, x.dtype), x <= as_scalar(max, x.dtype))
     return prims.select(is_inside, out_grad, 0)
 
@@ -158,8 +164,18 @@ def sqrt(x: Tensor) -> Tensor:
 
 
 @op
+def sqrt_grad(out: Tensor, out_grad: Tensor) -> Tensor:
+    return 0.5 * out_grad / out
+
+
+@op
 def rsqrt(x: Tensor) -> Tensor:
     return 1 / prims.sqrt(x)
+
+
+@op
+def rsqrt_grad(out: Tensor, out_grad: Tensor) -> Tensor:
+    return -0.5 * out_grad * out * out * out
 
 
 def _as_float(x: Tensor) -> Tensor:
@@ -169,6 +185,11 @@ def _as_float(x: Tensor) -> Tensor:
 @op
 def exp(x: Tensor) -> Tensor:
     return prims.exp(_as_float(x))
+
+
+@op
+def exp_grad(out: Tensor, out_grad: Tensor) -> Tensor:
+    return out_grad * out
 
 
 @op
@@ -219,6 +240,11 @@ def isfinite(x: Tensor) -> Tensor:
 @op
 def cast(x: Tensor, *, dtype: DType | None) -> Tensor:
     return prims.convert(x, defined(dtype))
+
+
+@op
+def cast_grad(x: Tensor, out_grad: Tensor) -> Tensor:
+    return prims.convert(out_grad, x.dtype)
 
 
 @op

@@ -9,6 +9,7 @@ from paddle_mlir.core.dtypes import FLOAT32, FLOAT64, Array, DType
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.ops.registry import op, op_named, opaque
 from paddle_mlir.prims import Tensor, require
+from paddle_mlir.prims.autodiff import vjp
 from paddle_mlir.prims.elementwise import require_full_width
 
 
@@ -59,11 +60,15 @@ def imag(x: Tensor) -> Tensor:
     return _part(as_real(x), 1)
 
 
-@op_named("complex")
-def from_parts(real: Tensor, imag: Tensor) -> Tensor:
+def _paired(real: Tensor, imag: Tensor) -> Tensor:
     shape = prims.broadcast_shapes(real.shape, imag.shape)
     parts = [prims.reshape(prims.broadcast_to(each, shape), (*shape, 1)) for each in (real, imag)]
-    return as_complex(prims.concatenate(parts, len(shape)))
+    return prims.concatenate(parts, len(shape))
+
+
+@op_named("complex")
+def from_parts(real: Tensor, imag: Tensor) -> Tensor:
+    return as_complex(_paired(real, imag))
 
 
 @op
@@ -71,6 +76,36 @@ def conj(x: Tensor) -> Tensor:
     if x.dtype.kind != "c":
         return x
     return as_complex(as_real(x) * prims.known((1, -1), part_dtype(x)))
+
+
+@op
+def as_real_grad(out_grad: Tensor) -> Tensor:
+    return as_complex(out_grad)
+
+
+@op
+def as_complex_grad(out_grad: Tensor) -> Tensor:
+    return as_real(out_grad)
+
+
+@op
+def real_grad(out_grad: Tensor) -> Tensor:
+    return from_parts(out_grad, prims.known(0, out_grad.dtype))
+
+
+@op
+def imag_grad(out_grad: Tensor) -> Tensor:
+    return from_parts(prims.known(0, out_grad.dtype), out_grad)
+
+
+@op
+def complex_grad(real: Tensor, imag: Tensor, out_grad: Tensor) -> tuple[Tensor, ...]:
+    return tuple(vjp(lambda a, b: [_paired(a, b)], [real, imag], [as_real(out_grad)]))
+
+
+@op
+def conj_grad(out_grad: Tensor) -> Tensor:
+    return conj(out_grad)
 
 
 def magnitude(x: Tensor) -> Tensor:

@@ -1,7 +1,6 @@
 """Convolutions."""
 
 from paddle_mlir import prims
-from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Shape
 from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.core.guards import Condition
@@ -15,6 +14,7 @@ from paddle_mlir.ops.images import (
 )
 from paddle_mlir.ops.registry import op_named
 from paddle_mlir.prims import Tensor, require
+from paddle_mlir.prims.transposed_conv import transposed_conv
 
 
 def _window(filter: Tensor) -> Ints:
@@ -70,55 +70,12 @@ def conv2d_transpose(
     require({len(output_size), len(output_padding)} <= {0, 2}, "sizes must come in pairs")
     require(groups > 0 and filter.shape[0] % groups == 0, f"{filter.type} has no {groups} groups")
     before, after = margins(x.shape[1:3], window, strides, paddings, padding_algorithm)
-    out = _spread(x, _dilated(filter, dilations), strides, groups)
+    out = transposed_conv(x, filter, strides, dilations, groups)
     for i, span in enumerate(_spans(window, dilations)):
         least = (x.shape[i + 1] - 1) * strides[i] + span - before[i] - after[i]
         size = output_size[i] if output_size else least + (output_padding or (0, 0))[i]
         require(Condition(before[i], ">=", 0), "paddings must not be negative")
         require(Condition(size, ">=", least), f"the output size {size} is under {least}")
         require(Condition(size, ">=", 0), f"the paddings {list(paddings)} leave no output")
-        missing = dims.maximum(before[i] + size - out.shape[i + 1], 0)
-        out = prims.take_range(prims.pad(out, i + 1, 0, missing), i + 1, before[i], size)
+        out = prims.cut_or_pad(out, i + 1, before[i], size)
     return from_channels_last(out, data_format)
-
-
-def _dilated(filter: Tensor, dilations: Ints) -> Tensor:
-    """The filter with zeros between its taps."""
-    (inputs, outputs, rows, columns), (down, across) = filter.shape, dilations
-    cells = prims.reshape(filter, (inputs, outputs, rows, 1, columns, 1))
-    cells = prims.pad(prims.pad(cells, 3, 0, down - 1), 5, 0, across - 1)
-    spaced = prims.reshape(cells, (inputs, outputs, rows * down, columns * across))
-    height, width = _spans(_window(filter), dilations)
-    return prims.take_range(prims.take_range(spaced, 2, 0, height), 3, 0, width)
-
-
-def _spread(x: Tensor, filter: Tensor, strides: Ints, groups: int) -> Tensor:
-    """The whole transposed convolution, with nothing cropped.
-
-    Each input pixel owns a block of `strides` output pixels. One plain convolution computes all
-    places in the block as extra channels, so nothing is multiplied by the zeros between pixels.
-    """
-    (inputs, outputs, height, width), (down, across) = filter.type.static_shape, strides
-    rows, columns, depth = -(-height // down), -(-width // across), inputs // groups
-    filter = prims.pad(
-        prims.pad(filter, 2, 0, rows * down - height), 3, 0, columns * across - width
-    )
-    by_place = prims.reindex(
-        filter,
-        (rows, columns, depth, groups, down, across, outputs),
-        lambda r, c, i, g, p, q, o: (
-            g * depth + i,
-            o,
-            (rows - 1 - r) * down + p,
-            (columns - 1 - c) * across + q,
-        ),
-    )
-    weights = prims.reshape(by_place, (rows, columns, depth, groups * down * across * outputs))
-    margin = (rows - 1, columns - 1)
-    blocks = prims.bind(
-        prims.Conv((rows, columns), (1, 1), (1, 1), margin, margin, groups), x, weights
-    )
-    batch, tall, wide, _ = blocks.shape
-    blocks = prims.reshape(blocks, (batch, tall, wide, groups, down, across, outputs))
-    pixels = prims.transpose(blocks, (0, 1, 4, 2, 5, 3, 6))
-    return prims.reshape(pixels, (batch, tall * down, wide * across, groups * outputs))

@@ -10,6 +10,7 @@ from paddle_mlir.core.dims import Dim
 from paddle_mlir.ops.manipulation import drop_axes
 from paddle_mlir.ops.registry import op
 from paddle_mlir.prims import Tensor, require
+from paddle_mlir.prims.autodiff import vjp
 from paddle_mlir.prims.movement import pick
 
 _TERM = r"[a-zA-Z]*(?:\.\.\.)?[a-zA-Z]*"
@@ -73,8 +74,7 @@ def _labels(term: str, hidden: int) -> list[str]:
     return [*before, *(str(n) for n in range(hidden if dots else 0, 0, -1)), *after]
 
 
-@op
-def einsum(x: list[Tensor], *, equation: str) -> Tensor:
+def _summed(x: list[Tensor], equation: str) -> Tensor:
     parts = re.fullmatch(rf"({_TERM}(?:,{_TERM})*)(?:->({_TERM}))?", equation.replace(" ", ""))
     require(
         parts is not None and parts[1].count(",") + 1 == len(x), f"{equation!r} does not suit it"
@@ -92,3 +92,16 @@ def einsum(x: list[Tensor], *, equation: str) -> Tensor:
         term, *rest = rest
         total = _product(total, term, wanted + [label for each in rest for label in each.labels])
     return total.summed(wanted).ordered(wanted)
+
+
+@op
+def einsum(x: list[Tensor], *, equation: str) -> tuple[Tensor, list[Tensor], list[Tensor]]:
+    # The gradient op gets the operands through the other two results.
+    return _summed(x, equation), x, x
+
+
+@op
+def einsum_grad(
+    x_shape: list[Tensor], inner_cache: list[Tensor], out_grad: Tensor, *, equation: str
+) -> list[Tensor]:
+    return vjp(lambda *x: [_summed(list(x), equation)], x_shape, [out_grad])

@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from paddle_mlir import prims
+from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim
 from paddle_mlir.core.dtypes import Array, DType
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.ops.arguments import Ints, normalize_axis, one_of
-from paddle_mlir.ops.complex import complex_dtype, part_dtype
+from paddle_mlir.ops.complex import as_complex, as_real, complex_dtype, part_dtype, real
 from paddle_mlir.ops.registry import opaque
 from paddle_mlir.prims import Tensor, require
 from paddle_mlir.prims.movement import replace
@@ -60,6 +61,38 @@ def fft_c2r(
     return prims.call(
         _fft_to_real, [x], types, axes=axes, norm=normalization, forward=forward, size=last_dim_size
     )[0]
+
+
+# The gradient of a transform is its adjoint: the other direction, with the same scale.
+
+
+@opaque
+def fft_c2c_grad(out_grad: Tensor, *, axes: Ints, normalization: str, forward: bool) -> Tensor:
+    opposite = _OPPOSITE[one_of("normalization", normalization, *_OPPOSITE)]
+    return fft_c2c(out_grad, axes=axes, normalization=opposite, forward=not forward)
+
+
+@opaque
+def fft_r2c_grad(
+    x: Tensor, out_grad: Tensor, *, axes: Ints, normalization: str, forward: bool
+) -> Tensor:
+    last = _checked(x, axes, normalization)[-1]
+    whole = as_complex(prims.cut_or_pad(as_real(out_grad), last, 0, x.shape[last]))
+    return real(fft_c2c_grad(whole, axes=axes, normalization=normalization, forward=forward))
+
+
+@opaque
+def fft_c2r_grad(out_grad: Tensor, *, axes: Ints, normalization: str, forward: bool) -> Tensor:
+    size = out_grad.shape[last := _checked(out_grad, axes, normalization)[-1]]
+    opposite = _OPPOSITE[normalization]
+    half = as_real(
+        fft_r2c(out_grad, axes=axes, normalization=opposite, forward=not forward, onesided=True)
+    )
+    # A frequency also stands for its mirror image, unless it is its own.
+    frequency = prims.iota(half.shape, dims.indices(half.shape)[last])
+    return as_complex(
+        prims.select(prims.minimum(frequency > 0, frequency * 2 < size), half * 2, half)
+    )
 
 
 @prims.host_function

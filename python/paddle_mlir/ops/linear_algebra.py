@@ -7,7 +7,8 @@ from paddle_mlir.core.dtypes import FLOAT32, FLOAT64, Array
 from paddle_mlir.core.errors import Error
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.core.tensor_type import TensorType
-from paddle_mlir.ops.registry import opaque
+from paddle_mlir.ops.matmul import matmul
+from paddle_mlir.ops.registry import op, opaque
 from paddle_mlir.prims import Tensor, require
 from paddle_mlir.prims.elementwise import require_full_width
 
@@ -42,3 +43,16 @@ def _inverses(x: Array) -> tuple[Array]:
 def inverse(x: Tensor) -> Tensor:
     _require_square(x)
     return prims.call(_inverses, [x], [x.type])[0]
+
+
+@op
+def inverse_grad(out: Tensor, out_grad: Tensor) -> Tensor:
+    _require_square(out)
+    left = matmul(out, out_grad, transpose_x=True, transpose_y=False)
+    return -matmul(left, out, transpose_x=False, transpose_y=True)
+
+
+@op
+def det_grad(x: Tensor, out: Tensor, out_grad: Tensor) -> Tensor:
+    cofactors = prims.transpose(inverse(x), (*range(x.rank - 2), x.rank - 1, x.rank - 2))
+    return cofactors * prims.reshape(out * out_grad, (*x.shape[:-2], 1, 1))

@@ -1,12 +1,14 @@
 """Loss functions."""
 
 from paddle_mlir import prims
+from paddle_mlir.core import dims
 from paddle_mlir.core.dtypes import INT64
 from paddle_mlir.ops.arguments import normalize_axis
 from paddle_mlir.ops.indexing import take_along_axis
 from paddle_mlir.ops.normalization import log_softmax
 from paddle_mlir.ops.registry import op
 from paddle_mlir.prims import Tensor
+from paddle_mlir.prims.movement import replace
 
 
 @op
@@ -17,9 +19,21 @@ def bce_loss(input: Tensor, label: Tensor) -> Tensor:
 
 
 @op
+def bce_loss_grad(input: Tensor, label: Tensor, out_grad: Tensor) -> Tensor:
+    # Where the loss is cut off, Paddle keeps a steep slope.
+    return out_grad * (input - label) / prims.maximum((1 - input) * input, 1e-12)
+
+
+@op
 def huber_loss(input: Tensor, label: Tensor, *, delta: float) -> tuple[Tensor, Tensor]:
     size = prims.absolute(residual := label - input)
     return prims.select(size <= delta, 0.5 * size * size, delta * (size - 0.5 * delta)), residual
+
+
+@op
+def huber_loss_grad(residual: Tensor, out_grad: Tensor, *, delta: float) -> tuple[Tensor, Tensor]:
+    grad = out_grad * prims.clamp(residual, -delta, delta)
+    return -grad, grad
 
 
 @op
@@ -60,3 +74,28 @@ def cross_entropy_with_softmax(
         logs, prims.check(classes, classes >= 0, "a label is negative"), axis=axis
     )
     return probabilities, prims.select(is_ignored, 0, -chosen)
+
+
+@op
+def cross_entropy_with_softmax_grad(
+    label: Tensor,
+    softmax: Tensor,
+    loss_grad: Tensor,
+    *,
+    soft_label: bool,
+    use_softmax: bool,
+    ignore_index: int,
+    axis: int,
+) -> Tensor:
+    axis, shape = normalize_axis(axis, softmax.rank), softmax.shape
+    if not soft_label:
+        classes = prims.reshape(prims.convert(label, INT64), replace(shape, axis, 1))
+        loss_grad = prims.reshape(loss_grad, classes.shape)
+        loss_grad = prims.select(prims.equal(classes, ignore_index), 0, loss_grad)
+        is_chosen = prims.equal(prims.iota(shape, dims.indices(shape)[axis]), classes)
+        label = prims.convert(is_chosen, softmax.dtype)
+    if use_softmax:
+        # As in Paddle, soft labels are taken to add up to 1.
+        return (softmax - label) * loss_grad
+    weight = label * loss_grad
+    return prims.select(prims.equal(weight, 0), 0, -weight / softmax)

@@ -17,9 +17,9 @@ from paddle_mlir.ops.arguments import (
     normalize_axis,
 )
 from paddle_mlir.ops.arithmetic import past_diagonal
-from paddle_mlir.ops.registry import op
+from paddle_mlir.ops.registry import op, op_named
 from paddle_mlir.prims import Tensor, require
-from paddle_mlir.prims.movement import pick, replace
+from paddle_mlir.prims.movement import inverse, pick, replace
 
 
 def _replacing(marker: int, value: Dim | Tensor, by: Dim | Tensor) -> Dim | Tensor:
@@ -62,6 +62,11 @@ def flatten(x: Tensor, *, start_axis: int, stop_axis: int) -> Tensor:
     return prims.reshape(x, (*x.shape[:start], dims.product(x.shape[start:stop]), *x.shape[stop:]))
 
 
+@op_named("reshape_grad", "flatten_grad")
+def reshape_grad(x: Tensor, out_grad: Tensor) -> Tensor:
+    return prims.reshape(out_grad, x.shape)
+
+
 def drop_axes(x: Tensor, axes: Ints) -> Tensor:
     return prims.reshape(x, [size for axis, size in enumerate(x.shape) if axis not in axes])
 
@@ -100,6 +105,11 @@ def transpose(x: Tensor, *, perm: Ints) -> Tensor:
     axes = [normalize_axis(axis, x.rank) for axis in perm]
     require(sorted(axes) == list(range(x.rank)), f"perm {list(perm)} does not suit {x.type}")
     return prims.transpose(x, axes)
+
+
+@op
+def transpose_grad(out_grad: Tensor, *, perm: Ints) -> Tensor:
+    return transpose(out_grad, perm=inverse([normalize_axis(n, out_grad.rank) for n in perm]))
 
 
 @op
@@ -169,6 +179,11 @@ def split_with_num(x: Tensor, axis: int, *, num: int) -> list[Tensor]:
 @op
 def concat(x: list[Tensor], axis: int) -> Tensor:
     return prims.concatenate(x, normalize_axis(axis, x[0].rank))
+
+
+@op_named("split_grad", "split_with_num_grad")
+def split_grad(out_grad: list[Tensor], axis: int) -> Tensor:
+    return concat(out_grad, axis)
 
 
 @op

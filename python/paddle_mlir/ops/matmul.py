@@ -5,8 +5,7 @@ from paddle_mlir.core import dims
 from paddle_mlir.core.dtypes import INT64
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.ops.arguments import normalize_axes
-from paddle_mlir.ops.manipulation import drop_axes, unsqueeze
-from paddle_mlir.ops.reduction import reduce_as
+from paddle_mlir.ops.manipulation import drop_axes
 from paddle_mlir.ops.registry import op
 from paddle_mlir.prims import Tensor, require
 from paddle_mlir.prims.movement import replace
@@ -30,28 +29,6 @@ def matmul(x: Tensor, y: Tensor, *, transpose_x: bool, transpose_y: bool) -> Ten
         return prims.contract(x, y)
     batch = prims.broadcast_shapes(x.shape[:-2], y.shape[:-2])
     return prims.contract(*(prims.broadcast_to(each, batch + each.shape[-2:]) for each in (x, y)))
-
-
-@op
-def matmul_grad(
-    x: Tensor, y: Tensor, out_grad: Tensor, *, transpose_x: bool, transpose_y: bool
-) -> tuple[Tensor, Tensor]:
-    require(x.rank > 0 and y.rank > 0, f"cannot multiply {x.type} by {y.type}")
-    flips_x, flips_y = transpose_x and x.rank > 1, transpose_y and y.rank > 1
-    left = unsqueeze(x, (0,)) if x.rank == 1 else _transposed(x) if flips_x else x
-    right = unsqueeze(y, (1,)) if y.rank == 1 else _transposed(y) if flips_y else y
-    batch = prims.broadcast_shapes(left.shape[:-2], right.shape[:-2])
-    grad = prims.reshape(out_grad, (*batch, left.shape[-2], right.shape[-1]))
-    left_grad = reduce_as(matmul(grad, right, transpose_x=False, transpose_y=True), left)
-    if right.rank == 2:
-        # One product over all rows, not one for each matrix of the batch.
-        rows = dims.product(left.shape[:-1])
-        left, grad = (prims.reshape(each, (rows, each.shape[-1])) for each in (left, grad))
-    right_grad = reduce_as(matmul(left, grad, transpose_x=True, transpose_y=False), right)
-    return (
-        _transposed(left_grad) if flips_x else prims.reshape(left_grad, x.shape),
-        _transposed(right_grad) if flips_y else prims.reshape(right_grad, y.shape),
-    )
 
 
 @op

@@ -1,6 +1,9 @@
 """Softmax and the normalisation layers."""
 
+from collections.abc import Sequence
 from functools import partial
+
+import numpy as np
 
 from paddle_mlir import prims
 from paddle_mlir.core import dims
@@ -10,6 +13,10 @@ from paddle_mlir.ops.arguments import Ints, normalize_axes, normalize_axis, one_
 from paddle_mlir.ops.reduction import average
 from paddle_mlir.ops.registry import op, op_named
 from paddle_mlir.prims import Tensor, require
+from paddle_mlir.prims.autodiff import gradient_of
+
+# Only cuDNN keeps anything there.
+_NO_RESERVE = prims.known([], np.dtype("uint8"))
 
 
 def _shifted(x: Tensor, axes: Ints) -> Tensor:
@@ -25,10 +32,22 @@ def softmax(x: Tensor, *, axis: int) -> Tensor:
 
 
 @op
+def softmax_grad(out: Tensor, out_grad: Tensor, *, axis: int) -> Tensor:
+    return out * (out_grad - prims.reduce("add", out * out_grad, normalize_axes((axis,), out.rank)))
+
+
+@op
 def log_softmax(x: Tensor, *, axis: int) -> Tensor:
     axes = normalize_axes((axis,), x.rank)
     shifted = _shifted(x, axes)
     return shifted - prims.log(prims.reduce("add", prims.exp(shifted), axes))
+
+
+@op
+def log_softmax_grad(out: Tensor, out_grad: Tensor, *, axis: int) -> Tensor:
+    return out_grad - prims.exp(out) * prims.reduce(
+        "add", out_grad, normalize_axes((axis,), out.rank)
+    )
 
 
 def _standardized(x: Tensor, axes: Ints, epsilon: float) -> tuple[Tensor, Tensor, Tensor]:
@@ -53,6 +72,40 @@ def layer_norm(
     normal, mean, variance = _standardized(x, tuple(range(begin, x.rank)), epsilon)
     out = prims.convert(_affine(normal, scale, bias, x.shape[begin:]), x.dtype)
     return out, prims.reshape(mean, x.shape[:begin]), prims.reshape(variance, x.shape[:begin])
+
+
+def _restandardized(x: Tensor, mean: Tensor, gain: Tensor) -> Tensor:
+    """It shares no op with the forward pass, which would then have to store that op's result."""
+    return (mean - prims.widened(x)) * -gain
+
+
+@op
+def layer_norm_grad(
+    x: Tensor,
+    scale: Tensor | None,
+    bias: Tensor | None,
+    mean: Tensor,
+    variance: Tensor,
+    out_grad: Tensor,
+    *,
+    epsilon: float,
+    begin_norm_axis: int,
+) -> tuple[Tensor | None, ...]:
+    begin = normalize_axis(begin_norm_axis, x.rank)
+    axes, rows = tuple(range(begin, x.rank)), x.shape[:begin] + (1,) * (x.rank - begin)
+    gain = 1 / prims.sqrt(prims.reshape(variance, rows) + epsilon)
+    normal, grad = _restandardized(x, prims.reshape(mean, rows), gain), gradient_of(x, out_grad)
+    scaled = _affine(grad, scale, None, x.shape[begin:])
+    x_grad = (scaled - average(scaled, axes) - normal * average(scaled * normal, axes)) * gain
+    sums = (prims.reduce("add", each, range(begin)) for each in (grad * normal, grad))
+    return _typed_as((x, scale, bias), (x_grad, *sums))
+
+
+def _typed_as(
+    operands: Sequence[Tensor | None], grads: Sequence[Tensor]
+) -> tuple[Tensor | None, ...]:
+    pairs = zip(operands, grads, strict=True)
+    return tuple(x and prims.convert(prims.reshape(grad, x.shape), x.dtype) for x, grad in pairs)
 
 
 @op
@@ -84,6 +137,14 @@ def uses_stored_statistics(
     return use_global_stats or (is_test and not trainable_statistics)
 
 
+def _per_channel(x: Tensor, data_format: str) -> tuple[Ints, Shape]:
+    """The axes that a batch norm averages over, and the shape in which its vectors broadcast."""
+    require(x.rank >= 2, f"{x.type} has no channel axis")
+    channel = 1 if one_of("data_format", data_format, "NCHW", "NHWC") == "NCHW" else x.rank - 1
+    axes = tuple(axis for axis in range(x.rank) if axis != channel)
+    return axes, (x.shape[channel], *(1,) * (x.rank - channel - 1))
+
+
 @op_named("batch_norm", "sync_batch_norm")
 def batch_norm(
     x: Tensor,
@@ -99,9 +160,7 @@ def batch_norm(
     use_global_stats: bool,
     trainable_statistics: bool,
 ) -> tuple[Tensor, ...]:
-    require(x.rank >= 2, f"{x.type} has no channel axis")
-    channel = 1 if one_of("data_format", data_format, "NCHW", "NHWC") == "NCHW" else x.rank - 1
-    shape = (x.shape[channel], *(1,) * (x.rank - channel - 1))
+    axes, shape = _per_channel(x, data_format)
     for each in filter(None, (mean, variance, scale, bias)):
         prims.unify(each.shape, shape[:1], f"{x.type} does not suit a vector of {each.type}")
     wide, stored = prims.widened(x), (prims.widened(mean), prims.widened(variance))
@@ -112,8 +171,8 @@ def batch_norm(
     ):
         gain = (1 if scale is None else prims.widened(scale)) / prims.sqrt(stored[1] + epsilon)
         shift = (0 if bias is None else prims.widened(bias)) - stored[0] * gain
-        return prims.convert(_affine(wide, gain, shift, shape), x.dtype), mean, variance
-    axes = tuple(axis for axis in range(x.rank) if axis != channel)
+        out = prims.convert(_affine(wide, gain, shift, shape), x.dtype)
+        return out, mean, variance, stored[0], 1 / prims.sqrt(stored[1] + epsilon), _NO_RESERVE
     normal, *statistics = _standardized(wide, axes, epsilon)
     batch = [prims.reshape(each, shape[:1]) for each in statistics]
     moved = [old * momentum + new * (1 - momentum) for old, new in zip(stored, batch, strict=True)]
@@ -127,4 +186,67 @@ def batch_norm(
     is_single = prims.scalar(dims.product(x.shape[axis] for axis in axes), INT64) <= 1
     out, *rest = map(partial(prims.select, is_single), (wide, *stored, 0, 0), usual)
     running = (prims.convert(each, mean.dtype) for each in rest[:2])
-    return prims.convert(out, x.dtype), *running, *rest[2:]
+    return prims.convert(out, x.dtype), *running, *rest[2:], _NO_RESERVE
+
+
+@op
+def sync_batch_norm_grad(
+    x: Tensor,
+    scale: Tensor | None,
+    bias: Tensor | None,
+    saved_mean: Tensor,
+    saved_variance: Tensor,
+    reserve_space: Tensor | None,
+    out_grad: Tensor,
+    *,
+    data_format: str,
+    is_test: bool,
+    use_global_stats: bool,
+    trainable_statistics: bool,
+) -> tuple[Tensor | None, ...]:
+    axes, shape = _per_channel(x, data_format)
+    # What Paddle calls the saved variance is the reciprocal of the deviation.
+    mean, gain = (prims.reshape(prims.widened(n), shape) for n in (saved_mean, saved_variance))
+    grad, count = gradient_of(x, out_grad), dims.product(x.shape[axis] for axis in axes)
+    deficit = mean - prims.widened(x)  # Unlike x - mean, the forward pass need not store this.
+    bias_grad = prims.reduce("add", grad, axes)
+    scale_grad = prims.reduce("add", grad * deficit, axes) * -gain
+    factor = _affine(gain, scale, None, shape)
+    if uses_stored_statistics(
+        is_test=is_test,
+        use_global_stats=use_global_stats,
+        trainable_statistics=trainable_statistics,
+    ):
+        return _typed_as((x, scale, bias), (grad * factor, scale_grad, bias_grad))
+    # One element per channel was passed through.
+    is_single = prims.scalar(count, INT64) <= 1
+    bias_grad, factor = prims.select(is_single, 0, bias_grad), prims.select(is_single, 1, factor)
+    x_grad = (grad - bias_grad / count + deficit * (scale_grad * gain / count)) * factor
+    return _typed_as((x, scale, bias), (x_grad, scale_grad, bias_grad))
+
+
+@op
+def batch_norm_grad(
+    x: Tensor,
+    scale: Tensor | None,
+    bias: Tensor | None,
+    mean_out: Tensor | None,
+    variance_out: Tensor | None,
+    saved_mean: Tensor,
+    saved_variance: Tensor,
+    reserve_space: Tensor | None,
+    out_grad: Tensor,
+    *,
+    data_format: str,
+    is_test: bool,
+    use_global_stats: bool,
+    trainable_statistics: bool,
+) -> tuple[Tensor | None, ...]:
+    operands = (x, scale, bias, saved_mean, saved_variance, reserve_space, out_grad)
+    return sync_batch_norm_grad(
+        *operands,
+        data_format=data_format,
+        is_test=is_test,
+        use_global_stats=use_global_stats,
+        trainable_statistics=trainable_statistics,
+    )

@@ -8,11 +8,11 @@ from paddle_mlir import prims
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Shape
 from paddle_mlir.core.dtypes import FLOAT32, FLOAT64, INT32, INT64, Array, DType, is_float
-from paddle_mlir.core.errors import UnsupportedError
+from paddle_mlir.core.errors import Error, UnsupportedError
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.ops.arguments import checked_shape, defined, one_of
 from paddle_mlir.ops.arithmetic import as_scalar
-from paddle_mlir.ops.registry import op
+from paddle_mlir.ops.registry import op, op_named
 from paddle_mlir.prims import Tensor, require
 
 UINT64 = np.dtype("uint64")
@@ -82,6 +82,11 @@ def gaussian_inplace(x: Tensor, *, mean: float, std: float, seed: int) -> Tensor
     return gaussian(x.shape, mean=mean, std=std, seed=seed, dtype=x.dtype)
 
 
+@op_named("uniform_inplace_grad", "gaussian_inplace_grad")
+def drawn_grad(out_grad: Tensor) -> Tensor:
+    return prims.zeros(out_grad.shape, out_grad.dtype)
+
+
 @op
 def randint(shape: Shape, *, low: int, high: int, dtype: DType | None) -> Tensor:
     require(defined(dtype) in (INT32, INT64), f"the dtype must be int32 or int64, not {dtype}")
@@ -89,6 +94,12 @@ def randint(shape: Shape, *, low: int, high: int, dtype: DType | None) -> Tensor
     (words,) = _words(shape, seed=0)
     rest = words - prims.apply("floor_divide", words, high - low) * (high - low)
     return prims.convert(prims.convert(rest, INT64) + low, defined(dtype))
+
+
+def _upscales(mode: str) -> bool:
+    # Paddle's Python API and its kernels spell the second mode differently.
+    one_of("mode", mode, "upscale_in_train", "downgrade_in_infer", "downscale_in_infer")
+    return mode == "upscale_in_train"
 
 
 @op
@@ -102,9 +113,7 @@ def dropout(
     seed: int,
     fix_seed: bool,
 ) -> Tensor | tuple[Tensor, Tensor]:
-    # Paddle's Python API and its kernels spell the second mode differently.
-    one_of("mode", mode, "upscale_in_train", "downgrade_in_infer", "downscale_in_infer")
-    p, upscales = as_scalar(p, FLOAT32), mode == "upscale_in_train"
+    p, upscales = as_scalar(p, FLOAT32), _upscales(mode)
     share = prims.convert(1 - p, x.dtype)
     if is_test:
         return x if upscales else x * share
@@ -112,3 +121,15 @@ def dropout(
     (words,) = _words(x.shape, seed * fix_seed if seed_tensor is None else seed_tensor)
     is_kept = _fraction(words, FLOAT32) >= p
     return prims.select(is_kept, scaled, 0), prims.convert(is_kept, np.dtype("uint8"))
+
+
+@op
+def dropout_grad(
+    mask: Tensor | None, out_grad: Tensor, p: Tensor, *, is_test: bool, mode: str
+) -> Tensor:
+    share, upscales = prims.convert(1 - as_scalar(p, FLOAT32), out_grad.dtype), _upscales(mode)
+    if is_test:
+        return out_grad if upscales else out_grad * share
+    if mask is None:
+        raise Error("in training mode it needs the mask")
+    return prims.select(prims.equal(mask, 0), 0, out_grad / share if upscales else out_grad)

@@ -1,6 +1,8 @@
 """LSTM, GRU and plain recurrent networks: a product over all steps, and then a loop."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 
 from paddle_mlir import prims
 from paddle_mlir.core.dtypes import INT64
@@ -10,6 +12,7 @@ from paddle_mlir.ops.arguments import one_of
 from paddle_mlir.ops.manipulation import drop_axes, split_with_num, stack, unsqueeze
 from paddle_mlir.ops.registry import op
 from paddle_mlir.prims import Tensor, require
+from paddle_mlir.prims.autodiff import gradient_of, vjp
 
 Cell = Callable[..., Sequence[Tensor]]
 """From the projections of the input and of the hidden state, and the states, to the next states."""
@@ -40,32 +43,114 @@ def _linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     return prims.contract(x, prims.transpose(weight, (1, 0))) + bias
 
 
-def _sweep(
-    cell: Cell,
-    x: Tensor,
-    states: Sequence[Tensor],
-    weights: Sequence[Tensor],
-    lengths: Tensor | None,
-    is_reversed: bool,
+@dataclass(frozen=True)
+class _Sweep:
+    """One layer in one direction."""
+
+    cell: Cell
+    states: Sequence[Tensor]
+    weights: Sequence[Tensor]
+    """For the input and for the hidden state; then their biases."""
+    lengths: Tensor | None
+    is_reversed: bool
+
+    def _step(
+        self, time: Tensor, given: Tensor, weight: Tensor, bias: Tensor, *old: Tensor
+    ) -> list[Tensor]:
+        """The output, and then the next states."""
+        new = self.cell(given, _linear(old[0], weight, bias), *old)
+        if self.lengths is None:
+            return [new[0], *new]
+        is_live = unsqueeze(prims.convert(self.lengths, INT64) > time, (1,))
+        new = [prims.select(is_live, *pair) for pair in zip(new, old, strict=True)]
+        return [prims.select(is_live, new[0], 0), *new]
+
+    def forward(self, x: Tensor, remembers: bool = False) -> tuple[list[Tensor], list[Tensor]]:
+        """The outputs, and if it remembers, the states before each step. Then the last states."""
+        given, count = _linear(x, *self.weights[::2]), 1 + remembers * len(self.states)
+
+        def step(time: Tensor, *values: Tensor) -> list[Tensor]:
+            old = values[count:]
+            shown, *new = self._step(time, prims.gather(given, time, 0), *self.weights[1::2], *old)
+            rows = zip(values[:count], (shown, *old), strict=False)
+            return [*(prims.scatter("replace", each, time, row, 0) for each, row in rows), *new]
+
+        blank = prims.zeros((x.shape[0], *self.states[0].shape), x.dtype)
+        results = _for_each_time(x, self.is_reversed, [*[blank] * count, *self.states], step)
+        return results[:count], results[count:]
+
+    def backward(
+        self, x: Tensor, history: Sequence[Tensor], out_grad: Tensor, last_grads: Sequence[Tensor]
+    ) -> tuple[Tensor, list[Tensor], list[Tensor]]:
+        """The gradients of the input, the first states and the weights."""
+        given, recurrent = _linear(x, *self.weights[::2]), self.weights[1::2]
+
+        def step(time: Tensor, given_grad: Tensor, *grads: Tensor) -> list[Tensor]:
+            row, seed, *old = (prims.gather(each, time, 0) for each in (given, out_grad, *history))
+            row, weight, bias, *earlier = vjp(
+                partial(self._step, time), [row, *recurrent, *old], [seed, *grads[2:]]
+            )
+            given_grad = prims.scatter("replace", given_grad, time, row, 0)
+            return [given_grad, grads[0] + weight, grads[1] + bias, *earlier]
+
+        start = [*(prims.zeros(each.shape, x.dtype) for each in (given, *recurrent)), *last_grads]
+        given_grad, weight, bias, *first = _for_each_time(x, not self.is_reversed, start, step)
+        x_grad, *own = vjp(lambda *each: [_linear(*each)], [x, *self.weights[::2]], [given_grad])
+        return x_grad, first, [own[0], weight, own[1], bias]
+
+
+def _for_each_time(
+    x: Tensor, is_reversed: bool, start: Sequence[Tensor], step: Cell
 ) -> list[Tensor]:
-    """The outputs of one layer in one direction, and then its last states."""
-    input_weight, hidden_weight, input_bias, hidden_bias = weights
-    given, steps = _linear(x, input_weight, input_bias), x.shape[0]
+    steps, first = x.shape[0], prims.known(0, INT64)
 
-    def turn(count: Tensor, out: Tensor, *old: Tensor) -> list[Tensor]:
+    def turn(count: Tensor, *values: Tensor) -> list[Tensor]:
         time = -count + (steps - 1) if is_reversed else count
-        recalled = _linear(old[0], hidden_weight, hidden_bias)
-        new = cell(prims.gather(given, time, 0), recalled, *old)
-        shown = new[0]
-        if lengths is not None:
-            is_live = unsqueeze(prims.convert(lengths, INT64) > time, (1,))
-            new = [prims.select(is_live, *pair) for pair in zip(new, old, strict=True)]
-            shown = prims.select(is_live, new[0], 0)
-        return [count + 1 < steps, count + 1, prims.scatter("replace", out, time, shown, 0), *new]
+        return [count + 1 < steps, count + 1, *step(time, *values)]
 
-    first = prims.known(0, INT64)
-    out = prims.broadcast_to(prims.known(0, x.dtype), (steps, *states[0].shape))
-    return prims.while_loop(first < steps, [first, out, *states], turn)[1:]
+    return prims.while_loop(first < steps, [first, *start], turn)[1:]
+
+
+def _row(states: Sequence[Tensor], n: int) -> list[Tensor]:
+    return [drop_axes(prims.take_range(each, 0, n, 1), (0,)) for each in states]
+
+
+def _stacked(rows: Sequence[Sequence[Tensor]]) -> list[Tensor]:
+    return [stack(list(each), axis=0) for each in zip(*rows, strict=True)]
+
+
+def _layers(
+    x: Tensor,
+    pre_state: list[Tensor],
+    weight_list: list[Tensor],
+    sequence_length: Tensor | None,
+    has_dropout: bool,
+    is_bidirec: bool,
+    hidden_size: int,
+    num_layers: int,
+    mode: str,
+) -> list[list[_Sweep]]:
+    cell, directions = _CELLS[one_of("mode", mode, *_CELLS)], 1 + is_bidirec
+    if has_dropout and num_layers > 1:
+        raise UnsupportedError("dropout between layers in training mode is not supported")
+    sweeps = num_layers * directions
+    require(x.rank == 3, f"{x.type} is not [steps, batch, features]")
+    require(len(weight_list) == 4 * sweeps > 0, f"it takes {4 * sweeps} weights and biases")
+    require(len(pre_state) == 1 + (mode == "LSTM"), f"{mode} has another number of states")
+    shape = (sweeps, x.shape[1], hidden_size)
+    for state in pre_state:
+        prims.unify(state.shape, shape, f"a state is {state.type}, not {list(shape)}")
+    if sequence_length is not None:
+        prims.unify(sequence_length.shape, shape[1:2], "there must be a length for each sequence")
+        sequence_length = prims.reshape(sequence_length, shape[1:2])
+    pre_state = [prims.reshape(state, shape) for state in pre_state]
+
+    def sweep(n: int) -> _Sweep:
+        # All the matrices come first, and then all the biases.
+        weights = [weight_list[2 * (n + kind) + k] for kind in (0, sweeps) for k in (0, 1)]
+        return _Sweep(cell, _row(pre_state, n), weights, sequence_length, n % directions == 1)
+
+    return [list(map(sweep, range(n, n + directions))) for n in range(0, sweeps, directions)]
 
 
 @op
@@ -83,32 +168,53 @@ def rnn(
     mode: str,
     is_test: bool,
 ) -> tuple[Tensor, Tensor | None, list[Tensor]]:
-    cell, directions = _CELLS[one_of("mode", mode, *_CELLS)], 1 + is_bidirec
-    if dropout_prob and not is_test and num_layers > 1:
-        raise UnsupportedError("dropout between layers in training mode is not supported")
-    sweeps = num_layers * directions
-    require(x.rank == 3, f"{x.type} is not [steps, batch, features]")
-    require(len(weight_list) == 4 * sweeps > 0, f"it takes {4 * sweeps} weights and biases")
-    require(len(pre_state) == 1 + (mode == "LSTM"), f"{mode} has another number of states")
-    shape = (sweeps, x.shape[1], hidden_size)
-    for state in pre_state:
-        prims.unify(state.shape, shape, f"a state is {state.type}, not {list(shape)}")
-    if sequence_length is not None:
-        prims.unify(sequence_length.shape, shape[1:2], "there must be a length for each sequence")
-        sequence_length = prims.reshape(sequence_length, shape[1:2])
-    pre_state, last_states = [prims.reshape(state, shape) for state in pre_state], []
-    for layer in range(num_layers):
-        outputs = []
-        for n in range(layer * directions, (layer + 1) * directions):
-            states = [drop_axes(prims.take_range(each, 0, n, 1), (0,)) for each in pre_state]
-            # All the matrices come first, and then all the biases.
-            weights = [weight_list[2 * (n + kind) + k] for kind in (0, sweeps) for k in (0, 1)]
-            out, *last = _sweep(cell, x, states, weights, sequence_length, n % directions == 1)
-            outputs.append(out)
-            last_states.append(last)
-        x = prims.concatenate(outputs, 2)
-    return (
-        x,
-        dropout_state_in,
-        [stack(list(each), axis=0) for each in zip(*last_states, strict=True)],
-    )
+    options = (bool(dropout_prob) and not is_test, is_bidirec, hidden_size, num_layers, mode)
+    last_states: list[list[Tensor]] = []
+    for layer in _layers(x, pre_state, weight_list, sequence_length, *options):
+        outputs, states = zip(*(sweep.forward(x) for sweep in layer), strict=True)
+        x = prims.concatenate([out for (out,) in outputs], 2)
+        last_states += states
+    return x, dropout_state_in, _stacked(last_states)
+
+
+@op
+def rnn_grad(
+    x: Tensor,
+    pre_state: list[Tensor],
+    weight_list: list[Tensor],
+    sequence_length: Tensor | None,
+    out: Tensor,
+    dropout_state_out: Tensor | None,
+    reserve: Tensor | None,
+    out_grad: Tensor,
+    state_grad: list[Tensor],
+    *,
+    dropout_prob: float,
+    is_bidirec: bool,
+    hidden_size: int,
+    num_layers: int,
+    mode: str,
+    is_test: bool,
+) -> tuple[Tensor, list[Tensor], list[Tensor]]:
+    options = (bool(dropout_prob) and not is_test, is_bidirec, hidden_size, num_layers, mode)
+    layers, runs = _layers(x, pre_state, weight_list, sequence_length, *options), []
+    require(len(state_grad) == len(pre_state), "each state must have a gradient")
+    state_grad = list(map(gradient_of, pre_state, state_grad))
+    # The network runs again, and this time keeps its states.
+    for layer in layers:
+        runs.append((x, kept := [sweep.forward(x, remembers=True)[0] for sweep in layer]))
+        x = prims.concatenate([each[0] for each in kept], 2)
+    grad = gradient_of(x, out_grad)
+    firsts: list[list[Tensor]] = []
+    weights: list[list[Tensor]] = []
+    for number, (x, kept) in reversed(list(enumerate(runs))):
+        parts = []
+        for side, sweep in reversed(list(enumerate(layers[number]))):
+            seed = prims.take_range(grad, 2, side * hidden_size, hidden_size)
+            last = _row(state_grad, number * len(kept) + side)
+            part, first, own = sweep.backward(x, kept[side][1:], seed, last)
+            parts.append(part)
+            firsts.insert(0, first)
+            weights.insert(0, own)
+        grad = sum(parts[1:], parts[0])
+    return grad, _stacked(firsts), [x for at in (0, 2) for own in weights for x in own[at : at + 2]]

@@ -1,6 +1,7 @@
 """Ops that combine the elements along some axes."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from paddle_mlir.ops.arithmetic import power
 from paddle_mlir.ops.manipulation import drop_axes
 from paddle_mlir.ops.registry import op, op_named
 from paddle_mlir.prims import Tensor, require
+from paddle_mlir.prims.autodiff import vjp
 from paddle_mlir.prims.reduction import identity
 
 
@@ -100,6 +102,22 @@ def p_norm(x: Tensor, *, porder: float, axis: int, keepdim: bool, asvector: bool
     total = _reduce("add", power(size, y=porder), axes, keepdim)
     # Paddle divides in float32, whatever the dtype.
     return prims.sqrt(total) if porder == 2 else power(total, y=float(np.float32(1 / porder)))
+
+
+@op
+def p_norm_grad(
+    x: Tensor,
+    out: Tensor,
+    out_grad: Tensor,
+    *,
+    porder: float,
+    axis: int,
+    keepdim: bool,
+    asvector: bool,
+) -> Tensor:
+    norm = partial(p_norm, porder=porder, axis=axis, keepdim=keepdim, asvector=asvector)
+    # The root of a sum of zeros has no finite slope.
+    return prims.select(prims.equal(x, 0), 0, vjp(lambda x: [norm(x)], [x], [out_grad])[0])
 
 
 def _position_of(

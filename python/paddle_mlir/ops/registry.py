@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, TypeVar
 
 from paddle_mlir.core.errors import located
@@ -17,6 +17,7 @@ FEEDS = ("pd_op.data", "pd_op.feed")
 FETCH = "pd_op.fetch"
 
 _functions: dict[str, Callable[..., Any]] = {}
+_makers: dict[str, Callable[[], Callable[..., Any]]] = {}
 _opaque: set[Callable[..., Any]] = set()
 
 
@@ -44,6 +45,15 @@ def opaque(function: Function) -> Function:
     """Like `op`, for one whose work a host function does. The reference marks these."""
     _opaque.add(function)
     return op(function)
+
+
+def made_on_demand(name: str, make: Callable[[], Callable[..., Any]]) -> None:
+    """Define an op by a function that is made when the op is first looked up."""
+    _makers[name] = cache(make)
+
+
+def _function(name: str) -> Callable[..., Any] | None:
+    return _makers[name]() if name in _makers else _functions.get(name)
 
 
 @dataclass(frozen=True)
@@ -87,7 +97,7 @@ def definition(name: str) -> Definition | None:
     dialect, _, short = name.partition(".")
     names = (each for full in (name, f"pd_op.{short}") for each in (full, full.removesuffix("_")))
     function, signature = (
-        next(filter(None, map(_functions.get, names)), None),
+        next(filter(None, map(_function, names)), None),
         signatures().get(name),
     )
     return _dialects[dialect](signature, function) if function and signature else None

@@ -14,7 +14,6 @@ from paddle_mlir.ops.indexing import index_from_front
 from paddle_mlir.ops.manipulation import drop_axes, expand, unsqueeze
 from paddle_mlir.ops.registry import op, op_named
 from paddle_mlir.prims import Tensor, require
-from paddle_mlir.prims.movement import replace
 
 # Paddle writes "to the end" as the largest int32 or int64.
 _UNBOUNDED = 2**31 - 1
@@ -98,30 +97,6 @@ def slice_axes(
     for cut in list(_cuts(input, axes, starts, ends, (1,) * len(axes), dropped)):
         input = cut.read(input)
     return drop_axes(input, dropped)
-
-
-@op
-def slice_grad(
-    input: Tensor,
-    out_grad: Tensor,
-    starts: Integers,
-    ends: Integers,
-    *,
-    axes: Ints,
-    decrease_axis: Ints,
-) -> Tensor:
-    dropped = tuple(normalize_axis(axis, input.rank) for axis in decrease_axis)
-    cuts = list(_cuts(input, axes, starts, ends, (1,) * len(axes), dropped))
-    counts = {cut.axis: cut.count for cut in cuts}
-    out = prims.reshape(out_grad, [counts.get(axis, n) for axis, n in enumerate(input.shape)])
-    for cut in cuts:
-        size = input.shape[cut.axis]
-        if isinstance(cut.first, Tensor):
-            zeros = expand(prims.known(0, out.dtype), replace(out.shape, cut.axis, size))
-            out = prims.scatter("replace", zeros, cut.indices, out, cut.axis)
-        else:
-            out = prims.pad(out, cut.axis, cut.first, size - cut.first - cut.count)
-    return out
 
 
 @op

@@ -70,8 +70,12 @@ def _popped_places(end: ir.Value, count: int) -> list[int]:
 
 
 def _push(op: ir.Operation, inlet: Traced, *values: Traced) -> list[Traced]:
-    places = _popped_places(variadic.operands(op)[0], len(values))
-    arrays.push(_store(inlet), [each for place in places for each in _members(values[place])])
+    end, *declared = variadic.operands(op)
+    items: list[Value] = []
+    for place in _popped_places(end, len(values)):
+        # A result that its op's definition leaves out still takes its place.
+        items += _members(values[place]) or [prims.known(0, INT64)] * _count(declared[place].type)
+    arrays.push(_store(inlet), items)
     return []
 
 

@@ -136,10 +136,13 @@ class Tracer:
     def _assign(self, op: ir.Operation, paddle: PaddleOp | None, results: list[Traced]) -> None:
         declared = variadic.results(op)
         for position, result in enumerate(declared[len(results) :], len(results)):
-            if paddle and is_used(result):
+            # What is left out of a definition, its gradient op does without.
+            users = (PaddleOp.of(each) for each in variadic.users(result))
+            if paddle and not all(x and x.name == f"{paddle.name}_grad" for x in users):
                 raise UnsupportedError(
                     f"its result '{paddle.signature.results[position].name}' is not supported"
                 )
+            self.values[result] = None
         overwritten = paddle.overwritten if paddle else {}
         for result, value in zip(declared, results, strict=False):
             variable = self.variable(result)

@@ -34,6 +34,7 @@ from paddle_mlir.prims.movement import (
     broadcast_shapes,
     broadcast_to,
     concatenate,
+    cut_or_pad,
     gather,
     materialize,
     pad,
@@ -41,6 +42,7 @@ from paddle_mlir.prims.movement import (
     reshape,
     take_range,
     transpose,
+    zeros,
 )
 from paddle_mlir.prims.primitive import Primitive
 from paddle_mlir.prims.reduction import Reduce, Scan, Scatter, reduce, scan, scatter
@@ -86,6 +88,7 @@ __all__ = [
     "concatenate",
     "contract",
     "convert",
+    "cut_or_pad",
     "equal",
     "erf",
     "exp",
@@ -116,4 +119,5 @@ __all__ = [
     "unknown_size",
     "while_loop",
     "widened",
+    "zeros",
 ]

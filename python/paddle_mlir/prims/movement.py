@@ -8,7 +8,7 @@ import numpy as np
 
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
-from paddle_mlir.core.dtypes import Array
+from paddle_mlir.core.dtypes import Array, DType
 from paddle_mlir.core.errors import out_of_range
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.core.tensor_type import TensorType
@@ -220,6 +220,16 @@ def pad(x: Tensor, axis: int, before: Dim, after: Dim, value: float = 0) -> Tens
         return [] if width == 0 else [broadcast_to(known(value, x.dtype), shape)]
 
     return concatenate([*margin(before), x, *margin(after)], axis)
+
+
+def cut_or_pad(x: Tensor, axis: int, start: Dim, count: Dim) -> Tensor:
+    """`count` elements along an axis. Those that lie outside it are 0."""
+    before, after = dims.maximum(-start, 0), dims.maximum(start + count - x.shape[axis], 0)
+    return take_range(pad(x, axis, before, after), axis, start + before, count)
+
+
+def zeros(shape: Shape, dtype: DType) -> Tensor:
+    return broadcast_to(known(0, dtype), shape)
 
 
 def gather(x: Tensor, ids: Tensor, axis: int) -> Tensor:

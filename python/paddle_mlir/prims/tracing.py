@@ -192,8 +192,31 @@ def tracing(trace: Trace) -> Iterator[None]:
         _trace.reset(token)
 
 
+Tape: TypeAlias = list[tuple[Primitive, tuple[Tensor, ...], Tensor]]
+
+_tape: ContextVar[Tape | None] = ContextVar("tape", default=None)
+
+
+@contextmanager
+def recording() -> Iterator[Tape]:
+    """List each primitive that is applied, with its operands and its result."""
+    tape: Tape = []
+    token = _tape.set(tape)
+    try:
+        yield tape
+    finally:
+        _tape.reset(token)
+
+
 def bind(primitive: Primitive, *operands: Tensor) -> Tensor:
     """Apply a primitive: at once if the operands are known and the result is small."""
+    result = _applied(primitive, operands)
+    if (tape := _tape.get()) is not None:
+        tape.append((primitive, operands, result))
+    return result
+
+
+def _applied(primitive: Primitive, operands: tuple[Tensor, ...]) -> Tensor:
     result = primitive.infer(*(operand.type for operand in operands))
     check_shape(result.shape)
     arrays = [operand.known for operand in operands if operand.known is not None]

@@ -1,0 +1,90 @@
+"""The gradient ops that follow from their op's definition, by the derivatives of the primitives.
+
+That takes a signature with the op's operands. A gradient op that gets something else in their
+place, as `tanh_grad` gets the result, is written beside its op.
+"""
+
+import inspect
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+from paddle_mlir.core.errors import UnsupportedError
+from paddle_mlir.ops.arguments import Traced
+from paddle_mlir.ops.registry import Definition, definition, made_on_demand
+from paddle_mlir.ops.signatures import Signature, signatures
+from paddle_mlir.prims import Tensor
+from paddle_mlir.prims.autodiff import vjp
+
+_DERIVED = """
+    abs add amax amin argsort assign bicubic_interp bilinear_interp bmm broadcast_tensors ceil
+    concat conv2d conv2d_transpose cos cross cumsum deformable_conv depthwise_conv2d
+    depthwise_conv2d_transpose diag divide elementwise_pow elu erf expand expand_as flip floor
+    gather gather_nd gelu grid_sample group_norm index_put index_sample index_select
+    kthvalue leaky_relu linear_interp log masked_fill masked_select matmul max maximum mean mean_all
+    meshgrid min minimum multiply nearest_interp pad pad3d pool2d pow prelu prod put_along_axis
+    reduce_as remainder repeat_interleave roi_align roll scale scatter set_value_with_tensor
+    sigmoid_cross_entropy_with_logits silu sin slice softplus square squeeze stack strided_slice
+    subtract sum swiglu swish take_along_axis tile topk tril triu unsqueeze where
+"""
+
+# The attributes that some gradient ops lack, as no gradient depends on them.
+_IRRELEVANT = {"bias": 0, "bias_after_scale": True, "dtype": None, "padding_value": 0}
+
+
+def _gradient_function(name: str) -> Callable[..., Any]:
+    forward, signature = definition(name), signatures()[f"{name}_grad"]
+    assert forward is not None
+    operands = {each.name: each for each in forward.parameters[0]}
+    for slot in signature.operands:
+        annotation = list[Tensor] if slot.is_list else Tensor
+        other = inspect.Parameter(slot.name, inspect.Parameter.POSITIONAL_OR_KEYWORD)
+        operands.setdefault(slot.name, other.replace(annotation=annotation))
+
+    def function(*arguments: Any, **attributes: Any) -> tuple[Traced, ...]:
+        given = dict(zip((slot.name for slot in signature.operands), arguments, strict=True))
+        return _gradients(forward, signature, given, attributes)
+
+    keywords = [inspect.Parameter(x, inspect.Parameter.KEYWORD_ONLY) for x in signature.attributes]
+    positional = [operands[slot.name] for slot in signature.operands]
+    function.__signature__ = inspect.Signature(positional + keywords)  # type: ignore[attr-defined]
+    function.__module__ = forward.function.__module__
+    return function
+
+
+def _members(value: Any) -> list[Tensor]:
+    return [] if value is None else value if isinstance(value, list) else [value]
+
+
+def _gradients(
+    forward: Definition, signature: Signature, given: dict[str, Any], attributes: Mapping[str, Any]
+) -> tuple[Traced, ...]:
+    positional, keywords = forward.parameters
+    grads = _members(given[f"{forward.signature.results[0].name}_grad"])
+    # An operand is left out only where the op is linear in it, and its result has the same type.
+    operands = {each.name: given.get(each.name, grads[0]) for each in positional}
+    options = {name: {**_IRRELEVANT, **attributes}[name] for name in keywords}
+    if attributes.get("reduce_all"):
+        (operands if "axis" in operands else options)["axis"] = ()
+    if "axis" not in operands | options and attributes.get("axis", -1) != -1:
+        raise UnsupportedError(f"only an axis of -1 is supported, not {attributes['axis']}")
+    wanted = [slot.name.removesuffix("_grad") for slot in signature.results]
+
+    def regrouped(tensors: list[Tensor]) -> dict[str, Traced]:
+        rest = iter(tensors)
+        groups = {name: [next(rest) for _ in _members(operands[name])] for name in wanted}
+        return {
+            name: group if isinstance(operands[name], list) else next(iter(group), None)
+            for name, group in groups.items()
+        }
+
+    def first_result(*inputs: Tensor) -> list[Tensor]:
+        results = forward.function(*(operands | regrouped(list(inputs))).values(), **options)
+        return _members(results[0] if isinstance(results, tuple) else results)
+
+    inputs = [each for name in wanted for each in _members(operands[name])]
+    return tuple(regrouped(vjp(first_result, inputs, grads)).values())
+
+
+for _name in _DERIVED.split():
+    made_on_demand(f"pd_op.{_name}_grad", partial(_gradient_function, f"pd_op.{_name}"))
