@@ -5,6 +5,7 @@ from paddle_mlir.passes.channels_last import ChannelsLast
 from paddle_mlir.passes.cut import Cut
 from paddle_mlir.passes.dead_code import RemoveDeadCode
 from paddle_mlir.passes.decompose import Decompose
+from paddle_mlir.passes.differentiate import Differentiate
 from paddle_mlir.passes.dot_products import DotProducts
 from paddle_mlir.passes.fix_shapes import FixShapes
 from paddle_mlir.passes.fold_batch_norm import FoldBatchNorm
@@ -26,6 +27,7 @@ __all__ = [
     "ChannelsLast",
     "Cut",
     "Decompose",
+    "Differentiate",
     "DotProducts",
     "FixShapes",
     "FoldBatchNorm",

@@ -1,0 +1,141 @@
+"""Whole training steps: those that Paddle exports, and those that are built here."""
+
+import shutil
+from functools import partial
+
+import numpy as np
+import paddle
+import paddle.nn.functional as F
+import pytest
+from paddle import nn
+
+import paddle_mlir
+from oracle import f32, run_saved, typed
+from paddle_mlir import pd_op, training
+from paddle_mlir.formats import saving
+from samples import FIXTURES, ROOT, assert_close
+from training import check_steps
+
+DIGITS = ROOT / "examples" / "digits"
+
+
+def cnn(image, label):
+    stem = nn.Sequential(
+        nn.Conv2D(3, 8, 3, padding=1, bias_attr=False), nn.BatchNorm2D(8), nn.ReLU()
+    )
+    x = F.max_pool2d(stem(image), 2)
+    x = x + F.hardswish(nn.Conv2D(8, 8, 3, padding=1, groups=8)(x))
+    x = F.adaptive_avg_pool2d(nn.Conv2D(8, 6, 3, stride=2)(x), 1)
+    return F.cross_entropy(nn.Linear(6, 4)(x.flatten(1)), label)
+
+
+def transformer(ids, label):
+    # The keys' bias has no gradient, so from zero it would hold nothing but rounding errors.
+    biases = paddle.ParamAttr(initializer=nn.initializer.Uniform())
+    layer = nn.TransformerEncoderLayer(16, 2, 24, dropout=0, activation="gelu", bias_attr=biases)
+    return F.cross_entropy(nn.Linear(16, 4)(layer(nn.Embedding(11, 16)(ids))[:, 0]), label)
+
+
+def test_five_steps_of_a_cnn_match_paddle():
+    inputs = f32((4, 3), 3, 12, 12), typed("int64", (4, 3), 1, low=0, high=4)
+    check_steps(cnn, partial(paddle.optimizer.Momentum, 0.05), *inputs, tolerance=1e-4)
+
+
+def test_five_steps_of_a_transformer_match_paddle():
+    inputs = typed("int64", 3, 5, low=0, high=11), typed("int64", 3, 1, low=0, high=4)
+    check_steps(transformer, partial(paddle.optimizer.SGD, 0.05), *inputs, tolerance=1e-4)
+
+
+def test_a_fine_tuned_model_saves_as_a_folder_that_paddle_loads(tmp_path):
+    program, feed = paddle_mlir.load(DIGITS), dict(np.load(DIGITS / "inputs.npz"))
+    with paddle_mlir.build(program.copy()) as step:
+        (scores,) = training.take_outputs()
+        label = pd_op.data("label", [-1, 1], "int64")
+        loss = pd_op.mean(pd_op.cross_entropy_with_softmax(scores, label, use_softmax=False)[1])
+        pd_op.fetch(loss)
+        training.AdamW(0.01).minimize(step, loss)
+    model = paddle_mlir.compile(step)
+    batch = {"image": feed["image"][:4], "label": np.array([[3], [1], [4], [1]])}
+    losses = [model.run(batch)[0] for _ in range(20)]
+    assert losses[-1] < losses[0] / 2
+
+    before = model.parameters()
+    with pytest.raises(paddle_mlir.Error, match="out of range"):
+        model.run(batch | {"label": np.array([[3], [1], [4], [10]])})
+    assert all(np.array_equal(x, before[name]) for name, x in model.parameters().items())
+
+    program.parameters |= model.parameters()
+    paddle_mlir.save(program, tmp_path)
+    (scores,) = run_saved(tmp_path, {"image": batch["image"]})
+    assert scores.argmax(1).tolist() == [3, 1, 4, 1]
+
+
+def test_an_interrupted_save_leaves_the_old_files_whole(tmp_path, monkeypatch):
+    def write_a_part(file, _):
+        file.write(b"half")
+        raise KeyboardInterrupt
+
+    folder = shutil.copytree(FIXTURES / "train_step", tmp_path / "model")
+    before = {file: file.read_bytes() for file in folder.iterdir()}
+    monkeypatch.setattr(saving, "write_pdiparams", write_a_part)
+    with pytest.raises(KeyboardInterrupt):
+        paddle_mlir.save(paddle_mlir.load(DIGITS), folder)
+    assert {file: file.read_bytes() for file in folder.iterdir()} == before
+
+
+def test_paddle_runs_what_the_pass_adds(tmp_path):
+    with paddle_mlir.build() as program:
+        x, w = pd_op.data("x", [3]), pd_op.data("w", [3])
+        zero, count = pd_op.full([1], 0, "int64"), pd_op.full([1], 3, "int64")
+
+        def turn(left, y):
+            left = pd_op.increment(left, -1)
+            return pd_op.greater_than(left, zero), left, pd_op.tanh(pd_op.multiply(y, w))
+
+        pd_op.fetch(pd_op.while_(pd_op.greater_than(count, zero), [count, x], turn)[1])
+    paddle_mlir.run_pipeline(program, "pd-differentiate{inputs=x,w}")
+    paddle_mlir.save(program, tmp_path)
+    model, feed = (
+        paddle_mlir.compile(program),
+        {"x": np.float32([1, 2, -1]), "w": np.float32([1, -2, 3])},
+    )
+    assert model.output_names[1:] == ["x@GRAD", "w@GRAD"]
+    assert_close(model.run(feed), run_saved(tmp_path, feed))
+
+
+@pytest.mark.parametrize(
+    ("optimizer", "second"),
+    [
+        (training.SGD(0.25), 0.25),
+        (training.Momentum(0.25, 0.5), 0),
+        (training.Adam(0.25, beta1=0.5, beta2=0), 1 - 0.25 - 0.25 * (1.25 / 0.75) / 1.5),
+    ],
+)
+def test_an_optimizer_keeps_its_state_and_leaves_other_weights(optimizer, second):
+    with paddle_mlir.build() as program:
+        w, frozen = (pd_op.get_parameter(name, "float64", [1]) for name in ("w", "frozen"))
+        optimizer.minimize(program, pd_op.multiply(pd_op.square(w), frozen), ["w"])
+    program.parameters |= {"w": np.ones(1), "frozen": np.ones(1)}
+    model = paddle_mlir.compile(program)
+    model.run({}), model.run({})
+    assert model.parameters()["w"] == pytest.approx(second)
+    assert model.parameters()["frozen"] == 1
+
+
+def changed_from_a_branch(x):
+    y = pd_op.sin(x)
+    pd_op.if_(pd_op.data("c", [], "bool"), lambda: pd_op.exp_(y) and [], list)
+    return y
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (lambda x: pd_op.unique(x)[0], "pd_op.unique: it has no gradient"),
+        (changed_from_a_branch, "a value that is changed in place"),
+        (lambda x: pd_op.cast(x, "int32"), "the outputs must be dense tensors of floats"),
+    ],
+)
+def test_what_has_no_gradient_is_refused(function, message):
+    with paddle_mlir.build(), pytest.raises(paddle_mlir.Error, match=message):
+        training.gradients(function(x := pd_op.data("x", [3])), [x])
