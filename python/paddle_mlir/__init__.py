@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from paddle_mlir.core.platforms import require_supported_platform
 
 if TYPE_CHECKING:
-    from paddle_mlir import pd_op, pir, training
+    from paddle_mlir import distributed, pd_op, pir, training
     from paddle_mlir.api import cut, dumps, fix_shapes, load, loads, save, to_linalg
     from paddle_mlir.builder.functions import build
     from paddle_mlir.core.errors import Error, UnsupportedError
@@ -21,9 +21,9 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Error", "FunctionPass", "Model", "PaddleOp", "Pass", "Program", "TensorType",
-    "UnsupportedError", "build", "compile", "cut", "dumps", "fix_shapes", "load", "load_compiled",
-    "loads", "pattern", "pd_op", "pir", "register_op", "rewrite_greedily", "run_pipeline", "save",
-    "to_linalg", "training",
+    "UnsupportedError", "build", "compile", "cut", "distributed", "dumps", "fix_shapes", "load",
+    "load_compiled", "loads", "pattern", "pd_op", "pir", "register_op", "rewrite_greedily",
+    "run_pipeline", "save", "to_linalg", "training",
 ]  # fmt: skip
 
 require_supported_platform()

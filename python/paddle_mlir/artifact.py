@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
@@ -31,6 +32,8 @@ class Artifact:
     options: Options
     compiled: Compiled
     parameters: Mapping[str, Array]
+    folder: Path | None = None
+    """Where the files lie that a run reads. It is neither cached nor saved."""
 
     @staticmethod
     def from_source(source: Source, options: Options) -> "Artifact":
@@ -40,7 +43,8 @@ class Artifact:
             return parse(source)
 
         compiled = _cached(program, source.digest, options)
-        return Artifact(source.text, options, compiled, source.weights(compiled.parameters))
+        weights = source.weights(compiled.parameters)
+        return Artifact(source.text, options, compiled, weights, source.folder)
 
     @staticmethod
     def from_program(program: "Program", options: Options) -> "Artifact":
@@ -52,7 +56,7 @@ class Artifact:
         verify(program)  # A script may have edited it.
         text = program.module.operation.get_asm(enable_debug_info=True, print_generic_op_form=True)
         compiled = _cached(program.copy, partial(_digest, program, text), options)
-        return Artifact(text, options, compiled, dict(program.parameters))
+        return Artifact(text, options, compiled, dict(program.parameters), program.folder)
 
     @staticmethod
     def read(file: File) -> "Artifact":

@@ -12,12 +12,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from paddle_mlir.artifact import Artifact
+from paddle_mlir.core import ranks
 from paddle_mlir.core.dtypes import Array, DType
 from paddle_mlir.core.errors import Error, located
 from paddle_mlir.formats.contents import File
+from paddle_mlir.formats.folders import read_tensors
 from paddle_mlir.formats.output import replacing
 from paddle_mlir.formats.source import PathLike, Source, checked_path
 from paddle_mlir.plan.plan import declared_shape
+from paddle_mlir.plan.steps import own_calls
 from paddle_mlir.runtime import forks
 from paddle_mlir.runtime.cores import usable_cores
 from paddle_mlir.runtime.executable import Executable, Run
@@ -89,7 +92,8 @@ class Model:
     def __init__(self, artifact: Artifact, threads: int | None) -> None:
         plan, given = artifact.compiled.plan, artifact.parameters
         self._artifact, self._threads = replace(artifact, parameters={}), threads
-        self._executable = Executable(artifact.compiled, threads or usable_cores())
+        read = partial(read_tensors, artifact.folder)
+        self._executable = Executable(artifact.compiled, threads or usable_cores(), read)
         self._parameters = {name: _read_only(array) for name, array in given.items()}
         self._parameters |= {x: _read_only(np.array(given[x], order="C")) for x in plan.variables}
         self._inputs = dict(list(plan.inputs.items())[: len(plan.inputs) - len(plan.variables)])
@@ -97,6 +101,8 @@ class Model:
         self._renew_lock()
         forks.in_child(self._renew_lock)
         self._in_place, self._loans = {each.name for each in plan.journals}, Loans()
+        self._exchanges = any("ring_id" in call.options for call in own_calls(plan.main))
+        ranks.ending.is_awaited |= self._exchanges
         self._sparse = None
         if plan.sparse_inputs or any(each.sparse for each in plan.outputs):
             from paddle_mlir.runtime.sparse_arrays import SparseInterface
@@ -147,6 +153,12 @@ class Model:
         return _unpickle, (saved.getvalue(), self._threads)
 
     def _run(self, inputs: Mapping[str, ArrayLike], start: Callable[..., Run]) -> list[Array]:
+        if not self._exchanges:
+            return self._step(inputs, start)
+        with ranks.failing_together():
+            return self._step(inputs, start)
+
+    def _step(self, inputs: Mapping[str, ArrayLike], start: Callable[..., Run]) -> list[Array]:
         if not isinstance(inputs, Mapping):
             raise Error(f"the inputs must be a dict of arrays by name; {self._expected()}")
         if inputs.keys() != self._inputs.keys():

@@ -95,8 +95,3 @@ def test_every_op_is_read_verified_and_lowered(place):
     kernels = {op.name for op in map(paddle_mlir.PaddleOp.of, again.walk()) if op and op.is_kernel}
     # A feed is dropped where a data op has its name.
     assert kernels == {each.name for each in signatures} - {"pd_op.feed"}
-
-
-def test_a_legacy_kernel_lowers_but_has_no_definition():
-    with pytest.raises(paddle_mlir.UnsupportedError, match=r"pd_op\.recv_v2, pd_op\.send_v2"):
-        paddle_mlir.compile(FIXTURES / "legacy_kernel")

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import BinaryIO, NoReturn
 
 from paddle_mlir import Error, Pass, Program
+from paddle_mlir.core import ranks
 from paddle_mlir.formats.files import parse
 from paddle_mlir.formats.output import replacing
 from paddle_mlir.formats.source import Source
@@ -52,6 +53,7 @@ class Parser(argparse.ArgumentParser):
             command(self.parse_args(arguments))
             sys.stdout.flush()
         except Error as error:
+            ranks.ending.has_failed = True
             self.error(str(error))
         except BrokenPipeError:
             # The reader has seen enough, as `head` does. Python would complain again at exit.

@@ -32,6 +32,7 @@ def parse(source: Source, allow_unregistered: bool = False) -> Program:
             program = read_mlir(source.text, source.name, allow_unregistered)
         _check_limits(program)
         verify(program)
+    program.folder = source.folder
     if source.params is not None:
         program.parameters = source.weights(declared_parameters(program))
     return program

@@ -30,6 +30,8 @@ class Source:
     name: str
     suffix: str = ""
     params: File | None = None
+    folder: Path | None = None
+    """Where the files lie that the program names."""
 
     @staticmethod
     def read(path: PathLike, params: PathLike | None = None) -> "Source":
@@ -43,15 +45,15 @@ class Source:
             return Source.of(files[chosen], weights or files.get(chosen.with_suffix(WEIGHTS)))
         if weights is None and path != STDIN and path.with_suffix(WEIGHTS).is_file():
             weights = File.read(path.with_suffix(WEIGHTS))
-        return Source.of(program, weights)
+        return Source.of(program, weights, _folder(path))
 
     @staticmethod
-    def of(program: File, params: File | None) -> "Source":
+    def of(program: File, params: File | None, folder: Path | None = None) -> "Source":
         with located(program.name):
             refuse_mistakes(program)
             if (suffix := PurePath(program.name).suffix) == WEIGHTS:
                 raise Error("these are weights; name their folder, or the .json file beside them")
-            return Source(_decode(program.data), program.name, suffix, params)
+            return Source(_decode(program.data), program.name, suffix, params, folder)
 
     def weights(self, declared: Mapping[str, TensorType]) -> dict[str, Array]:
         if self.params is None:
@@ -89,6 +91,14 @@ def _program_path(path: Path) -> Path:
             return _program_among([each for each in path.iterdir() if each.is_file()])
         prefixed = path.with_name(f"{path.name}.json")
         return prefixed if not path.exists() and prefixed.is_file() else path
+
+
+def _folder(program: Path) -> Path | None:
+    """There is none for a pipe, or for a link to elsewhere, such as /dev/stdin."""
+    if program == STDIN or not program.is_file():
+        return None
+    folder = program.parent.resolve()
+    return folder if program.resolve().is_relative_to(folder) else None
 
 
 def _program_among(paths: Collection[AnyPath]) -> AnyPath:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from mlir import ir
 
@@ -24,6 +25,8 @@ class Program:
     """The weights by name, as Paddle saved them. Passes never change them."""
     source: str = "<program>"
     """Where it was read from, for messages."""
+    folder: Path | None = None
+    """Where the files lie that it names."""
 
     @staticmethod
     def empty(source: str = "<program>") -> "Program":
@@ -69,7 +72,7 @@ class Program:
             module.operation.attributes[name] = attribute
         for op in operations(self.module.body):
             op.clone(ir.InsertionPoint(module.body))
-        return Program(module, dict(self.parameters), self.source)
+        return Program(module, dict(self.parameters), self.source, self.folder)
 
     def __str__(self) -> str:
         return self.text()

@@ -43,10 +43,14 @@ def _sparse(kind: type[Sparse], operand: Traced) -> Sparse:
     return operand
 
 
+def _addend(operand: Traced) -> Tensor | SelectedRows:
+    return operand if isinstance(operand, SelectedRows) else _tensor(operand)
+
+
 def _addends(operand: Traced) -> Sequence[Tensor | SelectedRows]:
     if not isinstance(operand, list) or not operand:
         return _tensors(operand)
-    return [each if isinstance(each, SelectedRows) else _tensor(each) for each in operand]
+    return list(map(_addend, operand))
 
 
 def _array(operand: Traced) -> Store:
@@ -124,6 +128,7 @@ CONVERTERS: dict[object, Callable[[Traced], object]] = {
     Tensor: _tensor,
     Tensor | None: _optional(_tensor),
     list[Tensor]: _tensors,
+    Tensor | SelectedRows: _addend,
     list[Tensor | SelectedRows]: _addends,
     **{kind: partial(_sparse, kind) for kind in (Sparse, Coo, Csr, SelectedRows)},
     Store: _array,

@@ -46,6 +46,7 @@ def _is_pure(op: ir.Operation) -> bool:
     if not paddle.has_signature or paddle.name in ops.FEEDS or paddle.overwritten:
         return False
     signature = paddle.signature
-    # Another process waits for a collective.
-    has_effect = signature.has("side_effect") or "ring_id" in signature.attributes
+    if "ring_id" in signature.attributes:
+        return False  # Another process waits for a collective.
+    has_effect = signature.has("side_effect")
     return bool(ops.definition(paddle.name)) or (bool(signature.results) and not has_effect)

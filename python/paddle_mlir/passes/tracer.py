@@ -7,12 +7,15 @@ from mlir import ir
 
 from paddle_mlir import ops, prims
 from paddle_mlir.core.errors import Error, UnsupportedError
+from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.ir import control_flow, dynamic, types, variadic
 from paddle_mlir.ir.attributes import plain_value, to_attribute
 from paddle_mlir.ir.builder import PrimBuilder, traced
 from paddle_mlir.ir.control_flow import CAST, IF, WHILE, YIELD, uncast
+from paddle_mlir.ir.definitions import LEGACY_KERNEL
 from paddle_mlir.ir.locations import blaming, within
 from paddle_mlir.ir.paddle_ops import PaddleOp, paddle_name, parameter_name, stored_name
+from paddle_mlir.ir.paddle_types import Type
 from paddle_mlir.ir.prim_ops import PrimOp
 from paddle_mlir.ir.program import (
     Program,
@@ -24,6 +27,7 @@ from paddle_mlir.ir.program import (
     with_nested,
 )
 from paddle_mlir.ops.arguments import Traced, as_ints
+from paddle_mlir.ops.legacy import KernelOp, tracing_kernel
 from paddle_mlir.ops.manipulation import squeeze_static
 from paddle_mlir.ops.sparse_tensors import Sparse
 from paddle_mlir.passes.built_ins import BUILT_IN, as_single, as_tensor
@@ -99,7 +103,8 @@ class Tracer:
         operands = [(slot.is_unread and self.first.get(x)) or self.read(x) for slot, x in pairs]
         if op.name.removesuffix("_") == "pd_op.squeeze" and _is_only_fetched(op):
             return [_squeeze_output(op, *operands)]
-        results = definition(operands, op.attributes)
+        with tracing_kernel(KernelOp(op.operation.name == LEGACY_KERNEL, partial(_declared, op))):
+            results = definition(operands, op.attributes)
         return [_placeholder(op) or results[0]] if op.name == "pd_op.full" else results
 
     def _other_op(self, op: ir.Operation) -> list[Traced] | None:
@@ -240,6 +245,11 @@ class Tracer:
 def _overwritten(op: ir.Operation) -> list[ir.Value]:
     paddle_ops = filter(None, map(PaddleOp.of, with_nested([op])))
     return [uncast(x) for op in paddle_ops for x in op.overwritten.values()]
+
+
+def _declared(op: PaddleOp) -> list[TensorType]:
+    tensors = (x for result in op.results for x in Type.from_mlir(result.type).tensors())
+    return [types.tensor_type(x.to_mlir(), prims.unknown_size) for x in tensors]
 
 
 def _is_only_fetched(op: PaddleOp) -> bool:

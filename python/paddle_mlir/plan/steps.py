@@ -130,3 +130,15 @@ def mentioned(steps: Sequence[Step]) -> Iterator[Storage]:
                 yield from (condition, *mentioned(then.steps + otherwise.steps))
             case Loop(condition, body):
                 yield from (condition, *mentioned(body.steps))
+
+
+def own_calls(block: Block) -> Iterator[Call]:
+    """The calls at any depth, but for those of the user's functions."""
+    for step in block.steps:
+        match step:
+            case Call(function) if not getattr(function, "is_foreign", False):
+                yield step
+            case Branch(_, then, otherwise):
+                yield from (*own_calls(then), *own_calls(otherwise))
+            case Loop(_, body):
+                yield from own_calls(body)

@@ -1,9 +1,9 @@
 """A plan with its kernels compiled, and one run of it."""
 
 from collections import OrderedDict, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -50,8 +50,9 @@ class _Workspace:
 
 
 class Executable:
-    def __init__(self, compiled: Compiled, threads: int) -> None:
+    def __init__(self, compiled: Compiled, threads: int, read_tensors: Callable[..., Any]) -> None:
         plan, code = compiled.plan, compiled.code
+        self.read_tensors = read_tensors
         code.instruction_set.require_on_host()
         self.plan, self.kernels = plan, code.kernels
         self.code = NativeCode(code.objects.values(), code.objects)
@@ -150,7 +151,7 @@ class Run:
         else:
             with located(call.where), np.errstate(all="ignore"):
                 try:
-                    results = call.function(*operands, **call.options)
+                    results = call.function(*operands, **self._options(call))
                 except MemoryError:
                     raise Error("there is not enough memory") from None
                 except (AttributeError, LookupError, TypeError, ValueError) as error:
@@ -158,6 +159,14 @@ class Run:
                     raise Error(f"its operands and options do not suit {name}: {error}") from error
         with located(call.where):
             self._receive(call.results, results, call.sizes)
+
+    def _options(self, call: Call) -> Mapping[str, Any]:
+        """No host function sees a path. It gets a reader, which keeps to the model's folder."""
+        if "file_path" not in call.options:
+            return call.options
+        types = [each.type for each in call.results]
+        read = partial(self.model.read_tensors, call.options["file_path"], types)
+        return {**call.options, "file_path": read}
 
     def _receive(
         self, targets: Sequence[Value], results: Sequence[Any], sizes: Sequence[Symbol]

@@ -1,0 +1,254 @@
+"""The processes that `mpiexec` started together. A process on its own needs no MPI."""
+
+import atexit
+import importlib
+import json
+import os
+import signal
+import stat
+import sys
+import time
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from paddle_mlir.core.dtypes import Array, named
+from paddle_mlir.core.errors import Error, UnsupportedError
+
+_MPI = "mpi4py.MPI"
+# What launchers tell each process: MPICH's and Slurm's, Open MPI's, and Paddle's.
+_SIZE_VARIABLES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "PADDLE_TRAINERS_NUM")
+# Otherwise MPICH's transports listen on every interface, even for ranks on one machine.
+_LOOPBACK = {"UCX_NET_DEVICES": "lo", "FI_SOCKETS_IFACE": "lo", "FI_TCP_IFACE": "lo"}
+# The largest that every MPI has, to stay clear of the messages of the caller.
+_TAG = 32767
+_SPIN_SECONDS, _NAP_SECONDS = 1e-3, 1e-4
+# How long a rank that has failed lets the others report errors of their own.
+_GRACE_SECONDS = 2
+
+
+def world(ring_id: int = 0) -> "World | None":
+    """None if this process is alone."""
+    launched = {os.environ.get(name, "1") for name in _SIZE_VARIABLES} - {"1", ""}
+    if not launched and _MPI not in sys.modules and "PMIX_RANK" not in os.environ:
+        return None
+    if (everyone := _everyone()).size == 1:
+        if launched:
+            raise Error(
+                f"this is one of {launched.pop()} processes, but MPI sees no others; "
+                "start them with the mpiexec of the MPI that mpi4py uses"
+            )
+        return None
+    if ring_id != 0:
+        raise UnsupportedError(f"ring_id is {ring_id}; only ring 0, of all ranks, is supported")
+    return everyone
+
+
+@cache
+def _everyone() -> "World":
+    is_local = os.environ.get("MPI_LOCALNRANKS") == os.environ.get("PMI_SIZE", "")
+    if is_local and sys.platform == "linux":
+        os.environ.update(_LOOPBACK | os.environ)
+    try:
+        return World(importlib.import_module(_MPI))
+    except (ImportError, RuntimeError) as error:
+        raise Error(f"several processes need MPI; install paddle-mlir[mpi] ({error})") from None
+
+
+@contextmanager
+def failing_together() -> Iterator[None]:
+    """If what is inside fails, so does the exchange at which the other ranks wait for this one."""
+    try:
+        yield
+    except BaseException as error:
+        with suppress(Error):
+            if ranks := world():
+                ranks.fail(str(error) or type(error).__name__)
+        raise
+
+
+@dataclass
+class Ending:
+    """What this process owes the others as it ends, since they would wait for it for ever."""
+
+    is_awaited: bool = False
+    """Whether it has a model that exchanges tensors, or has asked for its rank."""
+    has_failed: bool = False
+
+    def __call__(self) -> None:
+        mpi, has_failed = sys.modules.get(_MPI), self.has_failed or hasattr(sys, "last_value")
+        mpi = mpi if mpi and mpi.Is_initialized() else None
+        if not (_has_peers(mpi) if mpi else _is_child_of_mpiexec()):
+            return
+        with suppress(Error):  # Without MPI, none is waiting.
+            if not has_failed:
+                if self.is_awaited:
+                    _everyone().leave()
+            elif not (mpi and self.is_awaited and _everyone().leave(_GRACE_SECONDS)):
+                _stop_all(mpi)
+
+
+atexit.register(ending := Ending())
+
+
+def _has_peers(mpi: Any) -> bool:
+    return not mpi.Is_finalized() and mpi.COMM_WORLD.size > 1
+
+
+def _is_child_of_mpiexec() -> bool:
+    """A rank's own children inherit its variables, but not its socket."""
+    try:
+        is_connected = stat.S_ISSOCK(os.fstat(int(os.environ["PMI_FD"])).st_mode)
+    except (KeyError, OSError, ValueError):
+        return False
+    return is_connected and os.environ.get("PMI_SIZE", "1") != "1"
+
+
+def _stop_all(mpi: Any) -> None:
+    with suppress(AttributeError, OSError, ValueError):
+        sys.stdout.flush()
+    if mpi:
+        mpi.COMM_WORLD.Abort(1)
+    # Before MPI has started, mpiexec stops the others only if this process is killed.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    signal.raise_signal(signal.SIGTERM)
+
+
+def _bytes(array: Array) -> Array:
+    return array.reshape(-1).view(np.uint8)
+
+
+class _Note(NamedTuple):
+    """What one rank tells another."""
+
+    kind: Literal["tensor", "waits", "failed", "ended"]
+    failures: int
+    """How many of the sender's runs had failed. A note from before the last failure is stale."""
+    detail: Any
+
+
+class World:
+    """MPI trusts its callers to agree, and waits for ever. So a note goes before each exchange."""
+
+    def __init__(self, mpi: Any) -> None:
+        # Making a communicator of its own would wait for all ranks, even for one that has failed.
+        self._mpi, self._all = mpi, mpi.COMM_WORLD
+        self.rank, self.size = self._all.rank, self._all.size
+        self._peers = [each for each in range(self.size) if each != self.rank]
+        self._sending: dict[int, list[Any]] = defaultdict(list)
+        self._tensors: dict[int, deque[Array]] = defaultdict(deque)
+        self._ended: set[int] = set()
+        self._failures = 0
+        ending.is_awaited = True
+
+    def all_reduce(self, x: Array, operation: str) -> Array:
+        out = np.empty_like(x)
+        self._agree(f"all_reduce ({operation.lower()})", x)
+        self._all.Allreduce(x, out, getattr(self._mpi, operation))
+        return out
+
+    def broadcast(self, x: Array, root: int) -> Array:
+        out = x.copy()
+        self._agree(f"broadcast from rank {root}", x)
+        self._all.Bcast(_bytes(out), root)
+        return out
+
+    def all_gather(self, x: Array) -> Array:
+        """With a new first axis, for the ranks."""
+        out = np.empty((self.size, *x.shape), x.dtype)
+        self._agree("all_gather", x)
+        self._all.Allgather(_bytes(x), _bytes(out))
+        return out
+
+    def join_rows(self, x: Array) -> Array:
+        """The rows of all ranks, which may each have a different number."""
+        counts = self.all_gather(np.array(len(x)))
+        out = np.empty((counts.sum(), *x.shape[1:]), x.dtype)
+        self._agree("joining rows", row := np.empty(x.shape[1:], x.dtype))
+        self._all.Allgatherv(_bytes(x), (_bytes(out), (counts * row.nbytes).tolist()))
+        return out
+
+    def send(self, x: Array, peer: int) -> None:
+        """It does not wait, so two ranks may both send before they receive."""
+        self._tell([peer], "tensor", (x.dtype.name, x.shape), _bytes(x.copy()))
+
+    def receive(self, peer: int) -> Array:
+        while not self._tensors[peer]:
+            if (note := self._listen(peer)).kind == "waits":
+                raise Error(f"rank {peer} has sent nothing, and is at {note.detail}")
+        return self._tensors[peer].popleft()
+
+    def fail(self, cause: str) -> None:
+        self._tell(self._peers, "failed", cause)
+        self._failures += 1
+        self._tensors.clear()
+
+    def leave(self, patience: float | None = None) -> bool:
+        """Stay until each peer has left too, or has taken what it was sent.
+
+        With `patience`, only leaving counts, and it says whether all did in that many seconds.
+        """
+        self._tell(self._peers, "ended", None)
+        for seconds in _waiting():
+            for peer in self._peers:
+                self._read(peer)
+            staying = [self._sending[peer] for peer in self._peers if peer not in self._ended]
+            is_taken = all(map(self._mpi.Request.Testall, staying))
+            is_done = is_taken if patience is None else seconds > patience
+            if is_done or not staying:
+                break
+        return not staying
+
+    def _agree(self, exchange: str, x: Array) -> None:
+        self._tell(self._peers, "waits", own := f"{exchange} of {x.dtype}{list(x.shape)}")
+        for peer in self._peers:
+            while (note := self._listen(peer)).kind != "waits":
+                pass
+            if note.detail != own:
+                raise Error(f"rank {self.rank} is at {own}, but rank {peer} is at {note.detail}")
+
+    def _tell(self, peers: list[int], kind: str, detail: object, *payload: Array) -> None:
+        note = json.dumps((kind, self._failures, detail)).encode()
+        for peer in peers:
+            pending = [each for each in self._sending[peer] if not each.Test()]
+            pending += [self._all.Isend(each, peer, _TAG) for each in (note, *payload)]
+            self._sending[peer] = pending
+
+    def _listen(self, peer: int) -> _Note:
+        """The peer's next note that is not stale."""
+        waiting = _waiting()
+        while peer not in self._ended:
+            if (note := self._read(peer)) is None:
+                next(waiting)
+            elif note.failures == self._failures and note.kind == "failed":
+                raise Error(f"rank {peer} failed: {note.detail}")
+            elif note.failures == self._failures:
+                return note
+        raise Error(f"rank {peer} has ended")
+
+    def _read(self, peer: int) -> _Note | None:
+        if not self._all.Iprobe(peer, _TAG, status := self._mpi.Status()):
+            return None
+        self._all.Recv(text := bytearray(status.Get_count()), peer, _TAG)
+        if (note := _Note(*json.loads(text))).kind == "ended":
+            self._ended.add(peer)
+        elif note.kind == "tensor":
+            dtype, shape = note.detail
+            self._all.Recv(_bytes(tensor := np.empty(shape, named(dtype))), peer, _TAG)
+            if note.failures == self._failures:
+                self._tensors[peer].append(tensor)
+        return note
+
+
+def _waiting() -> Iterator[float]:
+    """The seconds so far. MPI's own waits hold a core, and are deaf to Ctrl-C."""
+    start = time.monotonic()
+    while True:
+        yield (seconds := time.monotonic() - start)
+        if seconds > _SPIN_SECONDS:
+            time.sleep(_NAP_SECONDS)

@@ -1,0 +1,85 @@
+"""Kernels from before Paddle's phi library. A run finds each in a table, by its name."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any
+
+from paddle_mlir import prims
+from paddle_mlir.core.dtypes import Array
+from paddle_mlir.core.errors import Error, UnsupportedError
+from paddle_mlir.core.tensor_type import TensorType
+from paddle_mlir.ops.registry import Function, opaque
+from paddle_mlir.prims import Tensor
+from paddle_mlir.prims.dynamic import HOST_FUNCTIONS
+
+_KERNELS: dict[str, Callable[..., Sequence[Array]]] = {}
+
+
+@dataclass(frozen=True)
+class KernelOp:
+    """What the op that is being traced says, beyond its signature."""
+
+    is_legacy: bool
+    declared: Callable[[], list[TensorType]]
+    """The types of the tensors that it gives."""
+
+
+_current: ContextVar[KernelOp | None] = ContextVar("kernel op", default=None)
+
+
+@contextmanager
+def tracing_kernel(op: KernelOp) -> Iterator[None]:
+    token = _current.set(op)
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
+def legacy_function(function: Function) -> Function:
+    """Make it the legacy kernel of its name. It may be a `host_function` too, for either form."""
+    _KERNELS[function.__name__.lstrip("_")] = function
+    return function
+
+
+def launch(
+    kernel: Callable[..., Any],
+    operands: Sequence[Tensor],
+    types: Sequence[TensorType],
+    /,
+    **options: object,
+) -> list[Tensor]:
+    """Like `prims.call`, but through the table if the op is a `legacy_kernel`."""
+    name, op = kernel.__name__.lstrip("_"), _current.get()
+    if op is None or op.is_legacy:
+        return prims.call(_legacy_kernel, operands, types, kernel_name=name, **options)
+    if name not in HOST_FUNCTIONS:
+        raise Error("it has no phi kernel; it must be a pd_kernel.legacy_kernel")
+    return prims.call(kernel, operands, types, **options)
+
+
+@prims.host_function
+def _legacy_kernel(*operands: Array, kernel_name: str, **options: object) -> Sequence[Array]:
+    if kernel_name not in _KERNELS:
+        raise UnsupportedError(f"there is no legacy kernel {kernel_name!r}")
+    return _KERNELS[kernel_name](*operands, **options)
+
+
+@opaque
+def load_combine(*, file_path: str, load_as_fp16: bool, model_from_memory: bool) -> list[Tensor]:
+    if load_as_fp16 or model_from_memory:
+        raise UnsupportedError("load_as_fp16 and model_from_memory are not supported")
+    if (op := _current.get()) is None:
+        raise UnsupportedError("only its file holds them")
+    if not all(each.is_static for each in op.declared()):
+        raise UnsupportedError("the shapes of its results must be fixed")
+    return launch(_load_combine, [], op.declared(), file_path=file_path)
+
+
+@legacy_function
+@prims.host_function
+def _load_combine(*, file_path: Callable[[], Sequence[Array]]) -> Sequence[Array]:
+    """The runtime has swapped the path for a reader, which keeps to the model's folder."""
+    return file_path()
