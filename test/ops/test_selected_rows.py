@@ -8,7 +8,7 @@ import pytest
 
 import oracle  # noqa: F401 (it puts Paddle in static mode)
 import paddle_mlir
-from paddle_mlir import Error, pd_op
+from paddle_mlir import Error, pd_op, training
 from samples import FIXTURES, assert_close, inputs_of
 
 RNG = np.random.default_rng(0)
@@ -163,3 +163,29 @@ def test_a_table_that_is_still_needed_is_not_overwritten():
     old, new = paddle_mlir.compile(program := program_of(step)).run(feed())
     np.testing.assert_array_equal(old, program.parameters["table"])
     assert (new != old).any()
+
+
+def minimizing(optimizer, sparse, is_tied=False):
+    with paddle_mlir.build() as program:
+        program.parameters["table"] = np.arange(45, dtype=np.float32).reshape(9, WIDTH)
+        table = pd_op.get_parameter("table", "float32", [9, WIDTH])
+        ids = pd_op.data("ids", [-1], "int64")
+        first, second = (pd_op.embedding(ids, table, padding, sparse) for padding in (-1, 2))
+        loss = pd_op.sum(pd_op.multiply(first, second))
+        optimizer.minimize(program, pd_op.add(loss, pd_op.sum(table)) if is_tied else loss)
+    return program
+
+
+@pytest.mark.parametrize("optimizer", [training.SGD(0.25), training.Momentum(0.25)])
+def test_a_sparse_embedding_gets_a_sparse_gradient(optimizer):
+    program = minimizing(optimizer, sparse=True)
+    assert str(program).count("embedding_sparse_grad") == 2
+    assert "embedding_grad" not in str(program)
+    (model := paddle_mlir.compile(program)).run({"ids": [3, 2, 0, 3]})
+    kept = np.float32([0.5, 1, 1, 0, 1, 1, 1, 1, 1])[:, None]
+    assert_close([model.parameters()["table"]], [kept * program.parameters["table"]])
+
+
+@pytest.mark.parametrize(("sparse", "is_tied"), [(False, False), (True, True)])
+def test_other_tables_get_a_dense_gradient(sparse, is_tied):
+    assert "sparse_grad" not in str(minimizing(training.SGD(0.25), sparse, is_tied))

@@ -10,6 +10,7 @@ from paddle_mlir.builder.activity import is_float_tensor
 from paddle_mlir.builder.arguments import checked
 from paddle_mlir.builder.backward import differentiate, filled_like, total
 from paddle_mlir.builder.functions import building
+from paddle_mlir.builder.sparse_gradients import sparse_if_asked
 from paddle_mlir.core.errors import Error
 from paddle_mlir.ir.interface import named_outputs
 from paddle_mlir.ir.paddle_ops import parameter_name, result_flag
@@ -75,7 +76,7 @@ def weight_gradients(loss: ir.Value, names: Sequence[str] | None = None) -> dict
         for name in names or ():
             if sums[name] is None:
                 raise Error(f"the loss has no gradient for {name!r}")
-        return {name: grad for name, grad in sums.items() if grad is not None}
+        return {name: sparse_if_asked(x, known[name]) for name, x in sums.items() if x is not None}
 
 
 def take_outputs() -> list[ir.Value]:

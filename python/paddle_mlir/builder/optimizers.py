@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
 
 import numpy as np
 from mlir import ir
@@ -12,9 +12,10 @@ from paddle_mlir import ops
 from paddle_mlir.builder.arguments import checked, create_constant
 from paddle_mlir.builder.functions import building, op_function
 from paddle_mlir.builder.gradients import weight_gradients, weights
+from paddle_mlir.builder.sparse_gradients import dense
 from paddle_mlir.builder.special import get_parameter
 from paddle_mlir.core.dtypes import FLOAT32, FLOAT64
-from paddle_mlir.core.errors import Error
+from paddle_mlir.core.errors import Error, UnsupportedError
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.ir import types
 from paddle_mlir.ir.paddle_attributes import IntArray
@@ -43,6 +44,8 @@ class _Weight:
 class Optimizer(ABC):
     learning_rate: float | ir.Value
     """To follow a schedule, make it an input of the program."""
+    takes_rows: ClassVar[bool] = True
+    """Whether its op takes SelectedRows. If not, such a gradient is made dense."""
 
     def minimize(
         self, program: Program, loss: ir.Value, names: Sequence[str] | None = None
@@ -63,6 +66,7 @@ class Optimizer(ABC):
                     raise Error(f"there is no weight named {name!r}")
                 given = types.tensor_type((param := known[name][0]).type)
                 state = TensorType(given.shape, FLOAT64 if given.dtype == FLOAT64 else FLOAT32)
+                grad = grad if self.takes_rows else dense(checked(grad), param)
                 operands = {"param": param, "grad": grad, "learning_rate": self._rate(state)}
                 self._update(_Weight(program, name, state), **operands)
 
@@ -88,6 +92,7 @@ class Momentum(Optimizer):
     momentum: float = 0.9
     use_nesterov: bool = False
     weight_decay: float = 0
+    takes_rows: ClassVar[bool] = False
 
     def _update(self, weight: _Weight, **operands: ir.Value) -> None:
         _create(
@@ -107,6 +112,8 @@ class Adam(Optimizer):
     beta2: float = 0.999
     epsilon: float = 1e-8
     amsgrad: bool = False
+    lazy_mode: bool = field(default=False, kw_only=True)
+    """Whether a sparse gradient moves only its own rows."""
 
     def _arguments(self, weight: _Weight) -> dict[str, object]:
         return {
@@ -118,13 +125,16 @@ class Adam(Optimizer):
         } | {name: getattr(self, name) for name in ("beta1", "beta2", "epsilon", "amsgrad")}
 
     def _update(self, weight: _Weight, **operands: ir.Value) -> None:
-        _create("adam_", **operands, **self._arguments(weight))
+        _create("adam_", **operands, **self._arguments(weight), lazy_mode=self.lazy_mode)
 
 
 @dataclass(frozen=True)
 class AdamW(Adam):
     weight_decay: float = 0.01
+    takes_rows: ClassVar[bool] = False
 
     def _update(self, weight: _Weight, **operands: ir.Value) -> None:
+        if self.lazy_mode:
+            raise UnsupportedError("it has no lazy_mode; use Adam")
         decay = {"coeff": self.weight_decay, "with_decay": True}
         _create("adamw_", **operands, **self._arguments(weight), **decay)
