@@ -97,6 +97,17 @@ def mlir_text(folder, pipeline):
     return str(program)
 
 
+@functools.cache
+def pir_texts(folder):
+    printed = [file.read_text() for file in sorted(folder.glob("*.pir"))]
+    return printed or [paddle_mlir.dumps(paddle_mlir.load(folder), "pir")]
+
+
+@functools.cache
+def with_weights(*folders):
+    return [each for each in folders if (each / "inference.pdiparams").exists()]
+
+
 def damaged(reader, folder, rng, scratch):
     """The paths of a program and of its weights."""
     program, params = folder / "inference.json", folder / "inference.pdiparams"
@@ -111,7 +122,7 @@ def damaged(reader, folder, rng, scratch):
         if reader == "json":
             text = damage_json(program.read_text(), rng)
         elif reader == "pir":
-            text = damage_text(rng.choice(sorted(folder.glob("*.pir"))).read_text(), rng)
+            text = damage_text(rng.choice(pir_texts(folder)), rng)
         else:
             text = damage_text(mlir_text(folder, rng.choice(STAGES)), rng)
         (program := scratch / f"m.{reader}").write_text(text)
@@ -136,9 +147,7 @@ def attempt(seed, reader=None, folders=FOLDERS):
     """How far the damaged model came: to "read", "compile", "run" or "the end"."""
     rng = random.Random(seed)
     reader = reader or rng.choices(["json", "pir", "mlir", "pdiparams", "tar"], [9, 4, 9, 2, 1])[0]
-    needed = {"pdiparams": "*.pdiparams", "pir": "*.pir"}.get(reader, "*.json")
-    while not any((folder := rng.choice(folders)).glob(needed)):
-        pass
+    folder = rng.choice(with_weights(*folders) if reader == "pdiparams" else folders)
     inputs, at_start = np.load(folder / "inputs_0.npz"), rng.random() < 0.3
     with tempfile.TemporaryDirectory() as scratch, contextlib.suppress(paddle_mlir.Error):
         stage, paths = "read", damaged(reader, folder, rng, Path(scratch))
