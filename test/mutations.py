@@ -66,7 +66,10 @@ def damage_json(text, rng):
     everywhere = list(slots(document))
     numbers = [(node, key) for node, key in everywhere if type(node[key]) is int]
     (node, key), (other, other_key) = (rng.choice(rng.choice([everywhere, numbers])) for _ in "12")
-    if rng.random() < 0.15:
+    scalars = [x for x, at in everywhere if at == "D" and type(x[at]) in (int, float)]
+    if scalars and rng.random() < 0.3:
+        rng.choice(scalars)["D"] = rng.choice(NUMBERS)  # Mostly valid, so it gets far.
+    elif rng.random() < 0.15:
         del node[key]
     else:
         node[key] = rng.choice([rng.choice(ODD_VALUES), json.loads(json.dumps(other[other_key]))])

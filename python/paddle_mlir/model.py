@@ -22,10 +22,10 @@ from paddle_mlir.formats.source import PathLike, Source, checked_path
 from paddle_mlir.plan.plan import declared_shape
 from paddle_mlir.plan.steps import own_calls
 from paddle_mlir.runtime import forks
-from paddle_mlir.runtime.cores import usable_cores
 from paddle_mlir.runtime.executable import Executable, Run
 from paddle_mlir.runtime.loans import Loans
 from paddle_mlir.runtime.profile import Event, TimedRun
+from paddle_mlir.runtime.quotas import usable_cores
 from paddle_mlir.target.options import Options
 
 if TYPE_CHECKING:

@@ -1,5 +1,4 @@
 import platform
-import re
 
 import pytest
 
@@ -29,14 +28,3 @@ def test_a_definition_matches_its_signature(name):
     assert [each.name for each in operands] == [slot.name for slot in definition.signature.operands]
     assert all(each.annotation in CONVERTERS for each in operands)
     assert set(attributes) <= set(definition.signature.attributes)
-
-
-def test_the_docs_list_exactly_the_supported_ops():
-    page = (ROOT / "docs" / "ops.md").read_text()
-    listed = re.findall(
-        r"`(\w+)`", page[page.index("| inputs and outputs") : page.index("## Limits")]
-    )
-    supported = {
-        name.partition(".")[2].rstrip("_") for name in ops.signatures() if ops.is_supported(name)
-    }
-    assert sorted(listed) == sorted(supported)

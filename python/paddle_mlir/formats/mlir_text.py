@@ -5,10 +5,11 @@ from contextlib import suppress
 
 from mlir import ir
 
-from paddle_mlir.core.errors import Error
+from paddle_mlir.core.errors import Error, located
 from paddle_mlir.formats.screening import check_mlir
+from paddle_mlir.formats.trial import survives
 from paddle_mlir.ir.context import new_context
-from paddle_mlir.ir.locations import mlir_errors
+from paddle_mlir.ir.locations import describe
 from paddle_mlir.ir.parameters import quote
 from paddle_mlir.ir.program import Program
 from paddle_mlir.ir.verifier import verify_selections
@@ -47,12 +48,39 @@ def _positioned(number: int, line: str, source: str) -> str:
 
 def _parse(text: str, source: str, context: ir.Context) -> Program:
     """The parser calls its input `-`, so `source` is put in."""
+
+    def parse_and_print() -> None:
+        str(_module(text, context))
+
+    # It knows all of upstream's dialects, and their mistakes are too many to look for.
+    with located(source):
+        if not survives(parse_and_print):
+            raise Error("MLIR's own parser crashes on this text; look for a malformed op or type")
     try:
-        with mlir_errors():
-            program = Program(ir.Module.parse(text, context), source=source)
+        program = Program(_module(text, context), source=source)
     except Error as error:
         raise Error(re.sub(r"(?m)^-(?=:)", lambda _: source, str(error))) from None
     for op in program.walk():
         if (at := op.location).is_a_file() and at.filename == "-":
             op.location = ir.Location.file(source, at.start_line, at.start_col, context)
     return program
+
+
+def _module(text: str, context: ir.Context) -> ir.Module:
+    """The lexer can report an error and go on. Left to themselves, the bindings then abort."""
+    errors = []
+
+    def record(diagnostic: ir.Diagnostic) -> bool:
+        if diagnostic.severity == ir.DiagnosticSeverity.ERROR:
+            errors.append(f"{describe(diagnostic.location)}: {diagnostic.message}")
+        return True
+
+    context.emit_error_diagnostics = True
+    try:
+        with context.attach_diagnostic_handler(record), suppress(ir.MLIRError):
+            module = ir.Module.parse(text, context)
+            if not errors:
+                return module
+    finally:
+        context.emit_error_diagnostics = False
+    raise Error("\n".join(errors) or "-: this is not valid MLIR")

@@ -1,4 +1,4 @@
-"""Refuse text that would abort a parser, overflow its stack, or grow without bounds."""
+"""Refuse text that is nested too deeply, or whose aliases grow without bounds."""
 
 import re
 from dataclasses import dataclass
@@ -13,18 +13,15 @@ _SPACE = r"(?:[\s\0]|//[^\n\r]*+)*+"
 _MLIR_TOKEN = re.compile(
     rf"""
       (?P<body>"(?:builtin\.module|func\.func)"(?={_SPACE}\()|\b(?:module|func\.func)\b)
-    | (?P<op>{_STRING})(?={_SPACE}\() | {_STRING} | //[^\n\r]* | ->
+    | {_STRING} | //[^\n\r]* | ->
     | (?P<open>[(\[{{<]) | (?P<close>[)\]}}>])
     | (?P<alias>[\#!][\w$.-]++) (?P<defines>{_SPACE}=)?
     """,
     re.VERBOSE,
 )
-_OP_NAME = re.compile(r'"[^.\\"]+\.[^"]')
 _OPENERS = {")": "(", "]": "[", "}": "{", ">": "<"}
 
 _MAX_ALIAS_GROWTH = 1 << 20
-# MLIR's parser calls itself for each operator of an affine expression.
-_MAX_AFFINE_OPERATORS = 1024
 
 
 def check_brackets(text: str) -> None:
@@ -60,8 +57,6 @@ def check_mlir(text: str, source: str) -> None:
                 defining = aliases[token["alias"]] = _Alias(token.end())
         if kind == "open":
             brackets.append(token[0])
-        elif kind == "op" and brackets[-1:] in ([], ["{"]) and not _OP_NAME.match(token[0]):
-            raise Error(f"{_line(token, source)}: {token[0]:.80} does not name a dialect and an op")
         elif kind == "close":
             _close(brackets, token[0])
         depth, added = len(brackets) + (used.depth if used else 0), used.length if used else 0
@@ -70,18 +65,10 @@ def check_mlir(text: str, source: str) -> None:
             defining.depth, defining.growth = max(defining.depth, depth), defining.growth + added
         is_long = growth > MAX_PROGRAM_BYTES or (defining and defining.growth > _MAX_ALIAS_GROWTH)
         if is_long or depth > MAX_BRACKET_DEPTH:
-            with located(_line(token, source)):
+            line = text.count("\n", 0, token.start()) + 1
+            with located(f"{source}:{line}"):
                 check_depth(depth, MAX_BRACKET_DEPTH)
                 raise Error("its aliases stand for too much text")
-    if "affine" in text:
-        for expression in re.split("[,:]", re.sub(rf"{_STRING}|//[^\n\r]*", "", text)):
-            if len(re.findall("[-+*]|mod|div", expression)) > _MAX_AFFINE_OPERATORS:
-                raise Error(f"{source}: an affine expression is too long")
-
-
-def _line(token: re.Match[str], source: str) -> str:
-    number = token.string.count("\n", 0, token.start()) + 1
-    return f"{source}:{number}"
 
 
 def _close(brackets: list[str], closer: str) -> None:

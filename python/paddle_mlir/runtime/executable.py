@@ -1,5 +1,6 @@
 """A plan with its kernels compiled, and one run of it."""
 
+import math
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -19,6 +20,7 @@ from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.plan.plan import Plan, declared_shape
 from paddle_mlir.plan.steps import Block, Branch, Call, Loop, ReadSizes, Segment, Value
 from paddle_mlir.runtime.memory import address, allocate, empty
+from paddle_mlir.runtime.quotas import usable_bytes
 from paddle_mlir.runtime.tables import Linkage, Table, Template
 from paddle_mlir.runtime.team import team
 
@@ -47,6 +49,15 @@ class _Workspace:
     tables: dict[Template, OrderedDict[tuple[int, ...], Table]] = field(
         default_factory=lambda: defaultdict(OrderedDict)
     )
+
+
+def _require_memory(table: Table) -> None:
+    results = (math.prod(shape) * dtype.itemsize for shape, dtype in table.results.values())
+    if (needed := table.arena_bytes + sum(results)) > usable_bytes():
+        raise Error(
+            f"there is not enough memory: the run needs {needed >> 20:,} MiB, "
+            f"and this process may use {usable_bytes() >> 20:,} MiB"
+        )
 
 
 class Executable:
@@ -222,6 +233,7 @@ class Run:
         key = tuple([self.symbols[size.name] for size in segment.sizes])
         if (table := workspace.tables[template].pop(key, None)) is None:
             table = template.fill(self.symbols, address(workspace.fault))
+            _require_memory(table)
             if table.arena_bytes > workspace.arena.size:
                 workspace.tables.clear()  # They point into the old arena.
                 workspace.arena = allocate(0)
