@@ -3,10 +3,12 @@ import shutil
 import sys
 import tempfile
 from dataclasses import replace
+from functools import partial
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+import paddle_mlir
 from paddle_mlir import target
 
 # Property tests are seeded and quick. `--hypothesis-profile=thorough` searches for new faults.
@@ -30,8 +32,14 @@ def cpu(request, monkeypatch):
     return chosen
 
 
+def pytest_addoption(parser):
+    parser.addoption("--device", help="where models run unless a test says: gpu or gpu-emulator")
+
+
 def pytest_configure(config):
     """The tests have a cache of their own, which the workers inherit."""
+    if device := config.getoption("device"):
+        paddle_mlir.compile = partial(paddle_mlir.compile, device=device)
     if not hasattr(config, "workerinput"):
         config.stash[CACHE] = os.environ["PADDLE_MLIR_CACHE"] = tempfile.mkdtemp()
         os.environ.pop("PADDLE_MLIR_CACHE_MB", None)

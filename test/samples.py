@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 import paddle_mlir
+from paddle_mlir import pd_op
 
 ROOT = Path(__file__).parents[1]
 FIXTURES = ROOT / "test" / "fixtures"
@@ -29,6 +30,24 @@ def assert_close(got, want, tolerance=None):
         share = tolerance or {2: 1e-3, 4: 2e-5, 8: 1e-12}[theirs.dtype.itemsize]
         scale = np.abs(theirs[np.abs(theirs) < np.float32(1e30)]).max(initial=0)
         np.testing.assert_allclose(ours, theirs, rtol=share, atol=share * scale, strict=True)
+
+
+def built(function, *feeds):
+    """A program that takes lists of arrays like these. A size in which they differ is dynamic."""
+    with paddle_mlir.build() as program:
+        inputs = []
+        for number, arrays in enumerate(zip(*feeds, strict=True)):
+            sizes = zip(*(each.shape for each in arrays), strict=True)
+            shape = [each[0] if len(set(each)) == 1 else -1 for each in sizes]
+            inputs.append(pd_op.data(f"x{number}", shape, arrays[0].dtype))
+        results = function(*inputs)
+        for number, result in enumerate(results if isinstance(results, tuple) else [results]):
+            pd_op.fetch(result, f"y{number}")
+    return program
+
+
+def feed_of(arrays):
+    return {f"x{number}": array for number, array in enumerate(arrays)}
 
 
 def resident_megabytes():

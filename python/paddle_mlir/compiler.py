@@ -6,7 +6,7 @@ from paddle_mlir.formats.files import declared_parameters
 from paddle_mlir.ir.paddle_ops import PaddleOp
 from paddle_mlir.ir.program import Program
 from paddle_mlir.ir.support import check_supported
-from paddle_mlir.pipelines import CPU_PIPELINE, for_cpu
+from paddle_mlir.pipelines import CPU_PIPELINE, GPU_PIPELINE, for_cpu
 from paddle_mlir.plan.reader import read_plan
 from paddle_mlir.progress import progress
 from paddle_mlir.runtime.cache import Cache
@@ -18,7 +18,7 @@ from paddle_mlir.target.options import Options
 
 def compile_program(program: Program, options: Options, cache: Cache) -> Compiled:
     """The program is lowered in place."""
-    upgrade, *steps = for_cpu(CPU_PIPELINE, options.cpu)
+    upgrade, *steps = GPU_PIPELINE if options.gpu else for_cpu(CPU_PIPELINE, options.cpu)
     parameters = declared_parameters(program) if program.parameters else {}
     upgrade.apply(program)
     check_supported(program)
@@ -29,6 +29,10 @@ def compile_program(program: Program, options: Options, cache: Cache) -> Compile
     plan, bodies = read_plan(program)
     plan.weights = dict(zip(plan.weights, gather_weights(list(plan.weights.values())), strict=True))
     with progress("paddle-mlir: compiling kernels", len(bodies)) as advance:
+        if options.gpu:
+            from paddle_mlir.backends.gpu.jit import compile_for_gpu
+
+            return Compiled(plan, compile_for_gpu(bodies, options.gpu, cache, advance), parameters)
         code = compile_kernels(bodies, cpu_named(options.cpu), cache, advance)
     return Compiled(plan, code, parameters)
 

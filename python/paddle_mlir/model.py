@@ -30,6 +30,7 @@ from paddle_mlir.target.options import Options
 
 if TYPE_CHECKING:
     from paddle_mlir.ir.program import Program
+    from paddle_mlir.runtime.gpu import GpuExecutable
 
 MAX_THREADS = 1024
 
@@ -39,14 +40,21 @@ def compile(
     device: str = "cpu",
     threads: int | None = None,
     cpu: str = "host",
+    tf32: bool = False,
 ) -> "Model":
     """Compile a program, or what `load` finds at a path. The program is not changed.
 
     It may be at any stage of lowering. `threads` defaults to the cores that the process may use.
     `cpu` is "host", or the instructions to keep to: "avx512", "avx2", "sse2" or "neon".
+    `device` is "cpu", "gpu" or "gpu-emulator". On those two, `tf32` lets float32 products round
+    their operands to 11 bits and use the tensor cores.
     """
-    options = Options(device, cpu)
+    options = Options(device, cpu, bool(tf32))
     check_threads(threads)
+    if options.gpu:
+        from paddle_mlir.runtime.gpu import for_this_gpu
+
+        options = for_this_gpu(options)
     if isinstance(program, str | os.PathLike):
         return Model(Artifact.from_source(Source.read(program), options), threads)
     return Model(Artifact.from_program(program, options), threads)
@@ -93,7 +101,16 @@ class Model:
         plan, given = artifact.compiled.plan, artifact.parameters
         self._artifact, self._threads = replace(artifact, parameters={}), threads
         read = partial(read_tensors, artifact.folder)
-        self._executable = Executable(artifact.compiled, threads or usable_cores(), read)
+        self._executable: Executable | GpuExecutable
+        self._plain: Callable[..., Run] = Run
+        self._timed: Callable[..., Run] = TimedRun
+        if target := artifact.options.gpu:
+            from paddle_mlir.runtime import gpu
+
+            self._executable = gpu.GpuExecutable(artifact.compiled, target, read)
+            self._plain, self._timed = gpu.GpuRun, gpu.TimedGpuRun
+        else:
+            self._executable = Executable(artifact.compiled, threads or usable_cores(), read)
         self._parameters = {name: _read_only(array) for name, array in given.items()}
         self._parameters |= {x: _read_only(np.array(given[x], order="C")) for x in plan.variables}
         self._inputs = dict(list(plan.inputs.items())[: len(plan.inputs) - len(plan.variables)])
@@ -134,13 +151,13 @@ class Model:
 
     def run(self, inputs: Mapping[str, ArrayLike]) -> list[Array]:
         """The outputs, in fetch order, for the inputs by name. The caller owns the arrays."""
-        outputs = self._run(inputs, Run)
+        outputs = self._run(inputs, self._plain)
         return self._sparse.join(outputs) if self._sparse else outputs
 
     def profile(self, inputs: Mapping[str, ArrayLike]) -> list[Event]:
         """Run once, and return each launch of a kernel and each host call, with its time."""
         events: list[Event] = []
-        self._run(inputs, partial(TimedRun, events))
+        self._run(inputs, partial(self._timed, events))
         return events
 
     def save(self, path: PathLike) -> None:

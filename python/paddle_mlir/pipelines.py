@@ -6,7 +6,7 @@ import shlex
 import typing
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from mlir.passmanager import PassManager
 
@@ -17,6 +17,7 @@ from paddle_mlir.ir.locations import mlir_errors
 from paddle_mlir.ir.program import Program
 from paddle_mlir.ir.verifier import verify
 from paddle_mlir.passes import PASSES, FunctionPass, Pass
+from paddle_mlir.target.gpu import gpu_named
 
 CPU_PIPELINE: tuple[Pass, ...] = (
     passes.Upgrade(),
@@ -36,11 +37,50 @@ CPU_PIPELINE: tuple[Pass, ...] = (
     passes.PlanMemory(),
 )
 
+GPU_PIPELINE: tuple[Pass, ...] = (
+    *CPU_PIPELINE[: CPU_PIPELINE.index(passes.OpToKernel())],
+    passes.OpToKernel(place="gpu"),
+    passes.Decompose(),
+    passes.ChannelsLast(),
+    passes.DotProducts(),
+    passes.HoistInvariants(),
+    passes.HoistInitializers(),
+    passes.Fuse(),
+    passes.PlanMemory(),
+    passes.PlaceOnGpu(),
+)
+
+
+@dataclass(frozen=True)
+class KernelsToGpu(Pass):
+    """Replace a program by its kernels in the GPU dialect, a `gpu.module` for each variant.
+
+    `stage` may also be nvvm, for those lowered, or ptx, for a `gpu.binary` in place of each.
+    """
+
+    name: ClassVar[str] = "pd-kernels-to-gpu"
+
+    gpu: str = "sm_90"
+    tf32: bool = False
+    stage: str = "gpu"
+
+    def __post_init__(self) -> None:
+        gpu_named(self.gpu)
+        if self.stage not in ("gpu", "nvvm", "ptx"):
+            raise Error(f"{self.name}: the stage must be gpu, nvvm or ptx, not {self.stage!r}")
+
+    def apply(self, program: Program) -> None:
+        from paddle_mlir.backends.gpu.listing import replace_by_kernels
+
+        replace_by_kernels(program, gpu_named(self.gpu, self.tf32), self.stage)
+
+
 # What `to_linalg` reads: flat primitives, with the channels last as linalg's named ops have them.
 PRIM_PIPELINE: tuple[Pass, ...] = CPU_PIPELINE[: CPU_PIPELINE.index(passes.ChannelsLast()) + 1]
 
 PIPELINES: dict[str, tuple[Pass, ...]] = {
     "pd-cpu-pipeline": CPU_PIPELINE,
+    "pd-gpu-pipeline": GPU_PIPELINE,
     # What Paddle's executor does before it runs a program.
     "pd-kernel-pipeline": (passes.Upgrade(), passes.OpToKernel(), passes.MarkInplace()),
 }

@@ -1,11 +1,9 @@
 // RUN: pd-opt %s --pd-op-to-kernel=place=gpu | pd-translate --to pir | FileCheck %s
 // RUN: pd-opt %s --pd-op-to-kernel=place=gpu:1 | FileCheck %s --check-prefix=SECOND
-// RUN: pd-opt %s --pd-op-to-kernel=place=gpu | not pd-run - 2>&1 | FileCheck %s --check-prefix=REFUSED
 
 // SECOND-NOT: "gpu:0"
 // SECOND:     !pd_kernel.dense<"gpu:1",
 // SECOND-NOT: "gpu:0"
-// REFUSED: unsupported ops: {{.*}}pd_op.memcpy_d2h
 
 // CHECK:      ([[DATA:%.+]]) = "data(phi_kernel)" {{.*}} -> undefined_tensor<2xf32>
 // CHECK-NEXT: ([[X:%.+]]) = "shadow_feed(phi_kernel)" ([[DATA]]) {dst_place_type:1,kernel_key:<backend:GPU|{{.*}} -> gpu_tensor<2xf32>

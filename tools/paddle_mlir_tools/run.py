@@ -61,7 +61,9 @@ def run(args: argparse.Namespace) -> None:
 
 def _model(args: argparse.Namespace) -> Model:
     if not args.compiled:
-        return paddle_mlir.compile(read_program(args), args.device, args.threads, args.cpu)
+        return paddle_mlir.compile(
+            read_program(args), args.device, args.threads, args.cpu, args.tf32
+        )
     if args.params or edits(args) or (args.device, args.cpu) != ("cpu", "host"):
         raise Error("with --compiled, the file decides the program, the weights and the device")
     return paddle_mlir.load_compiled(args.program, args.threads)
@@ -93,7 +95,8 @@ def main() -> None:
         action="store_true",
         help="run the machine code of such a file, if you trust it",
     )
-    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--device", default="cpu", help="cpu, gpu or gpu-emulator")
+    parser.add_argument("--tf32", action="store_true", help="on a GPU, use the tensor cores")
     parser.add_argument("--threads", type=int, metavar="N", help="by default, all usable cores")
     parser.add_argument("--cpu", default="host", help=f"the target: host, {', '.join(CPUS)}")
     parser.add_argument("--benchmark", action="store_true", help="time runs for about a second")

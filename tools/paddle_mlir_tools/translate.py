@@ -8,10 +8,17 @@ from paddle_mlir import Error, Program
 from paddle_mlir.backends.linalg.module import argument_names
 from paddle_mlir.backends.linalg.weights import WEIGHT_MODES
 from paddle_mlir.formats.saving import FORMATS, render
+from paddle_mlir.target.gpu import gpu_named
 from paddle_mlir_tools.arrays import write_npz
 from paddle_mlir_tools.command import Parser, output, read_program
 
-_FORMAT_OF_FLAG = {"builtin-spelling": "pir", "weights": "linalg", "emit-bytecode": "linalg"}
+_FORMAT_OF_FLAG = {
+    "builtin-spelling": "pir",
+    "weights": "linalg",
+    "emit-bytecode": "linalg",
+    "gpu": "ptx",
+    "tf32": "ptx",
+}
 
 
 def translate(args: argparse.Namespace) -> None:
@@ -22,6 +29,8 @@ def translate(args: argparse.Namespace) -> None:
     program = read_program(args, drop_weights=saves_weights)
     if args.to == "linalg":
         _write_linalg(program, args)
+    elif args.to == "ptx":
+        _write_ptx(program, args)
     elif saves_weights:
         paddle_mlir.save(program, args.output, "json")
     else:
@@ -46,10 +55,20 @@ def _write_linalg(program: Program, args: argparse.Namespace) -> None:
             write_npz(str(path.with_suffix(".npz")), weights)
 
 
+def _write_ptx(program: Program, args: argparse.Namespace) -> None:
+    from paddle_mlir.backends.gpu.listing import ptx_of
+
+    gpu = gpu_named(args.gpu or "sm_90", args.tf32)
+    paddle_mlir.run_pipeline(program, "pd-gpu-pipeline")
+    ptx = ptx_of(program, gpu)
+    with output(args.output) as file:
+        file.write(ptx)
+
+
 def main() -> None:
     parser = Parser("pd-translate", __doc__, reads_stdin=True)
     parser.add_argument(
-        "--to", required=True, choices=(*FORMATS, "linalg"), help="the format to write"
+        "--to", required=True, choices=(*FORMATS, "linalg", "ptx"), help="the format to write"
     )
     parser.add_argument(
         "-o",
@@ -69,4 +88,6 @@ def main() -> None:
         help="for linalg: constants (the default), arguments with an .npz beside OUT, or left out",
     )
     parser.add_argument("--emit-bytecode", action="store_true", help="write linalg as bytecode")
+    parser.add_argument("--gpu", help="for ptx: sm_80, or sm_90 (the default)")
+    parser.add_argument("--tf32", action="store_true", help="for ptx: use the tensor cores")
     parser.run(translate)

@@ -132,6 +132,15 @@ class Cluster:
         """The members in program order."""
         return list(reversed(self.members.values()))
 
+    @property
+    def ignores_axes(self) -> bool:
+        """Whether it means the same on flat tensors."""
+        return all(
+            isinstance(op.primitive, (*POINTWISE, Reshape, prims.Constant))
+            or (isinstance(op.primitive, Reindex) and op.operand_types[0].size == 1)
+            for op in self.members.values()
+        )
+
     def accepts(self, op: PrimOp, paths: set[Path]) -> bool:
         """Whether an op that the members read along these paths can join them."""
         kinds = {step.kind for path in paths for step in path}

@@ -15,7 +15,9 @@ from paddle_mlir.codegen.emitter import Emitter, i64
 from paddle_mlir.codegen.lanes import SCALAR, Buffer, Lanes, busy, from_lanes, lane_numbers
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index
-from paddle_mlir.core.dtypes import BOOL, FLOAT32, INT64, DType, is_half
+from paddle_mlir.core.dtypes import BOOL, FLOAT32, INT64, DType, is_computable, is_half
+from paddle_mlir.core.errors import UnsupportedError
+from paddle_mlir.ir.locations import describe
 from paddle_mlir.ir.prim_ops import PrimOp
 
 
@@ -52,6 +54,14 @@ class Kernel:
         Reader(self, lanes, {self.cluster.anchor.result: value}).store(
             self.cluster.root_position(position)
         )
+
+
+def require_computable(ops: list[PrimOp]) -> None:
+    for op in ops:
+        for dtype in (each.dtype for each in (op.type, *op.operand_types)):
+            if not is_computable(dtype):
+                place = describe(op.operation.location)
+                raise UnsupportedError(f"{place}: computing in {dtype} is not supported")
 
 
 def _convert(x: ir.Value, source: DType, target: DType) -> ir.Value:

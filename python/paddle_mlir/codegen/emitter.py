@@ -150,7 +150,9 @@ class Emitter:
 
         self.loop(stop, turn, start=start, extent=extent)
 
-    def repeat(self, body: Callable[[Carried], tuple[ir.Value, Carried]], carried: Carried) -> None:
+    def repeat(
+        self, body: Callable[[Carried], tuple[ir.Value, Carried]], carried: Carried
+    ) -> Carried:
         """Run `body` once, and then again for as long as it says."""
         types = [value.type for value in carried]
         loop = scf.WhileOp(types, carried)
@@ -158,6 +160,7 @@ class Emitter:
             scf.ConditionOp(*body(list(turn.arguments)))
         with ir.InsertionPoint(between := loop.after.blocks.append(*types)):
             scf.YieldOp(list(between.arguments))
+        return list(loop.results)
 
     def nest(
         self, shape: Shape, body: Callable[[Index, Carried], Carried], carried: Carried

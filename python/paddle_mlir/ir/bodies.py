@@ -12,6 +12,7 @@ from paddle_mlir.core.errors import Error
 from paddle_mlir.ir import types, variadic
 from paddle_mlir.ir.control_flow import WHILE
 from paddle_mlir.ir.locations import blaming
+from paddle_mlir.ir.placement import is_transfer
 from paddle_mlir.ir.prim_ops import PrimOp, prim_ops
 from paddle_mlir.ir.program import body, producer, with_nested
 
@@ -77,8 +78,8 @@ def callee(call: ir.Operation) -> str:
 
 
 def storage(value: ir.Value) -> ir.Value:
-    """The value whose memory this one uses: itself, unless it is a view."""
-    while (op := producer(value)) is not None and op.name == VIEW:
+    """The value whose memory this one uses: itself, unless it is a view or a transfer."""
+    while (op := producer(value)) is not None and (op.name == VIEW or is_transfer(op)):
         value = op.operands[0]
     return value
 

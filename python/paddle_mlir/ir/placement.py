@@ -4,8 +4,11 @@ Most have both on their own device. The exceptions are from the kernel registry 
 GPU wheel, the last that PyPI has, and from that of 3.3.1's CPU wheel.
 """
 
+from mlir import ir
+
 from paddle_mlir.core import places
 from paddle_mlir.core.places import Place
+from paddle_mlir.ir.definitions import PHI_KERNEL
 from paddle_mlir.ir.paddle_ops import PaddleOp
 from paddle_mlir.ir.paddle_types import AllocatedType, Type
 from paddle_mlir.ops.signatures import Signature, Slot
@@ -37,6 +40,10 @@ _TAKEN_ANYWHERE = (
     *("out_size", "size_tensor", "scale_tensor"),
 )
 
+_TRANSFERS = [
+    f"pd_op.{name}" for name in ("memcpy_h2d", "memcpy_d2h", "memcpy_d2h_multi_io", "shadow_feed")
+]
+
 # The values of `dst_place_type`.
 _DESTINATIONS = {0: places.CPU, 1: places.GPU, 2: Place("gpu_pinned"), 3: Place("xpu")}
 
@@ -61,6 +68,15 @@ def operand_place(signature: Signature, slot: Slot, device: Place) -> Place | No
     if kernel.startswith("memcpy_"):
         return places.CPU if kernel == "memcpy_h2d" else device
     return places.CPU if kernel == "full_with_tensor" else device
+
+
+def is_transfer(op: ir.Operation) -> bool:
+    """Whether it is a copy that lowering added, and so stands for its operand.
+
+    A copy that the program itself asks for has a `stop_gradient`, as all its ops do.
+    """
+    paddle = PaddleOp.of(op) if op.name == PHI_KERNEL else None
+    return bool(paddle and paddle.name in _TRANSFERS) and "stop_gradient" not in op.attributes
 
 
 def destination(op: PaddleOp) -> Place | None:

@@ -9,6 +9,7 @@ from paddle_mlir.core.errors import UnsupportedError, unsupported_ops
 from paddle_mlir.ir import variadic
 from paddle_mlir.ir.locations import describe
 from paddle_mlir.ir.paddle_ops import PaddleOp, is_mutated, misfit, paddle_name
+from paddle_mlir.ir.placement import is_transfer
 from paddle_mlir.ir.program import Program, producer
 
 _BUILT_IN = (
@@ -44,7 +45,7 @@ def _refused(program: Program) -> Iterator[tuple[ir.Operation, str]]:
     for op in program.walk():
         if paddle := PaddleOp.of(op):
             is_defined = paddle.has_signature and ops.is_supported(paddle.name)
-            if len(op.regions) or not (is_defined or ops.extension(paddle.name)):
+            if len(op.regions) or not (is_defined or is_transfer(op) or ops.extension(paddle.name)):
                 yield op, paddle.name
         elif (name := paddle_name(op)) and name not in _BUILT_IN:
             yield op, name

@@ -15,7 +15,7 @@ from paddle_mlir.core.dims import Dim, Shape
 from paddle_mlir.core.dtypes import SPELLING_OF, STORABLE, DType, named
 from paddle_mlir.core.errors import Error
 from paddle_mlir.core.limits import check_shape
-from paddle_mlir.core.places import Place
+from paddle_mlir.core.places import CPU, GPU, Place
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.ir.parameters import parameters, quote, read_once
 
@@ -53,6 +53,13 @@ def check_limits(type: ir.Type) -> None:
 
 def allocated(place: Place, tensor: ir.Type) -> ir.Type:
     return ir.Type.parse(f"!pd_kernel.dense<{quote(str(place))}, {tensor}>")
+
+
+def place_of(type: ir.Type) -> Place | None:
+    """That of a dense tensor. One that has not been given a place is the caller's, on the host."""
+    if not _TENSOR.match(text := str(type)):
+        return None
+    return GPU if text.startswith('!pd_kernel.dense<"gpu:') else CPU
 
 
 def dense(type: ir.Type) -> ir.RankedTensorType:

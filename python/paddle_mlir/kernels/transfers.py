@@ -6,7 +6,7 @@ from mlir import ir
 
 from paddle_mlir.core import places
 from paddle_mlir.core.places import Place
-from paddle_mlir.ir import variadic
+from paddle_mlir.ir import types, variadic
 from paddle_mlir.ir.definitions import PHI_KERNEL
 from paddle_mlir.ir.paddle_attributes import DataType, Int32, KernelKey
 from paddle_mlir.ir.paddle_ops import result_flag
@@ -51,6 +51,15 @@ def to_place(value: ir.Value, wanted: Place | None, reader: KernelKey | None = N
         "memcpy_d2h_multi_io" if isinstance(type, AllocatedDenseTensorArrayType) else "memcpy_d2h"
     )
     return _transfer(name, value, moved, key, dst_place_type=Int32(0))
+
+
+def memcpy(value: ir.Value, wanted: Place) -> ir.Value:
+    """As `to_place` for a dense tensor, whose symbolic sizes it keeps."""
+    key = KernelKey("GPU", ANY_LAYOUT, types.dtype_of(value.type).name)
+    name, code = ("memcpy_d2h", 0) if wanted == places.CPU else ("memcpy_h2d", 1)
+    named = Kernel(PHI_KERNEL, f"pd_op.{name}", name, key).attributes
+    moved = types.allocated(wanted, types.dense(value.type))
+    return variadic.create(PHI_KERNEL, [value], [moved], named | {"dst_place_type": Int32(code)})[0]
 
 
 def to_plain_layout(value: ir.Value) -> ir.Value:

@@ -16,6 +16,7 @@ from paddle_mlir.passes.hoist_invariants import HoistInvariants
 from paddle_mlir.passes.inplace import MarkInplace
 from paddle_mlir.passes.journal_rows import JournalRows
 from paddle_mlir.passes.pack_weights import PackWeights
+from paddle_mlir.passes.place_on_gpu import PlaceOnGpu
 from paddle_mlir.passes.plan_memory import PlanMemory
 from paddle_mlir.passes.running_statistics import StoreRunningStatistics
 from paddle_mlir.passes.to_kernel import OpToKernel
@@ -41,6 +42,7 @@ __all__ = [
     "OpToKernel",
     "PackWeights",
     "Pass",
+    "PlaceOnGpu",
     "PlanMemory",
     "RemoveDeadCode",
     "StoreRunningStatistics",

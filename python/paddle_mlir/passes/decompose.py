@@ -16,8 +16,10 @@ from paddle_mlir.ir.dynamic import defined_sizes
 from paddle_mlir.ir.locations import blaming, describe
 from paddle_mlir.ir.paddle_ops import PaddleOp
 from paddle_mlir.ir.paddle_types import Type
+from paddle_mlir.ir.placement import is_transfer
 from paddle_mlir.ir.program import Program, body, operations, renew_signature, walk
 from paddle_mlir.ir.support import check_supported
+from paddle_mlir.kernels.transfers import memcpy
 from paddle_mlir.passes.base import FunctionPass
 from paddle_mlir.passes.dead_code import remove_dead_ops
 from paddle_mlir.passes.sparse_interface import sparse_type
@@ -36,6 +38,7 @@ class Decompose(FunctionPass):
     def rewrite(self, function: ir.Operation, program: Program) -> None:
         check_supported(program)
         block = body(function)
+        _drop_transfers(block)
         _hoist_parameters(block)
         original = variadic.real_operations(block)
         feeds = [op for op in map(PaddleOp.of, original) if op and op.name in ops.FEEDS]
@@ -46,8 +49,24 @@ class Decompose(FunctionPass):
                 _retype(argument, types.tensor_type(argument.type, builder.new_size))
         _name_sizes(feeds, builder)
         variadic.erase(list(filter(Tracer(builder, program).replace, original)))
+        _fetch_from_host(block)
         renew_signature(function)
         remove_dead_ops(function)
+
+
+def _drop_transfers(block: ir.Block) -> None:
+    """Primitives have no place. Fusion decides anew which values are stored, and so copied."""
+    for op in list(filter(is_transfer, walk(block))):
+        op.result.replace_all_uses_with(op.operands[0])
+        op.erase()
+
+
+def _fetch_from_host(block: ir.Block) -> None:
+    """An output may turn out to be a weight, or something else that has a place."""
+    for fetch in filter(None, map(PaddleOp.of, operations(block))):
+        if fetch.name == ops.FETCH and types.place_of(fetch.operands[0].type) == places.GPU:
+            with ir.InsertionPoint(fetch.operation), fetch.operation.location:
+                fetch.operation.operands[0] = memcpy(fetch.operands[0], places.CPU)
 
 
 def _hoist_parameters(block: ir.Block) -> None:

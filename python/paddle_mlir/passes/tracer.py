@@ -96,7 +96,7 @@ class Tracer:
             return [split_output(op, x, self.builder)]
         if (definition := ops.definition(op.name)) is None:
             return None
-        if (backend := op.key.backend) not in ("CPU", "ONEDNN"):
+        if (backend := op.key.backend) not in ("CPU", "ONEDNN", "GPU"):
             raise UnsupportedError(f"there are no kernels for the backend {backend}")
         pairs = zip(op.signature.operands, op.operands, strict=True)
         # pd-inplace may overwrite a value whose shape is still wanted.

@@ -18,6 +18,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from paddle_mlir.backends.cpu.code import Code, CompiledKernel, FaultSite
+from paddle_mlir.backends.gpu.code import Geometry, GpuCode, Variant
 from paddle_mlir.core import dims, dtypes
 from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.errors import Error, UnsupportedError
@@ -44,6 +45,7 @@ _CLASSES: dict[str, type] = {
         *(steps.Block, steps.Branch, steps.Call, steps.Copy, steps.Launch, steps.Loop),
         *(steps.Origin, steps.ReadSizes, steps.Segment, steps.Storage, steps.Value),
         *(Bounds, Condition, Guard, TensorType, dims.Call, dims.Symbol),
+        *(Geometry, GpuCode, Variant),
     )
 }
 _NAMES = {kind: name for name, kind in _CLASSES.items()}

@@ -12,6 +12,7 @@ import numpy as np
 from paddle_mlir.backends.cpu.code import FAULT_WORDS, Code
 from paddle_mlir.backends.cpu.driver import load_driver
 from paddle_mlir.backends.cpu.orc import NativeCode
+from paddle_mlir.backends.gpu.code import GpuCode
 from paddle_mlir.core.dims import Symbol
 from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.errors import Error, located
@@ -35,7 +36,7 @@ class Compiled:
     """All that compiling makes, as plain data. The plan's weights are row-major and aligned."""
 
     plan: Plan
-    code: Code
+    code: Code | GpuCode
     parameters: dict[str, TensorType]
     """What the program's file of weights holds."""
 
@@ -64,6 +65,7 @@ class Executable:
     def __init__(self, compiled: Compiled, threads: int, read_tensors: Callable[..., Any]) -> None:
         plan, code = compiled.plan, compiled.code
         self.read_tensors = read_tensors
+        assert isinstance(code, Code)
         code.instruction_set.require_on_host()
         self.plan, self.kernels = plan, code.kernels
         self.code = NativeCode(code.objects.values(), code.objects)
@@ -221,9 +223,12 @@ class Run:
                 _, arguments, site, index, size = fault.tolist()
                 raise table.kernel(arguments).fault_sites[site].error(index, size)
         if failure := table.exits[row]:
-            shapes = zip(self.model.plan.inputs, self.inputs, strict=True)
-            given = ", ".join(f"{name!r} of shape {list(x.shape)}" for name, x in shapes)
-            raise Error(f"the model cannot take {given}: {failure}")
+            raise self.refusal(failure)
+
+    def refusal(self, failure: str) -> Error:
+        shapes = zip(self.model.plan.inputs, self.inputs, strict=True)
+        given = ", ".join(f"{name!r} of shape {list(x.shape)}" for name, x in shapes)
+        return Error(f"the model cannot take {given}: {failure}")
 
     def lead(self, table: Table, row: int) -> int:
         return self.model.team.run(row)

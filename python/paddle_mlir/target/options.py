@@ -2,10 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from paddle_mlir.core.errors import Error, UnsupportedError
 from paddle_mlir.target.cpu import cpu_named
+from paddle_mlir.target.gpu import Gpu
 from paddle_mlir.target.instructions import InstructionSet
+
+DEVICES = ("cpu", "gpu", "gpu-emulator")
 
 
 @dataclass(frozen=True)
@@ -14,14 +18,21 @@ class Options:
 
     device: str = "cpu"
     cpu: str = "host"
+    tf32: bool = False
+    architecture: str = "sm_90"
+    multiprocessors: int = 132
+    """`compile` asks the GPU's driver for these two."""
 
     def __post_init__(self) -> None:
-        if self.device != "cpu":
-            raise UnsupportedError(f"the device {self.device!r} is not supported; use 'cpu'")
+        if self.device not in DEVICES:
+            known = ", ".join(map(repr, DEVICES))
+            raise UnsupportedError(f"the device {self.device!r} is not supported; use {known}")
+        if self.tf32 and self.device == "cpu":
+            raise UnsupportedError("tf32 is for the devices 'gpu' and 'gpu-emulator'")
         InstructionSet.of(cpu_named(self.cpu)).require_on_host()
 
     @staticmethod
-    def from_fields(fields: Mapping[str, str]) -> "Options":
+    def from_fields(fields: Mapping[str, Any]) -> "Options":
         try:
             return Options(**fields)
         except TypeError:
@@ -30,6 +41,14 @@ class Options:
             ) from None
 
     @property
+    def gpu(self) -> Gpu | None:
+        if self.device == "cpu":
+            return None
+        return Gpu(self.architecture, self.multiprocessors, self.tf32, self.device != "gpu")
+
+    @property
     def key(self) -> str:
         """What they come to on this machine."""
+        if gpu := self.gpu:
+            return f"{gpu} {gpu.machine}"
         return f"{cpu_named(self.cpu)} {InstructionSet.of(cpu_named(self.cpu))}"

@@ -23,14 +23,13 @@ from paddle_mlir.backends.cpu.sorts import SortSchedule
 from paddle_mlir.backends.cpu.windows import WindowSchedule
 from paddle_mlir.backends.cpu.winograd import WinogradSchedule
 from paddle_mlir.codegen.clusters import Cluster
-from paddle_mlir.codegen.elements import Kernel
+from paddle_mlir.codegen.elements import Kernel, require_computable
 from paddle_mlir.codegen.emitter import Emitter, advance, i64, pointer_type
 from paddle_mlir.codegen.lanes import Buffer
 from paddle_mlir.codegen.products import Product
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim
-from paddle_mlir.core.dtypes import DType, is_computable
-from paddle_mlir.core.errors import UnsupportedError
+from paddle_mlir.core.dtypes import DType
 from paddle_mlir.ir import types
 from paddle_mlir.ir.bodies import Body
 from paddle_mlir.ir.locations import describe
@@ -74,12 +73,7 @@ def schedule_for(cluster: Cluster, cpu: Cpu) -> Schedule:
 
 
 def generate(body: Body, cpu: Cpu) -> Source:
-    for op in body.ops:
-        for dtype in (each.dtype for each in (op.type, *op.operand_types)):
-            if not is_computable(dtype):
-                raise UnsupportedError(
-                    f"{describe(op.operation.location)}: computing in {dtype} is not supported"
-                )
+    require_computable(body.ops)
     schedule = schedule_for(Cluster.of(body), cpu)
     with ir.Location.unknown(body.ops[-1].operation.context):
         module = ir.Module.create()

@@ -4,7 +4,6 @@ from functools import cached_property, partial
 
 from paddle_mlir import prims
 from paddle_mlir.backends.cpu.schedule import Schedule, span
-from paddle_mlir.codegen.clusters import POINTWISE
 from paddle_mlir.codegen.elements import Kernel, Reader
 from paddle_mlir.codegen.emitter import Carried
 from paddle_mlir.codegen.lanes import Lanes, for_vectors
@@ -22,13 +21,8 @@ class MapSchedule(Schedule):
     @cached_property
     def space(self) -> Shape:
         """The shape that the loops run over. It is flat if no op cares about axes."""
-        for op in self.cluster.ops:
-            is_splat = isinstance(op.primitive, prims.Reindex) and op.operand_types[0].size == 1
-            if not is_splat and not isinstance(
-                op.primitive, (*POINTWISE, prims.Reshape, prims.Constant)
-            ):
-                return self.cluster.root.type.shape or (1,)
-        return (self.cluster.root.type.size,)
+        root = self.cluster.root.type
+        return (root.size,) if self.cluster.ignores_axes else root.shape or (1,)
 
     @cached_property
     def vector_axis(self) -> int:

@@ -8,10 +8,10 @@ from mlir.dialects import arith
 
 from paddle_mlir import prims
 from paddle_mlir.backends.cpu.schedule import Schedule
-from paddle_mlir.codegen import arithmetic
 from paddle_mlir.codegen.elements import Kernel, Reader
 from paddle_mlir.codegen.emitter import Carried
 from paddle_mlir.codegen.lanes import SCALAR
+from paddle_mlir.codegen.orders import comes_after
 from paddle_mlir.core.dims import Dim, Index, Shape
 from paddle_mlir.ir.prim_ops import PrimOp
 from paddle_mlir.prims.movement import replace
@@ -77,20 +77,9 @@ class _Heap:
         at = replace(self.line, self.sort.axis, along)
         return Reader(self.kernel, SCALAR).read(self.op.operands[0], at)
 
-    def is_less(self, a: ir.Value, b: ir.Value) -> ir.Value:
-        dtype = self.op.operand_types[0].dtype
-        if dtype.kind != "f":
-            return arithmetic.apply("less", dtype, a, b)
-        return arith.andi(
-            arith.cmpf(arithmetic.Float.ULT, a, b), arith.cmpf(arithmetic.Float.ORD, a, a)
-        )
-
     def comes_after(self, first: ir.Value, second: ir.Value) -> ir.Value:
-        a, b = self.element(first), self.element(second)
-        a, b = (b, a) if self.sort.descending else (a, b)
-        is_later = arith.cmpi(arithmetic.Int.sgt, first, second)
-        is_in_order = arith.xori(self.is_less(a, b), arithmetic.like(is_later, 1))
-        return arith.select(is_later, is_in_order, self.is_less(b, a))
+        entries = (first, self.element(first)), (second, self.element(second))
+        return comes_after(*entries, self.op.operand_types[0].dtype, self.sort.descending)
 
     def sift(self, position: ir.Value, start: Dim, size: Dim) -> None:
         """Put a position at `start`, or below it if those under it come later."""

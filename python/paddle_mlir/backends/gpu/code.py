@@ -1,0 +1,46 @@
+"""Compiled GPU kernels, and what their caller must know. All of it is plain data.
+
+A kernel's arguments are 64-bit words: the address of the status, the number of its first fault
+site, the addresses of its scratch memory, its operands and its result, and then the sizes.
+"""
+
+from dataclasses import dataclass
+
+from paddle_mlir.backends.cpu.code import FaultSite
+from paddle_mlir.core.dims import Dim
+from paddle_mlir.target.instructions import InstructionSet
+
+# The status: the number of faults, the first one's site, index and size, and then counters that
+# are 0 between launches.
+FAULT_WORDS = 4
+COUNTERS = 1024
+
+
+@dataclass(frozen=True)
+class Geometry:
+    blocks: Dim
+    threads: int
+    shared_bytes: int
+    scratch_bytes: Dim
+    starts_early: bool
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One of a kernel's schedules. Each is right for all sizes, and fastest for some."""
+
+    symbol: str
+    margin: Dim
+    """A launch takes the first variant for which this is not negative."""
+    geometry: Geometry
+    sizes: tuple[Dim, ...]
+    fault_sites: tuple[FaultSite, ...]
+
+
+@dataclass(frozen=True)
+class GpuCode:
+    kernels: dict[str, tuple[Variant, ...]]
+    images: dict[str, bytes]
+    """By the symbol that each defines: PTX, or object code for the emulator."""
+    machine: str | InstructionSet
+    """What the images need."""

@@ -1,0 +1,39 @@
+"""Turn a model's kernels into PTX, or into code for the emulator."""
+
+import hashlib
+from collections.abc import Callable, Mapping
+
+from paddle_mlir.backends.cpu.jit import Objects
+from paddle_mlir.backends.gpu.code import GpuCode, Variant
+from paddle_mlir.backends.gpu.emulation import to_emulated
+from paddle_mlir.backends.gpu.kernels import Source, generate
+from paddle_mlir.backends.gpu.ptx import to_ptx
+from paddle_mlir.ir.bodies import Body
+from paddle_mlir.target.gpu import Gpu
+
+
+def compile_for_gpu(
+    bodies: Mapping[str, Body],
+    gpu: Gpu,
+    kept: Objects,
+    advance: Callable[[], None],
+) -> GpuCode:
+    """Equal kernels compile once. `advance` is called as each body is done."""
+    code = GpuCode({}, {}, machine := gpu.machine)
+
+    def build(source: Source) -> Variant:
+        symbol = "kernel_" + hashlib.sha256(f"{machine}{source.module}".encode()).hexdigest()[:32]
+        if (image := code.images.get(symbol) or kept.get(symbol, bytes)) is None:
+            source.rename(symbol)
+            if gpu.is_emulated:
+                image = to_emulated(source)
+            else:
+                image = to_ptx(source.module, gpu.architecture)
+            kept.put(symbol, image)
+        code.images[symbol] = image
+        return Variant(symbol, source.margin, source.geometry, source.sizes, source.fault_sites)
+
+    for name, body in bodies.items():
+        code.kernels[name] = tuple(map(build, generate(body, gpu)))
+        advance()
+    return code

@@ -1,0 +1,184 @@
+"""Generate one kernel, as a `gpu.func` for each of its variants. `code.py` lists the arguments."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NoReturn
+
+from mlir import ir
+from mlir.dialects import arith, gpu, llvm, nvvm
+
+from paddle_mlir import prims
+from paddle_mlir.backends.cpu.code import FaultSite
+from paddle_mlir.backends.gpu.code import FAULT_WORDS, Geometry
+from paddle_mlir.backends.gpu.maps import MapSchedule
+from paddle_mlir.backends.gpu.products import ProductSchedule
+from paddle_mlir.backends.gpu.reductions import ReductionSchedule
+from paddle_mlir.backends.gpu.scans import ColumnScanSchedule, RowScanSchedule
+from paddle_mlir.backends.gpu.scatters import ScatterSchedule
+from paddle_mlir.backends.gpu.schedule import Schedule
+from paddle_mlir.backends.gpu.sorts import SortSchedule
+from paddle_mlir.backends.gpu.threads import SHARED, AlignedBuffer, Thread
+from paddle_mlir.backends.gpu.windows import WindowSchedule
+from paddle_mlir.codegen.clusters import Cluster
+from paddle_mlir.codegen.elements import Kernel, require_computable
+from paddle_mlir.codegen.emitter import Emitter, advance, i64, pointer_type
+from paddle_mlir.codegen.lanes import Buffer
+from paddle_mlir.codegen.products import Product
+from paddle_mlir.core import dims
+from paddle_mlir.core.dims import Dim
+from paddle_mlir.core.errors import UnsupportedError
+from paddle_mlir.ir import types
+from paddle_mlir.ir.bodies import Body
+from paddle_mlir.ir.locations import describe
+from paddle_mlir.ir.prim_ops import PrimOp
+from paddle_mlir.target.gpu import MAX_ARGUMENTS, Gpu
+
+KERNEL = "kernel"
+
+# `gpu.dynamic_shared_memory` lowers to a static variable of one byte.
+_MODULE = f"""
+gpu.module @{KERNEL} {{
+  llvm.mlir.global external @{SHARED}() {{addr_space = 3 : i32, alignment = 16}}
+    : !llvm.array<0 x i8>
+}}"""
+
+
+@dataclass(frozen=True)
+class Source:
+    """A module that holds one `gpu.module`, and what the caller of its kernel must know."""
+
+    module: ir.Module
+    margin: Dim
+    geometry: Geometry
+    sizes: tuple[Dim, ...]
+    fault_sites: tuple[FaultSite, ...]
+
+    @property
+    def container(self) -> ir.Operation:
+        return self.module.body.operations[0]
+
+    @property
+    def function(self) -> ir.Operation:
+        return self.container.regions[0].blocks[0].operations[1]
+
+    def rename(self, symbol: str) -> None:
+        for op in (self.container, self.function):
+            op.attributes["sym_name"] = ir.StringAttr.get(symbol, self.module.context)
+
+
+def schedule_for(cluster: Cluster) -> type[Schedule]:
+    anchor = cluster.anchor
+    match anchor and anchor.primitive:
+        case prims.Conv() | prims.Contract() if anchor:
+            return WindowSchedule if Product.of(anchor).is_depthwise else ProductSchedule
+        case prims.ReduceWindow():
+            return WindowSchedule
+        case prims.Reduce():
+            return ReductionSchedule
+        case prims.Scan(axis=axis) if anchor:
+            is_last = axis == max(dims.long_axes(anchor.type.shape), default=axis)
+            return RowScanSchedule if is_last else ColumnScanSchedule
+        case prims.Scatter():
+            return ScatterSchedule
+        case prims.Argsort():
+            return SortSchedule
+        case prims.Winograd() if anchor:
+            place = describe(anchor.operation.location)
+            raise UnsupportedError(f"{place}: a GPU cannot run prim.winograd, which is for CPUs")
+    return MapSchedule
+
+
+def generate(body: Body, target: Gpu) -> Iterator[Source]:
+    """The variants that some size of the inputs would choose. The last takes all that are left."""
+    require_computable(body.ops)
+    cluster = Cluster.of(body)
+    schedules = list(schedule_for(cluster).variants(cluster, target))
+    for schedule in schedules:
+        margin = 0 if schedule is schedules[-1] else schedule.margin
+        least = dims.substitute(margin, {each.name: 1 for each in dims.symbols(margin)})
+        if least >= 0 or not isinstance(margin, int):
+            with ir.Location.unknown(body.ops[-1].operation.context):
+                source = _Function(body, schedule).source(0 if least >= 0 else margin)
+            yield source
+        if least >= 0:
+            return
+
+
+def _no_padding(*_: object) -> NoReturn:
+    raise AssertionError("GPU schedules fill in padding themselves")
+
+
+class _Function:
+    """The calling convention: where the operands, sizes and fault record are found."""
+
+    def __init__(self, body: Body, schedule: Schedule) -> None:
+        self.body, self.schedule, self.module = body, schedule, ir.Module.parse(_MODULE)
+        self.sizes: dict[Dim, ir.Value] = {}
+        self.fault_sites: list[FaultSite] = []
+        inputs = [pointer_type(), i64(), *[pointer_type()] * (len(body.arguments) + 2)]
+        self.function = gpu.GPUFuncOp(
+            ir.FunctionType.get(inputs, []),
+            KERNEL,
+            kernel=True,
+            known_block_size=[schedule.threads, 1, 1],
+            ip=ir.InsertionPoint(self.module.body.operations[0].regions[0].blocks[0]),
+        )
+        self.entry = self.function.add_entry_block()
+        self.code = Emitter(self._size)
+
+    def source(self, margin: Dim) -> Source:
+        schedule, size = self.schedule, self.body.ops[-1].type.size
+        with ir.InsertionPoint(self.entry):
+            shared_bytes = self._emit() if size != 0 else 0
+            gpu.ReturnOp([])
+        inputs = [each.type for each in self.entry.arguments]
+        if len(inputs) > MAX_ARGUMENTS:
+            place = describe(self.body.ops[-1].operation.location)
+            raise UnsupportedError(f"{place}: a GPU kernel takes at most {MAX_ARGUMENTS} arguments")
+        self.function.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(inputs, []))
+        blocks = schedule.blocks * dims.minimum(size, 1)
+        memory = shared_bytes, schedule.scratch_bytes
+        geometry = Geometry(blocks, schedule.threads, *memory, schedule.gpu.overlaps_launches)
+        return Source(self.module, margin, geometry, tuple(self.sizes), tuple(self.fault_sites))
+
+    def _emit(self) -> int:
+        """Return how much shared memory it takes."""
+        code, body, schedule = self.code, self.body, self.schedule
+        status, _, scratch, *addresses = self.entry.arguments
+        values = [*body.arguments, body.ops[-1].result]
+        *operands, output = (
+            AlignedBuffer(code, address, types.tensor_type(value.type))
+            for address, value in zip(addresses, values, strict=True)
+        )
+        buffers: dict[ir.Value, Buffer] = dict(zip(body.arguments, operands, strict=True))
+        base = None if body.overwritable is None else operands[body.overwritable]
+        kernel = Kernel(
+            code, schedule.cluster, buffers, output, self._report_fault, _no_padding, base
+        )
+        counters = advance(status, FAULT_WORDS, i64())
+        thread = Thread(code, schedule.blocks, schedule.threads, counters, scratch)
+        if schedule.gpu.overlaps_launches:
+            for action in (nvvm.GridDepActionKind.wait, nvvm.GridDepActionKind.launch_dependents):
+                nvvm.griddepcontrol(action)
+        schedule.emit(kernel, thread)
+        return thread.shared_bytes
+
+    def _size(self, size: Dim) -> ir.Value:
+        if size not in self.sizes:
+            self.sizes[size] = self.entry.add_argument(i64(), ir.Location.unknown())
+        return self.sizes[size]
+
+    def _report_fault(self, op: PrimOp, index: ir.Value, size: ir.Value) -> None:
+        code, (record, first_site, *_) = self.code, self.entry.arguments
+        site = arith.addi(first_site, code.index(len(self.fault_sites)))
+        message = op.primitive.message if isinstance(op.primitive, prims.Check) else None
+        self.fault_sites.append(FaultSite(describe(op.operation.location), message))
+        earlier = llvm.atomicrmw(
+            llvm.AtomicBinOp.add, record, code.index(1), llvm.AtomicOrdering.monotonic
+        )
+
+        def write() -> None:
+            for word, value in enumerate([site, index, size], start=1):
+                llvm.store(value, advance(record, word, i64()))
+
+        code.branch(arith.cmpi(arith.CmpIPredicate.eq, earlier, code.index(0)), write)

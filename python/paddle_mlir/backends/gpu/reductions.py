@@ -1,0 +1,182 @@
+"""The schedule for reductions, with the elementwise work before, between and after them.
+
+A wide value has the shape that is reduced; a narrow one has the shape of the result. Each reduction
+is a pass over the wide elements that recomputes them, and a wide root is one more pass.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial, reduce
+from typing import Self
+
+from mlir import ir
+from mlir.dialects import gpu
+
+from paddle_mlir import prims
+from paddle_mlir.backends.gpu.schedule import Schedule
+from paddle_mlir.backends.gpu.threads import Thread, shuffle, unroll, vector_width
+from paddle_mlir.codegen import arithmetic
+from paddle_mlir.codegen.clusters import POINTWISE, Cluster
+from paddle_mlir.codegen.elements import Kernel, Reader
+from paddle_mlir.codegen.emitter import Carried
+from paddle_mlir.codegen.lanes import SCALAR, Lanes, lanes_at
+from paddle_mlir.core import dims
+from paddle_mlir.core.dims import Dim, Index, Shape
+from paddle_mlir.ir.prim_ops import PrimOp
+from paddle_mlir.prims.movement import replace
+from paddle_mlir.prims.reduction import identity
+from paddle_mlir.target.gpu import WARP, Gpu
+
+# A team is no larger, so that each thread may have 128 registers.
+MAX_TEAM = 512
+# So many neighbouring vectors of columns go to one warp, which makes its loads whole cache lines.
+COLUMNS = 8
+
+
+@dataclass
+class ReductionSchedule(Schedule):
+    """A team of threads shares each row, or each vector of columns, and meets by shuffles."""
+
+    team: int
+
+    @classmethod
+    def variants(cls, cluster: Cluster, gpu: Gpu) -> Iterator[Self]:
+        alone = cls(cluster, gpu, 1)
+        most, count = MAX_TEAM // alone.side_by_side, dims.product(alone.reduced)
+        if isinstance(count, int):
+            yield cls(cluster, gpu, min(1 << (max(count, 1) - 1).bit_length(), most))
+        else:
+            yield from (cls(cluster, gpu, team) for team in (most, WARP // alone.side_by_side))
+
+    @property
+    def margin(self) -> Dim:
+        return dims.product(self.reduced) - self.team
+
+    @cached_property
+    def wide(self) -> Shape:
+        return self.anchor.operand_types[0].shape
+
+    @cached_property
+    def axis(self) -> int:
+        return max(dims.long_axes(self.wide), default=0)
+
+    @cached_property
+    def is_along_rows(self) -> bool:
+        return self.wide[self.axis] != self.anchor.type.shape[self.axis]
+
+    @cached_property
+    def width(self) -> int:
+        return vector_width(self.anchor.type.dtype, self.wide[self.axis])
+
+    @cached_property
+    def items(self) -> Shape:
+        """One for each team."""
+        narrow = self.anchor.type.shape
+        if self.is_along_rows:
+            return narrow
+        return replace(narrow, self.axis, narrow[self.axis] // self.width)
+
+    @cached_property
+    def reduced(self) -> Shape:
+        """The vectors that a team shares."""
+        pairs = zip(self.wide, self.anchor.type.shape, strict=True)
+        shape = tuple(size if size != kept else 1 for size, kept in pairs)
+        if self.is_along_rows:
+            return replace(shape, self.axis, shape[self.axis] // self.width)
+        return shape
+
+    @property
+    def side_by_side(self) -> int:
+        """How many teams take turns among neighbouring threads."""
+        return 1 if self.is_along_rows else COLUMNS
+
+    @property
+    def threads(self) -> int:
+        return max(self.team * self.side_by_side, 128)
+
+    @property
+    def blocks(self) -> Dim:
+        return dims.ceil_divide(dims.product(self.items), self.threads // self.team)
+
+    def emit(self, kernel: Kernel, thread: Thread) -> None:
+        code, axis, width, team = kernel.code, self.axis, self.width, self.team
+        groups = self.threads // team // self.side_by_side
+        group, member, side = dims.unravel(thread.number, (groups, team, self.side_by_side))
+        number = (thread.block * groups + group) * self.side_by_side + side
+        # A team with no item repeats the last, as all threads must come to the barriers.
+        item = dims.unravel(thread.clamped(number, dims.product(self.items)), self.items)
+        has_item, member = code.is_below(number, dims.product(self.items)), thread.named(member)
+        lanes = SCALAR if self.is_along_rows else lanes_at(code, item[axis] * width, width, width)
+        place = item if self.is_along_rows else replace(item, axis, lanes.position)
+        narrow, count = Reader(kernel, lanes), dims.product(self.reduced)
+
+        def sweep(visit: Callable[[Reader, Index, Carried], Carried], carried: Carried) -> Carried:
+            def turn(number: Dim, values: Carried) -> Carried:
+                steps = dims.unravel(thread.named(number * team + member, count), self.reduced)
+                reader = narrow
+                if self.is_along_rows:
+                    along = lanes_at(code, steps[axis] * width, width, width)
+                    reader = Reader(kernel, along, narrow.given)
+                    steps = replace(steps, axis, along.position)
+                return visit(
+                    reader, tuple(a + b for a, b in zip(place, steps, strict=True)), values
+                )
+
+            turns = dims.ceil_divide(count - member, team) if count % team else count // team
+            return code.loop(turns, turn, carried)
+
+        def run(op: PrimOp) -> ir.Value:
+            assert isinstance(op.primitive, prims.Reduce)
+            combiner, dtype = op.primitive.combiner, op.type.dtype
+            combine = partial(arithmetic.apply, combiner, dtype)
+            start = arithmetic.splat(arithmetic.constant(identity(combiner, dtype), dtype), width)
+
+            def accumulate(reader: Reader, position: Index, sums: Carried) -> Carried:
+                return [combine(sums[0], reader.read(op.operands[0], position))]
+
+            (total,) = unroll(sweep(accumulate, [start]), 4)
+            if self.is_along_rows:
+                total = arithmetic.combine_lanes(combiner, dtype, total)
+            return self._meet(thread, op, lanes, total, combine)
+
+        for op in self.cluster.ops:
+            if isinstance(op.primitive, prims.Reduce):
+                narrow.given[op.result] = run(op)
+            elif isinstance(op.primitive, POINTWISE) and narrow.given.keys() & set(op.operands):
+                # Work on the results is done here, once, and not inside the next pass.
+                narrow.given[op.result] = narrow.read(op.result, place)
+
+        def write(reader: Reader, position: Index, nothing: Carried) -> Carried:
+            reader.store(position)
+            return nothing
+
+        def finish() -> None:
+            if self.cluster.root.type.shape == self.anchor.type.shape:
+                code.branch(code.is_below(member, 1), lambda: narrow.store(place))
+            else:
+                sweep(write, [])
+
+        code.branch(has_item, finish)
+
+    def _meet(
+        self,
+        thread: Thread,
+        op: PrimOp,
+        lanes: Lanes,
+        total: ir.Value,
+        combine: Callable[[ir.Value, ir.Value], ir.Value],
+    ) -> ir.Value:
+        """Give each thread of a team the total of all."""
+        span, sides = self.team * self.side_by_side, self.side_by_side
+        for bit in range(sides.bit_length() - 1, min(span, WARP).bit_length() - 1):
+            total = combine(total, shuffle(total, gpu.ShuffleMode.XOR, 1 << bit))
+        if span <= WARP:
+            return total
+        shape = (self.threads // span, span // WARP, sides, lanes.width)
+        (totals,) = thread.shared(op.type.dtype, shape)
+        group, warp, _, side = dims.unravel(thread.number, (*shape[:2], WARP // sides, sides))
+        totals.store((group, warp, side, lanes.lane), lanes, total)
+        gpu.barrier()
+        parts = [totals.load((group, n, side, lanes.lane), lanes) for n in range(span // WARP)]
+        gpu.barrier()
+        return reduce(combine, parts)

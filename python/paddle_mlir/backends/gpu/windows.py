@@ -1,0 +1,70 @@
+"""The schedule for pooling and depthwise convolution, in which each channel stands alone."""
+
+from functools import cached_property
+
+from mlir import ir
+from mlir.dialects import arith
+
+from paddle_mlir import prims
+from paddle_mlir.backends.gpu.schedule import ItemSchedule
+from paddle_mlir.backends.gpu.threads import vector_width
+from paddle_mlir.codegen import arithmetic
+from paddle_mlir.codegen.elements import Kernel, Reader
+from paddle_mlir.codegen.emitter import Carried
+from paddle_mlir.codegen.lanes import lanes_at
+from paddle_mlir.core import dims
+from paddle_mlir.core.dims import Dim, Index, Shape
+from paddle_mlir.prims.reduction import identity
+from paddle_mlir.prims.windows import Sliding
+
+MAX_UNROLLED_TAPS = 9
+
+
+class WindowSchedule(ItemSchedule):
+    """Each thread has a vector of channels of one pixel. The cache serves overlapping windows."""
+
+    @cached_property
+    def width(self) -> int:
+        return vector_width(self.anchor.type.dtype, self.anchor.type.shape[-1])
+
+    @property
+    def items(self) -> Shape:
+        *pixels, channels = self.anchor.type.shape
+        return (*pixels, channels // self.width)
+
+    def emit_item(self, kernel: Kernel, item: Index) -> None:
+        code, sliding, dtype = kernel.code, self.anchor.primitive, self.anchor.type.dtype
+        assert isinstance(sliding, Sliding)
+        image = kernel.buffers[self.anchor.operands[0]]
+        combiner = sliding.combiner if isinstance(sliding, prims.ReduceWindow) else "add"
+        neutral = arithmetic.constant(identity(combiner, dtype), dtype)
+        lanes = lanes_at(code, item[-1] * self.width, self.width, self.width)
+        pixels = image.type.shape[:-1]
+
+        def cell(tap: Index) -> ir.Value:
+            at = (item[0], *map(sliding.source, range(len(tap)), item[1:-1], tap))
+            tests = [(at[a + 1], pixels[a + 1]) for a in range(len(tap)) if sliding.is_padded(a)]
+            if not tests:
+                return image.load((*at, lanes.position), lanes)
+            # The padding reads the first pixel. With no branch, all the loads start together.
+            is_inside, number = code.all_below(tests), code.index(dims.ravel(at, pixels))
+            chosen: Dim = code.variable(arith.select(is_inside, number, code.index(0)))
+            value = image.load((*[0] * (len(at) - 1), chosen, lanes.position), lanes)
+            return arithmetic.apply("select", dtype, is_inside, value, neutral)
+
+        across = sliding.window[-1] if sliding.window[-1] <= MAX_UNROLLED_TAPS else 1
+
+        def line(first: Index, carried: Carried) -> Carried:
+            (total,) = carried
+            for tap in ((*first[:-1], first[-1] + step) for step in range(across)):
+                value = cell(tap)
+                if isinstance(sliding, prims.Conv):
+                    at = (*tap, 0, lanes.position)
+                    weight = Reader(kernel, lanes).read(self.anchor.operands[1], at)
+                    value = arithmetic.apply("multiply", dtype, value, weight)
+                total = arithmetic.apply(combiner, dtype, total, value)
+            return [total]
+
+        taps = (*sliding.window[:-1], sliding.window[-1] // across)
+        (total,) = code.nest(taps, line, [arithmetic.splat(neutral, self.width)])
+        kernel.finish((*item[:-1], lanes.position), lanes, total)

@@ -1,0 +1,200 @@
+"""A plan on a GPU. Python takes the same steps as on a CPU; only segments run in another way."""
+
+import time
+from collections import OrderedDict, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, lru_cache
+from typing import Any
+
+from paddle_mlir.backends.gpu.code import GpuCode
+from paddle_mlir.backends.gpu.driver import Driver
+from paddle_mlir.core.dtypes import BOOL, Array
+from paddle_mlir.core.errors import UnsupportedError
+from paddle_mlir.core.sizes import Sizes
+from paddle_mlir.plan.steps import Block, Branch, Call, Launch, Loop, ReadSizes, Segment, Storage
+from paddle_mlir.runtime import forks
+from paddle_mlir.runtime.executable import CACHED_TABLES, CACHED_TURNS, Compiled, Run
+from paddle_mlir.runtime.gpu_memory import Regions, upload_weights
+from paddle_mlir.runtime.gpu_scripts import Action, Choice, Failure, Repetition, Script, Stretch
+from paddle_mlir.runtime.profile import TimedRun
+from paddle_mlir.target.gpu import Gpu
+from paddle_mlir.target.options import Options
+
+
+@cache
+def open_driver(is_emulated: bool) -> Driver:
+    if is_emulated:
+        from paddle_mlir.backends.gpu.emulator import Emulator
+
+        driver: Driver = Emulator()
+    else:
+        from paddle_mlir.backends.gpu.cuda import Cuda
+
+        driver = Cuda()
+    forks.in_child(driver.after_fork)
+    return driver
+
+
+def for_this_gpu(options: Options) -> Options:
+    assert options.gpu
+    (driver := open_driver(options.gpu.is_emulated)).enter()
+    return replace(
+        options, architecture=driver.architecture, multiprocessors=driver.multiprocessors
+    )
+
+
+@dataclass
+class _Workspace:
+    """Runs that overlap each have their own, with a stream of its own."""
+
+    regions: Regions
+    scripts: dict[Segment, OrderedDict[tuple[int, ...], Script]] = field(
+        default_factory=lambda: defaultdict(OrderedDict)
+    )
+
+
+class GpuExecutable:
+    def __init__(self, compiled: Compiled, target: Gpu, read_tensors: Callable[..., Any]) -> None:
+        assert isinstance(compiled.code, GpuCode)
+        self.plan, self.code, self.read_tensors = compiled.plan, compiled.code, read_tensors
+        self.driver = driver = open_driver(target.is_emulated)
+        driver.enter()
+        if not isinstance(needed := self.code.machine, str):
+            needed.require_on_host()
+        elif needed > driver.architecture:
+            raise UnsupportedError(
+                f"it is compiled for {needed}, and this GPU takes {driver.architecture}; "
+                "compile the model again"
+            )
+        if self.plan.journals:
+            raise UnsupportedError("a GPU cannot run pd_kernel.journal, which is for CPUs")
+        self._block, self.weights = upload_weights(driver, self.plan.weights)
+        self.functions: dict[str, Any] = {}
+        self.slots = [self.plan.weights.get(number) for number in range(self.plan.slots)]
+        self.bind = lru_cache(CACHED_TABLES)(self.plan.bind)
+        self.sizes = lru_cache(CACHED_TABLES)(lambda symbols: Sizes(dict(symbols)))
+        fetched = (each.value.storage for each in self.plan.outputs)
+        self.read_by_host = {each.number for each in (*fetched, *_read_by_host(self.plan.main))}
+        self._idle: list[_Workspace] = []
+
+    def load(self, script: Script) -> None:
+        """Only the variants that a run needs, as the driver takes a while to compile each."""
+        needed = {each.symbol for each in script.variants.values()} - self.functions.keys()
+        if images := [(symbol, self.code.images[symbol]) for symbol in needed]:
+            self.functions |= zip(needed, self.driver.load(images), strict=True)
+
+    def run(self, inputs: Sequence[Array], start: Callable[..., Run]) -> list[Array]:
+        self.driver.enter()
+        try:
+            workspace = self._idle.pop()
+        except IndexError:
+            workspace = _Workspace(Regions(self.driver))
+        run = start(self, workspace, inputs)
+        try:
+            run.block(self.plan.main)
+        except BaseException:
+            # The workspace is dropped, as it may hold a fault; its memory must be at rest by then.
+            workspace.regions.stream.synchronize()
+            raise
+        self._idle.append(workspace)
+        return run.outputs()
+
+
+def _read_by_host(block: Block) -> Iterator[Storage]:
+    for step in block.steps:
+        match step:
+            case Call(operands=operands):
+                yield from (each.storage for each in operands)
+            case ReadSizes(source=source):
+                yield source
+            case Branch(condition, then, otherwise):
+                yield from (condition, *_read_by_host(then), *_read_by_host(otherwise))
+            case Loop(condition, body):
+                yield from (condition, *_read_by_host(body))
+
+
+class GpuRun(Run):
+    """A segment's results stay on the GPU. Only those that Python reads are also copied back."""
+
+    model: Any
+    workspace: Any
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.regions: Regions = self.workspace.regions
+        self._uploaded: dict[int, Array] = {}
+
+    def _segment(self, segment: Segment) -> None:
+        model, regions, slots, script = self.model, self.regions, self.slots, self._script(segment)
+        for number in script.given:
+            if self._uploaded.get(number) is not slots[number]:
+                regions.upload(number, slots[number])
+                self._uploaded[number] = slots[number]
+        if script.moves != regions.moves:
+            model.load(script)
+            script.reserve(regions)
+            script.link(regions, model.weights, model.functions)
+        self._perform(script, script.actions)
+        views = {
+            number: regions.download(number, *type)
+            for number, type in script.results.items()
+            if number in model.read_by_host
+        }
+        self._wait(script)
+        for number, view in views.items():
+            slots[number] = view.copy()
+
+    def _perform(self, script: Script, actions: list[Action]) -> None:
+        for action in actions:
+            match action:
+                case Stretch():
+                    self.enqueue(action)
+                case Choice(condition, then, otherwise):
+                    self._perform(script, then if self._holds(script, condition) else otherwise)
+                case Repetition(condition, body):
+                    while self._holds(script, condition):
+                        self._perform(script, body)
+                case Failure(message):
+                    self._wait(script)
+                    raise self.refusal(message)
+
+    def enqueue(self, stretch: Stretch) -> None:
+        stretch.enqueue(self.regions.stream)
+
+    def _holds(self, script: Script, condition: Storage) -> bool:
+        if condition.kind != "result":
+            return self.slots[condition.number].item()
+        flag = self.regions.download(condition.number, (), BOOL)
+        self._wait(script)
+        return flag.item()
+
+    def _wait(self, script: Script) -> None:
+        fault = self.regions.download_fault() if script.fault_sites else None
+        self.regions.stream.synchronize()
+        if fault is not None and fault[0]:
+            _, site, index, size = fault.tolist()
+            raise script.fault_sites[site].error(index, size)
+
+    def _script(self, segment: Segment) -> Script:
+        scripts = self.workspace.scripts[segment]
+        key = tuple([self.symbols[size.name] for size in segment.sizes])
+        script = scripts.pop(key, None) or Script(
+            segment, Sizes(dict(self.symbols)), self.model.code
+        )
+        scripts[key] = script
+        if len(scripts) > (CACHED_TURNS if segment.is_repeated else CACHED_TABLES):
+            scripts.popitem(last=False)
+        return script
+
+
+class TimedGpuRun(TimedRun, GpuRun):
+    """Each launch runs alone, between two events on the GPU."""
+
+    def enqueue(self, stretch: Stretch) -> None:
+        sizes = Sizes(self.symbols)
+        for step, command in zip(stretch.steps, stretch.commands, strict=True):
+            start = time.clock_gettime_ns(time.CLOCK_MONOTONIC)
+            end = start + self.regions.stream.time(command)
+            if isinstance(step, Launch):
+                self._add(step.kernel, step, step.origin, sizes[step.origin.operations], start, end)

@@ -1,0 +1,94 @@
+"""Describe an NVIDIA GPU, and choose the tiles of its matrix products."""
+
+from dataclasses import dataclass, replace
+
+from paddle_mlir.core.dims import Dim
+from paddle_mlir.core.dtypes import FLOAT32, DType
+from paddle_mlir.core.errors import Error
+from paddle_mlir.target.cpu import host_cpu
+from paddle_mlir.target.instructions import InstructionSet
+
+WARP = 32
+VECTOR_BYTES = 16
+
+# What every GPU from sm_80 on allows.
+MAX_BLOCKS = 2**31 - 1
+MAX_THREADS = 1024
+MAX_SHARED_BYTES = 99 << 10
+MAX_ARGUMENTS = 4095
+
+MULTIPROCESSORS = {"sm_80": 108, "sm_90": 132}
+"""Those of an A100 and an H100, to plan for where there is no GPU to ask."""
+
+
+@dataclass(frozen=True)
+class Gpu:
+    architecture: str
+    multiprocessors: int
+    tf32: bool = False
+    """Whether float32 products may round their operands, and use the tensor cores."""
+    is_emulated: bool = False
+
+    @property
+    def overlaps_launches(self) -> bool:
+        """Whether a kernel can start before the last has ended, and then wait for it."""
+        return self.architecture != "sm_80"
+
+    @property
+    def machine(self) -> str | InstructionSet:
+        """What runs its kernels."""
+        return InstructionSet.of(host_cpu()) if self.is_emulated else self.architecture
+
+
+def gpu_named(architecture: str, tf32: bool = False) -> Gpu:
+    if architecture not in MULTIPROCESSORS:
+        raise Error(f"the GPU must be {' or '.join(MULTIPROCESSORS)}, not {architecture!r:.60}")
+    return Gpu(architecture, MULTIPROCESSORS[architecture], tf32)
+
+
+@dataclass(frozen=True)
+class BlockTile:
+    """A block's share of a product. In each step it multiplies rows x depth by depth x columns."""
+
+    rows: int
+    columns: int
+    depth: int
+    warp_rows: int
+    warp_columns: int
+    slices: int
+    """How many groups of warps share the depth of a step."""
+    stages: int
+    """How many steps' operands are in shared memory, or on their way."""
+
+    @property
+    def warps(self) -> tuple[int, int, int]:
+        return self.slices, self.rows // self.warp_rows, self.columns // self.warp_columns
+
+    @property
+    def threads(self) -> int:
+        return WARP * self.slices * self.warps[1] * self.warps[2]
+
+
+LARGE = BlockTile(128, 128, 16, 32, 64, slices=1, stages=4)
+MEDIUM = BlockTile(64, 64, 32, 32, 32, slices=2, stages=3)
+SMALL = BlockTile(32, 32, 64, 32, 32, slices=4, stages=3)
+
+
+def block_tiles(dtype: DType, columns: Dim, depth: Dim) -> list[BlockTile]:
+    """Largest first. A larger one loads less for each product, but makes fewer blocks."""
+    tiles = [LARGE, MEDIUM, SMALL] if dtype == FLOAT32 else [replace(SMALL, depth=32)]
+    return list(dict.fromkeys(_shallower(_narrower(tile, columns), depth) for tile in tiles))
+
+
+def _narrower(tile: BlockTile, columns: Dim) -> BlockTile:
+    while isinstance(columns, int) and tile.columns // 2 >= max(columns, 8):
+        half = tile.columns // 2
+        tile = replace(tile, columns=half, warp_columns=min(tile.warp_columns, half, 32))
+    return tile
+
+
+def _shallower(tile: BlockTile, depth: Dim) -> BlockTile:
+    while isinstance(depth, int) and tile.depth // 2 >= max(depth, 8):
+        half = tile.depth // 2
+        tile = replace(tile, depth=half, slices=min(tile.slices, half // 8))
+    return tile

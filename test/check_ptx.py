@@ -1,0 +1,55 @@
+"""Have NVIDIA's ptxas assemble each model's kernels for each GPU. No product may spill."""
+
+import argparse
+import importlib.util
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import paddle_mlir
+from paddle_mlir.backends.gpu.jit import compile_for_gpu
+from paddle_mlir.plan.reader import read_plan
+from paddle_mlir.runtime.cache import Cache
+from paddle_mlir.target.gpu import MULTIPROCESSORS, gpu_named
+
+
+def assemble(ptx, architecture):
+    """Return the bytes that the kernel spills."""
+    (folder,) = importlib.util.find_spec("nvidia.cuda_nvcc").submodule_search_locations
+    with tempfile.TemporaryDirectory() as scratch:
+        (source := Path(scratch, "kernel.ptx")).write_bytes(ptx)
+        command = [f"{folder}/bin/ptxas", "-v", f"-arch={architecture}", source, "-o", "kernel"]
+        result = subprocess.run(command, cwd=scratch, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    return max(map(int, re.findall(r"(\d+) bytes spill", result.stderr)))
+
+
+def spills(program, gpus):
+    """For each distinct kernel, the name of its function and the bytes that it spills."""
+    paddle_mlir.run_pipeline(program, "pd-gpu-pipeline")
+    bodies, seen = read_plan(program)[1], set()
+    for gpu in gpus:
+        code = compile_for_gpu(bodies, gpu, Cache.from_environment(), lambda: None)
+        names = {each.symbol: name for name, kernel in code.kernels.items() for each in kernel}
+        for symbol in names.keys() - seen:
+            yield names[symbol], assemble(code.images[symbol], gpu.architecture)
+        seen |= names.keys()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="+")
+    gpus = [gpu_named(name, tf32) for name in MULTIPROCESSORS for tf32 in (False, True)]
+    failed = False
+    for model in parser.parse_args().models:
+        kernels = list(spills(paddle_mlir.load(model), gpus))
+        spilled = sorted(each for each in kernels if each[1])
+        print(f"{model}: {len(kernels)} kernels; spilled bytes: {spilled or 'none'}", flush=True)
+        failed |= any(name.startswith(("conv", "contract")) for name, _ in spilled)
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
