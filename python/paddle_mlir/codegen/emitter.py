@@ -16,6 +16,7 @@ from paddle_mlir.core.dims import Atom, Call, Dim, Index, Monomial, Shape, Symbo
 Carried: TypeAlias = list[ir.Value]
 
 _DYNAMIC_INDEX = -(2**31)
+_MAX_STATIC_INDEX = 1 << 28  # MLIR packs it into 29 bits.
 _NO_BOUND = dims.symbol("unbounded")
 
 
@@ -28,7 +29,7 @@ def pointer_type() -> ir.Type:
 
 
 def advance(pointer: ir.Value, count: ir.Value | int, element: ir.Type) -> ir.Value:
-    if isinstance(count, int) and abs(count) >= -_DYNAMIC_INDEX:
+    if isinstance(count, int) and abs(count) >= _MAX_STATIC_INDEX:
         count = arith.constant(i64(), count)
     dynamic, static = ([], [count]) if isinstance(count, int) else ([count], [_DYNAMIC_INDEX])
     return llvm.getelementptr(pointer.type, pointer, dynamic, static, element, None)

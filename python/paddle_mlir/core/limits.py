@@ -14,6 +14,8 @@ MAX_BLOCK_DEPTH = 32
 MAX_BRACKET_DEPTH = 256
 MAX_RANK = 32
 MAX_ELEMENTS = 1 << 40
+MAX_RESULTS = 4096
+"""Of an op whose attributes say how many it has."""
 
 
 def check_file_size(size: int, limit: int) -> None:
@@ -24,6 +26,11 @@ def check_file_size(size: int, limit: int) -> None:
 def check_depth(depth: int, limit: int) -> None:
     if depth > limit:
         raise Error(f"it is nested too deeply; the limit is {limit} levels")
+
+
+def check_result_count(count: int) -> None:
+    if count > MAX_RESULTS:
+        raise Error(f"it would have {count} results; the limit is {MAX_RESULTS:,}")
 
 
 def check_shape(shape: Sequence[object]) -> None:

@@ -1,5 +1,6 @@
 """Ops that rearrange, split and join tensors."""
 
+import itertools
 import math
 
 from paddle_mlir import prims
@@ -7,6 +8,7 @@ from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Shape
 from paddle_mlir.core.dtypes import INT64
 from paddle_mlir.core.guards import Condition
+from paddle_mlir.core.limits import check_result_count
 from paddle_mlir.ops.arguments import (
     Integers,
     Ints,
@@ -167,12 +169,14 @@ def split(x: Tensor, sections: Integers, axis: int) -> list[Tensor]:
     rest = x.shape[axis] - sum(sections) - 1
     sizes = checked_shape(tuple(rest if size == -1 else size for size in sections))
     require(Condition(sum(sizes), "==", x.shape[axis]), message)
-    return [prims.take_range(x, axis, sum(sizes[:i]), size) for i, size in enumerate(sizes)]
+    starts = itertools.accumulate(sizes, initial=0)
+    return [prims.take_range(x, axis, *piece) for piece in zip(starts, sizes, strict=False)]
 
 
 @op
 def split_with_num(x: Tensor, axis: int, *, num: int) -> list[Tensor]:
     require(num > 0 and x.rank > 0, f"cannot split {x.type} into {num} parts")
+    check_result_count(num)
     return split(x, (x.shape[normalize_axis(axis, x.rank)] // num,) * num, axis)
 
 

@@ -27,7 +27,11 @@ def transposed_conv(
     Each input pixel owns a block of `strides` output pixels. One plain convolution computes all
     places in the block as extra channels, so nothing is multiplied by the zeros between pixels.
     """
-    filter = spaced(spaced(filter, 2, dilations[0]), 3, dilations[1])
+    # A dilation by whole blocks is left to the plain convolution. Any other becomes zeros.
+    skips = tuple(
+        1 if d % stride else d // stride for d, stride in zip(dilations, strides, strict=True)
+    )
+    filter = spaced(spaced(filter, 2, dilations[0] // skips[0]), 3, dilations[1] // skips[1])
     (inputs, outputs, height, width), (down, across) = filter.type.static_shape, strides
     rows, columns, depth = -(-height // down), -(-width // across), inputs // groups
     filter = pad(pad(filter, 2, 0, rows * down - height), 3, 0, columns * across - width)
@@ -42,8 +46,8 @@ def transposed_conv(
         ),
     )
     weights = reshape(by_place, (rows, columns, depth, groups * down * across * outputs))
-    margin = (rows - 1, columns - 1)
-    blocks = bind(Conv((rows, columns), (1, 1), (1, 1), margin, margin, groups), x, weights)
+    margin = ((rows - 1) * skips[0], (columns - 1) * skips[1])
+    blocks = bind(Conv((rows, columns), (1, 1), skips, margin, margin, groups), x, weights)
     batch, tall, wide, _ = blocks.shape
     blocks = reshape(blocks, (batch, tall, wide, groups, down, across, outputs))
     pixels = transpose(blocks, (0, 1, 4, 2, 5, 3, 6))
