@@ -96,11 +96,27 @@ def test_a_tar_that_leads_back_to_its_start(tmp_path):
         paddle_mlir.load(file)
 
 
+def test_too_many_results():
+    with paddle_mlir.build(), pytest.raises(Error, match="2147483647 results; the limit is 4,096"):
+        pd_op.split_with_num(pd_op.data("x", [-1]), 0, num=2**31 - 1)
+
+
+def test_an_element_far_into_a_large_tensor():
+    with paddle_mlir.build() as program:
+        x = pd_op.data("x", [2**29 + 1], "uint8")
+        pd_op.fetch(
+            pd_op.slice(x, [2**29], [2**29 + 1], axes=[0], infer_flags=[1], decrease_axis=[])
+        )
+    (x := np.zeros(2**29 + 1, np.uint8))[-1] = 7  # The other pages are never touched.
+    assert paddle_mlir.compile(program).run({"x": x}) == [7]
+
+
 def test_the_manual_states_the_limits():
     page = (ROOT / "docs" / "formats.md").read_text()
     stated = [f"{limits.MAX_PROGRAM_BYTES >> 20} MiB", f"{limits.MAX_FILE_BYTES >> 30} GiB"]
     stated += [limits.MAX_BLOCK_DEPTH, limits.MAX_BRACKET_DEPTH, limits.MAX_RANK]
-    stated += [f"{limits.MAX_FILES:,}", f"2^{limits.MAX_ELEMENTS.bit_length() - 1}"]
+    stated += [f"{limits.MAX_FILES:,}", f"{limits.MAX_RESULTS:,}"]
+    stated += [f"2^{limits.MAX_ELEMENTS.bit_length() - 1}"]
     assert [each for each in stated if f"| {each} |" not in page] == []
 
 

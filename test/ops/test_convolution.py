@@ -46,6 +46,7 @@ test_op = table(
         transposed(6, 5, 4, 3, stride=2, padding=1, output_padding=1),
         f32(B, 6, H, W),
     ),
+    transpose_dilated=(transposed(4, 3, 3, 2, stride=[1, 2], dilation=[30, 6]), f32(B, 4, H, W)),
     transpose_to_a_size=(transposed(4, 4, 3, 3, stride=3, output_size=[16, 14]), f32(B, 4, 5, 4)),
     transpose_depthwise=(transposed(8, 1, 4, 4, stride=2, padding=1, groups=8), f32(B, 8, H, W)),
     transpose_same_padding=(transposed(4, 3, 3, 3, stride=2, padding="SAME"), f32(B, 4, H, W)),

@@ -12,6 +12,7 @@ from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim
 from paddle_mlir.core.dtypes import FLOAT32, FLOAT64, INT32, INT64, Array
 from paddle_mlir.core.errors import Error, UnsupportedError
+from paddle_mlir.core.limits import check_result_count
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.ops.overlaps import areas, best, overlaps, suppress
 from paddle_mlir.ops.registry import opaque
@@ -344,6 +345,7 @@ def distribute_fpn_proposals(
     _check_boxes(fpn_rois)
     require(min_level <= max_level, f"there are no levels from {min_level} to {max_level}")
     counts, levels = _counts(rois_num), max_level - min_level + 1
+    check_result_count(levels)
     sizes = [prims.unknown_size() for _ in range(levels + 1)]
     *results, restore_index = prims.call(
         _distribute,
