@@ -101,6 +101,16 @@ def test_too_many_results():
         pd_op.split_with_num(pd_op.data("x", [-1]), 0, num=2**31 - 1)
 
 
+def test_an_adaptive_pool_to_a_huge_size():
+    with paddle_mlir.build() as program:
+        options = {"strides": [1, 1], "paddings": [0, 0], "pooling_type": "avg", "adaptive": True}
+        options |= {"ceil_mode": False, "exclusive": True, "global_pooling": False}
+        options |= {"data_format": "NCHW", "padding_algorithm": "EXPLICIT"}
+        pd_op.fetch(pd_op.pool2d(pd_op.data("x", [1, 1, -1, -1]), [2**31 - 1, 1], **options))
+    with pytest.raises(Error, match=r"too many to check|not enough memory"):
+        paddle_mlir.compile(program).run({"x": np.zeros((1, 1, 3, 3), np.float32)})
+
+
 def test_an_element_far_into_a_large_tensor():
     with paddle_mlir.build() as program:
         x = pd_op.data("x", [2**29 + 1], "uint8")

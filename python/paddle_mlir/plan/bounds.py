@@ -1,19 +1,22 @@
 """Check at run time the indices that could not be proved to be in range."""
 
 import itertools
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Shape
-from paddle_mlir.core.errors import out_of_range
+from paddle_mlir.core.errors import Error, out_of_range
 from paddle_mlir.core.sizes import Sizes
 from paddle_mlir.prims import Reindex
 from paddle_mlir.prims.sources import tabulate
 
 if TYPE_CHECKING:  # Running a plan needs no MLIR.
     from paddle_mlir.ir.prim_ops import PrimOp
+
+_MAX_POSITIONS = 1 << 28
 
 
 @dataclass(frozen=True)
@@ -36,12 +39,19 @@ class Bounds:
         return [*corners, *(self.size - 1 - each for each in corners)]
 
     def check(self, sizes: Sizes) -> None:
-        shape = sizes.shape(self.shape)
-        if 0 not in shape:
-            values, size = tabulate(self.index, shape, sizes.symbols), sizes[self.size]
-            for value in (values.min(), values.max()):
-                if not 0 <= value < size:
-                    raise out_of_range(int(value), size)
+        if 0 in (shape := sizes.shape(self.shape)):
+            return
+        axes = zip(dims.indices(self.shape), shape, strict=True)
+        grid = tuple(size if dims.depends_on(self.index, each) else 1 for each, size in axes)
+        try:
+            if math.prod(grid) > _MAX_POSITIONS:
+                raise OverflowError
+            values, size = tabulate(self.index, grid, sizes.symbols), sizes[self.size]
+        except (MemoryError, OverflowError):
+            raise Error(f"the indices of a tensor of {list(shape)} are too many to check") from None
+        for value in (int(values.min()), int(values.max())):
+            if not 0 <= value < size:
+                raise out_of_range(value, size)
 
 
 def _is_monotonic(dim: Dim) -> bool:
