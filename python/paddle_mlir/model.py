@@ -24,6 +24,7 @@ from paddle_mlir.plan.steps import own_calls
 from paddle_mlir.runtime import forks
 from paddle_mlir.runtime.executable import Executable, Run
 from paddle_mlir.runtime.loans import Loans
+from paddle_mlir.runtime.memory import aligned_copy
 from paddle_mlir.runtime.profile import Event, TimedRun
 from paddle_mlir.runtime.quotas import usable_cores
 from paddle_mlir.target.options import Options
@@ -112,7 +113,7 @@ class Model:
         else:
             self._executable = Executable(artifact.compiled, threads or usable_cores(), read)
         self._parameters = {name: _read_only(array) for name, array in given.items()}
-        self._parameters |= {x: _read_only(np.array(given[x], order="C")) for x in plan.variables}
+        self._parameters |= {x: _read_only(aligned_copy(given[x])) for x in plan.variables}
         self._inputs = dict(list(plan.inputs.items())[: len(plan.inputs) - len(plan.variables)])
         self._output_count = len(plan.outputs) - len(plan.updates)
         self._renew_lock()

@@ -5,6 +5,7 @@ import weakref
 import numpy as np
 
 from paddle_mlir.core.dtypes import Array
+from paddle_mlir.runtime.memory import aligned_copy
 
 
 class _Loan:
@@ -25,7 +26,7 @@ class Loans:
     def reclaim(self, name: str, array: Array) -> Array:
         """The array to write to: a copy, if this one is still held."""
         if name in self._open:
-            array = array.copy()
+            array = aligned_copy(array)
             self._open.pop(name, None)
         array.flags.writeable = True
         return array

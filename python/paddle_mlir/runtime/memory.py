@@ -42,3 +42,8 @@ def gather_weights(arrays: Sequence[Array]) -> list[Array]:
         copies.append(block[start : start + array.nbytes].view(array.dtype).reshape(array.shape))
         copies[-1][...] = array
     return copies
+
+
+def aligned_copy(array: Array) -> Array:
+    """A row of a table then lies in as few cache lines as it can."""
+    return gather_weights([np.asarray(array)])[0]
