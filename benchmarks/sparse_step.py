@@ -106,7 +106,9 @@ def main() -> None:
 
     def apart(*words: object) -> dict[str, float]:
         command = [sys.executable, "-W", "ignore", __file__, "--here", *map(str, words)]
-        return json.loads(subprocess.check_output(command).splitlines()[-1])
+        # The cache would hash gigabytes of weights.
+        environment = os.environ | {"PADDLE_MLIR_CACHE": "off"}
+        return json.loads(subprocess.check_output(command, env=environment).splitlines()[-1])
 
     print("| Optimiser | Rows | Paddle, ms | paddle-mlir, ms | Speed-up | CPU time of each, ms |")
     print("| --- | ---: | ---: | ---: | ---: | ---: |")

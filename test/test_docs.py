@@ -36,6 +36,11 @@ def test_the_example_of_custom_ops_runs():
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[1.5 2.5]\n"
 
 
+def test_the_examples_of_sparse_tensors_and_collectives_run(capsys):
+    exec("".join(blocks("sparse.md", "python") + blocks("distributed.md", "python")), {})
+    assert capsys.readouterr().out == "rank 0 of 1\n"
+
+
 def test_the_page_on_passes_shows_the_example_that_lit_runs():
     (shown,) = blocks("passes.md", "python")
     assert (ROOT / "examples" / "passes" / "fold_transposes.py").read_text().endswith(shown)

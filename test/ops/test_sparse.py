@@ -56,7 +56,8 @@ def test_dense_axes_follow_paddle():
     def function(x):
         a = _C_ops.sparse_to_sparse_coo(x.cast("float64"), 1)
         scaled = _C_ops.sparse_scale(_C_ops.sparse_pow(a, 2.0), 3.0, 1.0, False)
-        return parts(_C_ops.sparse_leaky_relu(a, 0.25), scaled, _C_ops.sparse_softmax(a, 1))
+        biased = _C_ops.sparse_add(a, x[0].cast("float64"))
+        return parts(_C_ops.sparse_leaky_relu(a, 0.25), scaled, _C_ops.sparse_softmax(a, 1), biased)
 
     check(function, typed("int32", 9, 2, low=-0.5, high=1.5))
 

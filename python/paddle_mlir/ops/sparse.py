@@ -228,6 +228,14 @@ _define_binary("subtract", arithmetic.subtract)
 _define_binary("multiply", arithmetic.multiply)
 
 
+@op
+def add_coo_dense_sp(x: Coo, y: Tensor) -> Coo:
+    """As in Paddle, `y` is a bias for the entries that are stored."""
+    require(x.depth < len(x.shape), f"the last axis of {x.type} must be dense")
+    prims.unify(y.shape, x.shape[-1:], f"{y.type} is not a bias for the last axis of {x.type}")
+    return x.holding(arithmetic.add(x.values, y))
+
+
 # Products with dense matrices, which may come in a batch.
 
 
