@@ -28,7 +28,7 @@ _LOOPBACK = {"UCX_NET_DEVICES": "lo", "FI_SOCKETS_IFACE": "lo", "FI_TCP_IFACE": 
 # The largest that every MPI has, to stay clear of the messages of the caller.
 _TAG = 32767
 _SPIN_SECONDS, _NAP_SECONDS = 1e-3, 1e-4
-# How long a rank that has failed lets the others report errors of their own.
+# How long a rank that ends waits for strangers, or after a failure for the others' own errors.
 _GRACE_SECONDS = 2
 
 
@@ -89,7 +89,7 @@ class Ending:
             if not has_failed:
                 if self.is_awaited:
                     _everyone().leave()
-            elif not (mpi and self.is_awaited and _everyone().leave(_GRACE_SECONDS)):
+            elif not (mpi and self.is_awaited and _everyone().leave(is_patient=False)):
                 _stop_all(mpi)
 
 
@@ -142,6 +142,7 @@ class World:
         self._peers = [each for each in range(self.size) if each != self.rank]
         self._sending: dict[int, list[Any]] = defaultdict(list)
         self._tensors: dict[int, deque[Array]] = defaultdict(deque)
+        self._known: set[int] = set()
         self._ended: set[int] = set()
         self._failures = 0
         ending.is_awaited = True
@@ -175,6 +176,7 @@ class World:
 
     def send(self, x: Array, peer: int) -> None:
         """It does not wait, so two ranks may both send before they receive."""
+        self._known.add(peer)
         self._tell([peer], "tensor", (x.dtype.name, x.shape), _bytes(x.copy()))
 
     def receive(self, peer: int) -> Array:
@@ -188,19 +190,19 @@ class World:
         self._failures += 1
         self._tensors.clear()
 
-    def leave(self, patience: float | None = None) -> bool:
-        """Stay until each peer has left too, or has taken what it was sent.
+    def leave(self, is_patient: bool = True) -> bool:
+        """Stay until all peers leave too, as MPICH may kill a job that ends with unread messages.
 
-        With `patience`, only leaving counts, and it says whether all did in that many seconds.
+        It says whether they did. A stranger may not use this package, so it gets only a moment.
         """
         self._tell(self._peers, "ended", None)
         for seconds in _waiting():
             for peer in self._peers:
                 self._read(peer)
-            staying = [self._sending[peer] for peer in self._peers if peer not in self._ended]
-            is_taken = all(map(self._mpi.Request.Testall, staying))
-            is_done = is_taken if patience is None else seconds > patience
-            if is_done or not staying:
+            staying = set(self._peers) - self._ended
+            if not staying and all(map(self._mpi.Request.Testall, self._sending.values())):
+                break
+            if seconds > _GRACE_SECONDS and not (is_patient and staying & self._known):
                 break
         return not staying
 
@@ -234,6 +236,7 @@ class World:
     def _read(self, peer: int) -> _Note | None:
         if not self._all.Iprobe(peer, _TAG, status := self._mpi.Status()):
             return None
+        self._known.add(peer)
         self._all.Recv(text := bytearray(status.Get_count()), peer, _TAG)
         if (note := _Note(*json.loads(text))).kind == "ended":
             self._ended.add(peer)
