@@ -134,12 +134,8 @@ def test_sending_has_no_phi_kernel():
         paddle_mlir.compile(paddle_mlir.loads(text.replace("legacy_kernel", "phi_kernel")))
 
 
-def test_a_launcher_that_mpi_does_not_know_is_an_error(folder):
-    script = (
-        "import sys, paddle_mlir as p; sys.modules['mpi4py'] = None; p.compile(sys.argv[1]).run({})"
-    )
-    environment = os.environ | {"PADDLE_TRAINERS_NUM": "2"}
-    job = subprocess.run(
-        [sys.executable, "-c", script, folder], env=environment, capture_output=True
-    )
-    assert b"several processes need MPI; install paddle-mlir[mpi]" in job.stderr
+def test_several_processes_need_mpi(folder, monkeypatch):
+    monkeypatch.setenv("PADDLE_TRAINERS_NUM", "2")
+    monkeypatch.setitem(sys.modules, "mpi4py", None)
+    with pytest.raises(Error, match=r"need MPI; install paddle-mlir\[mpi\]"):
+        paddle_mlir.compile(folder).run({})
