@@ -15,6 +15,8 @@ test_op = table(
     hardswish=(F.hardswish, X),
     sigmoid=(F.sigmoid, X),
     silu=(lambda x: [F.silu(x), F.swish(x)], X),
+    mish=(F.mish, X),
+    sign=(lambda x: [x.sign(), x.cast("int32").sign()], X),
     tanh=(paddle.tanh, X),
     gelu=(lambda x: [F.gelu(x), F.gelu(x, approximate=True)], X),
     float64=(lambda x: [F.gelu(x), F.sigmoid(x), paddle.tanh(x)], typed("float64", 19)),

@@ -59,7 +59,7 @@ def cross_entropy(label, dtype, shape, **options):
     return lambda x: op.cross_entropy_with_softmax(x, constant(label, dtype), **options)[1], shape
 
 
-def rnn(mode, gates, layers, directions, lengths=None):
+def rnn(mode, gates, layers, directions, lengths=None, **options):
     sweeps, count = layers * directions, 1 + (mode == "LSTM")
 
     def run(x, *rest):
@@ -70,6 +70,7 @@ def rnn(mode, gates, layers, directions, lengths=None):
             hidden_size=2,
             num_layers=layers,
             mode=mode,
+            **options,
         )
         return [out, *states]
 
@@ -103,13 +104,14 @@ BOX = {"axes": [1], "decrease_axes": [], "none_axes": []}
 CASES = {
     "elementwise": {
         **each("abs assign ceil cos elu erf exp floor gelu hardsigmoid hardswish leaky_relu", V),
-        **each("relu relu6 sigmoid silu sin softplus square swish tanh", V),
+        **each("relu relu6 sigmoid sign silu sin softplus square swish tanh", V),
         **each("log reciprocal rsqrt sqrt", Positive(V)),
         **each("add subtract multiply divide maximum minimum remainder", (2, 1, 4), (3, 1)),
         **each("elementwise_pow", Positive(M), (4,)),
         **each("swiglu", M, M),
         **each("prelu", M, (4,), mode="channel"),
         **each("pow", Positive(V), y=2.5),
+        **each("mish", V, lambda_=1.0),
         **each("scale", V, scale=3.0, bias=1.0),
         **each("clip", V, min=-0.5, max=0.5),
         **each("cast", V, dtype="float64"),
@@ -128,6 +130,11 @@ CASES = {
         **each("reduce_as", (2, 3, 4), (3, 1)),
         **each("layer_norm", (2, 3, 4), (12,), (12,)),
         **each("group_norm", (2, 4, 3), (4,), (4,), groups=2),
+        **each("instance_norm", (2, 4, 3), (4,), (4,)),
+        **each("logsumexp", M, axis=[1], keepdim=False, reduce_all=False),
+        **each("squared_l2_norm label_smooth", M),
+        "nll": (lambda x: op.nll_loss(x, constant([1, 3, 2]), ignore_index=2)[0], M),
+        "kl": (lambda x: op.kldiv_loss(x, constant([0, 0.25, 0.75], "float64")), (3,)),
         **each("huber_loss", V, V, delta=1.0),
         "cumsum_reversed": (lambda x: op.cumsum(x, 0, exclusive=True, reverse=True), M),
         "batch_norm": batch_norm((3, 4, 2, 2), is_test=False),
@@ -143,7 +150,9 @@ CASES = {
         "no_softmax": cross_entropy([[1], [3], [2]], "int64", Positive(M), use_softmax=False),
     },
     "movement": {
-        **each("tril triu diag", M),
+        **each("tril triu diag unbind", M),
+        **each("unstack", M, axis=1, num=4),
+        **each("pixel_shuffle", IMAGE, upscale_factor=2),
         **each("flatten", (2, 3, 4), start_axis=0, stop_axis=1),
         **each("reshape", M, shape=[2, -1]),
         **each("squeeze unsqueeze flip", (3, 1, 4), axis=[1, 2]),
@@ -199,6 +208,7 @@ CASES = {
     "images": {
         "max": pool("max", [3, 2], [2, 1], paddings=[1, 1], ceil_mode=True),
         "average": pool("avg", [3, 2], [2, 3], paddings=[1, 0]),
+        "indexed": (lambda x: op.max_pool2d_with_index(x, [3, 2], [2, 1], [1, 0])[0], IMAGE),
         "adaptive": pool("avg", [3, 2], [1, 1], adaptive=True),
         **{method: resize(method) for method in ("nearest", "bilinear", "bicubic")},
         "linear": resize("linear", (2, 3, 6)),
@@ -238,7 +248,7 @@ CASES = {
         "then": (lambda x, y: branch(x, y, 0.0), V, V),
         "otherwise": (lambda x, y: branch(x, y, 99.0), V, V),
         "lstm": rnn("LSTM", 4, 1, 2, lengths=[4, 2]),
-        "gru": rnn("GRU", 3, 2, 1),
+        "gru": rnn("GRU", 3, 2, 1, dropout_prob=0.25, seed=1),
     },
 }
 
@@ -291,7 +301,10 @@ def test_gradients_agree_with_finite_differences(family):
     assert not wrong
 
 
-def test_the_cases_cover_every_gradient_op():
+def test_each_op_that_paddle_differentiates_has_a_gradient_and_a_case():
     used = {each.name for family in CASES for each in built(family)[0].walk()}
-    names = (x for x in ops.signatures() if x.startswith("pd_op.") and x.endswith("_grad"))
-    assert set(filter(ops.is_supported, names)) - used == {"pd_op.embedding_sparse_grad"}
+    forward = (x for x in ops.signatures() if x.startswith("pd_op.") and ops.is_supported(x))
+    grads = {f"{x}_grad" for x in forward if not x.endswith("_grad")} & set(ops.signatures())
+    assert all(map(ops.is_supported, grads))
+    # Paddle uses these two only as copies. `set_value` has a case, but a true gradient.
+    assert grads - used == {"pd_op.assign_out__grad", "pd_op.set_value_grad"}

@@ -20,7 +20,17 @@ def product(**flags):
     return gradients(lambda x, y: paddle.matmul(x, y, **flags))
 
 
+def through_an_array(x):
+    array, first = paddle.tensor.create_array("float32"), paddle.full([1], 0, "int64")
+    for n, item in enumerate([x * x, x.tanh()]):
+        paddle.tensor.array_write(item, first + n, array)
+    return array
+
+
 test_gradients = table(
+    array_read=(gradients(lambda x: through_an_array(x)[0]), f32((3, 1), 4)),
+    array_joined=(gradients(lambda x: paddle.concat(through_an_array(x))), f32((3, 1), 4)),
+    set_value=(gradients(lambda x: paddle.static.setitem(x * x, slice(1, 3), 1.0)), f32(5)),
     matrices=(product(), f32((3, 1), 4), f32(4, 5)),
     transposed=(product(transpose_x=True, transpose_y=True), f32(2, 4, 3), f32(2, 5, 4)),
     shared_weight=(product(transpose_y=True), f32((2, 1), (3, 2), 4), f32(5, 4)),

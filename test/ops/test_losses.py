@@ -31,6 +31,22 @@ test_op = table(
         X,
         typed("int32", (3, 1), 1, 10, low=0, high=7),
     ),
+    nll=(
+        lambda x, y, w: [
+            *ops.nll_loss(x, y, w, 2, "mean"),
+            *ops.nll_loss(x[..., 0, 0], y[:, 0, 0], None, 2, "sum"),
+            ops.nll_loss(x, y, w, 2, "none")[0],
+        ],
+        f32((3, 1), 4, 2, 5),
+        typed("int64", (3, 1), 2, 5, low=0, high=4),
+        f32(4, low=0.5),
+    ),
+    kl=(
+        lambda x, y: [F.kl_div(x, y, n, n == "sum") for n in ("none", "sum", "mean", "batchmean")],
+        X,
+        X,
+    ),
+    label_smooth=(lambda x, y: [F.label_smooth(x), F.label_smooth(x, y, 0.3)], X, f32(1, 10)),
     soft_labels=(cross_entropy(soft_label=True), X, SHARES),
     of_probabilities=(
         cross_entropy(use_softmax=False),

@@ -18,6 +18,7 @@ test_op = table(
     reshape_then_broadcast=(lambda x: x.reshape([-1, 4]) * weight(4), X),
     reshape_of_a_transpose=(lambda x: x.transpose([2, 0, 1]).reshape([4, -1]) + 1, X),
     flatten=(lambda x: [x.flatten(), x.flatten(1), x.flatten(0, -2)], X),
+    unstack=(lambda x: [*x[..., :2].unbind(-1), *paddle.unstack(x[..., 9:], 2)], X),
     flatten_a_scalar=(paddle.flatten, f32()),
     squeeze=(lambda x: [x.squeeze(), x.squeeze([0, 1]), x.squeeze(-2)], f32(1, 3, 1, 2)),
     squeeze_a_dynamic_1=(lambda x: x.squeeze(0), f32((1,), 3)),

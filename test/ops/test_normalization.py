@@ -27,6 +27,7 @@ def layer_norm_statistics(x):
 
 
 test_op = table(
+    instance_norm=(lambda x: F.instance_norm(x, weight=weight(6), bias=weight(6, low=0)), X),
     softmax=(lambda x: [F.softmax(x, axis) for axis in (0, 1, 2, -1)], X),
     softmax_of_dynamic_rows=(F.softmax, f32(3, (1, 8, 37, 200))),
     softmax_of_large_logits=(lambda x: F.softmax(x * 1e30), f32(2, 17)),

@@ -12,6 +12,14 @@ test_op = table(
     maximum=(lambda x: F.max_pool2d(x, 3, 2, 1), X),
     average=(lambda x: [F.avg_pool2d(x, 3, 2, 1, exclusive=each) for each in (True, False)], X),
     same_padding=(lambda x: [pool(x, 3, 2, "SAME") for pool in (F.max_pool2d, F.avg_pool2d)], X),
+    with_index=(
+        lambda x: [
+            *F.max_pool2d(x.floor(), [3, 2], [2, 1], [1, 0], return_mask=True),
+            *F.max_pool2d(x, 3, 2, return_mask=True, ceil_mode=True),
+            *F.adaptive_max_pool2d(x, [4, 3], return_mask=True),
+        ],
+        X,
+    ),
     wide_window=(lambda x: F.max_pool2d(x, 13, 1, 6), X),
     overhanging_window=(
         lambda x: [pool(x, 3) for pool in (F.max_pool2d, F.avg_pool2d)],

@@ -11,6 +11,8 @@ test_op = table(
     sum_apart=(lambda x: [x.sum([0, 2]), x.sum()], X),
     sum_dynamic_rows=(lambda x: [x.sum(0), x.sum(1)], f32(5, (1, 7, 32, 101))),
     sum_of_nothing=(lambda x: x.sum(1), f32(3, (0, 2))),
+    logsumexp=(lambda x: [(x * 99).logsumexp(1), x.logsumexp(keepdim=True)], X),
+    l2=(lambda x: [ops.squared_l2_norm(x), *(ops.clip_by_norm(x, n) for n in (1.5, 999.0))], X),
     sum_of_a_scalar=(paddle.sum, f32()),
     sum_widens=(
         lambda x: [x.sum(1), (x > 0).sum(0), x.sum(dtype="float64")],

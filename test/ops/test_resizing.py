@@ -14,6 +14,10 @@ def resize(**options):
 
 
 test_op = table(
+    pixel_shuffle=(
+        lambda x: [F.pixel_shuffle(x, 2), F.pixel_shuffle(x, 3, "NHWC")],
+        f32((2, 1), 8, (3, 5), 18),
+    ),
     doubles=(resize(scale_factor=2), X),
     triples=(resize(scale_factor=3), X),
     fractions=(resize(scale_factor=[1.5, 0.5]), X),

@@ -16,6 +16,7 @@ Array: TypeAlias = NDArray[Any]
 BOOL: DType = np.dtype("bool")
 INT32: DType = np.dtype("int32")
 INT64: DType = np.dtype("int64")
+UINT8: DType = np.dtype("uint8")
 FLOAT32: DType = np.dtype("float32")
 FLOAT64: DType = np.dtype("float64")
 

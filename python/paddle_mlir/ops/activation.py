@@ -7,6 +7,7 @@ from paddle_mlir.ops.arguments import one_of
 from paddle_mlir.ops.manipulation import reshape, split_with_num
 from paddle_mlir.ops.registry import op, op_named
 from paddle_mlir.prims import Tensor
+from paddle_mlir.prims.autodiff import vjp
 
 
 @op
@@ -51,6 +52,16 @@ def elu(x: Tensor, *, alpha: float) -> Tensor:
 @op
 def softplus(x: Tensor, *, beta: float, threshold: float) -> Tensor:
     return prims.select(x * beta > threshold, x, prims.log(1 + prims.exp(x * beta)) / beta)
+
+
+@op
+def mish(x: Tensor, *, lambda_: float) -> Tensor:
+    return x * prims.tanh(softplus(x, beta=1, threshold=lambda_))
+
+
+@op
+def mish_grad(x: Tensor, out_grad: Tensor, *, lambda_: float) -> Tensor:
+    return vjp(lambda x: [mish(x, lambda_=lambda_)], [x], [out_grad])[0]
 
 
 @op

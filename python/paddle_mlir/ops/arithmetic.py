@@ -146,6 +146,11 @@ def power(x: Tensor, *, y: float) -> Tensor:
     return prims.convert(prims.apply("power", wide, exponent), x.dtype)
 
 
+@op
+def sign(x: Tensor) -> Tensor:
+    return prims.convert(x > 0, x.dtype) - prims.convert(x < 0, x.dtype)
+
+
 @op_named("abs")
 def absolute(x: Tensor) -> Tensor:
     if x.dtype.kind == "c":

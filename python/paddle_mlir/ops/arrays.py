@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from paddle_mlir import prims
-from paddle_mlir.core.dtypes import BOOL, INT32, INT64, Array
+from paddle_mlir.core.dtypes import BOOL, FLOAT32, INT32, INT64, Array
 from paddle_mlir.core.errors import Error, UnsupportedError
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.ops.arguments import normalize_axis
@@ -159,6 +159,33 @@ def array_to_tensor(x: Store, *, axis: int, use_stack: bool) -> tuple[Tensor, ..
         shape = replace(item.shape, axis, prims.unknown_size())
     types = [TensorType(shape, item.dtype), TensorType((count,), INT32)]
     return tuple(prims.call(_join_items, [x], types, axis=axis, stacks=use_stack))
+
+
+@prims.host_function
+def _cut_items(items: Items, whole: Array, *, axis: int, stacks: bool) -> tuple[Items]:
+    sizes = [1 if stacks else _item(items, index).shape[axis] for index in range(len(items))]
+    if sum(sizes) != whole.shape[axis]:
+        raise Error(f"cannot cut the shape {list(whole.shape)} into the array's items")
+    parts = np.split(whole, np.cumsum(sizes), axis)[:-1]
+    return ([(part.squeeze(axis) if stacks else part).copy() for part in parts],)
+
+
+@op
+def tensor_to_array(x: Store, out_grad: Tensor, *, axis: int, use_stack: bool) -> Store:
+    item, axis = _outline(x), normalize_axis(axis, out_grad.rank)
+    require(out_grad.rank == item.rank + use_stack, f"{out_grad.type} does not suit the array")
+    (store,) = prims.call(_cut_items, [x, out_grad], [None], axis=axis, stacks=use_stack)
+    return Store(store.handle, x.contents)
+
+
+@prims.host_function
+def _filled_items(items: Items, value: Array) -> tuple[Items]:
+    return ([None if item is None else np.full_like(item, value) for item in items],)
+
+
+@op
+def create_array_like(input: Store, *, val: float) -> Store:
+    return _derived(input, _filled_items, prims.known(val, FLOAT32))
 
 
 # A stack's items are tuples. A value that is the same constant in all of them stays a constant.

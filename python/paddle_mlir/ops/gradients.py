@@ -9,9 +9,10 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
+from paddle_mlir import prims
 from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.ops.arguments import Traced
-from paddle_mlir.ops.registry import Definition, definition, made_on_demand
+from paddle_mlir.ops.registry import Definition, definition, made_on_demand, op_named
 from paddle_mlir.ops.signatures import Signature, signatures
 from paddle_mlir.prims import Tensor
 from paddle_mlir.prims.autodiff import vjp
@@ -20,16 +21,28 @@ _DERIVED = """
     abs add amax amin argsort assign bicubic_interp bilinear_interp bmm broadcast_tensors ceil
     concat conv2d conv2d_transpose cos cross cumsum deformable_conv depthwise_conv2d
     depthwise_conv2d_transpose diag divide elementwise_pow elu erf expand expand_as flip floor
-    gather gather_nd gelu grid_sample group_norm index_put index_sample index_select
-    kthvalue leaky_relu linear_interp log masked_fill masked_select matmul max maximum mean mean_all
-    meshgrid min minimum multiply nearest_interp pad pad3d pool2d pow prelu prod put_along_axis
-    reduce_as remainder repeat_interleave roi_align roll scale scatter set_value_with_tensor
-    sigmoid_cross_entropy_with_logits silu sin slice softplus square squeeze stack strided_slice
-    subtract sum swiglu swish take_along_axis tile topk tril triu unsqueeze where
+    gather gather_nd gelu grid_sample group_norm index_put index_sample index_select instance_norm
+    kldiv_loss kthvalue leaky_relu linear_interp log logsumexp masked_fill masked_select matmul max
+    maximum mean mean_all meshgrid min minimum multiply nearest_interp nll_loss pad pad3d pool2d pow
+    prelu prod put_along_axis reduce_as remainder repeat_interleave roi_align roll scale scatter
+    set_value_with_tensor sigmoid_cross_entropy_with_logits silu sin slice softplus square
+    squared_l2_norm squeeze stack strided_slice subtract sum swiglu swish take_along_axis tile topk
+    tril triu unsqueeze where
 """
 
 # The attributes that some gradient ops lack, as no gradient depends on them.
 _IRRELEVANT = {"bias": 0, "bias_after_scale": True, "dtype": None, "padding_value": 0}
+
+
+@op_named("sign_grad", "uniform_inplace_grad", "gaussian_inplace_grad")
+def no_gradient(out_grad: Tensor) -> Tensor:
+    return prims.zeros(out_grad.shape, out_grad.dtype)
+
+
+@op_named("assign_out__grad", "set_value_grad")
+def same_gradient(out_grad: Tensor) -> Tensor:
+    # Paddle does not tell `set_value_grad` which elements were overwritten.
+    return out_grad
 
 
 def _gradient_function(name: str) -> Callable[..., Any]:

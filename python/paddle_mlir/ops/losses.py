@@ -3,11 +3,11 @@
 from paddle_mlir import prims
 from paddle_mlir.core import dims
 from paddle_mlir.core.dtypes import INT64
-from paddle_mlir.ops.arguments import normalize_axis
+from paddle_mlir.ops.arguments import normalize_axis, one_of
 from paddle_mlir.ops.indexing import take_along_axis
 from paddle_mlir.ops.normalization import log_softmax
 from paddle_mlir.ops.registry import op
-from paddle_mlir.prims import Tensor
+from paddle_mlir.prims import Tensor, require
 from paddle_mlir.prims.movement import replace
 
 
@@ -99,3 +99,50 @@ def cross_entropy_with_softmax_grad(
         return (softmax - label) * loss_grad
     weight = label * loss_grad
     return prims.select(prims.equal(weight, 0), 0, -weight / softmax)
+
+
+@op
+def nll_loss(
+    input: Tensor, label: Tensor, weight: Tensor | None, *, ignore_index: int, reduction: str
+) -> tuple[Tensor, Tensor]:
+    require(input.rank >= 2, f"{input.type} has no axis of classes")
+    is_ignored = prims.equal(classes := prims.convert(label, INT64), ignore_index)
+    classes = prims.select(is_ignored, 0, classes)
+    classes = prims.check(classes, classes >= 0, "a label is negative")
+    chosen = take_along_axis(input, prims.reshape(classes, replace(input.shape, 1, 1)), axis=1)
+    share = prims.known(1, input.dtype) if weight is None else prims.gather(weight, classes, 0)
+    loss = prims.select(is_ignored, 0, -prims.reshape(chosen, label.shape) * share)
+    if one_of("reduction", reduction, "none", "mean", "sum") == "none":
+        return loss, prims.known(0, input.dtype)
+    loss, total = _total(loss), _total(prims.select(is_ignored, 0, share))
+    count = prims.select(prims.equal(total, 0), 1, total) if reduction == "mean" else 1
+    return loss / count, total
+
+
+def _total(x: Tensor) -> Tensor:
+    return prims.reshape(prims.reduce("add", x, range(x.rank)), ())
+
+
+@op
+def kldiv_loss(x: Tensor, label: Tensor, *, reduction: str, log_target: bool) -> Tensor:
+    if log_target:
+        loss = prims.exp(label) * (label - x)
+    else:
+        loss = prims.select(label <= 0, 0, label * (prims.log(label) - x))
+    counts = {"sum": 1, "mean": x.type.size, "batchmean": dims.product(x.shape[:1])}
+    is_whole = one_of("reduction", reduction, "none", *counts) == "none"
+    return loss if is_whole else _total(loss) / counts[reduction]
+
+
+@op
+def label_smooth(label: Tensor, prior_dist: Tensor | None, *, epsilon: float) -> Tensor:
+    require(label.rank > 0, "a scalar has no classes")
+    classes = label.shape[-1]
+    if prior_dist is None:
+        return label * (1 - epsilon) + epsilon / prims.scalar(classes, label.dtype)
+    return label * (1 - epsilon) + epsilon * prims.reshape(prior_dist, (classes,))
+
+
+@op
+def label_smooth_grad(out_grad: Tensor, *, epsilon: float) -> Tensor:
+    return out_grad * (1 - epsilon)

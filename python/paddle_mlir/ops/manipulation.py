@@ -7,6 +7,7 @@ from paddle_mlir import prims
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Shape
 from paddle_mlir.core.dtypes import INT64
+from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.core.limits import check_result_count
 from paddle_mlir.ops.arguments import (
@@ -193,6 +194,24 @@ def split_grad(out_grad: list[Tensor], axis: int) -> Tensor:
 @op
 def stack(x: list[Tensor], *, axis: int) -> Tensor:
     return concat([unsqueeze(each, (axis,)) for each in x], axis)
+
+
+@op
+def unstack(x: Tensor, *, axis: int) -> list[Tensor]:
+    require(x.rank > 0, "a scalar has no parts")
+    if not isinstance(count := x.shape[axis := normalize_axis(axis, x.rank)], int):
+        raise UnsupportedError(f"the size of axis {axis} must be static")
+    return [drop_axes(prims.take_range(x, axis, n, 1), (axis,)) for n in range(count)]
+
+
+@op
+def unbind(input: Tensor, *, axis: int) -> list[Tensor]:
+    return unstack(input, axis=axis)
+
+
+@op_named("unstack_grad", "unbind_grad")
+def unstack_grad(out_grad: list[Tensor], *, axis: int) -> Tensor:
+    return stack(out_grad, axis=axis)
 
 
 @op

@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 from functools import partial
 
-import numpy as np
-
 from paddle_mlir import prims
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Shape
-from paddle_mlir.core.dtypes import INT64
+from paddle_mlir.core.dtypes import INT64, UINT8
 from paddle_mlir.ops.arguments import Ints, normalize_axes, normalize_axis, one_of
 from paddle_mlir.ops.reduction import average
 from paddle_mlir.ops.registry import op, op_named
@@ -16,7 +14,7 @@ from paddle_mlir.prims import Tensor, require
 from paddle_mlir.prims.autodiff import gradient_of
 
 # Only cuDNN keeps anything there.
-_NO_RESERVE = prims.known([], np.dtype("uint8"))
+_NO_RESERVE = prims.known([], UINT8)
 
 
 def _shifted(x: Tensor, axes: Ints) -> Tensor:
@@ -129,6 +127,16 @@ def group_norm(
     mean, variance = (prims.reshape(each, (x.shape[0], groups)) for each in statistics)
     out = _affine(prims.reshape(normal, x.shape), scale, bias, per_channel)
     return prims.convert(out, x.dtype), mean, variance
+
+
+@op
+def instance_norm(
+    x: Tensor, scale: Tensor | None, bias: Tensor | None, *, epsilon: float
+) -> tuple[Tensor, Tensor, Tensor]:
+    _, shape = _per_channel(x, "NCHW")
+    normal, mean, variance = _standardized(x, tuple(range(2, x.rank)), epsilon)
+    out, flat = prims.convert(_affine(normal, scale, bias, shape), x.dtype), (mean.type.size,)
+    return out, prims.reshape(mean, flat), prims.reshape(1 / prims.sqrt(variance + epsilon), flat)
 
 
 def uses_stored_statistics(

@@ -1,11 +1,14 @@
 """Pooling."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+
 import numpy as np
 
 from paddle_mlir import prims
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
-from paddle_mlir.core.dtypes import is_float
+from paddle_mlir.core.dtypes import INT32, is_float
 from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.ops.arguments import Ints, one_of
@@ -16,7 +19,8 @@ from paddle_mlir.ops.images import (
     room_for_one_window,
     to_channels_last,
 )
-from paddle_mlir.ops.manipulation import drop_axes
+from paddle_mlir.ops.indexing import put_along_axis
+from paddle_mlir.ops.manipulation import drop_axes, flatten
 from paddle_mlir.ops.reduction import average
 from paddle_mlir.ops.registry import op
 from paddle_mlir.prims import Tensor, require
@@ -93,28 +97,96 @@ def _cell_count(pool: prims.ReduceWindow, space: Shape, shape: Shape, exclusive:
 
 
 def _adaptive_average(x: Tensor, axis: int, count: Dim) -> Tensor:
-    """Pool one axis to `count` cells. Cell i spans floor(i*n/count) to ceil((i+1)*n/count)."""
-    size = x.shape[axis]
-    require(Condition(size, ">=", 1), f"cannot pool the empty image {x.type}")
+    """Pool one axis to `count` cells."""
+    require(Condition(x.shape[axis], ">=", 1), f"cannot pool the empty image {x.type}")
     if count == 1:
         return average(x, (axis,))
-
-    def start(cell: Dim) -> Dim:
-        return cell * size // count
-
-    def length(cell: Dim) -> Dim:
-        return dims.ceil_divide((cell + 1) * size, count) - start(cell)
+    windows = _Windows.adaptive(x.shape[axis], count)
 
     def source(*at: Dim) -> Index:
-        # A cell that is shorter than the longest repeats its last element, which is masked below.
-        cell, tap = at[axis : axis + 2]
-        return (*at[:axis], start(cell) + dims.minimum(tap, length(cell) - 1), *at[axis + 2 :])
+        return (*at[:axis], windows.source(*at[axis : axis + 2]), *at[axis + 2 :])
 
-    longest = size // count + (0 if size % count == 0 else 2)
-    cells = prims.reindex(x, (*x.shape[:axis], count, longest, *x.shape[axis + 1 :]), source)
+    cells = prims.reindex(x, (*x.shape[:axis], count, windows.taps, *x.shape[axis + 1 :]), source)
     trailing = (1,) * (x.rank - axis - 1)
-    cell, tap = dims.indices((count, longest))
-    lengths = prims.iota((count, 1, *trailing), length(cell), x.dtype)
-    is_inside = prims.iota((count, longest, *trailing), length(cell) - tap) > 0
+    cell, tap = dims.indices((count, windows.taps))
+    start, end = windows.span(cell)
+    lengths = prims.iota((count, 1, *trailing), end - start, x.dtype)
+    is_inside = prims.iota((count, windows.taps, *trailing), end - start - tap) > 0
     sums = prims.reduce("add", prims.select(is_inside, cells, 0), [axis + 1])
     return drop_axes(sums / lengths, (axis + 1,))
+
+
+@dataclass(frozen=True)
+class _Windows:
+    """Along one axis: how many there are, the most taps of any, and where each starts and ends."""
+
+    count: Dim
+    taps: Dim
+    span: Callable[[Dim], tuple[Dim, Dim]]
+
+    def source(self, window: Dim, tap: Dim) -> Dim:
+        """A short window repeats its last element."""
+        start, end = self.span(window)
+        return dims.minimum(start + tap, end - 1)
+
+    @staticmethod
+    def adaptive(size: Dim, count: Dim) -> "_Windows":
+        taps = size // count + (0 if size % count == 0 else 2)
+        return _Windows(
+            count, taps, lambda n: (n * size // count, dims.ceil_divide((n + 1) * size, count))
+        )
+
+    @staticmethod
+    def sliding(size: Dim, taps: int, stride: int, margin: int, ceil_mode: bool) -> "_Windows":
+        def span(n: Dim) -> tuple[Dim, Dim]:
+            start = n * stride - margin
+            return dims.maximum(start, 0), dims.minimum(start + taps, size)
+
+        require(0 <= margin < taps, f"a padding of {margin} does not suit a window of {taps}")
+        require(Condition(size + 2 * margin, ">=", taps), f"a window of {taps} does not fit")
+        last = (size + 2 * margin - taps + ceil_mode * (stride - 1)) // stride
+        require(Condition(size, ">=", span(last)[0] + 1), "the last window lies outside the image")
+        return _Windows(last + 1, taps, span)
+
+
+@op
+def max_pool2d_with_index(
+    x: Tensor,
+    *,
+    kernel_size: Ints,
+    strides: Ints,
+    paddings: Ints,
+    global_pooling: bool,
+    adaptive: bool,
+    ceil_mode: bool,
+) -> tuple[Tensor, Tensor]:
+    x = to_channels_last(x, "NCHW")
+    (batch, *space, depth), window = x.shape, pair("kernel_size", kernel_size)
+    require(Condition(dims.product(space), ">=", 1), "cannot pool an empty image")
+    if adaptive and global_pooling:
+        raise UnsupportedError("it cannot be both adaptive and global")
+    if adaptive or global_pooling:
+        down, across = map(_Windows.adaptive, space, window if adaptive else (1, 1))
+    else:
+        require(len(paddings) == 2, f"paddings {list(paddings)} must be 2 numbers")
+        steps = pair("strides", strides)
+        down, across = map(_Windows.sliding, space, window, steps, paddings, [ceil_mode] * 2)
+    shape = (batch, down.count, across.count, down.taps, across.taps, depth)
+    n, p, q, i, j, c = dims.indices(shape)
+    row, column = down.source(p, i), across.source(q, j)
+    cells = prims.reindex(x, shape, lambda *_: (n, row, column, c))
+    best = prims.reduce("maximum", cells, (3, 4))
+    # Of equals, the first wins.
+    places = prims.iota(shape, row * space[1] + column, INT32)
+    mask = prims.reduce("minimum", prims.select(cells < best, 2**31 - 1, places), (3, 4))
+    out, mask = (from_channels_last(drop_axes(each, (3, 4)), "NCHW") for each in (best, mask))
+    return out, mask
+
+
+@op
+def max_pool2d_with_index_grad(x: Tensor, mask: Tensor, out_grad: Tensor) -> Tensor:
+    require(x.rank == mask.rank == out_grad.rank == 4, "the operands must have 4 axes")
+    flat, mask, grad = (flatten(each, start_axis=2, stop_axis=3) for each in (x, mask, out_grad))
+    blank = prims.zeros(flat.shape, grad.dtype)
+    sums = put_along_axis(blank, mask, grad, axis=2, reduce="add", include_self=True)
+    return prims.reshape(sums, x.shape)

@@ -7,12 +7,12 @@ import numpy as np
 from paddle_mlir import prims
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Shape
-from paddle_mlir.core.dtypes import FLOAT32, FLOAT64, INT32, INT64, Array, DType, is_float
+from paddle_mlir.core.dtypes import FLOAT32, FLOAT64, INT32, INT64, UINT8, Array, DType, is_float
 from paddle_mlir.core.errors import Error, UnsupportedError
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.ops.arguments import checked_shape, defined, one_of
 from paddle_mlir.ops.arithmetic import as_scalar
-from paddle_mlir.ops.registry import op, op_named
+from paddle_mlir.ops.registry import op
 from paddle_mlir.prims import Tensor, require
 
 UINT64 = np.dtype("uint64")
@@ -82,11 +82,6 @@ def gaussian_inplace(x: Tensor, *, mean: float, std: float, seed: int) -> Tensor
     return gaussian(x.shape, mean=mean, std=std, seed=seed, dtype=x.dtype)
 
 
-@op_named("uniform_inplace_grad", "gaussian_inplace_grad")
-def drawn_grad(out_grad: Tensor) -> Tensor:
-    return prims.zeros(out_grad.shape, out_grad.dtype)
-
-
 @op
 def randint(shape: Shape, *, low: int, high: int, dtype: DType | None) -> Tensor:
     require(defined(dtype) in (INT32, INT64), f"the dtype must be int32 or int64, not {dtype}")
@@ -94,6 +89,11 @@ def randint(shape: Shape, *, low: int, high: int, dtype: DType | None) -> Tensor
     (words,) = _words(shape, seed=0)
     rest = words - prims.apply("floor_divide", words, high - low) * (high - low)
     return prims.convert(prims.convert(rest, INT64) + low, defined(dtype))
+
+
+def dropout_mask(shape: Shape, p: Tensor | float, seed: Tensor | int) -> Tensor:
+    """Which elements are kept."""
+    return _fraction(_words(shape, seed)[0], FLOAT32) >= p
 
 
 def _upscales(mode: str) -> bool:
@@ -118,9 +118,8 @@ def dropout(
     if is_test:
         return x if upscales else x * share
     scaled = x / share if upscales else x
-    (words,) = _words(x.shape, seed * fix_seed if seed_tensor is None else seed_tensor)
-    is_kept = _fraction(words, FLOAT32) >= p
-    return prims.select(is_kept, scaled, 0), prims.convert(is_kept, np.dtype("uint8"))
+    is_kept = dropout_mask(x.shape, p, seed * fix_seed if seed_tensor is None else seed_tensor)
+    return prims.select(is_kept, scaled, 0), prims.convert(is_kept, UINT8)
 
 
 @op

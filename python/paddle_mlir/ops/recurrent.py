@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import partial
 
 from paddle_mlir import prims
-from paddle_mlir.core.dtypes import INT64
-from paddle_mlir.core.errors import UnsupportedError
+from paddle_mlir.core.dtypes import INT64, UINT8
+from paddle_mlir.core.guards import Condition
 from paddle_mlir.ops.activation import relu, sigmoid
 from paddle_mlir.ops.arguments import one_of
 from paddle_mlir.ops.manipulation import drop_axes, split_with_num, stack, unsqueeze
+from paddle_mlir.ops.random import dropout_mask
 from paddle_mlir.ops.registry import op
 from paddle_mlir.prims import Tensor, require
 from paddle_mlir.prims.autodiff import gradient_of, vjp
@@ -124,15 +125,12 @@ def _layers(
     pre_state: list[Tensor],
     weight_list: list[Tensor],
     sequence_length: Tensor | None,
-    has_dropout: bool,
     is_bidirec: bool,
     hidden_size: int,
     num_layers: int,
     mode: str,
 ) -> list[list[_Sweep]]:
     cell, directions = _CELLS[one_of("mode", mode, *_CELLS)], 1 + is_bidirec
-    if has_dropout and num_layers > 1:
-        raise UnsupportedError("dropout between layers in training mode is not supported")
     sweeps = num_layers * directions
     require(x.rank == 3, f"{x.type} is not [steps, batch, features]")
     require(len(weight_list) == 4 * sweeps > 0, f"it takes {4 * sweeps} weights and biases")
@@ -153,6 +151,16 @@ def _layers(
     return [list(map(sweep, range(n, n + directions))) for n in range(0, sweeps, directions)]
 
 
+def _dropped(x: Tensor, masks: Tensor, layer: int, share: float) -> Tensor:
+    """A layer's input after dropout, which the first layer has none of."""
+    if not (layer and share):
+        return x
+    require(masks.rank == 2, message := f"the reserve {masks.type} has no mask for each layer")
+    require(Condition(masks.shape[0], ">=", layer), message)
+    mask = prims.reshape(prims.take_range(masks, 0, layer - 1, 1), x.shape)
+    return prims.select(prims.equal(mask, 0), 0, x / (1 - share))
+
+
 @op
 def rnn(
     x: Tensor,
@@ -166,15 +174,23 @@ def rnn(
     hidden_size: int,
     num_layers: int,
     mode: str,
+    seed: int,
     is_test: bool,
-) -> tuple[Tensor, Tensor | None, list[Tensor]]:
-    options = (bool(dropout_prob) and not is_test, is_bidirec, hidden_size, num_layers, mode)
+) -> tuple[Tensor, Tensor | None, list[Tensor], Tensor]:
+    options = (is_bidirec, hidden_size, num_layers, mode)
     last_states: list[list[Tensor]] = []
-    for layer in _layers(x, pre_state, weight_list, sequence_length, *options):
+    layers = _layers(x, pre_state, weight_list, sequence_length, *options)
+    # The reserve is private to this op and its gradient. Here it holds the masks of the dropouts.
+    reserve = prims.zeros((0, 0), UINT8)
+    if dropout_prob and not is_test:
+        shape = (num_layers - 1, x.shape[0] * x.shape[1] * hidden_size * (1 + is_bidirec))
+        reserve = prims.convert(dropout_mask(shape, dropout_prob, seed), UINT8)
+    for number, layer in enumerate(layers):
+        x = _dropped(x, reserve, number, 0 if is_test else dropout_prob)
         outputs, states = zip(*(sweep.forward(x) for sweep in layer), strict=True)
         x = prims.concatenate([out for (out,) in outputs], 2)
         last_states += states
-    return x, dropout_state_in, _stacked(last_states)
+    return x, dropout_state_in, _stacked(last_states), reserve
 
 
 @op
@@ -185,7 +201,7 @@ def rnn_grad(
     sequence_length: Tensor | None,
     out: Tensor,
     dropout_state_out: Tensor | None,
-    reserve: Tensor | None,
+    reserve: Tensor,
     out_grad: Tensor,
     state_grad: list[Tensor],
     *,
@@ -196,12 +212,14 @@ def rnn_grad(
     mode: str,
     is_test: bool,
 ) -> tuple[Tensor, list[Tensor], list[Tensor]]:
-    options = (bool(dropout_prob) and not is_test, is_bidirec, hidden_size, num_layers, mode)
+    options = (is_bidirec, hidden_size, num_layers, mode)
     layers, runs = _layers(x, pre_state, weight_list, sequence_length, *options), []
     require(len(state_grad) == len(pre_state), "each state must have a gradient")
     state_grad = list(map(gradient_of, pre_state, state_grad))
     # The network runs again, and this time keeps its states.
-    for layer in layers:
+    share = 0 if is_test else dropout_prob
+    for number, layer in enumerate(layers):
+        x = _dropped(x, reserve, number, share)
         runs.append((x, kept := [sweep.forward(x, remembers=True)[0] for sweep in layer]))
         x = prims.concatenate([each[0] for each in kept], 2)
     grad = gradient_of(x, out_grad)
@@ -216,5 +234,5 @@ def rnn_grad(
             parts.append(part)
             firsts.insert(0, first)
             weights.insert(0, own)
-        grad = sum(parts[1:], parts[0])
+        grad = _dropped(sum(parts[1:], parts[0]), reserve, number, share)
     return grad, _stacked(firsts), [x for at in (0, 2) for own in weights for x in own[at : at + 2]]

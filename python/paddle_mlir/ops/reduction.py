@@ -93,6 +93,26 @@ def reduce_as(x: Tensor, target: Tensor) -> Tensor:
 
 
 @op
+def logsumexp(x: Tensor, *, axis: Ints, keepdim: bool, reduce_all: bool) -> Tensor:
+    axis = () if reduce_all else axis
+    top = _reduce("maximum", x, axis, keepdim=True)
+    total = _reduce("add", prims.exp(x - top), axis, keepdim)
+    return prims.log(total) + prims.reshape(top, total.shape)
+
+
+@op
+def squared_l2_norm(x: Tensor) -> Tensor:
+    return prims.reshape(_reduce("add", x * x, (), keepdim=True), (1,))
+
+
+@op
+def clip_by_norm(x: Tensor, *, max_norm: float) -> Tensor:
+    require(max_norm > 0, f"max_norm must be positive, not {max_norm}")
+    norm = prims.sqrt(_reduce("add", x * x, (), keepdim=True))
+    return x * (max_norm / prims.maximum(norm, max_norm))
+
+
+@op
 def p_norm(x: Tensor, *, porder: float, axis: int, keepdim: bool, asvector: bool) -> Tensor:
     axes, size = () if asvector else (axis,), prims.absolute(x)
     if math.isinf(porder):

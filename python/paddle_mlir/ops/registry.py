@@ -1,6 +1,7 @@
 """Attach Python functions to rows of the signature table, and call them on traced values."""
 
 import inspect
+import keyword
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -56,6 +57,10 @@ def _function(name: str) -> Callable[..., Any] | None:
     return _makers[name]() if name in _makers else _functions.get(name)
 
 
+def _parameter(attribute: str) -> str:
+    return f"{attribute}_" if keyword.iskeyword(attribute) else attribute
+
+
 @dataclass(frozen=True)
 class Definition:
     signature: Signature
@@ -70,7 +75,8 @@ class Definition:
         """The function's operands, and the names of its attributes."""
         everything = inspect.signature(self.function).parameters.values()
         operands = [each for each in everything if each.kind != each.KEYWORD_ONLY]
-        return operands, [each.name for each in everything if each.kind == each.KEYWORD_ONLY]
+        keywords = [each.name for each in everything if each.kind == each.KEYWORD_ONLY]
+        return operands, [name.removesuffix("_") for name in keywords]
 
     def __call__(self, operands: Sequence[Traced], attributes: Mapping[str, Any]) -> list[Traced]:
         """The op's leading results. Those that only training needs may be left out."""
@@ -79,7 +85,7 @@ class Definition:
         for parameter, operand in zip(positional, operands, strict=True):
             with located(f"operand '{parameter.name}'"):
                 arguments.append(CONVERTERS[parameter.annotation](operand))
-        options = {name: attributes[name] for name in keywords}
+        options = {_parameter(name): attributes[name] for name in keywords}
         results = call_with_halves(self.function, arguments, options)
         return list(results) if isinstance(results, tuple) else [results]
 

@@ -9,7 +9,8 @@ from paddle_mlir.core.dtypes import FLOAT32, FLOAT64, INT64, DType, is_float
 from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.ops.arguments import numbers, one_of
-from paddle_mlir.ops.registry import op_named
+from paddle_mlir.ops.images import from_channels_last, to_channels_last
+from paddle_mlir.ops.registry import op, op_named
 from paddle_mlir.prims import Tensor, require
 from paddle_mlir.prims.movement import inverse, replace
 
@@ -168,3 +169,25 @@ def _float(x: Tensor) -> DType:
     if not is_float(x.dtype):
         raise UnsupportedError(f"interpolating {x.dtype} is not supported")
     return x.dtype
+
+
+@op
+def pixel_shuffle(x: Tensor, *, upscale_factor: int, data_format: str) -> Tensor:
+    x, side = to_channels_last(x, data_format), upscale_factor
+    require(side > 0, f"upscale_factor must be positive, not {side}")
+    batch, height, width, depth = *x.shape[:3], x.shape[3] // side**2
+    blocks = prims.reshape(x, (batch, height, width, depth, side, side))
+    pixels = prims.transpose(blocks, (0, 1, 4, 2, 5, 3))
+    out = prims.reshape(pixels, (batch, height * side, width * side, depth))
+    return from_channels_last(out, data_format)
+
+
+@op
+def pixel_shuffle_grad(out_grad: Tensor, *, upscale_factor: int, data_format: str) -> Tensor:
+    grad, side = to_channels_last(out_grad, data_format), upscale_factor
+    require(side > 0, f"upscale_factor must be positive, not {side}")
+    batch, height, width, depth = grad.shape
+    pixels = prims.reshape(grad, (batch, height // side, side, width // side, side, depth))
+    blocks = prims.transpose(pixels, (0, 1, 3, 5, 2, 4))
+    out = prims.reshape(blocks, (*blocks.shape[:3], depth * side**2))
+    return from_channels_last(out, data_format)
