@@ -69,3 +69,7 @@ def lowered(fixture, pipeline):
     program = paddle_mlir.load(FIXTURES / fixture)
     paddle_mlir.run_pipeline(program, pipeline)
     return str(program)
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)

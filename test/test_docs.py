@@ -10,11 +10,7 @@ import mlir
 import pytest
 
 from paddle_mlir_tools.reference import pages
-from samples import ROOT
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+from samples import ROOT, blocks
 
 
 @pytest.mark.parametrize(("name", "text"), pages().items(), ids=pages())
@@ -46,7 +42,9 @@ def test_the_page_on_passes_shows_the_example_that_lit_runs():
     assert (ROOT / "examples" / "passes" / "fold_transposes.py").read_text().endswith(shown)
 
 
-@pytest.mark.parametrize("page", ["usage.md", "formats.md", "ir.md", "passes.md", "linalg.md"])
+@pytest.mark.parametrize(
+    "page", ["usage.md", "formats.md", "ir.md", "passes.md", "linalg.md", "training.md"]
+)
 def test_the_commands_run(page, tmp_path):
     for folder in ("examples", "dialects"):
         (tmp_path / folder).symlink_to(ROOT / folder)

@@ -13,7 +13,7 @@ import paddle_mlir
 from oracle import f32, run_saved, typed
 from paddle_mlir import pd_op, training
 from paddle_mlir.formats import saving
-from samples import FIXTURES, ROOT, assert_close
+from samples import FIXTURES, ROOT, assert_close, blocks
 from training import check_steps
 
 DIGITS = ROOT / "examples" / "digits"
@@ -36,27 +36,40 @@ def transformer(ids, label):
     return F.cross_entropy(nn.Linear(16, 4)(layer(nn.Embedding(11, 16)(ids))[:, 0]), label)
 
 
-def test_five_steps_of_a_cnn_match_paddle():
-    inputs = f32((4, 3), 3, 12, 12), typed("int64", (4, 3), 1, low=0, high=4)
-    check_steps(cnn, partial(paddle.optimizer.Momentum, 0.05), *inputs, tolerance=1e-4)
+def unet(image, label):
+    fine = F.silu(nn.GroupNorm(2, 4)(nn.Conv2D(3, 4, 1)(image)))
+    coarse = F.avg_pool2d(fine, 2)
+    x = nn.Conv2DTranspose(4, 4, 2, 2)(coarse) * F.interpolate(coarse, None, 2, "bilinear")
+    return F.cross_entropy(x.mean([2, 3]), label)
 
 
-def test_five_steps_of_a_transformer_match_paddle():
-    inputs = typed("int64", 3, 5, low=0, high=11), typed("int64", 3, 1, low=0, high=4)
-    check_steps(transformer, partial(paddle.optimizer.SGD, 0.05), *inputs, tolerance=1e-4)
+def lstm(ids, label):
+    return F.cross_entropy(nn.LSTM(6, 4)(nn.Embedding(11, 6)(ids))[0][:, -1], label)
 
 
-def test_a_fine_tuned_model_saves_as_a_folder_that_paddle_loads(tmp_path):
-    program, feed = paddle_mlir.load(DIGITS), dict(np.load(DIGITS / "inputs.npz"))
-    with paddle_mlir.build(program.copy()) as step:
-        (scores,) = training.take_outputs()
-        label = pd_op.data("label", [-1, 1], "int64")
-        loss = pd_op.mean(pd_op.cross_entropy_with_softmax(scores, label, use_softmax=False)[1])
-        pd_op.fetch(loss)
-        training.AdamW(0.01).minimize(step, loss)
-    model = paddle_mlir.compile(step)
-    batch = {"image": feed["image"][:4], "label": np.array([[3], [1], [4], [1]])}
-    losses = [model.run(batch)[0] for _ in range(20)]
+IMAGES = f32((4, 3), 3, 12, 12), typed("int64", (4, 3), 1, low=0, high=4)
+WORDS = typed("int64", 3, 5, low=0, high=11), typed("int64", 3, 1, low=0, high=4)
+CLIP = nn.ClipGradByGlobalNorm(0.1)
+
+
+@pytest.mark.parametrize(
+    ("network", "optimizer", "inputs"),
+    [
+        (cnn, partial(paddle.optimizer.Momentum, 0.05), IMAGES),
+        (transformer, partial(paddle.optimizer.SGD, 0.05), WORDS),
+        (unet, partial(paddle.optimizer.Adam, 0.01), IMAGES),
+        (lstm, partial(paddle.optimizer.AdamW, 0.01, grad_clip=CLIP), WORDS),
+    ],
+)
+def test_five_steps_match_paddle(network, optimizer, inputs):
+    check_steps(network, optimizer, *inputs, tolerance=1e-4)
+
+
+def test_the_manuals_example_fine_tunes_a_model_that_paddle_loads(tmp_path, monkeypatch):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    monkeypatch.chdir(tmp_path)
+    exec(*blocks("training.md", "python"), names := {})
+    model, batch, losses = (names[each] for each in ("model", "batch", "losses"))
     assert losses[-1] < losses[0] / 2
 
     before = model.parameters()
@@ -64,9 +77,7 @@ def test_a_fine_tuned_model_saves_as_a_folder_that_paddle_loads(tmp_path):
         model.run(batch | {"label": np.array([[3], [1], [4], [10]])})
     assert all(np.array_equal(x, before[name]) for name, x in model.parameters().items())
 
-    program.parameters |= model.parameters()
-    paddle_mlir.save(program, tmp_path)
-    (scores,) = run_saved(tmp_path, {"image": batch["image"]})
+    (scores,) = run_saved(tmp_path / "tuned", {"image": batch["image"]})
     assert scores.argmax(1).tolist() == [3, 1, 4, 1]
 
 
@@ -132,6 +143,7 @@ def changed_from_a_branch(x):
     ("function", "message"),
     [
         (lambda x: pd_op.unique(x)[0], "pd_op.unique: it has no gradient"),
+        (lambda x: training.gradients(pd_op.sin(x), x), "pd_op.sin_grad: it has no gradient"),
         (changed_from_a_branch, "a value that is changed in place"),
         (lambda x: pd_op.cast(x, "int32"), "the outputs must be dense tensors of floats"),
     ],

@@ -151,6 +151,7 @@ CASES = {
     },
     "movement": {
         **each("tril triu diag unbind", M),
+        "c_concat": (lambda x: op.c_concat(x, 0, 1, 0, True, True), M),
         **each("unstack", M, axis=1, num=4),
         **each("pixel_shuffle", IMAGE, upscale_factor=2),
         **each("flatten", (2, 3, 4), start_axis=0, stop_axis=1),

@@ -33,8 +33,9 @@ test_op = table(
     ),
     nll=(
         lambda x, y, w: [
-            *ops.nll_loss(x, y, w, 2, "mean"),
+            *ops.nll_loss(x[..., 1, 1], y[:, 1, 1], w, 2, "mean"),
             *ops.nll_loss(x[..., 0, 0], y[:, 0, 0], None, 2, "sum"),
+            # After it reduces the losses of an image, Paddle may hang.
             ops.nll_loss(x, y, w, 2, "none")[0],
         ],
         f32((3, 1), 4, 2, 5),

@@ -103,6 +103,20 @@ def _c_concat(x: Array, *, nranks: int, ring_id: int) -> tuple[Array]:
     return (np.concatenate(ranks.all_gather(x), -1) if ranks else x,)
 
 
+@opaque
+def c_concat_grad(out_grad: Tensor, *, nranks: int, ring_id: int) -> Tensor:
+    require(out_grad.rank > 0 and nranks > 0, f"cannot cut {out_grad.type} into {nranks} parts")
+    (rank,) = prims.call(_own_rank, [], [TensorType((), INT64)], ring_id=ring_id)
+    *rows, width = out_grad.shape
+    return prims.gather(prims.reshape(out_grad, (*rows, nranks, width // nranks)), rank, len(rows))
+
+
+@prims.host_function
+def _own_rank(*, ring_id: int) -> tuple[Array]:
+    ranks = world(ring_id)
+    return (np.array(ranks.rank if ranks else 0, INT64),)
+
+
 def _world_with(peer: int, ring_id: int) -> World:
     if (ranks := world(ring_id)) is None:
         raise Error(f"peer is {peer}, but there is only one process; start several with mpiexec")
