@@ -27,7 +27,9 @@ from fences import fenced, fenced_buffers
 from paddle_mlir.ir import context
 from samples import FIXTURES
 
-FOLDERS = sorted(file.parent for file in FIXTURES.glob("*/inputs_0.npz"))
+FOLDERS = sorted(
+    x.parent for x in FIXTURES.glob("*/*.json") if x.with_name("inputs_0.npz").exists()
+)
 
 NUMBERS = [
     -1,
@@ -94,7 +96,7 @@ def damage_bytes(data, rng):
 @functools.cache
 def mlir_text(folder, pipeline):
     program = paddle_mlir.load(folder)
-    with contextlib.suppress(paddle_mlir.UnsupportedError):
+    with contextlib.suppress(paddle_mlir.Error):
         paddle_mlir.run_pipeline(trial := program.copy(), pipeline)
         program = trial
     return str(program)
@@ -107,8 +109,10 @@ def pir_texts(folder):
 
 
 @functools.cache
-def with_weights(*folders):
-    return [each for each in folders if (each / "inference.pdiparams").exists()]
+def candidates(need_weights, *folders):
+    """Folders and their chances. The small ones come up most, as they find as much in less time."""
+    found = [x for x in folders if not need_weights or (x / "inference.pdiparams").exists()]
+    return found, [(x / "inference.json").stat().st_size ** -1.5 for x in found]
 
 
 def damaged(reader, folder, rng, scratch):
@@ -150,7 +154,7 @@ def attempt(seed, reader=None, folders=FOLDERS):
     """How far the damaged model came: to "read", "compile", "run" or "the end"."""
     rng = random.Random(seed)
     reader = reader or rng.choices(["json", "pir", "mlir", "pdiparams", "tar"], [9, 4, 9, 2, 1])[0]
-    folder = rng.choice(with_weights(*folders) if reader == "pdiparams" else folders)
+    (folder,) = rng.choices(*candidates(reader == "pdiparams", *folders))
     inputs, at_start = np.load(folder / "inputs_0.npz"), rng.random() < 0.3
     with tempfile.TemporaryDirectory() as scratch, contextlib.suppress(paddle_mlir.Error):
         stage, paths = "read", damaged(reader, folder, rng, Path(scratch))
