@@ -101,13 +101,25 @@ def test_too_many_results():
         pd_op.split_with_num(pd_op.data("x", [-1]), 0, num=2**31 - 1)
 
 
-def test_an_adaptive_pool_to_a_huge_size():
+@pytest.mark.parametrize(
+    ("size", "padding", "adaptive", "message"),
+    [
+        (2**31 - 1, "EXPLICIT", True, "too many to check|not enough memory"),
+        (2**63 - 1, "SAME", False, "the limit on windows"),
+    ],
+)
+def test_a_pool_of_a_huge_size(size, padding, adaptive, message):
     with paddle_mlir.build() as program:
-        options = {"strides": [1, 1], "paddings": [0, 0], "pooling_type": "avg", "adaptive": True}
+        options = {
+            "strides": [1, 1],
+            "paddings": [0, 0],
+            "pooling_type": "avg",
+            "adaptive": adaptive,
+        }
         options |= {"ceil_mode": False, "exclusive": True, "global_pooling": False}
-        options |= {"data_format": "NCHW", "padding_algorithm": "EXPLICIT"}
-        pd_op.fetch(pd_op.pool2d(pd_op.data("x", [1, 1, -1, -1]), [2**31 - 1, 1], **options))
-    with pytest.raises(Error, match=r"too many to check|not enough memory"):
+        options |= {"data_format": "NCHW", "padding_algorithm": padding}
+        pd_op.fetch(pd_op.pool2d(pd_op.data("x", [1, 1, -1, -1]), [size, 1], **options))
+    with pytest.raises(Error, match=message):
         paddle_mlir.compile(program).run({"x": np.zeros((1, 1, 3, 3), np.float32)})
 
 
@@ -125,7 +137,7 @@ def test_the_manual_states_the_limits():
     page = (ROOT / "docs" / "formats.md").read_text()
     stated = [f"{limits.MAX_PROGRAM_BYTES >> 20} MiB", f"{limits.MAX_FILE_BYTES >> 30} GiB"]
     stated += [limits.MAX_BLOCK_DEPTH, limits.MAX_BRACKET_DEPTH, limits.MAX_RANK]
-    stated += [f"{limits.MAX_FILES:,}", f"{limits.MAX_RESULTS:,}"]
+    stated += [f"{limits.MAX_FILES:,}", f"{limits.MAX_RESULTS:,}", f"{limits.MAX_WINDOW:,}"]
     stated += [f"2^{limits.MAX_ELEMENTS.bit_length() - 1}"]
     assert [each for each in stated if f"| {each} |" not in page] == []
 

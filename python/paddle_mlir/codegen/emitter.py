@@ -12,6 +12,7 @@ from mlir.dialects import arith, llvm, scf
 
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Atom, Call, Dim, Index, Monomial, Shape, Symbol
+from paddle_mlir.core.errors import Error
 
 Carried: TypeAlias = list[ir.Value]
 
@@ -28,9 +29,15 @@ def pointer_type() -> ir.Type:
     return ir.Type.parse("!llvm.ptr")
 
 
+def _constant(value: int) -> ir.Value:
+    if abs(value) >> 63:
+        raise Error(f"an index of {value} does not fit in 64 bits")
+    return arith.constant(i64(), value)
+
+
 def advance(pointer: ir.Value, count: ir.Value | int, element: ir.Type) -> ir.Value:
     if isinstance(count, int) and abs(count) >= _MAX_STATIC_INDEX:
-        count = arith.constant(i64(), count)
+        count = _constant(count)
     dynamic, static = ([], [count]) if isinstance(count, int) else ([count], [_DYNAMIC_INDEX])
     return llvm.getelementptr(pointer.type, pointer, dynamic, static, element, None)
 
@@ -74,7 +81,7 @@ class Emitter:
 
     def _index(self, dim: Dim) -> ir.Value:
         if isinstance(dim, int):
-            return arith.constant(i64(), dim)
+            return _constant(dim)
         if not dims.varies(dim):
             return self._size_argument(dim)
         groups = dims.by_index(dim)

@@ -14,6 +14,8 @@ MAX_BLOCK_DEPTH = 32
 MAX_BRACKET_DEPTH = 256
 MAX_RANK = 32
 MAX_ELEMENTS = 1 << 40
+MAX_WINDOW = 1 << 20
+"""Along one axis. It may lie in padding, so no tensor's size bounds it."""
 MAX_RESULTS = 4096
 """Of an op whose attributes say how many it has."""
 

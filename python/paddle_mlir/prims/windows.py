@@ -8,6 +8,7 @@ import numpy as np
 from paddle_mlir.core.dims import Dim, Shape
 from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.guards import Condition
+from paddle_mlir.core.limits import MAX_WINDOW
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.prims.elementwise import require_full_width
 from paddle_mlir.prims.primitive import Primitive
@@ -31,6 +32,8 @@ class Sliding(Primitive):
         fits = all(len(field) == x.rank - 2 > 0 for field in (*steps, self.before, self.after))
         require(fits, f"the window {list(self.window)} does not suit {x}")
         require(min(map(min, steps)) > 0, "windows, strides and dilations must be positive")
+        is_short = max(map(max, steps)) <= MAX_WINDOW
+        require(is_short, f"the limit on windows, strides and dilations is {MAX_WINDOW:,}")
         counts = []
         for axis, size in enumerate(x.shape[1:-1]):
             padded = self.before[axis] + size + self.after[axis]
