@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import tempfile
+from functools import cache
 from pathlib import Path
 
 import paddle_mlir
@@ -15,6 +16,7 @@ from paddle_mlir.runtime.cache import Cache
 from paddle_mlir.target.gpu import MULTIPROCESSORS, gpu_named
 
 
+@cache
 def assemble(ptx, architecture):
     """Return the bytes that the kernel spills."""
     (folder,) = importlib.util.find_spec("nvidia.cuda_nvcc").submodule_search_locations
@@ -29,21 +31,21 @@ def assemble(ptx, architecture):
 def spills(program, gpus):
     """For each distinct kernel, the name of its function and the bytes that it spills."""
     paddle_mlir.run_pipeline(program, "pd-gpu-pipeline")
-    bodies, seen = read_plan(program)[1], set()
+    bodies = read_plan(program)[1]
     for gpu in gpus:
         code = compile_for_gpu(bodies, gpu, Cache.from_environment(), lambda: None)
         names = {each.symbol: name for name, kernel in code.kernels.items() for each in kernel}
-        for symbol in names.keys() - seen:
-            yield names[symbol], assemble(code.images[symbol], gpu.architecture)
-        seen |= names.keys()
+        for symbol, name in names.items():
+            yield name, assemble(code.images[symbol], gpu.architecture)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="+")
-    gpus = [gpu_named(name, tf32) for name in MULTIPROCESSORS for tf32 in (False, True)]
-    failed = False
-    for model in parser.parse_args().models:
+    parser.add_argument("--tf32", action="store_true")
+    args, failed = parser.parse_args(), False
+    gpus = [gpu_named(name, args.tf32) for name in MULTIPROCESSORS]
+    for model in args.models:
         kernels = list(spills(paddle_mlir.load(model), gpus))
         spilled = sorted(each for each in kernels if each[1])
         print(f"{model}: {len(kernels)} kernels; spilled bytes: {spilled or 'none'}", flush=True)

@@ -38,11 +38,17 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     """The tests have a cache of their own, which the workers inherit."""
+    config.addinivalue_line("markers", "cpu_only: a test that --device leaves out")
     if device := config.getoption("device"):
         paddle_mlir.compile = partial(paddle_mlir.compile, device=device)
     if not hasattr(config, "workerinput"):
         config.stash[CACHE] = os.environ["PADDLE_MLIR_CACHE"] = tempfile.mkdtemp()
         os.environ.pop("PADDLE_MLIR_CACHE_MB", None)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cpu_only") and item.config.getoption("device"):
+        pytest.skip("it tests the CPU's runtime")
 
 
 def pytest_sessionfinish(session, exitstatus):

@@ -1,6 +1,7 @@
 """Export a function with Paddle, then run it there and here."""
 
 import tempfile
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from fences import fenced
 from samples import assert_close
 
 paddle.enable_static()
+
+EMULATED_ONE_IN = 40
 
 
 @dataclass(frozen=True)
@@ -76,11 +79,12 @@ def compiled(function, *inputs):
         return paddle_mlir.compile(folder, threads=2)
 
 
-def check(function, *inputs, tolerance=None):
+def check(function, *inputs, tolerance=None, emulates=False):
     """Compile once, and compare with Paddle at each of the inputs' sizes."""
     with tempfile.TemporaryDirectory() as folder:
         run_in_paddle = export(function, inputs, folder)
         model = paddle_mlir.compile(folder, threads=2)
+        emulated = emulates and paddle_mlir.compile(folder, device="gpu-emulator")
     rng = np.random.default_rng(0)
     turns = max((len(n) for x in inputs for n in x.shape if isinstance(n, tuple)), default=1)
     for turn in range(turns):
@@ -89,14 +93,19 @@ def check(function, *inputs, tolerance=None):
         for at_start in (False, True):
             got = model.run({name: fenced(feed[name], at_start) for name in model.inputs})
             assert_close(got, want, tolerance)
+        if emulated:
+            assert_close(emulated.run({name: feed[name] for name in model.inputs}), want, tolerance)
 
 
 def table(**cases):
-    """One test for a table whose rows are `name=(function, *inputs)`."""
+    """One test for a table whose rows are `name=(function, *inputs)`.
 
-    @pytest.mark.parametrize("case", cases.values(), ids=cases)
-    def test(case):
-        check(*case)
+    A sample of the rows also runs on the GPU emulator. `--device` takes all of them there.
+    """
+
+    @pytest.mark.parametrize("name", cases)
+    def test(name):
+        check(*cases[name], emulates=zlib.crc32(name.encode()) % EMULATED_ONE_IN == 0)
 
     return test
 

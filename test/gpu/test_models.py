@@ -66,3 +66,22 @@ def test_a_lowered_program_compiles_for_either_device(device, pipeline):
 def test_tf32_is_not_for_cpus():
     with pytest.raises(UnsupportedError, match="tf32 is for the devices"):
         paddle_mlir.compile(FIXTURES / "if_else", "cpu", tf32=True)
+
+
+def test_a_loop_keeps_its_values_on_the_gpu(device):
+    def halve(x):
+        def is_large(x):
+            return pd_op.greater_than(pd_op.max(x), pd_op.full([], 1))
+
+        def turn(x):
+            return [is_large(half := pd_op.scale(x, 0.5)), half]
+
+        return pd_op.while_(is_large(x), [x], turn)[0]
+
+    program = built(halve, feed := [np.float32([3, 100])])
+    paddle_mlir.run_pipeline(program, "pd-gpu-pipeline")
+    assert str(program).count('kernel_name = "memcpy') == 2
+    assert paddle_mlir.compile(program, device).run(feed_of(feed))[0].tolist() == [
+        3 / 128,
+        100 / 128,
+    ]

@@ -169,6 +169,7 @@ def test_python_control_flow_as_dy2static_exports_it(tmp_path):
         assert_close(model.run(feed), run_saved(tmp_path, feed))
 
 
+@pytest.mark.cpu_only
 def test_a_loop_whose_sizes_stay_is_one_native_call(monkeypatch):
     model, calls = compiled(nested, X), []
     workers = model._executable.team

@@ -108,6 +108,7 @@ def _key(op: PaddleOp, operands: list[Tensors], executor: Place) -> KernelKey:
         key = _key_by_signature(op, operands, executor)
     # A build for the CPU has no other kernels, whatever place the program asks for.
     is_on_host = name == "feed" or op.signature.kernel.removesuffix("_grad") in HOST_KERNELS
+    is_on_host |= op.name.startswith("onednn_op.")  # Other kernels would ignore what it has fused.
     backend = "CPU" if is_on_host or executor == places.CPU else key.backend
     dtype = "float32" if name.removesuffix("_") in _ALWAYS_FLOAT32 else key.dtype
     return KernelKey(backend, key.layout, dtype)

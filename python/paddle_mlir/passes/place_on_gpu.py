@@ -12,7 +12,7 @@ from paddle_mlir.core import places
 from paddle_mlir.core.places import Place
 from paddle_mlir.ir import dynamic, types, variadic
 from paddle_mlir.ir.bodies import FUSED_KERNEL, INITIALIZER, VIEW
-from paddle_mlir.ir.control_flow import CAST, CONDITION, IF, WHILE, YIELD
+from paddle_mlir.ir.control_flow import CAST, IF, WHILE, YIELD
 from paddle_mlir.ir.paddle_ops import PaddleOp, parameter_name, stored_name
 from paddle_mlir.ir.prim_ops import READ_SIZES
 from paddle_mlir.ir.program import Program, blocks, body, operations, producer, renew_signature
@@ -24,7 +24,7 @@ from paddle_mlir.passes.base import FunctionPass
 class PlaceOnGpu(FunctionPass):
     """Put the fused kernels on the GPU, with a memcpy wherever Python gives or takes a value.
 
-    That is at inputs, outputs and weights that a run sets, around host calls, and at conditions.
+    That is at inputs, outputs and weights that a run sets, and around the steps that Python takes.
     """
 
     name: ClassVar[str] = "pd-place-on-gpu"
@@ -74,7 +74,7 @@ def _operand_place(op: ir.Operation) -> Place | None:
     if op.name in (WHILE, YIELD):
         return _home(op if op.name == WHILE else op.parent)
     is_fetch = (paddle := PaddleOp.of(op)) and paddle.name == ops.FETCH
-    readers = (dynamic.HOST_CALL, READ_SIZES, CONDITION, "func.return", "pir.shadow_output")
+    readers = (dynamic.HOST_CALL, READ_SIZES, "func.return", "pir.shadow_output")
     return places.CPU if is_fetch or op.name in readers or stored_name(op) else None
 
 

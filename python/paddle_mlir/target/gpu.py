@@ -10,6 +10,7 @@ from paddle_mlir.target.instructions import InstructionSet
 
 WARP = 32
 VECTOR_BYTES = 16
+LINE_BYTES = 128
 
 # What every GPU from sm_80 on allows.
 MAX_BLOCKS = 2**31 - 1

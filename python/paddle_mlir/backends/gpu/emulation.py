@@ -71,6 +71,8 @@ def _emulated(op: ir.Operation, services: ir.Value) -> list[ir.Value]:
                 (new,) = call("multiply_fragments", [number, old], [old.type])
                 totals = llvm.insertvalue(totals, new, [number])
             return [totals]
+        case "nvvm.prefetch":
+            return []
         case "nvvm.memory.barrier" | "nvvm.griddepcontrol":
             return []  # Blocks and kernels run one after another.
     assert op.name in _PLAIN, f"the emulator does not know {op.name}"

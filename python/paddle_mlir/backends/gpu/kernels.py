@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NoReturn
 
 from mlir import ir
-from mlir.dialects import arith, gpu, llvm, nvvm
+from mlir.dialects import arith, gpu, llvm
 
 from paddle_mlir import prims
 from paddle_mlir.backends.cpu.code import FaultSite
@@ -17,7 +17,7 @@ from paddle_mlir.backends.gpu.scans import ColumnScanSchedule, RowScanSchedule
 from paddle_mlir.backends.gpu.scatters import ScatterSchedule
 from paddle_mlir.backends.gpu.schedule import Schedule
 from paddle_mlir.backends.gpu.sorts import SortSchedule
-from paddle_mlir.backends.gpu.threads import SHARED, AlignedBuffer, Thread
+from paddle_mlir.backends.gpu.threads import SHARED, AlignedBuffer, Thread, await_last_kernel
 from paddle_mlir.backends.gpu.windows import WindowSchedule
 from paddle_mlir.codegen.clusters import Cluster
 from paddle_mlir.codegen.elements import Kernel, require_computable
@@ -157,9 +157,8 @@ class _Function:
         )
         counters = advance(status, FAULT_WORDS, i64())
         thread = Thread(code, schedule.blocks, schedule.threads, counters, scratch)
-        if schedule.gpu.overlaps_launches:
-            for action in (nvvm.GridDepActionKind.wait, nvvm.GridDepActionKind.launch_dependents):
-                nvvm.griddepcontrol(action)
+        if not schedule.has_a_head_start:
+            await_last_kernel(schedule.gpu)
         schedule.emit(kernel, thread)
         return thread.shared_bytes
 

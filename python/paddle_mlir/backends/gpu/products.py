@@ -11,7 +11,7 @@ from mlir.dialects import gpu, nvvm
 from paddle_mlir.backends.gpu.code import COUNTERS
 from paddle_mlir.backends.gpu.schedule import Schedule
 from paddle_mlir.backends.gpu.staging import Stager
-from paddle_mlir.backends.gpu.threads import Thread, unroll, vector_width
+from paddle_mlir.backends.gpu.threads import Thread, await_last_kernel, unroll, vector_width
 from paddle_mlir.backends.gpu.warp_tiles import FmaTile, TensorCoreTile, WarpTile
 from paddle_mlir.codegen import arithmetic
 from paddle_mlir.codegen.clusters import Cluster
@@ -42,6 +42,8 @@ class ProductSchedule(Schedule):
     """
 
     tile: BlockTile
+
+    has_a_head_start = True
 
     @classmethod
     def variants(cls, cluster: Cluster, gpu: Gpu) -> Iterator[Self]:
@@ -163,7 +165,15 @@ class ProductSchedule(Schedule):
 
             return unroll(code.loop(count, advance, sums), count)
 
-        code.each(stages - 1, fetch)
+        def begin(turn: Dim) -> None:
+            # In the loop, so that the arithmetic that LLVM moves out of it comes before the wait.
+            await_last_kernel(self.gpu)
+            fetch(turn)
+
+        if tile.slices > 1 and self.gpu.overlaps_launches:
+            depths = first * tile.depth, (end - first) * tile.depth
+            code.branch(code.is_below(row, 1), partial(stager.prefetch_right, column, *depths))
+        code.each(stages - 1, begin)
         sums = code.loop(thread.named(end - first), step, warp.zeros())
         gpu.barrier()
         return sums

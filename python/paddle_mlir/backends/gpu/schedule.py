@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 from paddle_mlir.backends.gpu.threads import Thread
 from paddle_mlir.codegen.clusters import Cluster
@@ -20,6 +20,9 @@ class Schedule(ABC):
 
     cluster: Cluster
     gpu: Gpu
+
+    has_a_head_start: ClassVar[bool] = False
+    """Whether it has work to do before it calls `await_last_kernel`, which it then does itself."""
 
     @classmethod
     def variants(cls, cluster: Cluster, gpu: Gpu) -> Iterator[Self]:

@@ -8,7 +8,13 @@ from mlir import ir
 from mlir.dialects import arith
 
 from paddle_mlir import prims
-from paddle_mlir.backends.gpu.threads import AlignedBuffer, Thread, start_copy, vector_width
+from paddle_mlir.backends.gpu.threads import (
+    AlignedBuffer,
+    Thread,
+    prefetch,
+    start_copy,
+    vector_width,
+)
 from paddle_mlir.codegen import arithmetic
 from paddle_mlir.codegen.elements import Kernel
 from paddle_mlir.codegen.lanes import SCALAR, lanes_at
@@ -16,7 +22,7 @@ from paddle_mlir.codegen.products import Product
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index
 from paddle_mlir.ir.prim_ops import PrimOp
-from paddle_mlir.target.gpu import BlockTile
+from paddle_mlir.target.gpu import LINE_BYTES, BlockTile
 
 Fetch = Callable[[Dim, Dim], None]
 """Starts the copies of one step of the depth into one stage."""
@@ -81,6 +87,21 @@ class Stager:
                 self._copy(1, at, target, place, width, self._in_depth(number))
 
         return fetch
+
+    def prefetch_right(self, column: Dim, start: Dim, count: Dim) -> None:
+        """Ask for so many rows of the right operand. Weights are seldom still in the cache."""
+        product, thread = self.product, self.thread
+        width = LINE_BYTES // self.op.type.dtype.itemsize
+        lines, depths = max(self.tile.columns // width, 1), (*product.taps, product.depth)
+
+        def ask(turn: Dim) -> None:
+            row, line = dims.divide(turn * self.tile.threads + thread.number, lines)
+            *tap, k = dims.unravel(thread.clamped(start + row, product.full_depth), depths)
+            across = thread.clamped(column + line * width, product.columns)
+            buffer, at = self._stored(1, product.right(self.batch, tuple(tap), k, across))
+            prefetch(buffer.address(dims.ravel(at, buffer.type.shape)))
+
+        self.kernel.code.each(dims.ceil_divide(count * lines, self.tile.threads), ask)
 
     def _shares(self, rows: int, vectors: int) -> tuple[Dim, list[Dim]]:
         """The vector that this thread copies, and in which rows."""

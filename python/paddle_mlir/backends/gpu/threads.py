@@ -13,7 +13,7 @@ from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
 from paddle_mlir.core.dtypes import BOOL, DType
 from paddle_mlir.core.tensor_type import TensorType
-from paddle_mlir.target.gpu import VECTOR_BYTES, WARP
+from paddle_mlir.target.gpu import VECTOR_BYTES, WARP, Gpu
 
 SHARED = "shared"
 """The symbol of a block's shared memory, whose size the launch gives."""
@@ -129,6 +129,19 @@ class Thread:
         is_last = flag.load((0,), SCALAR)
         gpu.barrier()
         return is_last
+
+
+def await_last_kernel(target: Gpu) -> None:
+    """A kernel may start early, but must touch no memory before this. The next may start then."""
+    if target.overlaps_launches:
+        nvvm.griddepcontrol(nvvm.GridDepActionKind.wait)
+        nvvm.griddepcontrol(nvvm.GridDepActionKind.launch_dependents)
+
+
+def prefetch(address: ir.Value) -> None:
+    """Ask for a line in the cache that all multiprocessors share. It never goes stale there."""
+    line = llvm.addrspacecast(ir.Type.parse(_GLOBAL_SPACE), address)
+    nvvm.prefetch(line, cache_level=nvvm.PrefetchCacheLevel.L2)
 
 
 def shuffle(value: ir.Value, mode: gpu.ShuffleMode, offset: int) -> ir.Value:
