@@ -122,13 +122,17 @@ def test_paddle_runs_what_the_pass_adds(tmp_path):
         (training.Adam(0.25, beta1=0.5, beta2=0), 1 - 0.25 - 0.25 * (1.25 / 0.75) / 1.5),
     ],
 )
-def test_an_optimizer_keeps_its_state_and_leaves_other_weights(optimizer, second):
+def test_an_optimizer_keeps_its_state_and_leaves_other_weights(optimizer, second, tmp_path):
     with paddle_mlir.build() as program:
         w, frozen = (pd_op.get_parameter(name, "float64", [1]) for name in ("w", "frozen"))
         optimizer.minimize(program, pd_op.multiply(pd_op.square(w), frozen), ["w"])
     program.parameters |= {"w": np.ones(1), "frozen": np.ones(1)}
     model = paddle_mlir.compile(program)
-    model.run({}), model.run({})
+    model.run({})
+    # The second step is taken by a model that was saved and loaded.
+    program.parameters |= model.parameters()
+    paddle_mlir.save(program, tmp_path)
+    (model := paddle_mlir.compile(tmp_path)).run({})
     assert model.parameters()["w"] == pytest.approx(second)
     assert model.parameters()["frozen"] == 1
 
@@ -144,6 +148,7 @@ def changed_from_a_branch(x):
     [
         (lambda x: pd_op.unique(x)[0], "pd_op.unique: it has no gradient"),
         (lambda x: training.gradients(pd_op.sin(x), x), "pd_op.sin_grad: it has no gradient"),
+        (lambda x: training.gradients(x, x, pd_op.tile(x, [2])), "cannot be the seed of"),
         (changed_from_a_branch, "a value that is changed in place"),
         (lambda x: pd_op.cast(x, "int32"), "the outputs must be dense tensors of floats"),
     ],

@@ -27,11 +27,20 @@ def _tensors(what: str, given: Values) -> list[ir.Value]:
     return values
 
 
+def _suits(seed: ir.RankedTensorType, end: ir.RankedTensorType) -> bool:
+    if (seed.rank, seed.element_type) != (end.rank, end.element_type):
+        return False
+    return all(a == b or min(a, b) < 0 for a, b in zip(seed.shape, end.shape, strict=True))
+
+
 def _reached(outputs: Values, inputs: Values, seeds: Values | None) -> list[ir.Value | None]:
     ends = _tensors("the outputs", outputs)
     given = [filled_like(x, 1) for x in ends] if seeds is None else _tensors("the seeds", seeds)
     if len(given) != len(ends):
         raise Error(f"there are {len(ends)} outputs, but {len(given)} seeds")
+    for end, seed in zip(ends, given, strict=True):
+        if not _suits(seed.type, end.type):
+            raise Error(f"{seed.type} cannot be the seed of {end.type}")
     return differentiate(ends, given, _tensors("the inputs", inputs))
 
 

@@ -60,6 +60,8 @@ class Optimizer(ABC):
         with building(type(self).__name__):
             if not isinstance(program, Program) or program.context != ir.Context.current:
                 raise Error("give it the program that is being built")
+            if not isinstance(grads, Mapping):
+                raise Error(f"the gradients must be a dict by name, not {grads!r:.60}")
             known = weights()
             for name, grad in grads.items():
                 if name not in known:
