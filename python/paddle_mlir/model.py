@@ -2,13 +2,12 @@
 
 import io
 import os
-import threading
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from paddle_mlir.artifact import Artifact
@@ -19,14 +18,12 @@ from paddle_mlir.formats.contents import File
 from paddle_mlir.formats.folders import read_tensors
 from paddle_mlir.formats.output import replacing
 from paddle_mlir.formats.source import PathLike, Source, checked_path
-from paddle_mlir.plan.plan import declared_shape
 from paddle_mlir.plan.steps import own_calls
-from paddle_mlir.runtime import forks
 from paddle_mlir.runtime.executable import Executable, Run
-from paddle_mlir.runtime.loans import Loans
-from paddle_mlir.runtime.memory import aligned_copy
+from paddle_mlir.runtime.interface import Interface
 from paddle_mlir.runtime.profile import Event, TimedRun
 from paddle_mlir.runtime.quotas import usable_cores
+from paddle_mlir.runtime.weights import Weights
 from paddle_mlir.target.options import Options
 
 if TYPE_CHECKING:
@@ -74,32 +71,15 @@ def check_threads(threads: object) -> None:
         raise Error(f"threads must be a number from 1 to {MAX_THREADS}, not {threads!r}")
 
 
-def as_array(name: str, value: Any) -> Array:
-    """A row-major array of an input, with no copy if it can be helped."""
-    try:
-        # `__array__` also copies from other devices, where DLPack would fail.
-        if hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
-            value = np.from_dlpack(value)
-        return np.asarray(value, order="C")
-    except (BufferError, MemoryError, RuntimeError, TypeError, ValueError) as error:
-        raise Error(f"input {name!r} is not an array in this memory: {error}") from None
-
-
 def _unpickle(saved: bytes, threads: int | None) -> "Model":
     return Model(Artifact.read(File("<pickle>", memoryview(saved))), threads)
-
-
-def _read_only(value: ArrayLike) -> Array:
-    view = np.asarray(value).view()
-    view.flags.writeable = False
-    return view
 
 
 class Model:
     """A compiled program. It takes all input sizes that the program does, without compiling."""
 
     def __init__(self, artifact: Artifact, threads: int | None) -> None:
-        plan, given = artifact.compiled.plan, artifact.parameters
+        plan = artifact.compiled.plan
         self._artifact, self._threads = replace(artifact, parameters={}), threads
         read = partial(read_tensors, artifact.folder)
         self._executable: Executable | GpuExecutable
@@ -112,48 +92,29 @@ class Model:
             self._plain, self._timed = gpu.GpuRun, gpu.TimedGpuRun
         else:
             self._executable = Executable(artifact.compiled, threads or usable_cores(), read)
-        self._parameters = {name: _read_only(array) for name, array in given.items()}
-        self._parameters |= {x: _read_only(aligned_copy(given[x])) for x in plan.variables}
-        self._inputs = dict(list(plan.inputs.items())[: len(plan.inputs) - len(plan.variables)])
-        self._output_count = len(plan.outputs) - len(plan.updates)
-        self._renew_lock()
-        forks.in_child(self._renew_lock)
-        self._in_place, self._loans = {each.name for each in plan.journals}, Loans()
+        self._interface, self._weights = Interface(plan), Weights(plan, artifact.parameters)
         self._exchanges = any("ring_id" in call.options for call in own_calls(plan.main))
         ranks.ending.is_awaited |= self._exchanges
-        self._sparse = None
-        if plan.sparse_inputs or any(each.sparse for each in plan.outputs):
-            from paddle_mlir.runtime.sparse_arrays import SparseInterface
-
-            self._sparse = SparseInterface(plan, self._inputs, self._output_count)
-            self._inputs = self._sparse.inputs
-
-    def _renew_lock(self) -> None:
-        self._updating = threading.RLock()
 
     @property
     def inputs(self) -> dict[str, tuple[tuple[int, ...], DType]]:
         """The shape and dtype of each input, by name. As in Paddle, a dynamic size is -1."""
         return {
             name: (tuple(size if isinstance(size, int) else -1 for size in type.shape), type.dtype)
-            for name, type in self._inputs.items()
+            for name, type in self._interface.inputs.items()
         }
 
     @property
     def output_names(self) -> list[str]:
-        plain = self._executable.plan.outputs[: self._output_count]
-        return [each.name for each in (self._sparse.outputs.values() if self._sparse else plain)]
+        return [each.name for each in self._interface.outputs]
 
     def parameters(self) -> dict[str, Array]:
         """The current weights by name, in Paddle's own layout. The arrays are read-only."""
-        with self._updating:
-            lent = {x: self._loans.lend(x, _read_only(self._parameters[x])) for x in self._in_place}
-            return self._parameters | lent
+        return self._weights.current()
 
     def run(self, inputs: Mapping[str, ArrayLike]) -> list[Array]:
         """The outputs, in fetch order, for the inputs by name. The caller owns the arrays."""
-        outputs = self._run(inputs, self._plain)
-        return self._sparse.join(outputs) if self._sparse else outputs
+        return self._interface.results(self._run(inputs, self._plain))
 
     def profile(self, inputs: Mapping[str, ArrayLike]) -> list[Event]:
         """Run once, and return each launch of a kernel and each host call, with its time."""
@@ -171,43 +132,6 @@ class Model:
         return _unpickle, (saved.getvalue(), self._threads)
 
     def _run(self, inputs: Mapping[str, ArrayLike], start: Callable[..., Run]) -> list[Array]:
-        if not self._exchanges:
-            return self._step(inputs, start)
-        with ranks.failing_together():
-            return self._step(inputs, start)
-
-    def _step(self, inputs: Mapping[str, ArrayLike], start: Callable[..., Run]) -> list[Array]:
-        if not isinstance(inputs, Mapping):
-            raise Error(f"the inputs must be a dict of arrays by name; {self._expected()}")
-        if inputs.keys() != self._inputs.keys():
-            faults = [f"there is no input {name!r}" for name in inputs if name not in self._inputs]
-            faults += [f"input {name!r} is missing" for name in self._inputs if name not in inputs]
-            raise Error(f"{', '.join(faults)}; {self._expected()}")
-        if self._sparse:
-            arrays = self._sparse.split(inputs, self._array)
-        else:
-            arrays = [self._array(name, inputs[name]) for name in self._inputs]
-        plan = self._executable.plan
-        if not (plan.updates or plan.journals):
-            return self._executable.run(arrays, start)
-        # Runs take turns, and one that fails changes no weight.
-        with self._updating:
-            for name in self._in_place:
-                self._parameters[name] = self._loans.reclaim(name, self._parameters[name])
-            arrays += [self._parameters[name] for name in plan.variables]
-            results = self._executable.run(arrays, start)
-            updated = map(_read_only, results[self._output_count :])
-            self._parameters = self._parameters | dict(zip(plan.updates, updated, strict=True))
-        return results[: self._output_count]
-
-    def _array(self, name: str, value: ArrayLike) -> Array:
-        array = as_array(name, value)
-        if array.dtype != (dtype := self._inputs[name].dtype):
-            raise Error(f"input {name!r} has the dtype {array.dtype}, but the model takes {dtype}")
-        return array if array.flags.aligned else array.copy()
-
-    def _expected(self) -> str:
-        listed = (
-            f"{name!r} ({type.dtype}{declared_shape(type)})" for name, type in self._inputs.items()
-        )
-        return f"the model takes {', '.join(listed) or 'no inputs'}"
+        run = partial(self._executable.run, start=start)
+        with ranks.failing_together() if self._exchanges else nullcontext():
+            return self._weights.step(run, self._interface.arrays(inputs))

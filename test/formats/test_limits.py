@@ -109,17 +109,12 @@ def test_too_many_results():
     ],
 )
 def test_a_pool_of_a_huge_size(size, padding, adaptive, message):
-    with paddle_mlir.build() as program:
-        options = {
-            "strides": [1, 1],
-            "paddings": [0, 0],
-            "pooling_type": "avg",
-            "adaptive": adaptive,
-        }
-        options |= {"ceil_mode": False, "exclusive": True, "global_pooling": False}
-        options |= {"data_format": "NCHW", "padding_algorithm": padding}
-        pd_op.fetch(pd_op.pool2d(pd_op.data("x", [1, 1, -1, -1]), [size, 1], **options))
+    options = {"strides": [1, 1], "paddings": [0, 0], "pooling_type": "avg", "adaptive": adaptive}
+    options |= {"ceil_mode": False, "exclusive": True, "global_pooling": False}
+    options |= {"data_format": "NCHW", "padding_algorithm": padding}
     with pytest.raises(Error, match=message):
+        with paddle_mlir.build() as program:
+            pd_op.fetch(pd_op.pool2d(pd_op.data("x", [1, 1, -1, -1]), [size, 1], **options))
         paddle_mlir.compile(program).run({"x": np.zeros((1, 1, 3, 3), np.float32)})
 
 

@@ -92,3 +92,9 @@ def is_half(dtype: DType) -> bool:
 def is_computable(dtype: DType) -> bool:
     """Whether kernels can work on this type. The others can only be stored, and cast at load."""
     return dtype.kind in "biu" or dtype in (FLOAT32, FLOAT64) or is_half(dtype)
+
+
+def read_only(array: Array) -> Array:
+    view = array.view()
+    view.flags.writeable = False
+    return view

@@ -10,7 +10,8 @@ import numpy as np
 from paddle_mlir.core.dtypes import Array, DType, named
 from paddle_mlir.core.errors import Error, UnsupportedError
 from paddle_mlir.inference.config import Config
-from paddle_mlir.model import Model, as_array
+from paddle_mlir.model import Model
+from paddle_mlir.runtime.interface import as_array
 
 
 class DataType(enum.Enum):

@@ -10,7 +10,7 @@ import numpy as np
 
 from paddle_mlir import prims
 from paddle_mlir.core.dims import Expr
-from paddle_mlir.core.dtypes import Array, dtype_name, named
+from paddle_mlir.core.dtypes import Array, dtype_name, named, read_only
 from paddle_mlir.core.errors import Error, UnsupportedError
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.ops.arguments import Traced, checked_shape
@@ -47,7 +47,7 @@ class Extension:
     def __call__(self, *arrays: Array, groups: Sequence[int], **options: Any) -> list[Array]:
         """The function can neither change the model's arrays nor keep a hold on its results."""
         attributes = {name.partition(".")[2]: value for name, value in options.items()}
-        results = self.function(*_grouped(map(_read_only, arrays), groups), **attributes)
+        results = self.function(*_grouped(map(read_only, arrays), groups), **attributes)
         return [np.array(each) for each in _flattened(_as_tuple(results))]
 
 
@@ -122,9 +122,3 @@ def _grouped(values: Iterable[Any], groups: Iterable[int]) -> list[Any]:
 
 def _as_tuple(results: object) -> tuple[Any, ...]:
     return results if isinstance(results, tuple) else (results,)
-
-
-def _read_only(array: Array) -> Array:
-    view = array.view()
-    view.flags.writeable = False
-    return view

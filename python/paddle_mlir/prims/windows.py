@@ -32,7 +32,9 @@ class Sliding(Primitive):
         fits = all(len(field) == x.rank - 2 > 0 for field in (*steps, self.before, self.after))
         require(fits, f"the window {list(self.window)} does not suit {x}")
         require(min(map(min, steps)) > 0, "windows, strides and dilations must be positive")
-        is_short = max(map(max, steps)) <= MAX_WINDOW
+        is_short = max(map(max, steps)) <= max(
+            n for n in (MAX_WINDOW, *x.shape) if isinstance(n, int)
+        )
         require(is_short, f"the limit on windows, strides and dilations is {MAX_WINDOW:,}")
         counts = []
         for axis, size in enumerate(x.shape[1:-1]):

@@ -16,7 +16,7 @@ _PARTS = (".indices", ".values")
 
 
 class SparseInterface:
-    """A model's inputs and outputs as its caller sees them."""
+    """Each sparse input or output is three of the plan's."""
 
     def __init__(self, plan: Plan, inputs: Mapping[str, TensorType], output_count: int) -> None:
         self._sparse_inputs = plan.sparse_inputs

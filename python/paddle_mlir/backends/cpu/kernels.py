@@ -74,12 +74,17 @@ def schedule_for(cluster: Cluster, cpu: Cpu) -> Schedule:
 
 def generate(body: Body, cpu: Cpu) -> Source:
     require_computable(body.ops)
-    schedule = schedule_for(Cluster.of(body), cpu)
+    # No tile suits an empty result.
+    schedule = schedule_for(Cluster.of(body), cpu) if body.ops[-1].type.size != 0 else None
     with ir.Location.unknown(body.ops[-1].operation.context):
         module = ir.Module.create()
         with ir.InsertionPoint(module.body):
             function = _Function(module, body)
-            function.emit(schedule)
+            if schedule:
+                function.emit(schedule)
+            func.ReturnOp([], ip=ir.InsertionPoint(function.entry))
+    if not schedule:
+        return Source(module, (), 0, 0, ())
     items = dims.product(schedule.grid) * dims.minimum(1, body.ops[-1].type.size)
     return Source(
         module, tuple(function.sizes), items, schedule.cycles, tuple(function.fault_sites)
@@ -112,14 +117,12 @@ class _Function:
                 code, schedule.cluster, buffers, output, self._report_fault, self.filled, base
             )
             grid = schedule.grid
-            if body.ops[-1].type.size != 0:
-                code.each(
-                    code.variable(end),
-                    lambda item: schedule.emit(kernel, dims.unravel(item, grid)),
-                    start=code.variable(begin),
-                    extent=dims.product(grid),
-                )
-            func.ReturnOp([])
+            code.each(
+                code.variable(end),
+                lambda item: schedule.emit(kernel, dims.unravel(item, grid)),
+                start=code.variable(begin),
+                extent=dims.product(grid),
+            )
 
     def _word(self, position: int, type: ir.Type) -> ir.Value:
         return llvm.load(type, advance(self.entry.arguments[0], position, i64()))

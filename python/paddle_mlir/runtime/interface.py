@@ -1,0 +1,57 @@
+"""A model's inputs and outputs as its caller sees them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from paddle_mlir.core.dtypes import Array
+from paddle_mlir.core.errors import Error
+from paddle_mlir.plan.plan import Plan, declared_shape
+from paddle_mlir.runtime.sparse_arrays import SparseInterface
+
+
+class Interface:
+    def __init__(self, plan: Plan) -> None:
+        self.inputs = dict(list(plan.inputs.items())[: len(plan.inputs) - len(plan.variables)])
+        self.outputs = plan.outputs[: len(plan.outputs) - len(plan.updates)]
+        self._sparse = None
+        if plan.sparse_inputs or any(each.sparse for each in self.outputs):
+            self._sparse = SparseInterface(plan, self.inputs, len(self.outputs))
+            self.inputs, self.outputs = self._sparse.inputs, list(self._sparse.outputs.values())
+
+    def arrays(self, given: Mapping[str, Any]) -> list[Array]:
+        """The inputs in the plan's order: row-major, aligned, and of the right dtypes."""
+        if not isinstance(given, Mapping):
+            raise Error(f"the inputs must be a dict of arrays by name; {self._expected()}")
+        if given.keys() != self.inputs.keys():
+            faults = [f"there is no input {name!r}" for name in given if name not in self.inputs]
+            faults += [f"input {name!r} is missing" for name in self.inputs if name not in given]
+            raise Error(f"{', '.join(faults)}; {self._expected()}")
+        if self._sparse:
+            return self._sparse.split(given, self._dense)
+        return [self._dense(name, given[name]) for name in self.inputs]
+
+    def results(self, arrays: list[Array]) -> list[Any]:
+        return self._sparse.join(arrays) if self._sparse else arrays
+
+    def _dense(self, name: str, value: Any) -> Array:
+        array = as_array(name, value)
+        if array.dtype != (dtype := self.inputs[name].dtype):
+            raise Error(f"input {name!r} has the dtype {array.dtype}, but the model takes {dtype}")
+        return array if array.flags.aligned else array.copy()
+
+    def _expected(self) -> str:
+        listed = (f"{name!r} ({x.dtype}{declared_shape(x)})" for name, x in self.inputs.items())
+        return f"the model takes {', '.join(listed) or 'no inputs'}"
+
+
+def as_array(name: str, value: Any) -> Array:
+    """A row-major array of an input, with no copy if it can be helped."""
+    try:
+        # `__array__` also copies from other devices, where DLPack would fail.
+        if hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
+            value = np.from_dlpack(value)
+        return np.asarray(value, order="C")
+    except (BufferError, MemoryError, RuntimeError, TypeError, ValueError) as error:
+        raise Error(f"input {name!r} is not an array in this memory: {error}") from None
