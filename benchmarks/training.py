@@ -77,7 +77,7 @@ def with_paddle_mlir(network, folder, threads):
 
 def measure(engine, *job):
     step = engine(*job)
-    losses = [step() for _ in range(CHECKED_STEPS)]
+    losses = np.array([step() for _ in range(CHECKED_STEPS)])
     repeats = max(5, int(SECONDS_PER_TURN / timeit.timeit(step, number=1)))
     return losses, 1e3 * statistics.median(timeit.repeat(step, number=1, repeat=repeats))
 
