@@ -108,6 +108,7 @@ def large(request):
     return program, paddle_mlir.compile(program)
 
 
+@pytest.mark.cpu_only
 def test_a_step_does_not_copy_the_table(large):
     program, model = large
     model.run(feed())

@@ -162,7 +162,7 @@ class Script:
             return size > 0
         variant = next(each for each in self._code.kernels[step.kernel] if sizes[each.margin] >= 0)
         if (blocks := sizes[variant.geometry.blocks]) > MAX_BLOCKS:
-            raise Error(f"a kernel needs {blocks} blocks, and a GPU has {MAX_BLOCKS}")
+            raise Error(f"there is not enough memory on any GPU for a kernel of {blocks} blocks")
         self.variants[step.kernel] = variant
         self._need(_SCRATCH, sizes[variant.geometry.scratch_bytes])
         return True

@@ -17,7 +17,7 @@ from paddle_mlir.backends.gpu.scans import ColumnScanSchedule, RowScanSchedule
 from paddle_mlir.backends.gpu.scatters import ScatterSchedule
 from paddle_mlir.backends.gpu.schedule import Schedule
 from paddle_mlir.backends.gpu.sorts import SortSchedule
-from paddle_mlir.backends.gpu.threads import SHARED, AlignedBuffer, Thread, await_last_kernel
+from paddle_mlir.backends.gpu.threads import SHARED, AlignedBuffer, Thread, await_last_kernel, i32
 from paddle_mlir.backends.gpu.windows import WindowSchedule
 from paddle_mlir.codegen.clusters import Cluster
 from paddle_mlir.codegen.elements import Kernel, require_computable
@@ -123,6 +123,8 @@ class _Function:
             known_block_size=[schedule.threads, 1, 1],
             ip=ir.InsertionPoint(self.module.body.operations[0].regions[0].blocks[0]),
         )
+        # Left to itself, ptxas spills registers to fit one more block on a multiprocessor.
+        self.function.attributes["nvvm.minctasm"] = ir.IntegerAttr.get(i32(), 1)
         self.entry = self.function.add_entry_block()
         self.code = Emitter(self._size)
 
