@@ -31,15 +31,20 @@ def fenced(array, at_start=False):
 def fenced_buffers(at_start=False):
     """Fence each weight and each kernel's result, in what is compiled and run inside."""
 
-    def empty(shape, dtype, is_zeroed=False):
-        array = memory.empty(shape, dtype, is_zeroed)
+    def fence(array):
         return fenced(array, at_start) if array.nbytes < 1 << 26 else array
+
+    def empty(shape, dtype, is_zeroed=False):
+        return fence(memory.empty(shape, dtype, is_zeroed))
+
+    def gather_weights(arrays):
+        return list(map(fence, memory.gather_weights(arrays)))
 
     with (
         # What is not in the arena is an array of its own.
         mock.patch.object(Values, "share_buffers", lambda *given: None),
         mock.patch.object(executable, "empty", empty),
-        mock.patch.object(compiler, "gather_weights", lambda x: [fenced(w, at_start) for w in x]),
+        mock.patch.object(compiler, "gather_weights", gather_weights),
         # Kernels may still come from the cache, but whole models must not.
         mock.patch.object(compiler, "has_extensions", lambda program: True),
         mock.patch.object(artifact, "Compiled", type(None)),

@@ -5,8 +5,9 @@ import paddle
 import paddle.nn.functional as F
 import pytest
 
+import paddle_mlir
 from oracle import compiled, f32, typed, weight
-from paddle_mlir import Error, UnsupportedError
+from paddle_mlir import Error, UnsupportedError, pd_op
 
 ANY = (1,)
 
@@ -92,3 +93,13 @@ def test_an_element_that_does_not_suit(function, message):
         values[-1] = 3
         with pytest.raises(Error, match=message):
             model.run({"x0": values})
+
+
+def test_a_static_size_of_zero():
+    with paddle_mlir.build() as program:
+        x = pd_op.data("x", [3, 4])
+        pd_op.fetch(pd_op.matmul(x, empty := pd_op.data("y", [4, 0])))
+        with pytest.raises(Error, match=r"cannot reshape float32\[4, 0\] to \[0, -1\]"):
+            pd_op.reshape(empty, [0, -1])
+    feed = {"x": np.ones((3, 4), np.float32), "y": np.ones((4, 0), np.float32)}
+    assert paddle_mlir.compile(program).run(feed)[0].shape == (3, 0)

@@ -1,17 +1,20 @@
 """Read MLIR text."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 
 from mlir import ir
 
 from paddle_mlir.core.errors import Error, located
 from paddle_mlir.formats.screening import check_mlir
-from paddle_mlir.formats.trial import survives
+from paddle_mlir.formats.trial import failing_step
+from paddle_mlir.ir.attributes import from_attribute
 from paddle_mlir.ir.context import new_context
 from paddle_mlir.ir.locations import describe
+from paddle_mlir.ir.paddle_types import Type
 from paddle_mlir.ir.parameters import quote
-from paddle_mlir.ir.program import Program
+from paddle_mlir.ir.program import Program, attributes, blocks
 from paddle_mlir.ir.verifier import verify_selections
 
 # The start of a line that ends in a layer's name, with no position under that.
@@ -48,14 +51,11 @@ def _positioned(number: int, line: str, source: str) -> str:
 
 def _parse(text: str, source: str, context: ir.Context) -> Program:
     """The parser calls its input `-`, so `source` is put in."""
-
-    def parse_and_print() -> None:
-        str(_module(text, context))
-
-    # It knows all of upstream's dialects, and their mistakes are too many to look for.
     with located(source):
-        if not survives(parse_and_print):
-            raise Error("MLIR's own parser crashes on this text; look for a malformed op or type")
+        line = failing_step(_touch_everything(text, context))
+    if line is not None:
+        place = f"{source}:{line}" if line else source
+        raise Error(f"{place}: MLIR crashes on this text; look for a malformed op or attribute")
     try:
         program = Program(_module(text, context), source=source)
     except Error as error:
@@ -64,6 +64,23 @@ def _parse(text: str, source: str, context: ir.Context) -> Program:
         if (at := op.location).is_a_file() and at.filename == "-":
             op.location = ir.Location.file(source, at.start_line, at.start_col, context)
     return program
+
+
+def _touch_everything(text: str, context: ir.Context) -> Iterator[int]:
+    """Upstream's parser and bindings abort on too many mistakes to look for. It yields lines."""
+    try:
+        program = Program(_module(text, context))
+    except Error:
+        return
+    program.module.operation.get_asm(binary=True)
+    for op in (program.module.operation, *program.walk()):
+        yield op.location.start_line if op.location.is_a_file() else 0
+        for attribute in attributes(op).values():
+            with suppress(Error):
+                from_attribute(attribute)
+        for value in (*op.results, *(x for block in blocks(op) for x in block.arguments)):
+            with suppress(Error):
+                Type.from_mlir(value.type)
 
 
 def _module(text: str, context: ir.Context) -> ir.Module:

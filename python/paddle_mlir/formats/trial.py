@@ -1,4 +1,4 @@
-"""Try a call in a child process first, where a crash does no harm."""
+"""Try some work in a child process first, where a crash does no harm."""
 
 import faulthandler
 import mmap
@@ -6,15 +6,21 @@ import os
 import resource
 import signal
 import warnings
-from collections.abc import Callable
+from collections.abc import Iterable
 from contextlib import suppress
 
 from paddle_mlir.core.errors import Error
 
+_FINISHED = -1
 
-def survives(call: Callable[[], object]) -> bool:
-    """Whether it returns or raises. Nothing else that it does is seen."""
-    with mmap.mmap(-1, 1) as is_alive, warnings.catch_warnings():
+
+def failing_step(steps: Iterable[int]) -> int | None:
+    """If the steps crash or raise, the last number that they gave before that, or 0."""
+    with (
+        mmap.mmap(-1, 8) as shared,
+        memoryview(shared).cast("q") as reached,
+        warnings.catch_warnings(),
+    ):
         # Python warns if there are other threads. The child needs no lock that they could hold.
         warnings.simplefilter("ignore", DeprecationWarning)
         try:
@@ -24,9 +30,10 @@ def survives(call: Callable[[], object]) -> bool:
         if not child:
             try:
                 _silence()
-                call()
+                for step in steps:
+                    reached[0] = step
+                reached[0] = _FINISHED
             finally:
-                is_alive[0] = 1
                 os._exit(0)
         try:
             with suppress(ChildProcessError):  # The program may ignore SIGCHLD.
@@ -35,7 +42,7 @@ def survives(call: Callable[[], object]) -> bool:
             os.kill(child, signal.SIGKILL)
             os.waitpid(child, 0)
             raise
-        return bool(is_alive[0])
+        return None if reached[0] == _FINISHED else reached[0]
 
 
 def _silence() -> None:

@@ -53,6 +53,7 @@ def reshape(x: Tensor, shape: Integers) -> Tensor:
     copies = 0 not in x.shape
     sizes = [x.shape[axis] if size == 0 and copies else size for axis, size in enumerate(shape)]
     if -1 in sizes:
+        require(0 not in sizes, message)
         sizes[sizes.index(-1)] = x.type.size // -dims.product(sizes)
     require(Condition(x.type.size, "==", dims.product(sizes)), message)
     return prims.reshape(x, checked_shape(tuple(sizes)))

@@ -7,6 +7,7 @@ import numpy as np
 
 from paddle_mlir.core.dtypes import Array, DType
 from paddle_mlir.core.errors import Error
+from paddle_mlir.runtime.quotas import usable_bytes
 
 ALIGNMENT = 64
 
@@ -28,6 +29,8 @@ def empty(shape: tuple[int, ...], dtype: DType, is_zeroed: bool = False) -> Arra
 
 def allocate(size: int, alignment: int = 128) -> Array:
     """Uninitialised bytes. NumPy asks for huge pages when there are many."""
+    if size > usable_bytes():
+        raise Error(f"there is not enough memory for {size >> 20:,} MiB")
     block = empty((size + alignment,), np.dtype(np.uint8))
     skip = -address(block) % alignment
     return block[skip : skip + size]
