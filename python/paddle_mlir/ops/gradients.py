@@ -6,29 +6,22 @@ place, as `tanh_grad` gets the result, is written beside its op.
 
 import inspect
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import cache
 from typing import Any
 
 from paddle_mlir import prims
 from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.ops.arguments import Traced
-from paddle_mlir.ops.registry import Definition, definition, made_on_demand, op_named
+from paddle_mlir.ops.registry import Definition, definition, derives, op_named
 from paddle_mlir.ops.signatures import Signature, signatures
 from paddle_mlir.prims import Tensor
 from paddle_mlir.prims.autodiff import vjp
 
-_DERIVED = """
-    abs add amax amin argsort assign bicubic_interp bilinear_interp bmm broadcast_tensors ceil
-    concat conv2d conv2d_transpose cos cross cumsum deformable_conv depthwise_conv2d
-    depthwise_conv2d_transpose diag divide elementwise_pow elu erf expand expand_as flip floor
-    gather gather_nd gelu grid_sample group_norm index_put index_sample index_select instance_norm
-    kldiv_loss kthvalue leaky_relu linear_interp log logsumexp masked_fill masked_select matmul max
-    maximum mean mean_all meshgrid min minimum multiply nearest_interp nll_loss pad pad3d pool2d pow
-    prelu prod put_along_axis reduce_as remainder repeat_interleave roi_align roll scale scatter
-    set_value_with_tensor sigmoid_cross_entropy_with_logits silu sin slice softplus square
-    squared_l2_norm squeeze stack strided_slice subtract sum swiglu swish take_along_axis tile topk
-    tril triu unsqueeze where
-"""
+# Their gradient ops lack an operand that no gradient depends on, and that has the result's type.
+_LINEAR = (
+    *("assign", "ceil", "expand_as", "flip", "floor", "scale", "scatter"),
+    *("set_value_with_tensor", "tril", "triu"),
+)
 
 # The attributes that some gradient ops lack, as no gradient depends on them.
 _IRRELEVANT = {"bias": 0, "bias_after_scale": True, "dtype": None, "padding_value": 0}
@@ -45,9 +38,22 @@ def same_gradient(out_grad: Tensor) -> Tensor:
     return out_grad
 
 
-def _gradient_function(name: str) -> Callable[..., Any]:
-    forward, signature = definition(name), signatures()[f"{name}_grad"]
-    assert forward is not None
+@derives
+def _derived(name: str) -> Callable[..., Any] | None:
+    own, signature = name.removesuffix("_grad"), signatures().get(name)
+    if own == name or own.endswith("_grad") or not signature or not name.startswith("pd_op."):
+        return None
+    if (forward := definition(own)) is None or forward.is_opaque:
+        return None
+    taken, given = ({slot.name for slot in x.operands} for x in (forward.signature, signature))
+    is_enough = taken <= given or own.removeprefix("pd_op.") in _LINEAR
+    return _gradient_function(forward.function, own) if is_enough else None
+
+
+@cache
+def _gradient_function(function_of_op: Callable[..., Any], name: str) -> Callable[..., Any]:
+    forward = Definition(signatures()[name], function_of_op)
+    signature = signatures()[f"{name}_grad"]
     operands = {each.name: each for each in forward.parameters[0]}
     for slot in signature.operands:
         annotation = list[Tensor] if slot.is_list else Tensor
@@ -74,7 +80,6 @@ def _gradients(
 ) -> tuple[Traced, ...]:
     positional, keywords = forward.parameters
     grads = _members(given[f"{forward.signature.results[0].name}_grad"])
-    # An operand is left out only where the op is linear in it, and its result has the same type.
     operands = {each.name: given.get(each.name, grads[0]) for each in positional}
     options = {name: {**_IRRELEVANT, **attributes}[name] for name in keywords}
     if attributes.get("reduce_all"):
@@ -97,7 +102,3 @@ def _gradients(
 
     inputs = [each for name in wanted for each in _members(operands[name])]
     return tuple(regrouped(vjp(first_result, inputs, grads)).values())
-
-
-for _name in _DERIVED.split():
-    made_on_demand(f"pd_op.{_name}_grad", partial(_gradient_function, f"pd_op.{_name}"))

@@ -4,7 +4,7 @@ import inspect
 import keyword
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any, TypeVar
 
 from paddle_mlir.core.errors import located
@@ -18,7 +18,7 @@ FEEDS = ("pd_op.data", "pd_op.feed")
 FETCH = "pd_op.fetch"
 
 _functions: dict[str, Callable[..., Any]] = {}
-_makers: dict[str, Callable[[], Callable[..., Any]]] = {}
+_derivers: list[Callable[[str], Callable[..., Any] | None]] = []
 _opaque: set[Callable[..., Any]] = set()
 
 
@@ -48,13 +48,14 @@ def opaque(function: Function) -> Function:
     return op(function)
 
 
-def made_on_demand(name: str, make: Callable[[], Callable[..., Any]]) -> None:
-    """Define an op by a function that is made when the op is first looked up."""
-    _makers[name] = cache(make)
+def derives(derive: Function) -> Function:
+    """Ask the decorated function for each op that has no function of its own."""
+    _derivers.append(derive)
+    return derive
 
 
 def _function(name: str) -> Callable[..., Any] | None:
-    return _makers[name]() if name in _makers else _functions.get(name)
+    return _functions.get(name) or next(filter(None, (each(name) for each in _derivers)), None)
 
 
 def _parameter(attribute: str) -> str:
