@@ -43,7 +43,8 @@ def test_the_page_on_passes_shows_the_example_that_lit_runs():
 
 
 @pytest.mark.parametrize(
-    "page", ["usage.md", "formats.md", "ir.md", "passes.md", "linalg.md", "training.md"]
+    "page",
+    ["usage.md", "formats.md", "ir.md", "passes.md", "linalg.md", "training.md", "deploying.md"],
 )
 def test_the_commands_run(page, tmp_path):
     for folder in ("examples", "dialects"):
