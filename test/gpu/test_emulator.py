@@ -68,7 +68,7 @@ def test_a_barrier_that_only_some_threads_reach(monkeypatch):
     ("kernel", "change", "message"),
     [
         ("reduction", {"threads": 2048}, "2048 threads in a block, and a GPU has 1024"),
-        ("reduction", {"blocks": 2**31}, "2147483648 blocks, and a GPU has 2147483647"),
+        ("reduction", {"blocks": 2**31}, "on any GPU for a kernel of 2147483648 blocks"),
         ("reduction", {"shared_bytes": 1 << 20}, "bytes of shared memory, and a GPU has 101376"),
         ("reduction", {"shared_bytes": 16}, "wrote past the end of its shared memory"),
         ("product", {"shared_bytes": 40000}, "a copy to shared memory is .* out of bounds"),
