@@ -32,7 +32,7 @@ def printed_name(op: Operation) -> str:
 
 def _bare(name: str) -> str:
     """For the names that the text has no way to quote."""
-    if not re.fullmatch(r'(?!//)[^\s:,{}"()]+(\(\w+\))?', name):
+    if not re.fullmatch(r'(?!//|$)[^\s:,{}"()]*(\(\w+\))?', name):
         raise UnsupportedError(f"PIR text cannot hold the name {name!r:.80}")
     return name
 
