@@ -7,12 +7,12 @@ enter_environment() {
     "$(command -v python3.11 || command -v python3)" -m venv .venv
   fi
   export PATH="$PWD/.venv/bin:$PATH"
+  # Caching bytecode on first use is quicker than compiling every module that is installed.
+  unset PYTHONDONTWRITEBYTECODE
   local installed=".venv/installed-${1:-base}"
   if ! cmp -s pyproject.toml "$installed"; then
     echo "Installing paddle-mlir${1:+[$1]} into .venv" >&2
-    python -m pip install --quiet --disable-pip-version-check --editable ".${1:+[$1]}"
+    python -m pip install --quiet --disable-pip-version-check --no-compile --editable ".${1:+[$1]}"
     cp pyproject.toml "$installed"
   fi
-  # The tests start the commands hundreds of times, and Python may be set not to cache bytecode.
-  python -m compileall -q python tools
 }

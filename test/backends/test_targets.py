@@ -118,7 +118,7 @@ def test_a_refusal_names_the_missing_instructions(monkeypatch):
     avx2 = InstructionSet.of(CPUS["avx2"])
     older = replace(avx2, flags=tuple(x for x in avx2.flags if x not in ("avx2", "fma")))
     monkeypatch.setattr(instructions, "_host", lambda: older)
-    with pytest.raises(paddle_mlir.UnsupportedError, match=r"x86-64-v3: it lacks avx2, fma$"):
+    with pytest.raises(paddle_mlir.UnsupportedError, match=r"x86-64-v3: it lacks avx2, fma;"):
         paddle_mlir.compile(FIXTURES / "matmul_add_tanh", cpu="avx2")
     with pytest.raises(paddle_mlir.Error, match=r"must be one of host, avx512, .* not 'z80'"):
         paddle_mlir.compile(FIXTURES / "matmul_add_tanh", cpu="z80")

@@ -34,7 +34,7 @@ class MockDriver:
         def call(*arguments):
             self.calls[name] += 1
             if status := self.failures.get(name):
-                return api.CUresult[f"CUDA_ERROR_{status}"], None
+                return getattr(api.CUresult, f"CUDA_ERROR_{status}"), None
             return api.CUresult.CUDA_SUCCESS, self._result(name, *arguments)
 
         return call if name.startswith("cu") else getattr(api, name)

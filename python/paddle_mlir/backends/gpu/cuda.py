@@ -124,7 +124,7 @@ class CudaStream:
     def _config(self, starts_early: bool) -> Any:
         config, overlap = self._api.CUlaunchConfig(), self._api.CUlaunchAttribute()
         config.gridDimY = config.gridDimZ = config.blockDimY = config.blockDimZ = 1
-        overlap.id = self._api.CUlaunchAttributeID[_OVERLAP]
+        overlap.id = getattr(self._api.CUlaunchAttributeID, _OVERLAP)
         overlap.value.programmaticStreamSerializationAllowed = 1
         config.hStream, config.attrs, config.numAttrs = self._stream, [overlap], int(starts_early)
         return config
