@@ -216,7 +216,8 @@ def main():
             job = Job(Path(name), read_inputs(name, shapes), f"{scratch}/model.onnx", args.threads)
             times = compare(job, args.rounds)
         cells = [f"{times[engine]:.2f}" if engine in times else "fails" for engine in ENGINES]
-        ours = times.pop(OURS, math.nan)
+        if (ours := times.pop(OURS, None)) is None:
+            sys.exit(f"{OURS} fails on {name}, or differs from Paddle")
         gain = gains[job.folder.name] = min(times.values()) / ours
         sizes = ", ".join("x".join(map(str, each.shape)) for each in job.inputs.values())
         print(f"| {job.folder.name} | {sizes} | {' | '.join(cells)} | {gain:.2f} |", flush=True)
