@@ -3,7 +3,6 @@ import shutil
 import sys
 import tempfile
 from dataclasses import replace
-from functools import partial
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -36,11 +35,15 @@ def pytest_addoption(parser):
     parser.addoption("--device", help="where models run unless a test says: gpu or gpu-emulator")
 
 
+def _by_default_on(default, compile):
+    return lambda model, device=default, *others, **named: compile(model, device, *others, **named)
+
+
 def pytest_configure(config):
     """The tests have a cache of their own, which the workers inherit."""
     config.addinivalue_line("markers", "cpu_only: a test that --device leaves out")
     if device := config.getoption("device"):
-        paddle_mlir.compile = partial(paddle_mlir.compile, device=device)
+        paddle_mlir.compile = _by_default_on(device, paddle_mlir.compile)
     if not hasattr(config, "workerinput"):
         config.stash[CACHE] = os.environ["PADDLE_MLIR_CACHE"] = tempfile.mkdtemp()
         os.environ.pop("PADDLE_MLIR_CACHE_MB", None)

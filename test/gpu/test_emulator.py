@@ -42,7 +42,7 @@ def nth(source, name, number):
 )
 def test_a_kernel_goes_wrong_without_a_barrier(monkeypatch, kernel, name, numbers):
     function, arrays = KERNELS[kernel]
-    want = paddle_mlir.compile(built(function, arrays)).run(feed_of(arrays))
+    want = paddle_mlir.compile(built(function, arrays), "cpu").run(feed_of(arrays))
     assert_close(run(monkeypatch, kernel, lambda source: source), want * 2)
     for number in numbers:
 

@@ -38,7 +38,7 @@ def test_sizes_that_come_and_go_on_several_threads(device):
     """The arena grows under graphs that were made for it, and each thread has its own."""
     feeds = [[np.random.default_rng(n).random((n, 8), np.float32)] for n in (2, 3, 700, 5000)]
     program = built(lambda x: pd_op.exp(pd_op.cumsum(pd_op.softmax(x, 0), 1)), *feeds)
-    model, reference = paddle_mlir.compile(program, device), paddle_mlir.compile(program)
+    model, reference = (paddle_mlir.compile(program, each) for each in (device, "cpu"))
     order = [feed_of(feeds[n]) for n in (0, 0, 0, 1, 2, 0, 0, 2, 2, 3, 1, 0)]
     with ThreadPoolExecutor(3) as pool:
         for mapper in (map, pool.map):
