@@ -10,9 +10,12 @@ import argparse
 import math
 import multiprocessing
 import statistics
+import sys
 import time
+import traceback
 import zlib
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
 from functools import partial
 
 import numpy as np
@@ -238,18 +241,19 @@ def wall_ms(call):
 
 def measure(name, tf32, engines, ready, turn):
     """The models compile side by side, each in a process, and then take turns on a quiet GPU."""
-    try:
-        if set(engines) != {"paddle-mlir"}:
-            with turn:  # cuDNN searches by timing.
-                prepare_torch(name, tf32, is_compiled=False)
-        prepared = [ENGINES[engine](name, tf32) for engine in engines]
-        outputs = [[call() for _ in range(3)][-1] for call, _ in prepared]
-    finally:
-        ready.wait()
-    with turn:
-        times = [median_ms(on_gpu) for _, on_gpu in prepared]
-        times += [median_ms(partial(wall_ms, call)) for call, _ in prepared]
-    ready.wait()
+    with ExitStack() as stack:
+        stack.callback(ready.wait)  # Even after a failure, or the others would wait in vain.
+        try:
+            if set(engines) != {"paddle-mlir"}:
+                with turn:  # cuDNN searches by timing.
+                    prepare_torch(name, tf32, is_compiled=False)
+            prepared = [ENGINES[engine](name, tf32) for engine in engines]
+            outputs = [[call() for _ in range(3)][-1] for call, _ in prepared]
+        finally:
+            ready.wait()
+        with turn:
+            times = [median_ms(on_gpu) for _, on_gpu in prepared]
+            times += [median_ms(partial(wall_ms, call)) for call, _ in prepared]
     return times, np.abs(outputs[0] - outputs[-1]).max() / np.abs(outputs[-1]).max()
 
 
@@ -267,10 +271,14 @@ def main():
         print("| Milliseconds | Precision |", " | ".join(titles), "| Difference |")
         print("| --- " * (len(titles) + 3) + "|")
         for (name, tf32), result in zip(rows, results, strict=True):
+            if failure := result.exception():
+                traceback.print_exception(failure)
+                continue
             times, difference = result.result()
             cells = [name, "TF32" if tf32 else "float32", *(f"{each:.3g}" for each in times)]
             print("|", " | ".join(cells), f"| {difference:.0e} |")
+    return int(any(result.exception() for result in results))
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())
