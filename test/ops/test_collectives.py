@@ -1,11 +1,17 @@
 """Ops between processes, and jobs in which one rank fails."""
 
+import os
+import sys
+import threading
+from contextlib import redirect_stderr
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import paddle_mlir
 from paddle_mlir import Error, pd_op
+from paddle_mlir.core import ranks
 from processes import on_ranks
 
 
@@ -46,6 +52,25 @@ def test_a_rank_that_fails_leaves_none_waiting(saved, start, failure, message):
     job = on_ranks("-c", SCRIPT.format(start, failure), saved)
     assert job.returncode not in (0, 124)
     assert message in job.stderr
+
+
+def test_a_job_is_stopped_only_once_the_launcher_has_read_the_cause(monkeypatch):
+    events, (source, sink) = [], os.pipe()
+
+    def read_late():
+        events.append("read")
+        os.read(source, 100)
+
+    mpi = SimpleNamespace(COMM_WORLD=SimpleNamespace(Abort=sys.exit))
+    monkeypatch.setattr(ranks, "_GRACE_SECONDS", 100)
+    with os.fdopen(source), os.fdopen(sink, "w") as pipe, redirect_stderr(pipe):
+        print("the cause", file=sys.stderr, flush=True)
+        (launcher := threading.Timer(0.1, read_late)).start()
+        with pytest.raises(SystemExit):
+            ranks._stop_all(mpi)
+        events.append("stopped")
+        launcher.join()
+    assert events == ["read", "stopped"]
 
 
 @pytest.mark.parametrize(

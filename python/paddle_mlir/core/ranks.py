@@ -1,19 +1,21 @@
 """The processes that `mpiexec` started together. A process on its own needs no MPI."""
 
 import atexit
+import fcntl
 import importlib
 import json
 import os
 import signal
 import stat
 import sys
+import termios
 import time
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TextIO
 
 import numpy as np
 
@@ -110,13 +112,24 @@ def _is_child_of_mpiexec() -> bool:
 
 
 def _stop_all(mpi: Any) -> None:
-    with suppress(AttributeError, OSError, ValueError):
-        sys.stdout.flush()
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(AttributeError, OSError, ValueError):
+            _drain(stream)
     if mpi:
         mpi.COMM_WORLD.Abort(1)
     # Before MPI has started, mpiexec stops the others only if this process is killed.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     signal.raise_signal(signal.SIGTERM)
+
+
+def _drain(stream: TextIO) -> None:
+    """When mpiexec stops a job, it drops what it has not yet read, such as the cause."""
+    stream.flush()
+    if stat.S_ISFIFO(os.fstat(stream.fileno()).st_mode):
+        for seconds in _waiting():
+            unread = fcntl.ioctl(stream, termios.FIONREAD, bytes(4))
+            if not any(unread) or seconds > _GRACE_SECONDS:
+                return
 
 
 def _bytes(array: Array) -> Array:
