@@ -9,9 +9,10 @@ from itertools import pairwise
 
 import numpy as np
 import paddle
+from paddle.nn.functional import conv2d
 
 import paddle_mlir
-from oracle import compiled, f32, typed
+from oracle import compiled, f32, typed, weight
 from paddle_mlir import progress
 from paddle_mlir_tools import run
 from samples import FIXTURES
@@ -55,6 +56,13 @@ def test_each_turn_of_a_native_loop_is_timed():
         events = model.profile({"x0": np.array([turns])})
         assert set(Counter(each.step for each in events).values()) == {1, turns}
         assert all(a.start + a.duration <= b.start for a, b in pairwise(events))
+
+
+def test_winograd_counts_as_the_convolution_that_it_replaces():
+    model = compiled(lambda x: conv2d(x, weight(48, 64, 3, 3)), f32(1, 64, 34, 34))
+    events = model.profile({"x0": np.ones((1, 64, 34, 34), np.float32)})
+    counts = [each.operations for each in events if each.name.startswith("winograd")]
+    assert counts == [2 * 32 * 32 * 48 * 64 * 9]
 
 
 def test_host_calls_are_timed():

@@ -21,6 +21,8 @@ def _operations(op: PrimOp) -> Dim:
     match op.primitive:
         case prims.Conv():
             return 2 * op.type.size * dims.product(op.operand_types[1].shape[:-1])
+        case prims.Winograd(window=window):
+            return 2 * op.type.size * dims.product(window) * op.operand_types[0].shape[-1]
         case prims.Contract():
             return 2 * op.type.size * op.operand_types[1].shape[-2]
         case prims.ReduceWindow(window=window):
