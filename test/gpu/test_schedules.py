@@ -87,6 +87,14 @@ def test_windows(device):
     check(device, layers, *(arrays((2, 12, h, w), (12, 1, 5, 5)) for h, w in [(3, 1), (17, 23)]))
 
 
+def test_windows_of_padding_alone(device):
+    def layer(x, filter):
+        return pd_op.depthwise_conv2d(x, filter, [1, 1], [2, 2], groups=512)
+
+    feeds = [arrays((1, 512, height, 3), (512, 1, 3, 3)) for height in (2, 0)]
+    np.testing.assert_array_equal(run(device, layer, *feeds)[1][0], np.zeros((1, 512, 2, 5)))
+
+
 def test_reductions(device):
     def reductions(x):
         return pd_op.softmax(x), pd_op.max(x, [0]), pd_op.sum(x), pd_op.argmax(x, 1)

@@ -66,5 +66,8 @@ class WindowSchedule(ItemSchedule):
             return [total]
 
         taps = (*sliding.window[:-1], sliding.window[-1] // across)
-        (total,) = code.nest(taps, line, [arithmetic.splat(neutral, self.width)])
+        # An empty image is all padding, and has no first pixel.
+        once = dims.minimum(dims.product(pixels[1:]), 1)
+        start = [arithmetic.splat(neutral, self.width)]
+        (total,) = code.loop(once, lambda _, carried: code.nest(taps, line, carried), start)
         kernel.finish((*item[:-1], lanes.position), lanes, total)
