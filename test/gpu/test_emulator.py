@@ -4,10 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from mlir import ir
 
 import paddle_mlir
 from paddle_mlir import Error, pd_op
 from paddle_mlir.backends.gpu import jit
+from paddle_mlir.codegen.emitter import advance
 from paddle_mlir.ir.program import walk
 from samples import assert_close, built, feed_of
 
@@ -65,13 +67,37 @@ def test_a_barrier_that_only_some_threads_reach(monkeypatch):
 
 
 @pytest.mark.parametrize(
+    ("shift", "message"), [(4, "misaligned"), (16, "outside"), (-16, "outside")]
+)
+@pytest.mark.parametrize(
+    ("kernel", "name", "number", "operand"),
+    [
+        ("reduction", "llvm.load", 0, 0),
+        ("reduction", "llvm.store", -1, 1),
+        ("product", "nvvm.cp.async.shared.global", 0, 1),
+    ],
+)
+def test_a_stray_access(monkeypatch, kernel, name, number, operand, shift, message):
+    def stray(source):
+        op = nth(source, name, number)
+        with op.context, op.location, ir.InsertionPoint(op):
+            byte = ir.IntegerType.get_signless(8)
+            op.operands[operand] = advance(op.operands[operand], shift, byte)
+        return source
+
+    monkeypatch.setitem(KERNELS, "product", (pd_op.matmul, [np.ones((8, 8), np.float32)] * 2))
+    with pytest.raises(Error, match=message):
+        run(monkeypatch, kernel, stray)
+
+
+@pytest.mark.parametrize(
     ("kernel", "change", "message"),
     [
         ("reduction", {"threads": 2048}, "2048 threads in a block, and a GPU has 1024"),
         ("reduction", {"blocks": 2**31}, "on any GPU for a kernel of 2147483648 blocks"),
         ("reduction", {"shared_bytes": 1 << 20}, "bytes of shared memory, and a GPU has 101376"),
-        ("reduction", {"shared_bytes": 16}, "wrote past the end of its shared memory"),
-        ("product", {"shared_bytes": 40000}, "a copy to shared memory is .* out of bounds"),
+        ("reduction", {"shared_bytes": 16}, "outside its tensor or its shared memory"),
+        ("product", {"shared_bytes": 40000}, "outside its tensor or its shared memory"),
     ],
 )
 def test_limits(monkeypatch, kernel, change, message):

@@ -19,9 +19,9 @@ from paddle_mlir.target import gpu, host_cpu
 
 _FAULTS = {
     fibres.DIVERGED: "the threads of a block did not all come to the same barrier or shuffle",
-    fibres.BAD_COPY: "a copy to shared memory is misaligned, or out of bounds",
+    fibres.MISALIGNED: "a kernel made a misaligned access",
+    fibres.OUT_OF_BOUNDS: "a kernel made an access outside its tensor or its shared memory",
 }
-_SHARED_GUARD = 4096
 
 
 class Emulator:
@@ -36,7 +36,7 @@ class Emulator:
         self._launch = self._code.function("launch", 4)
         self._services = np.array([self._code.addresses[name] for name in fibres.SERVICES])
         self._fibres = self._untouched(gpu.MAX_THREADS * fibres.FIBRE_BYTES)
-        self._shared = self.allocate(gpu.MAX_SHARED_BYTES + _SHARED_GUARD)
+        self._shared = self.allocate(gpu.MAX_SHARED_BYTES)
         self._launches, self._busy = itertools.count(), threading.Lock()
 
     def enter(self) -> None:
@@ -81,12 +81,9 @@ class Emulator:
         words = [call.function[0], *(each.ctypes.data for each in tables), call.threads]
         launch = np.array([*words, shared, call.shared_bytes, self._fibres.address])
         with self._busy:
-            ctypes.memset(end := shared + call.shared_bytes, 0xFF, _SHARED_GUARD)
             start, order = self._code.addresses["start"], next(self._launches)
             if fault := self._launch(launch.ctypes.data, start, call.blocks, order):
                 raise Error(_FAULTS[fault])
-            if ctypes.string_at(end, _SHARED_GUARD).strip(b"\xff"):
-                raise Error("a kernel wrote past the end of its shared memory")
 
 
 class EmulatedStream:

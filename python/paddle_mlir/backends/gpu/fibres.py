@@ -19,14 +19,14 @@ from paddle_mlir.ir.context import upstream_context
 from paddle_mlir.target.gpu import WARP
 
 SERVICES = (
-    *("thread_id", "block_id", "shared_memory", "barrier"),
+    *("thread_id", "block_id", "shared_memory", "shared_bytes", "barrier", "check_access"),
     *("shuffle_idx", "shuffle_xor", "shuffle_up", "post_fragments", "multiply_fragments"),
     *("start_copy", "commit_copies", "await_copies"),
 )
 """What kernels call, through a table in this order. Each takes and returns 64-bit words."""
 
 FIBRE_BYTES = 1 << 16
-DIVERGED, BAD_COPY = 1, 2
+DIVERGED, MISALIGNED, OUT_OF_BOUNDS = 1, 2, 3
 
 # The states of a thread are bits, so that a mix of them shows.
 _AT_BARRIER, _IN_EXCHANGE, _DONE = 1, 2, 4
@@ -133,6 +133,11 @@ class _Function:
         self._put(fibre := self._fibre(), _Fibre.state, state)
         self._switch(fibre, self._launch + 8 * _Launch.scheduler)
 
+    def _fail(self, fault: int) -> None:
+        """The first fault stands, as the later ones may only follow from it."""
+        record = partial(self._put, self._launch, _Launch.fault, fault)
+        self.code.branch(self._equal(self._get(self._launch, _Launch.fault), 0), record)
+
     # The scheduler
 
     def start(self) -> None:
@@ -163,7 +168,7 @@ class _Function:
 
         def block(turn: Dim) -> None:
             self._put(launch, _Launch.block, self._ordered(turn, blocks, order))
-            self._fill(self.shared_memory(), -1, self._get(launch, _Launch.shared_bytes))
+            self._fill(self.shared_memory(), -1, self.shared_bytes())
             code.each(threads, reset)
             rounds = partial(self._rounds, turn + order)
             states = rounds(
@@ -171,8 +176,7 @@ class _Function:
                 _AT_BARRIER,
                 lambda warp: rounds(WARP, _IN_EXCHANGE, partial(resume, warp)),
             )
-            diverge = partial(self._put, launch, _Launch.fault, DIVERGED)
-            code.branch(self._equal(states, _DONE), list, diverge)
+            code.branch(self._equal(states, _DONE), list, partial(self._fail, DIVERGED))
 
         code.each(blocks, block)
         return self._get(launch, _Launch.fault)
@@ -204,6 +208,22 @@ class _Function:
 
     def barrier(self) -> None:
         self._pause(_AT_BARRIER)
+
+    def shared_bytes(self) -> Dim:
+        return self._get(self._launch, _Launch.shared_bytes)
+
+    def check_access(self, address: Dim, size: Dim, alignment: Dim, base: Dim, extent: Dim) -> None:
+        """A thread that fails ends here, before it does any harm."""
+
+        def stop(fault: int) -> None:
+            self._fail(fault)
+            self._pause(_DONE)
+
+        code, misfit = self.code, self._apply(arith.andi, address, alignment - 1)
+        code.branch(code.is_below(0, misfit), partial(stop, MISALIGNED))
+        is_inside = code.all_below([(address - base, extent), (address - base + size - 1, extent)])
+        is_harmless = arith.ori(is_inside, self._equal(size, 0))
+        code.branch(is_harmless, list, partial(stop, OUT_OF_BOUNDS))
 
     # Exchanges within a warp. A thread may post its next words before another has read its last.
 
@@ -258,17 +278,11 @@ class _Function:
         return self._fibre() + 8 * (_Fibre.copies + number % _PENDING_COPIES * _COPY_WORDS)
 
     def start_copy(self, target: Dim, source: Dim, size: Dim, taken: Dim) -> None:
-        def start() -> None:
-            self._fill(target, -1, size)
-            copy = self._copy(self._count(fibre := self._fibre(), _Fibre.copies_started))
-            for word, value in enumerate([target, source, size, taken]):
-                self._put(copy, word, value)
-            self._put(copy, 4, self._get(fibre, _Fibre.groups))
-
-        misfit = self._apply(arith.andi, self._apply(arith.ori, target, source), size - 1)
-        limits = (target - self.shared_memory(), self._get(self._launch, _Launch.shared_bytes))
-        fail = partial(self._put, self._launch, _Launch.fault, BAD_COPY)
-        self.code.branch(self.code.all_below([(misfit, 1), limits]), start, fail)
+        self._fill(target, -1, size)
+        copy = self._copy(self._count(fibre := self._fibre(), _Fibre.copies_started))
+        for word, value in enumerate([target, source, size, taken]):
+            self._put(copy, word, value)
+        self._put(copy, 4, self._get(fibre, _Fibre.groups))
 
     def commit_copies(self) -> None:
         self._count(self._fibre(), _Fibre.groups)

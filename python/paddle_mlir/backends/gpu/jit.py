@@ -31,7 +31,8 @@ def compile_for_gpu(
                 image = to_ptx(source.module, gpu.architecture)
             kept.put(symbol, image)
         code.images[symbol] = image
-        return Variant(symbol, source.margin, source.geometry, source.sizes, source.fault_sites)
+        sizes = source.sizes + source.extents if gpu.is_emulated else source.sizes
+        return Variant(symbol, source.margin, source.geometry, sizes, source.fault_sites)
 
     for name, body in bodies.items():
         code.kernels[name] = tuple(map(build, generate(body, gpu)))

@@ -9,7 +9,7 @@ from mlir.dialects import arith, gpu, llvm
 
 from paddle_mlir import prims
 from paddle_mlir.backends.cpu.code import FaultSite
-from paddle_mlir.backends.gpu.code import FAULT_WORDS, Geometry
+from paddle_mlir.backends.gpu.code import COUNTERS, FAULT_WORDS, Geometry
 from paddle_mlir.backends.gpu.maps import MapSchedule
 from paddle_mlir.backends.gpu.products import ProductSchedule
 from paddle_mlir.backends.gpu.reductions import ReductionSchedule
@@ -52,6 +52,8 @@ class Source:
     geometry: Geometry
     sizes: tuple[Dim, ...]
     fault_sites: tuple[FaultSite, ...]
+    extents: tuple[Dim, ...]
+    """For each argument that is an address, how many bytes from there the kernel may touch."""
 
     @property
     def container(self) -> ir.Operation:
@@ -115,7 +117,8 @@ class _Function:
         self.body, self.schedule, self.module = body, schedule, ir.Module.parse(_MODULE)
         self.sizes: dict[Dim, ir.Value] = {}
         self.fault_sites: list[FaultSite] = []
-        inputs = [pointer_type(), i64(), *[pointer_type()] * (len(body.arguments) + 2)]
+        self.values = [*body.arguments, body.ops[-1].result]
+        inputs = [pointer_type(), i64(), *[pointer_type()] * (len(self.values) + 1)]
         self.function = gpu.GPUFuncOp(
             ir.FunctionType.get(inputs, []),
             KERNEL,
@@ -141,16 +144,19 @@ class _Function:
         blocks = schedule.blocks * dims.minimum(size, 1)
         memory = shared_bytes, schedule.scratch_bytes
         geometry = Geometry(blocks, schedule.threads, *memory, schedule.gpu.overlaps_launches)
-        return Source(self.module, margin, geometry, tuple(self.sizes), tuple(self.fault_sites))
+        tensors = (types.tensor_type(value.type) for value in self.values)
+        extents = [8 * (FAULT_WORDS + COUNTERS), schedule.scratch_bytes]
+        extents += (each.size * each.dtype.itemsize for each in tensors)
+        sizes, sites = tuple(self.sizes), tuple(self.fault_sites)
+        return Source(self.module, margin, geometry, sizes, sites, tuple(extents))
 
     def _emit(self) -> int:
         """Return how much shared memory it takes."""
         code, body, schedule = self.code, self.body, self.schedule
         status, _, scratch, *addresses = self.entry.arguments
-        values = [*body.arguments, body.ops[-1].result]
         *operands, output = (
             AlignedBuffer(code, address, types.tensor_type(value.type))
-            for address, value in zip(addresses, values, strict=True)
+            for address, value in zip(addresses, self.values, strict=True)
         )
         buffers: dict[ir.Value, Buffer] = dict(zip(body.arguments, operands, strict=True))
         base = None if body.overwritable is None else operands[body.overwritable]
