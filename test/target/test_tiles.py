@@ -19,8 +19,9 @@ def test_a_tile_fits_the_registers(cpu, dtype):
     [
         (AVX2, 256, Tile(6, 2, 8)),
         (AVX2, 24, Tile(4, 3, 8)),
-        (AVX512, 256, Tile(12, 2, 16)),
-        (AVX512, 8, Tile(12, 1, 8)),
+        (AVX512, 256, Tile(6, 4, 16)),
+        (AVX512, 32, Tile(8, 2, 16)),
+        (AVX512, 8, Tile(8, 1, 8)),
     ],
 )
 def test_tiles_follow_the_target_and_the_width(cpu, columns, tile):

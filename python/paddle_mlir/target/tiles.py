@@ -8,8 +8,11 @@ from paddle_mlir.target.cpu import Cpu
 
 # Two FMA units with a latency of four cycles need this many independent sums.
 CHAINS = 8
-# More rows gain nothing, and each needs a general register for its address.
-MAX_ROWS = 12
+# Rows that lie a multiple of 4 KB apart share one set of L1, which has eight ways. Each may also
+# need a general register for its address.
+MAX_ROWS = 8
+# A taller tile leaves more rows over, and a lower one streams more weights for each FMA.
+BEST_ROWS = 6
 LINE_BYTES = 64
 
 
@@ -40,8 +43,8 @@ def gemm_tile(cpu: Cpu, dtype: DType, columns: Dim) -> Tile:
         # Two FMAs and two loads issue per cycle.
         return sum(max(tile.rows * n, tile.rows + n, CHAINS) / 2 for n in panels) / tile.rows
 
-    # Of equals the narrowest wins, as it streams the fewest weights per FMA from cache.
-    return min(map(tile, range(1, min(needed, 4) + 1)), key=cycles_per_row)
+    tiles = map(tile, range(1, min(needed, 4) + 1))
+    return min(tiles, key=lambda each: (cycles_per_row(each), abs(each.rows - BEST_ROWS)))
 
 
 def window_tile(cpu: Cpu, dtype: DType, channels: Dim, width: Dim, taps: int) -> Tile:

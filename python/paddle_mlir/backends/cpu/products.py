@@ -20,8 +20,6 @@ from paddle_mlir.prims import Reindex
 from paddle_mlir.target import Tile, gemm_tile
 from paddle_mlir.target.tiles import LINE_BYTES
 
-# A tile with a pointer per row must leave general registers for the loops.
-MAX_POINTERS = 8
 # From this depth on, finding each row's pixel by division costs little beside its products.
 DEEP = 256
 # In images under this wide, the pixels left over at the end of each row would cost more.
@@ -67,9 +65,7 @@ class ProductSchedule(Schedule):
 
     @cached_property
     def tile(self) -> Tile:
-        tile = gemm_tile(self.cpu, self.anchor.type.dtype, self.product.columns)
-        rows = tile.rows if self.product.is_pointwise else min(tile.rows, MAX_POINTERS)
-        return Tile(rows, tile.vectors, tile.lanes)
+        return gemm_tile(self.cpu, self.anchor.type.dtype, self.product.columns)
 
     @cached_property
     def is_streamed(self) -> bool:
