@@ -12,7 +12,7 @@ from paddle_mlir.codegen import arithmetic, halves
 from paddle_mlir.codegen.approximations import FLOAT32_FUNCTIONS
 from paddle_mlir.codegen.clusters import POINTWISE, Cluster
 from paddle_mlir.codegen.emitter import Emitter, i64
-from paddle_mlir.codegen.lanes import SCALAR, Buffer, Lanes, busy, from_lanes, lane_numbers
+from paddle_mlir.codegen.lanes import SCALAR, Buffer, Lanes, busy, lane_numbers
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index
 from paddle_mlir.core.dtypes import BOOL, FLOAT32, INT64, DType, is_computable, is_half
@@ -132,7 +132,7 @@ class Reader:
         if not dims.depends_on(dim, lanes.lane):
             return code.index(dim)
         if dims.depends_on(dim - lanes.lane, lanes.lane):
-            return from_lanes([code.index(each) for each in lanes.each(dim)])
+            return lanes.pack(map(code.index, lanes.each(dim)))
         return arithmetic.apply(
             "add", INT64, code.index(dim - lanes.lane), lane_numbers(i64(), lanes.width)
         )
@@ -150,9 +150,7 @@ class Reader:
         after = axis + op.operand_types[1].rank
         if any(dims.depends_on(each, self.lanes.lane) for each in position[axis:after]):
             places = zip(*map(self.lanes.each, position), strict=True)
-            return from_lanes(
-                [Reader(self.kernel, SCALAR).read(op.result, place) for place in places]
-            )
+            return self.lanes.pack(Reader(self.kernel, SCALAR).read(op.result, at) for at in places)
         row = self.row(op, axis, position[axis:after])
         return self.read(op.operands[0], (*position[:axis], row, *position[after:]))
 

@@ -1,6 +1,6 @@
 """Vectors of neighbouring elements: how to cover an axis with them, and to load and store them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -32,10 +32,15 @@ class Lanes:
         return self.start + self.lane
 
     def each(self, dim: Dim) -> list[Dim]:
-        """The value of an index in each lane. Idle lanes repeat the last busy one."""
+        """The value of an index in each lane that may be busy. An idle one repeats the last."""
         (variable,) = dims.symbols(self.lane)
-        lanes = (dims.minimum(lane, self.count - 1) if lane else 0 for lane in range(self.width))
+        most = self.count if isinstance(self.count, int) else self.width
+        lanes = (dims.minimum(lane, self.count - 1) if lane else 0 for lane in range(most))
         return [dims.substitute(dim, {variable.name: lane}) for lane in lanes]
+
+    def pack(self, scalars: Iterable[ir.Value]) -> ir.Value:
+        """The vector of a scalar for each lane that may be busy."""
+        return _resized(from_lanes(list(scalars)), self.width)
 
 
 SCALAR = Lanes(0, 0, 1, 1)
@@ -153,7 +158,7 @@ class Buffer:
             return self.load_from(self.address(offset), SCALAR)
         if dims.depends_on(offset - lanes.lane, lanes.lane):
             addresses = map(self.address, lanes.each(offset))
-            return from_lanes([self.load_from(each, SCALAR) for each in addresses])
+            return lanes.pack(self.load_from(each, SCALAR) for each in addresses)
         address = self.address(offset - lanes.lane)
         # Packed weights are padded, so the idle lanes of a last vector can be read too.
         spare = self.type.shape[-1] - (position[-1] - lanes.lane) - lanes.width
@@ -189,8 +194,7 @@ class Buffer:
                 llvm.intr_masked_store(value, address, busy(self.code, lanes), size)
             return
         # Idle lanes share the address of the last busy one, which therefore goes after them.
-        written = lanes.count if isinstance(lanes.count, int) else lanes.width
-        for lane, each in reversed(list(enumerate(lanes.each(offset)[:written]))):
+        for lane, each in reversed(list(enumerate(lanes.each(offset)))):
             llvm.store(vector.extract(value, [], [lane]), self.address(each), alignment=size)
 
 
@@ -209,8 +213,12 @@ def scratch(code: Emitter, types: Sequence[TensorType]) -> Iterator[list[Buffer]
 
 
 def _resized(value: ir.Value, width: int) -> ir.Value:
-    """The first lanes of a vector, or all of them and then repeats of the last."""
+    """The first lanes of a vector, or all of them and then zeros.
+
+    Repeating a lane would take a permutation. For AVX-512, LLVM 22 gets one of 64-bit elements
+    wrong if only its first two are used.
+    """
     (have,) = value.type.shape
     if have == width:
         return value
-    return vector.shuffle(value, value, [min(lane, have - 1) for lane in range(width)])
+    return vector.shuffle(value, like(value, 0), [min(lane, have) for lane in range(width)])
