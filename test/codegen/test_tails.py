@@ -5,6 +5,7 @@ import pytest
 
 import paddle_mlir
 from paddle_mlir import pd_op
+from paddle_mlir.target.cpu import host_architecture
 from samples import assert_close, built, feed_of
 
 
@@ -18,3 +19,13 @@ def test_a_tail_of_doubles_keeps_its_order(size, shift):
     x, mask = np.arange(size, dtype=np.float64), np.arange(size) < 5
     got = paddle_mlir.compile(built(doubled, [x, mask])).run(feed_of([x, mask]))
     assert_close(got, [np.roll(x, shift) * (1 + mask)])
+
+
+@pytest.mark.parametrize("target", ["host", *["sse2"] * (host_architecture() == "x86_64")])
+def test_a_tail_of_one_element(target):
+    def distance(x):
+        return pd_op.abs(pd_op.subtract(x, pd_op.max(x, [0], True)))
+
+    x = np.random.default_rng(0).random((9, 17), np.float32)
+    got = paddle_mlir.compile(built(distance, [x]), cpu=target).run(feed_of([x]))
+    assert_close(got, [x.max(0) - x])

@@ -168,11 +168,16 @@ def convert(x: ir.Value, source: DType, target: DType) -> ir.Value:
     )
 
 
+def take_lanes(value: ir.Value, lanes: Sequence[int]) -> ir.Value:
+    """Those past the end are 0. One lane is a scalar, as LLVM 22 may abort on a shuffle to it."""
+    if len(lanes) == 1:
+        return vector.extract(value, [], list(lanes))
+    return vector.shuffle(value, like(value, 0), list(lanes))
+
+
 def combine_lanes(combiner: str, dtype: DType, value: ir.Value) -> ir.Value:
     """Reduce a vector to a scalar, by halves."""
     while (width := width_of(value) or 1) > 1:
-        halves = (
-            vector.shuffle(value, value, list(range(at, at + width // 2))) for at in (0, width // 2)
-        )
+        halves = (take_lanes(value, range(at, at + width // 2)) for at in (0, width // 2))
         value = apply(combiner, dtype, *halves)
-    return vector.extract(value, [], [0]) if width_of(value) else value
+    return take_lanes(value, [0]) if width_of(value) else value

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from mlir import ir
 from mlir.dialects import arith, llvm, memref, vector
 
-from paddle_mlir.codegen.arithmetic import like, number, scalar_type, splat
+from paddle_mlir.codegen.arithmetic import like, number, scalar_type, splat, take_lanes
 from paddle_mlir.codegen.emitter import Carried, Emitter, i64, pointer_type
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index
@@ -219,6 +219,4 @@ def _resized(value: ir.Value, width: int) -> ir.Value:
     wrong if only its first two are used.
     """
     (have,) = value.type.shape
-    if have == width:
-        return value
-    return vector.shuffle(value, like(value, 0), [min(lane, have) for lane in range(width)])
+    return value if have == width else take_lanes(value, [min(n, have) for n in range(width)])
