@@ -72,6 +72,11 @@ test_op = table(
         typed("bool", N, 5, low=0),
         typed("bool", 5, low=0),
     ),
+    exclusive_or=(
+        lambda x, y: [paddle.logical_xor(x, y), x ^ y, (x > 0) ^ (y > 0)],
+        typed("int32", N, 5, low=-3, high=4),
+        typed("int32", 5, low=-3, high=4),
+    ),
     where=(lambda x, y: paddle.where(x > y, x, 2 * y), f32(3, 21), f32(3, 21)),
     triangles=(lambda x: [paddle.triu(x, 1), paddle.tril(x, -2)], f32(2, N, (5, 20, 3))),
     in_place=(lambda x: ops.add_(y := x * 2, x) * y, f32(N, 2)),

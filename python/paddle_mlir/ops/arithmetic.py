@@ -298,6 +298,11 @@ def logical_or(x: Tensor, y: Tensor) -> Tensor:
 
 
 @op
+def logical_xor(x: Tensor, y: Tensor) -> Tensor:
+    return not_equal(prims.convert(x, BOOL), prims.convert(y, BOOL))
+
+
+@op
 def bitwise_and(x: Tensor, y: Tensor) -> Tensor:
     return prims.apply("bitwise_and", x, y)
 
@@ -305,6 +310,11 @@ def bitwise_and(x: Tensor, y: Tensor) -> Tensor:
 @op
 def bitwise_or(x: Tensor, y: Tensor) -> Tensor:
     return prims.apply("bitwise_or", x, y)
+
+
+@op
+def bitwise_xor(x: Tensor, y: Tensor) -> Tensor:
+    return bitwise_and(bitwise_or(x, y), bitwise_not(bitwise_and(x, y)))
 
 
 @op
