@@ -69,9 +69,10 @@ class ProductSchedule(Schedule):
 
     @cached_property
     def is_streamed(self) -> bool:
-        """Whether the weights come from beyond L2 for each chunk."""
-        count = _estimate(self.product.full_depth) * _estimate(self.product.columns)
-        return count * self.anchor.type.dtype.itemsize > self.cpu.l2_bytes // 2
+        """Whether the panels push each other out of L2, so that each chunk fetches them anew."""
+        columns = _estimate(self.product.columns)
+        size = _estimate(self.product.full_depth) * columns * self.anchor.type.dtype.itemsize
+        return columns > self.tile.columns and size > self.cpu.l2_bytes // 2
 
     @cached_property
     def chunk(self) -> int:
