@@ -1,5 +1,10 @@
 """Custom ops and py_func."""
 
+import gc
+import pickle
+import re
+import weakref
+
 import numpy as np
 import pytest
 
@@ -114,3 +119,63 @@ def test_a_function_cannot_change_its_operands():
 def test_a_bad_shape_rule():
     with pytest.raises(Error, match="its shape rule must give a TensorType for each result"):
         calling(np.abs, lambda x: "same")
+
+
+def _fused_text(program):
+    paddle_mlir.run_pipeline(program := program.copy(), "pd-cpu-pipeline")
+    return str(program)
+
+
+STORES = {
+    "pickle": (lambda program: pickle.dumps(paddle_mlir.compile(program)), pickle.loads),
+    "mlir": (str, compile_text),
+    "pir": (lambda program: paddle_mlir.dumps(program, "pir"), compile_text),
+    "json": (lambda program: paddle_mlir.dumps(program, "json"), compile_text),
+    "fused": (_fused_text, compile_text),
+}
+
+
+@pytest.mark.parametrize(("store", "restore"), STORES.values(), ids=STORES)
+def test_a_stored_py_func_finds_its_own_function_or_none(store, restore):
+    program = calling(lambda x: x + 1)
+    stored = store(program)
+    assert_close(restore(stored).run({"x": X}), [2 * (X + 1)])
+    del program
+    gc.collect()
+    _other = calling(lambda x: x * 100)
+    register_op("lambda", lambda x: x)(np.negative)
+    with pytest.raises(UnsupportedError, match=r"register_op\('lambda_\d+'") as raised:
+        restore(stored)
+    register_op(re.search(r"lambda_\d+", str(raised.value))[0], lambda x: x)(lambda x: x + 1)
+    assert_close(restore(stored).run({"x": X}), [2 * (X + 1)])
+
+
+def test_a_py_func_lives_as_long_as_a_program_or_a_model_holds_it():
+    def double(x):
+        return 2 * x
+
+    holder, function = calling(double), weakref.ref(double)
+    del double
+    for derive in (
+        paddle_mlir.Program.copy,
+        lambda x: paddle_mlir.loads(str(x)),
+        paddle_mlir.compile,
+    ):
+        holder = derive(holder)
+        gc.collect()
+    assert_close(holder.run({"x": X}), [4 * X])
+    del holder
+    gc.collect()
+    assert function() is None
+
+
+def test_one_name_does_not_stand_for_two_numbered_functions():
+    with paddle_mlir.build() as program:
+        (y,) = pd_op.py_func(np.abs, [pd_op.data("x", [2, 3])], lambda x: x)
+        pd_op.fetch(*pd_op.py_func(np.negative, [y], lambda x: x))
+    text = re.sub(r"negative_\d+", "f_1", re.sub(r"absolute_\d+", "f_0", str(program)))
+    register_op("f", lambda x: x)(np.abs)
+    with pytest.raises(UnsupportedError, match="register_op for both 'f_0' and 'f_1'"):
+        compile_text(text)
+    register_op("f_1", lambda x: x)(np.negative)
+    assert_close(compile_text(text).run({"x": X}), [-abs(X)])

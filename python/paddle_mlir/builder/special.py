@@ -1,7 +1,5 @@
 """The builder functions that do not follow from one row of the signature table."""
 
-import itertools
-import re
 from collections.abc import Callable, Sequence
 
 from mlir import ir
@@ -16,8 +14,9 @@ from paddle_mlir.core.errors import Error, UnsupportedError
 from paddle_mlir.ir import control_flow
 from paddle_mlir.ir.paddle_attributes import DataType, Int32, IntArray
 from paddle_mlir.ir.paddle_types import DenseTensorType, SelectedRowsType, Type
+from paddle_mlir.ir.program import py_funcs_of
 from paddle_mlir.ops.arguments import one_of
-from paddle_mlir.ops.extensions import extension, register_op
+from paddle_mlir.ops.extensions import define_py_func, extension
 
 __all__ = [
     "custom_op",
@@ -30,8 +29,6 @@ __all__ = [
     "set_parameter",
     "while_",
 ]
-
-_numbers = itertools.count()
 
 
 def _name(name: object) -> str:
@@ -91,11 +88,14 @@ def custom_op(name: str, *operands: Value, **attributes: object) -> list[Value]:
 def py_func(
     function: Callable[..., object], operands: Sequence[Value], shape_rule: Callable[..., object]
 ) -> list[Value]:
-    """Call a function on NumPy arrays in each run. `shape_rule` is as for `register_op`."""
-    title = re.sub(r"\W", "", getattr(function, "__name__", "")).strip("_") or "function"
-    # As in Paddle, a number tells apart the functions of one name.
-    register_op(name := f"{title}_{next(_numbers)}", shape_rule)(function)
-    return _extension(f"py_op.{name}", operands, {})
+    """Call a function on NumPy arrays in each run. `shape_rule` is as for `register_op`.
+
+    Only this process knows the function. For a model that another will load, use `register_op`.
+    """
+    defined = define_py_func(function, shape_rule)
+    results = _extension(f"py_op.{defined.name}", operands, {})
+    py_funcs_of(ir.Context.current).add(defined)
+    return results
 
 
 def _extension(name: str, operands: Sequence[Value], attributes: dict[str, object]) -> list[Value]:

@@ -15,8 +15,9 @@ from paddle_mlir.formats.text_reader import HEADING, read_text
 from paddle_mlir.ir import types
 from paddle_mlir.ir.locations import blaming
 from paddle_mlir.ir.paddle_ops import parameter_name
-from paddle_mlir.ir.program import Program, blocks, operations
+from paddle_mlir.ir.program import Program, blocks, operations, py_funcs_of
 from paddle_mlir.ir.verifier import verify
+from paddle_mlir.ops.extensions import py_funcs_in
 
 _STARTS = {
     "json": re.compile(r'\s*\{\s*"'),
@@ -33,6 +34,7 @@ def parse(source: Source, allow_unregistered: bool = False) -> Program:
         _check_limits(program)
         verify(program)
     program.folder = source.folder
+    py_funcs_of(program.context).update(py_funcs_in(source.text))
     if source.params is not None:
         program.parameters = source.weights(declared_parameters(program))
     return program

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from mlir import ir
 
@@ -17,6 +18,13 @@ FORMAT_VERSION = 1
 
 _NO_LOCATION = re.compile(r'("(?:\\.|[^"\\])*")| loc\(unknown\)')
 
+_PY_FUNCS_BY_CONTEXT: WeakValueDictionary[int, set[object]] = WeakValueDictionary()
+
+
+def py_funcs_of(context: ir.Context) -> set[object]:
+    """What is added to this set lives as long as a program of the context does."""
+    return _PY_FUNCS_BY_CONTEXT.setdefault(id(context), set())
+
 
 @dataclass
 class Program:
@@ -27,6 +35,9 @@ class Program:
     """Where it was read from, for messages."""
     folder: Path | None = None
     """Where the files lie that it names."""
+
+    def __post_init__(self) -> None:
+        self._py_funcs = py_funcs_of(self.context)
 
     @staticmethod
     def empty(source: str = "<program>") -> "Program":

@@ -26,10 +26,27 @@ def check_supported(program: Program) -> None:
         causes = {name: _cause(op, name) for op, name in reversed(refused)}
         listing = f"{program.source}: {unsupported_ops(name for _, name in refused)}"
         raise UnsupportedError("\n".join([listing, *filter(None, causes.values())]))
-    for op in filter(None, map(PaddleOp.of, program.walk())):
+    paddle_ops = list(filter(None, map(PaddleOp.of, program.walk())))
+    _check_python_ops(paddle_ops)
+    for op in paddle_ops:
         if op.name.startswith("pd_op.coalesce_tensor") and any(map(is_mutated, _coalesced(op))):
             place = f"{describe(op.operation.location)}: {op.name}"
             raise UnsupportedError(f"{place}: changing its tensors in place is not supported")
+
+
+def _check_python_ops(paddle_ops: list[PaddleOp]) -> None:
+    """Ops such as `py_op.scale_0` and `py_op.scale_1` may have had different functions."""
+    users: dict[str, str] = {}
+    for op in paddle_ops:
+        name = op.name.partition(".")[2]
+        if (found := ops.extension(op.name)) and found.name != name:
+            other = users.setdefault(found.name, name)
+            if other != name:
+                raise UnsupportedError(
+                    f"{describe(op.operation.location)}: {op.name}: the name {found.name!r} does "
+                    f"not tell it from py_op.{other}; call paddle_mlir.register_op for both "
+                    f"{other!r} and {name!r}"
+                )
 
 
 def _coalesced(op: PaddleOp) -> Iterator[ir.Value]:
@@ -54,7 +71,8 @@ def _refused(program: Program) -> Iterator[tuple[ir.Operation, str]]:
 def _cause(op: ir.Operation, name: str) -> str | None:
     """For an op that would be supported, if only it had a function or today's signature."""
     if name.startswith(("custom_op.", "py_op.")):
-        return f"{describe(op.location)}: {name}: define it with paddle_mlir.register_op"
+        advice = f"define it with paddle_mlir.register_op({name.partition('.')[2]!r}, ...)"
+        return f"{describe(op.location)}: {name}: {advice}"
     if "tensorrt_engine" in name:
         return (
             f"{describe(op.location)}: {name}: the program holds a TensorRT engine, which only "

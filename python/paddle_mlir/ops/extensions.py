@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import secrets
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,19 +17,28 @@ from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.ops.arguments import Traced, checked_shape
 from paddle_mlir.ops.registry import Function
 from paddle_mlir.prims import Tensor, require
-from paddle_mlir.prims.dynamic import HOST_FUNCTIONS
+from paddle_mlir.prims.dynamic import HOST_FUNCTIONS, PY_FUNCS
 
 # How an operand lies among the arrays of a call: one of these, or the length of a vector.
 _ONE, _ABSENT = -1, -2
 
+# Paddle ends the name of a Python op with a hash of 64 bits. The number that ends the name of one
+# of our py_funcs is longer, so it is never taken for such a hash and dropped.
+_HASH = re.compile(r"_-?\d{1,20}$")
+_PY_FUNC_DIGITS = 24
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Extension:
     name: str
     function: Callable[..., Any]
     shape_rule: Callable[..., Any]
 
     is_foreign = True
+
+    def __post_init__(self) -> None:
+        if not (callable(self.function) and callable(self.shape_rule)):
+            raise Error(f"{self.name}: the function and its shape rule must be callable")
 
     @property
     def __name__(self) -> str:
@@ -61,8 +71,6 @@ def register_op(name: str, shape_rule: Callable[..., Any]) -> Callable[[Function
         raise Error(f"{name!r:.60} cannot name an op; use letters, digits and inner underscores")
 
     def register(function: Function) -> Function:
-        if not (callable(function) and callable(shape_rule)):
-            raise Error(f"{name}: the function and its shape rule must be callable")
         defined = Extension(name, function, shape_rule)
         HOST_FUNCTIONS[defined.__name__] = defined
         return function
@@ -70,12 +78,38 @@ def register_op(name: str, shape_rule: Callable[..., Any]) -> Callable[[Function
     return register
 
 
+def define_py_func(function: Callable[..., Any], shape_rule: Callable[..., Any]) -> Extension:
+    """An op with a random name, which is forgotten once nothing holds the result.
+
+    A function's own name does not identify it: lambdas and closures share theirs. So a model that
+    another process loads finds no function under this name, rather than the wrong one.
+    """
+    title = re.sub(r"\W", "", getattr(function, "__name__", "")).strip("_") or "function"
+    number = secrets.randbelow(10**_PY_FUNC_DIGITS)
+    defined = Extension(f"{title}_{number:0{_PY_FUNC_DIGITS}}", function, shape_rule)
+    PY_FUNCS[defined.__name__] = defined
+    return defined
+
+
+def py_funcs_in(text: str) -> list[Extension]:
+    """The py_funcs of this process that a program's text names."""
+    living = (reference() for reference in PY_FUNCS.valuerefs())
+    return [
+        each
+        for each in living
+        if isinstance(each, Extension) and each.name[-_PY_FUNC_DIGITS:] in text
+    ]
+
+
 def extension(op_name: str) -> Extension | None:
-    """Paddle ends the name of a Python op with a hash of the function."""
+    """The function of a `custom_op` or a `py_op`. The latter's name may end in Paddle's hash."""
     dialect, _, name = op_name.partition(".")
-    names = {"custom_op": [name], "py_op": [name, re.sub(r"_-?\d+$", "", name)]}.get(dialect, [])
-    found = (HOST_FUNCTIONS.get(f"custom_op.{each}") for each in names)
-    return next((each for each in found if isinstance(each, Extension)), None)
+    names = {"custom_op": [name], "py_op": [name, _HASH.sub("", name)]}.get(dialect, [])
+    for each in names:
+        key = f"custom_op.{each}"
+        if isinstance(found := HOST_FUNCTIONS.get(key) or PY_FUNCS.get(key), Extension):
+            return found
+    return None
 
 
 def _wanted(function: Callable[..., Any], attributes: Mapping[str, Any]) -> dict[str, Any]:

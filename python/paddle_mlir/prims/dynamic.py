@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
+from weakref import WeakValueDictionary
 
 from paddle_mlir.core.dims import Dim, Shape
 from paddle_mlir.core.dtypes import INT64
@@ -15,7 +16,10 @@ from paddle_mlir.prims.tracing import Tensor, Types, current_trace, require
 Function = TypeVar("Function", bound=Callable[..., Sequence[Any]])
 
 HOST_FUNCTIONS: dict[str, Callable[..., Sequence[Any]]] = {}
-"""All the Python that a program can reach."""
+"""All the Python that a program can reach, besides its own py_funcs."""
+
+PY_FUNCS: WeakValueDictionary[str, Callable[..., Sequence[Any]]] = WeakValueDictionary()
+"""Each has a name that no other process uses, and lives as long as a program or model holds it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,9 +43,13 @@ def host_function(function: Function) -> Function:
 
 
 def host_function_named(name: str) -> Callable[..., Sequence[Any]]:
-    if name not in HOST_FUNCTIONS:
-        raise UnsupportedError(f"no function is registered as {name!r}")
-    return HOST_FUNCTIONS[name]
+    if function := HOST_FUNCTIONS.get(name) or PY_FUNCS.get(name):
+        return function
+    dialect, _, op_name = name.partition(".")
+    advice = f"; define it with paddle_mlir.register_op({op_name!r}, ...)"
+    raise UnsupportedError(
+        f"no function is registered as {name!r}{advice if dialect == 'custom_op' else ''}"
+    )
 
 
 def unknown_size() -> Dim:

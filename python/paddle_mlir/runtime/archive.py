@@ -32,8 +32,9 @@ from paddle_mlir.runtime.memory import aligned, allocate
 from paddle_mlir.target.instructions import InstructionSet
 
 MAGIC = b"PDMLIR\r\n"
-VERSION = 4
-"""It changes with the fields of the classes below, and with the rows that the driver runs."""
+VERSION = 5
+"""It changes with the fields of the classes below, with the rows that the driver runs, and when
+code of the last version is known to give wrong results. Such a saved model is compiled again."""
 
 # The magic, the version, the length of the nodes, and the SHA-256 of all that follows.
 _HEADER = struct.Struct("<8sQQ32s8x")
