@@ -2,14 +2,9 @@ import zlib
 
 import pytest
 
-from fences import fenced_buffers
-
 
 @pytest.fixture(autouse=True)
-def fences(request):
-    """A stray access by any kernel crashes. One test in four keeps the arena, to test its plan."""
-    if not (kind := zlib.crc32(request.node.name.encode()) % 4):
-        yield
-        return
-    with fenced_buffers(at_start=kind == 1):
-        yield
+def fences(request, monkeypatch):
+    """A stray access by any kernel crashes. Most run past the end, so most tests fence that."""
+    at_start = zlib.crc32(request.node.name.encode()) % 3 == 0
+    monkeypatch.setenv("PADDLE_MLIR_FENCES", "start" if at_start else "end")

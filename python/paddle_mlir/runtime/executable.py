@@ -20,6 +20,7 @@ from paddle_mlir.core.sizes import Sizes
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.plan.plan import Plan, declared_shape
 from paddle_mlir.plan.steps import Block, Branch, Call, Loop, ReadSizes, Segment, Value
+from paddle_mlir.runtime.fences import Fence
 from paddle_mlir.runtime.memory import address, allocate, empty
 from paddle_mlir.runtime.quotas import usable_bytes
 from paddle_mlir.runtime.tables import Linkage, Table, Template
@@ -51,6 +52,17 @@ class _Workspace:
         default_factory=lambda: defaultdict(OrderedDict)
     )
 
+    def link(self, table: Table) -> None:
+        """Point a new table at the arena, which grows if it must."""
+        if table.fences:
+            table.link_to_fenced_arena()
+            return
+        if table.arena_bytes > self.arena.size:
+            self.tables.clear()  # They point into the old arena.
+            self.arena = allocate(0)
+            self.arena = allocate(table.arena_bytes)
+        table.link(address(self.arena))
+
 
 def _require_memory(table: Table) -> None:
     results = (math.prod(shape) * dtype.itemsize for shape, dtype in table.results.values())
@@ -71,11 +83,15 @@ class Executable:
         self.code = NativeCode(code.objects.values(), code.objects)
         self.driver = load_driver(code.driver)
         self.team = team(self.driver, threads)
-        weights = {number: address(weight) for number, weight in plan.weights.items()}
+        fence, weights = Fence.from_environment(), plan.weights
+        if fence:
+            weights = {number: fence.copy(weight) for number, weight in weights.items()}
+        self.empty = fence.empty if fence else empty
+        addresses = {number: address(weight) for number, weight in weights.items()}
         functions = self.code.addresses | self.driver.code.addresses
-        linkage = Linkage(code.kernels, functions, weights, threads)
+        linkage = Linkage(code.kernels, functions, addresses, threads, fence)
         self.template = cache(lambda segment, is_timed: Template(segment, linkage, is_timed))
-        self.slots = [plan.weights.get(number) for number in range(plan.slots)]
+        self.slots = [weights.get(number) for number in range(plan.slots)]
         self.bind = lru_cache(CACHED_TABLES)(plan.bind)
         self.sizes = lru_cache(CACHED_TABLES)(lambda symbols: Sizes(dict(symbols)))
         self._idle: list[_Workspace] = []
@@ -210,7 +226,7 @@ class Run:
     def _segment(self, segment: Segment) -> None:
         table, slots, fault = self._table(segment), self.slots, self.workspace.fault
         for number, (shape, dtype) in table.results.items():
-            slots[number] = empty(shape, dtype, number in segment.zeroed)
+            slots[number] = self.model.empty(shape, dtype, number in segment.zeroed)
         for number, positions in table.template.patches.items():
             # A value that only failing blocks write has no array, and no run comes to read it.
             pointer = 0 if slots[number] is None else address(slots[number])
@@ -239,11 +255,7 @@ class Run:
         if (table := workspace.tables[template].pop(key, None)) is None:
             table = template.fill(self.symbols, address(workspace.fault))
             _require_memory(table)
-            if table.arena_bytes > workspace.arena.size:
-                workspace.tables.clear()  # They point into the old arena.
-                workspace.arena = allocate(0)
-                workspace.arena = allocate(table.arena_bytes)
-            table.link(address(workspace.arena))
+            workspace.link(table)
         tables = workspace.tables[template]
         tables[key] = table
         if len(tables) > (CACHED_TURNS if segment.is_repeated else CACHED_TABLES):

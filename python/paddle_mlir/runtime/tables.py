@@ -14,6 +14,7 @@ from paddle_mlir.core.dtypes import Array, DType
 from paddle_mlir.core.errors import Error
 from paddle_mlir.core.sizes import Sizes
 from paddle_mlir.plan.steps import Block, Branch, Check, Copy, Launch, Loop, Segment, Storage, Value
+from paddle_mlir.runtime.fences import PAGE, Fence, fenced_block
 from paddle_mlir.runtime.formulas import Cell, Formulas
 from paddle_mlir.runtime.memory import ALIGNMENT, address
 
@@ -29,6 +30,7 @@ class Linkage:
     """The addresses of the kernels' symbols, and of the driver's `copy` and `stamp`."""
     weights: Mapping[int, int]
     threads: int
+    fence: Fence | None
 
 
 @dataclass
@@ -40,9 +42,17 @@ class Table:
     """The rows where the driver stops, by address. Some are blocks whose sizes are wrong."""
     results: dict[int, tuple[tuple[int, ...], DType]]
     arena_bytes: int
+    fences: list[int]
+    """The offsets of the arena's pages that must not be touched. There are none by default."""
+    own_arena: Array | None = None
 
     def link(self, arena: int) -> None:
         self.words[self.template.in_arena] += arena
+
+    def link_to_fenced_arena(self) -> None:
+        """Where the fences lie depends on the sizes, so no other table can share this arena."""
+        self.own_arena = fenced_block(self.arena_bytes, self.fences)
+        self.link(address(self.own_arena))
 
     def kernel(self, arguments: int) -> CompiledKernel:
         """The one whose arguments lie at this address."""
@@ -78,10 +88,14 @@ class Template:
         self._results: list[tuple[int, tuple[Cell, ...], DType, Cell]] = []
         self._needs: dict[int, list[Cell]] = defaultdict(list)
         self._readers: dict[int, list[int]] = defaultdict(list)
+        self._tenant_bytes: dict[int, Cell] = {}
+        """For each word that points into the arena, the size of the tensor there."""
+        self._fences: list[Cell] = []
         self._block(segment.block, self._cells.of(1))
         self._end = len(self._words)
         self._jump(None, cost=self._cells.of(FUEL))
-        self._arena_bytes = self._lay_out_buffers()
+        fence = linkage.fence
+        self._arena_bytes = self._lay_out_fenced(fence) if fence else self._lay_out_buffers()
         self.in_arena = np.array([x for each in self._readers.values() for x in each], np.intp)
         self._pick = operator.itemgetter(*self._words)
 
@@ -111,7 +125,8 @@ class Template:
             for number, shape, dtype, is_open in self._results
             if values[is_open]
         }
-        return Table(self, words, start, exits, results, values[self._arena_bytes])
+        fences = [values[each] for each in self._fences]
+        return Table(self, words, start, exits, results, values[self._arena_bytes], fences)
 
     def _block(self, block: Block, is_open: Cell) -> list[Cell]:
         """Write its rows, and return what each costs."""
@@ -185,9 +200,11 @@ class Template:
             storage = self.segment.aliases.get(each, each)
             if storage.kind == "weight":
                 self._words[position] = self._cells.of(self.linkage.weights[storage.number])
+            elif storage.kind == "buffer":
+                self._readers[storage.number].append(position)
+                self._tenant_bytes[position] = self._needs[storage.number][-1]
             else:
-                pointers = self._readers if storage.kind == "buffer" else self.patches
-                pointers[storage.number].append(position)
+                self.patches[storage.number].append(position)
 
     def _reserve(self, value: Value, is_open: Cell) -> Cell:
         """Return its size in bytes."""
@@ -208,6 +225,19 @@ class Template:
                 self._words[position] = offset
             offset = cells.apply(_after, offset, cells.fold(max, dict.fromkeys(needs), 0))
         return offset
+
+    def _lay_out_fenced(self, fence: Fence) -> Cell:
+        """Put a fence between the buffers, and move each tenant of a buffer against one."""
+        cells, page = self._cells, self._cells.of(PAGE)
+        self._fences.append(cells.of(0))
+        for number, needs in self._needs.items():
+            start = cells.apply(operator.add, self._fences[-1], page)
+            room = cells.apply(_round_up, cells.fold(max, dict.fromkeys(needs), 0), page)
+            for position in self._readers[number]:
+                offset = cells.apply(fence.offset, room, self._tenant_bytes[position])
+                self._words[position] = cells.apply(operator.add, start, offset)
+            self._fences.append(cells.apply(operator.add, start, room))
+        return cells.apply(operator.add, self._fences[-1], page)
 
     def _jump(self, unless: Storage | None, cost: Cell | None = None) -> int:
         """Start a jump, which `_land` finishes. With no condition it is always taken."""
@@ -235,6 +265,10 @@ def _failure(block: _Checked, values: list[int], sizes: Sizes) -> str | None:
 
 def _after(offset: int, size: int) -> int:
     return offset + size + -size % ALIGNMENT
+
+
+def _round_up(size: int, multiple: int) -> int:
+    return size + -size % multiple
 
 
 def _turn_cost(cycles: int, rows: int) -> int:
