@@ -18,7 +18,7 @@ def test_the_table_has_all_of_paddles_ops():
 def test_the_tables_are_what_paddles_wheel_reports():
     for name, text in paddle_signatures.tables().items():
         is_current = (ROOT / "dialects" / name).read_text() == text
-        assert is_current, "run: python test/paddle_signatures.py"
+        assert is_current, "run: python tools/paddle_signatures.py"
 
 
 @pytest.mark.parametrize("name", DEFINED)

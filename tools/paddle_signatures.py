@@ -1,6 +1,6 @@
 """Read the op signatures out of Paddle's wheel: from its headers, and by calling `GetOpInfo`.
 
-`python test/paddle_signatures.py` renews the tables in `dialects`. It needs Linux on x86-64.
+`python tools/paddle_signatures.py` renews the tables in `dialects`. It needs Linux on x86-64.
 """
 
 import ctypes
