@@ -19,9 +19,10 @@ from paddle_mlir.pipelines import PRIM_PIPELINE, run_pass
 
 
 def load(path: PathLike, params: PathLike | None = None) -> Program:
-    """Read a model's folder or .tar, a file of JSON, PIR text or MLIR, or `-` for standard input.
+    """Read a model's folder or archive, a file in any format, or `-` for standard input.
 
-    The weights come from `params`, or else from the `.pdiparams` file of the same name.
+    The weights come from `params`, or else from the `.pdiparams` file of the same name, or
+    from one file each beside the program. `params` may name a folder of such files.
     """
     return parse(Source.read(path, params))
 

@@ -4,18 +4,18 @@ import hashlib
 import io
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass
-from functools import partial
+from dataclasses import asdict, dataclass, replace
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
-import numpy as np
-
 from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.errors import Error, exhaustion, located
+from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.formats.bundle import read_bundle, write_bundle
-from paddle_mlir.formats.contents import File, Reader
+from paddle_mlir.formats.contents import Stream, os_errors, snapshot
 from paddle_mlir.formats.source import Source
+from paddle_mlir.formats.weight_files import WeightFiles
 from paddle_mlir.runtime import archive
 from paddle_mlir.runtime.cache import Cache
 from paddle_mlir.runtime.executable import Compiled
@@ -37,12 +37,18 @@ class Artifact:
 
     @staticmethod
     def from_source(source: Source, options: Options) -> "Artifact":
+        @cache
         def program() -> "Program":
             from paddle_mlir.formats.files import parse
 
             return parse(source)
 
-        compiled = _cached(program, source.digest, options)
+        def digest() -> str:
+            if not isinstance(source.params, WeightFiles):
+                return source.digest()
+            return _digest(source.digest(), source.weights(_parameters_of(source, program)))
+
+        compiled = _cached(program, digest, options)
         weights = source.weights(compiled.parameters)
         return Artifact(source.text, options, compiled, weights, source.folder)
 
@@ -55,16 +61,21 @@ class Artifact:
             raise Error(f"{program!r:.80} is not a path")
         verify(program)  # A script may have edited it.
         text = program.module.operation.get_asm(enable_debug_info=True, print_generic_op_form=True)
-        compiled = _cached(program.copy, partial(_digest, program, text), options)
-        return Artifact(text, options, compiled, dict(program.parameters), program.folder)
+        # The caller still owns its arrays, and may change them at any time.
+        weights = {name: snapshot(value) for name, value in program.parameters.items()}
+        digest = partial(_digest, f"{program.source!a}{text}", weights)
+        compiled = _cached(replace(program, parameters=weights).copy, digest, options)
+        return Artifact(text, options, compiled, weights, program.folder)
 
     @staticmethod
-    def read(file: File) -> "Artifact":
+    def read(file: Stream) -> "Artifact":
         bundle = read_bundle(file)
         with located(file.name):
             options = Options.from_fields(bundle.options)
-            if archive.version(bundle.code.data) == archive.VERSION:
-                compiled = archive.read(Reader(bundle.code.data))
+            if archive.version(bundle.code.head(64)) == archive.VERSION:
+                bundle.code.seek(0)
+                with os_errors():
+                    compiled = archive.read(bundle.code)
                 weights = bundle.source.weights(compiled.parameters)
                 return Artifact(bundle.source.text, options, compiled, weights)
         warnings.warn(
@@ -79,31 +90,36 @@ class Artifact:
             raise Error(f"there are no weights for {min(missing)!r}")
         weights = {name: self.parameters[name] for name in self.compiled.parameters}
         archive.write(code := io.BytesIO(), self.compiled)
-        write_bundle(file, self.text, weights, asdict(self.options), code.getbuffer())
+        write_bundle(file, self.text, weights, asdict(self.options), code.getvalue())
 
 
 def _cached(read: Callable[[], "Program"], digest: Callable[[], str], options: Options) -> Compiled:
-    cache = Cache.from_environment()
-
-    def key() -> str:
-        return f"{digest()} {options.key}" if cache.folder else ""
-
-    if compiled := cache.get(before := key(), Compiled):
+    kept = Cache.from_environment()
+    key = f"{digest()} {options.key}" if kept.folder else ""
+    if compiled := kept.get(key, Compiled):
         return compiled
     from paddle_mlir.compiler import compile_program, has_extensions
 
     is_kept = not has_extensions(program := read())
     with exhaustion(program.source):
-        compiled = compile_program(program, options, cache)
-    # The weights may have been written to in the meantime.
-    if is_kept and key() == before:
-        cache.put(before, compiled)
+        compiled = compile_program(program, options, kept)
+    if is_kept:
+        kept.put(key, compiled)
     return compiled
 
 
-def _digest(program: "Program", text: str) -> str:
-    digest = hashlib.sha256(f"{program.source!a}{text}".encode())
-    for name, value in program.parameters.items():
-        array = np.asarray(value)
+def _parameters_of(source: Source, read: Callable[[], "Program"]) -> dict[str, TensorType]:
+    """Which files hold the weights. The cache remembers it, so that a warm start parses nothing."""
+    kept, key = Cache.from_environment(), f"parameters {source.digest()}"
+    if (parameters := kept.get(key, dict)) is None:
+        from paddle_mlir.formats.files import saved_parameters
+
+        kept.put(key, parameters := saved_parameters(read()))
+    return parameters
+
+
+def _digest(text: str, weights: Mapping[str, Array]) -> str:
+    digest = hashlib.sha256(text.encode())
+    for name, array in weights.items():
         digest.update(ascii((name, array.dtype, array.shape)).encode() + array.tobytes())
     return digest.hexdigest()

@@ -2,7 +2,7 @@
 
 from paddle_mlir import ops
 from paddle_mlir.backends.cpu.jit import compile_kernels
-from paddle_mlir.formats.files import declared_parameters
+from paddle_mlir.formats.files import saved_parameters
 from paddle_mlir.ir.paddle_ops import PaddleOp
 from paddle_mlir.ir.program import Program
 from paddle_mlir.ir.support import check_supported
@@ -19,7 +19,7 @@ from paddle_mlir.target.options import Options
 def compile_program(program: Program, options: Options, cache: Cache) -> Compiled:
     """The program is lowered in place."""
     upgrade, *steps = GPU_PIPELINE if options.gpu else for_cpu(CPU_PIPELINE, options.cpu)
-    parameters = declared_parameters(program) if program.parameters else {}
+    parameters = saved_parameters(program) if program.parameters else {}
     upgrade.apply(program)
     check_supported(program)
     with progress("paddle-mlir: lowering", len(steps)) as advance:

@@ -14,15 +14,15 @@ from paddle_mlir.artifact import Artifact
 from paddle_mlir.core import ranks
 from paddle_mlir.core.dtypes import Array, DType
 from paddle_mlir.core.errors import Error, located
-from paddle_mlir.formats.contents import File
+from paddle_mlir.core.output import replacing
+from paddle_mlir.core.quotas import usable_cores
+from paddle_mlir.formats.contents import Stream, opened
 from paddle_mlir.formats.folders import read_tensors
-from paddle_mlir.formats.output import replacing
 from paddle_mlir.formats.source import PathLike, Source, checked_path
 from paddle_mlir.plan.steps import own_calls
 from paddle_mlir.runtime.executable import Executable, Run
 from paddle_mlir.runtime.interface import Interface
 from paddle_mlir.runtime.profile import Event, TimedRun
-from paddle_mlir.runtime.quotas import usable_cores
 from paddle_mlir.runtime.weights import Weights
 from paddle_mlir.target.options import Options
 
@@ -61,7 +61,8 @@ def compile(
 def load_compiled(path: PathLike, threads: int | None = None) -> "Model":
     """Load what `Model.save` wrote. It holds machine code, so trust it as you would a library."""
     check_threads(threads)
-    artifact = Artifact.read(file := File.read(checked_path(path)))
+    with opened(checked_path(path)) as file:
+        artifact = Artifact.read(file)
     with located(file.name):
         return Model(artifact, threads)
 
@@ -72,7 +73,7 @@ def check_threads(threads: object) -> None:
 
 
 def _unpickle(saved: bytes, threads: int | None) -> "Model":
-    return Model(Artifact.read(File("<pickle>", memoryview(saved))), threads)
+    return Model(Artifact.read(Stream.of("<pickle>", saved)), threads)
 
 
 class Model:

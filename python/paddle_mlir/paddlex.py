@@ -11,8 +11,8 @@ from paddlex.inference.models.runners.inference_runner import InferenceRunner
 
 from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.errors import Error, UnsupportedError
+from paddle_mlir.core.quotas import usable_cores
 from paddle_mlir.model import Model, compile
-from paddle_mlir.runtime.quotas import usable_cores
 
 __all__ = ["enable"]
 

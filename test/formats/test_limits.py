@@ -1,9 +1,12 @@
 """Input that is past a limit is refused at once, and a name in a model stays text."""
 
+import bz2
 import gzip
 import io
 import json
+import lzma
 import tarfile
+import zipfile
 
 import numpy as np
 import pytest
@@ -11,7 +14,7 @@ import pytest
 import paddle_mlir
 from paddle_mlir import Error, pd_op
 from paddle_mlir.core import limits
-from paddle_mlir.formats import contents
+from paddle_mlir.formats import archives, contents
 from paddle_mlir_tools import timing
 from samples import FIXTURES, ROOT
 
@@ -84,9 +87,14 @@ def test_a_file_that_is_too_large(tmp_path, name, size):
 
 
 def test_what_never_ends_or_expands_without_end(tmp_path, monkeypatch):
-    monkeypatch.setattr(contents, "MAX_PROGRAM_BYTES", 1 << 20)
-    (bomb := tmp_path / "m.tar.gz").write_bytes(gzip.compress(bytes(1 << 24)))
-    for path in ("/dev/zero", bomb):
+    for module in (contents, archives):
+        monkeypatch.setattr(module, "MAX_PROGRAM_BYTES", 1 << 20)
+    zeros = bytes(1 << 21)
+    for codec in (gzip, bz2, lzma):
+        (tmp_path / f"m.tar.{codec.__name__}").write_bytes(codec.compress(zeros))
+    with zipfile.ZipFile(tmp_path / "m.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("inference.json", zeros)
+    for path in ("/dev/zero", *tmp_path.iterdir()):
         with pytest.raises(Error, match="larger than the limit of 1 MiB"):
             paddle_mlir.load(path)
 

@@ -6,6 +6,7 @@ import tokenize
 import zipfile
 import zlib
 from collections.abc import Sequence
+from typing import BinaryIO
 
 import numpy as np
 
@@ -51,7 +52,8 @@ def by_name(given: Sequence[Named], names: Sequence[str]) -> dict[str, Array]:
 
 def write_outputs(name: str, arrays: list[tuple[str, Array]]) -> None:
     if not name.endswith(".npy"):
-        write_npz(name, arrays)
+        with output(name) as file:
+            write_npz(file, arrays)
     elif len(arrays) != 1:
         raise Error(f"{name}: an .npy file cannot hold {len(arrays)} outputs; name an .npz file")
     else:
@@ -59,9 +61,9 @@ def write_outputs(name: str, arrays: list[tuple[str, Array]]) -> None:
             np.save(file, arrays[0][1])
 
 
-def write_npz(name: str, arrays: list[tuple[str, Array]]) -> None:
+def write_npz(file: BinaryIO, arrays: list[tuple[str, Array]]) -> None:
     # np.savez takes the names as keywords, so it fails on an output called "file".
-    with output(name) as file, zipfile.ZipFile(file, "w") as archive:
+    with zipfile.ZipFile(file, "w") as archive:
         for key, array in arrays:
             with archive.open(f"{_member(key)}.npy", "w", force_zip64=True) as member:
                 np.save(member, array)

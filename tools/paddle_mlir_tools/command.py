@@ -10,8 +10,8 @@ from typing import BinaryIO, NoReturn
 
 from paddle_mlir import Error, Pass, Program
 from paddle_mlir.core import ranks
+from paddle_mlir.core.output import replacing
 from paddle_mlir.formats.files import parse
-from paddle_mlir.formats.output import replacing
 from paddle_mlir.formats.source import Source
 from paddle_mlir.passes import Cut, FixShapes
 from paddle_mlir.pipelines import run_pass
@@ -34,7 +34,7 @@ class Parser(argparse.ArgumentParser):
             "program",
             nargs="?" if reads_stdin else None,
             default="-",
-            help="a model's folder or .tar, a .json, .pir or .mlir file, or - for standard input",
+            help="a model's folder or archive, a .json, .pir or .mlir file, or - for stdin",
         )
         self.add_argument("--params", metavar="FILE", help="the weights, if not beside the program")
         for flag, (metavar, summary) in EDITS.items():

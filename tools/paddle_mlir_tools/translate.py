@@ -2,11 +2,13 @@
 
 import argparse
 from pathlib import Path
+from typing import BinaryIO
 
 import paddle_mlir
 from paddle_mlir import Error, Program
 from paddle_mlir.backends.linalg.module import argument_names
 from paddle_mlir.backends.linalg.weights import WEIGHT_MODES
+from paddle_mlir.core.output import is_stream, replacing_together
 from paddle_mlir.formats.saving import FORMATS, render
 from paddle_mlir.target.gpu import gpu_named
 from paddle_mlir_tools.arrays import write_npz
@@ -46,13 +48,34 @@ def _write_linalg(program: Program, args: argparse.Namespace) -> None:
     ]
     if weights and path.suffix == ".npz":
         raise Error(f"{path}: the weights need this name; give the program another")
-    with output(args.output) as file:
+
+    def write_module(file: BinaryIO) -> None:
         if args.emit_bytecode:
             module.operation.write_bytecode(file)
         else:
             module.operation.print(file=file, binary=True, enable_debug_info=True)
-        if weights and args.output != "-" and (path.is_file() or not path.exists()):
-            write_npz(str(path.with_suffix(".npz")), weights)
+
+    if not weights or args.output == "-" or is_stream(path):
+        with output(args.output) as file:
+            write_module(file)
+        return
+    arrays = path.with_suffix(".npz")
+    with replacing_together(path.parent) as stage:
+        with stage.create(path.name) as file:
+            write_module(file)
+        with stage.create(arrays.name) as file:
+            write_npz(file, weights)
+        if arrays.exists() and not _owns(path, arrays) and stage.changes(arrays.name):
+            raise Error(
+                f"{arrays}: the weights need this name, but the file is not {path.name}'s alone; "
+                "remove it, or give the program another name"
+            )
+
+
+def _owns(program: Path, arrays: Path) -> bool:
+    """Whether an .npz file lies beside this program, and beside no other MLIR of the same name."""
+    others = {arrays.with_suffix(suffix) for suffix in (".mlir", ".mlirbc")} - {program}
+    return program.exists() and not any(each.exists() for each in others)
 
 
 def _write_ptx(program: Program, args: argparse.Namespace) -> None:

@@ -8,7 +8,7 @@ from paddle_mlir.core.errors import Error
 MAX_PROGRAM_BYTES = 256 << 20
 MAX_FILE_BYTES = 256 << 30
 MAX_FILES = 10_000
-"""In one .tar."""
+"""In one archive."""
 MAX_BLOCK_DEPTH = 32
 """Of the blocks of branches and loops."""
 MAX_BRACKET_DEPTH = 256

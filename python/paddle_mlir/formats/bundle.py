@@ -10,7 +10,8 @@ from typing import Any, BinaryIO
 
 from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.errors import Error, UnsupportedError, located
-from paddle_mlir.formats.contents import File, Reader
+from paddle_mlir.formats.archives import is_archive, tar_members
+from paddle_mlir.formats.contents import File, Stream
 from paddle_mlir.formats.mistakes import refuse_mistakes
 from paddle_mlir.formats.pdiparams import write_pdiparams
 from paddle_mlir.formats.source import Source
@@ -25,36 +26,40 @@ _MANIFEST, _PROGRAM, _WEIGHTS, _CODE = "manifest", "inference.mlir", "inference.
 class Bundle:
     source: Source
     options: dict[str, Any]
-    code: File
+    code: Stream
 
 
 def write_bundle(
-    file: BinaryIO, text: str, weights: Mapping[str, Array], options: object, code: memoryview
+    file: BinaryIO, text: str, weights: Mapping[str, Array], options: object, code: bytes
 ) -> None:
     write_pdiparams(params := io.BytesIO(), weights)
-    model = {_PROGRAM: memoryview(text.encode()), _WEIGHTS: params.getbuffer()}
+    model = {_PROGRAM: text.encode(), _WEIGHTS: params.getvalue()}
     manifest = {"version": VERSION, "options": options, "sha256": _checksums(model)}
-    members = {_MANIFEST: memoryview(json.dumps(manifest).encode()), **model, _CODE: code}
+    members = {_MANIFEST: json.dumps(manifest).encode(), **model, _CODE: code}
     with tarfile.open(fileobj=file, mode="w|", bufsize=1 << 16) as archive:
         for name, data in members.items():
             (member := tarfile.TarInfo(name)).size = len(data)
-            archive.addfile(member, Reader(data))
+            archive.addfile(member, io.BytesIO(data))
 
 
-def read_bundle(file: File) -> Bundle:
-    members = {str(path): each for path, each in file.members().items()} if file.is_tar else {}
+def read_bundle(file: Stream) -> Bundle:
+    """Its `code` can be read while the file is open."""
+    start = File(file.name, memoryview(file.head(64)))
+    is_tar = is_archive(file) and not start.starts_with(b"PK")
+    members = {str(path): each for path, each in tar_members(file).items()} if is_tar else {}
     with located(file.name):
-        refuse_mistakes(file)
         if _MANIFEST not in members:
+            refuse_mistakes(start)
             raise Error("this is not a compiled model; `compile` takes other models")
         try:
-            manifest = json.loads(members[_MANIFEST].data.tobytes())
+            manifest = json.loads(members[_MANIFEST].load().data.tobytes())
             if (version := manifest["version"]) != VERSION:
                 raise UnsupportedError(
                     f"it has format version {version}, and this paddle-mlir reads version "
                     f"{VERSION}; install a newer one"
                 )
-            program, weights, code = members[_PROGRAM], members[_WEIGHTS], members[_CODE]
+            program, weights = members[_PROGRAM].load(), members[_WEIGHTS].load()
+            code = members[_CODE]
             if _checksums({_PROGRAM: program.data, _WEIGHTS: weights.data}) != manifest["sha256"]:
                 raise ValueError
             options = dict(manifest["options"])
@@ -63,5 +68,5 @@ def read_bundle(file: File) -> Bundle:
     return Bundle(Source.of(program, weights if len(weights.data) else None), options, code)
 
 
-def _checksums(members: Mapping[str, memoryview]) -> dict[str, str]:
+def _checksums(members: Mapping[str, bytes | memoryview]) -> dict[str, str]:
     return {name: hashlib.sha256(data).hexdigest() for name, data in members.items()}

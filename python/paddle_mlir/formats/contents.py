@@ -1,27 +1,24 @@
-"""The bytes of a file, which lies on disk or in a .tar."""
+"""The bytes of a file. They are read and never mapped, as the file may be overwritten later."""
 
-import gzip
 import io
-import mmap
 import os
 import stat
 import sys
-import tarfile
-import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
-from typing import Any, BinaryIO
+from pathlib import Path
+from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.errors import Error, located
-from paddle_mlir.core.limits import MAX_FILE_BYTES, MAX_FILES, MAX_PROGRAM_BYTES, check_file_size
+from paddle_mlir.core.limits import MAX_FILE_BYTES, MAX_PROGRAM_BYTES, check_file_size
+from paddle_mlir.core.quotas import usable_bytes
 
 STDIN = Path("-")
-
-_GZIP = b"\x1f\x8b"
-# Programs shrink about 20 times, and weights hardly at all.
-_MAX_EXPANSION = 100
 
 
 @dataclass(frozen=True)
@@ -32,76 +29,118 @@ class File:
 
     @staticmethod
     def read(path: Path) -> "File":
-        """A plain file is mapped. A pipe or a device may never end, so it has a lower limit."""
-        name = "<stdin>" if path == STDIN else printable(path)
-        with located(name), os_errors():
-            if path == STDIN:
-                return File(name, _drain(sys.stdin.buffer, MAX_PROGRAM_BYTES))
-            with path.open("rb") as file:
-                status = os.fstat(file.fileno())
-                if not (stat.S_ISREG(status.st_mode) and status.st_size):
-                    return File(name, _drain(file, MAX_PROGRAM_BYTES))
-                check_file_size(status.st_size, MAX_FILE_BYTES)
-                return File(name, memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)))
+        with opened(path) as stream:
+            return stream.load()
 
     def starts_with(self, prefix: bytes) -> bool:
         return self.data[: len(prefix)] == prefix
 
-    @property
-    def is_tar(self) -> bool:
-        return self.starts_with(_GZIP) or bytes(self.data[257:262]) == b"ustar"
 
-    def members(self) -> dict[PurePosixPath, "File"]:
-        """The plain files in a .tar. Nothing is unpacked to disk, and no link is followed."""
-        files = {}
-        with located(self.name):
-            try:
-                data = self._unzipped() if self.starts_with(_GZIP) else self.data
-                with tarfile.open(fileobj=Reader(data), mode="r:") as archive:
-                    for count, member in enumerate(archive, 1):
-                        if count > MAX_FILES:
-                            raise Error(f"it holds more than the limit of {MAX_FILES:,} files")
-                        content = data[member.offset_data :][: member.size]
-                        if len(content) != member.size:
-                            raise Error(f"it is cut off in {member.name!r}; download it again")
-                        if member.isreg() and not member.issparse():
-                            path = PurePosixPath(member.name)
-                            files[path] = File(f"{self.name}/{printable(path)}", content)
-            except (tarfile.TarError, zlib.error, *_MALFORMED) as error:
-                raise Error(f"this is not a sound .tar file ({error}); download it again") from None
-        return files
-
-    def _unzipped(self) -> memoryview:
-        limit = max(_MAX_EXPANSION * len(self.data), MAX_PROGRAM_BYTES)
-        return _drain(gzip.GzipFile(fileobj=Reader(self.data)), min(limit, MAX_FILE_BYTES))
+class _Contents(np.ndarray[Any, Any]):
+    """The memory of a file that was read. Only read-only views of it are given out."""
 
 
-# What else gzip and tarfile let out.
-_MALFORMED = (EOFError, IndexError, OSError, OverflowError, RecursionError, ValueError)
+class Stream(io.RawIOBase):
+    """An open file, or a part of one such as an archive's member, which is yet to be read."""
 
+    def __init__(self, name: str, file: Any, size: int, offset: int = 0) -> None:
+        self.name, self.size = name, size
+        self._file, self._offset, self._position = file, offset, 0
 
-class Reader(io.RawIOBase):
-    """A file over bytes. Unlike BytesIO, it does not copy them."""
+    @staticmethod
+    def of(name: str, data: bytes) -> "Stream":
+        return Stream(name, io.BytesIO(data), len(data))
 
-    def __init__(self, data: memoryview) -> None:
-        self._data, self._position = data, 0
+    def part(self, name: str, offset: int, size: int) -> "Stream":
+        return Stream(name, self._file, size, self._offset + offset)
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self._position = max(offset + (0, self._position, len(self._data))[whence], 0)
+        self._position = max(offset + (0, self._position, self.size)[whence], 0)
         return self._position
 
-    def read(self, size: int = -1) -> bytes:
-        return self._take(size).tobytes()
+    def read(self, size: int | None = -1) -> bytes:
+        # A damaged header may ask for far more than there is.
+        left = max(self.size - self._position, 0)
+        return super().read(left if size is None or size < 0 else min(size, left)) or b""
 
     def readinto(self, buffer: Any) -> int:
-        piece = self._take(len(buffer))
-        buffer[: len(piece)] = piece
-        return len(piece)
+        if self._position >= self.size:
+            return 0
+        self._file.seek(self._offset + self._position)
+        count = self._file.readinto(memoryview(buffer)[: self.size - self._position])
+        self._position += count
+        return count
 
-    def _take(self, size: int) -> memoryview:
-        piece = self._data[self._position :][: None if size < 0 else size]
-        self._position += len(piece)
-        return piece
+    def head(self, count: int) -> bytes:
+        with located(self.name), os_errors():
+            self.seek(0)
+            return self.read(count)
+
+    def load(self, limit: int = MAX_FILE_BYTES) -> File:
+        with located(self.name), os_errors():
+            check_file_size(self.size, limit)
+            self.seek(0)
+            return File(self.name, read_exactly(self, self.size))
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Stream]:
+    """A pipe or a device is read at once. It may never end, so it has a lower limit."""
+    name = "<stdin>" if path == STDIN else printable(path)
+    with ExitStack() as closing:
+        with located(name), os_errors():
+            if path == STDIN:
+                stream = drain(name, sys.stdin.buffer, MAX_PROGRAM_BYTES)
+            else:
+                file = closing.enter_context(path.open("rb"))
+                status = os.fstat(file.fileno())
+                if stat.S_ISREG(status.st_mode) and status.st_size:
+                    check_file_size(status.st_size, MAX_FILE_BYTES)
+                    stream = Stream(name, file, status.st_size)
+                else:
+                    stream = drain(name, file, MAX_PROGRAM_BYTES)
+        yield stream
+
+
+def drain(name: str, file: Any, limit: int) -> Stream:
+    """All that a file of unknown size holds."""
+    data = io.BytesIO()
+    while piece := file.read(1 << 20):
+        data.write(piece)
+        check_file_size(data.tell(), min(limit, usable_bytes()))
+    return Stream(name, data, data.tell())
+
+
+def read_exactly(file: Any, size: int, step: int | None = None) -> memoryview:
+    """Read `step` bytes at a time, or all at once. NumPy's huge pages make that quicker."""
+    too_large = Error(f"there is not enough memory for its {size >> 20:,} MiB")
+    if size > usable_bytes():
+        raise too_large
+    try:
+        data = np.empty(size, np.uint8).view(_Contents).data
+    except MemoryError:
+        raise too_large from None
+    done = 0
+    while done < size:
+        if not (count := file.readinto(data[done : done + (step or size)])):
+            raise Error(f"it is cut off at byte {done} of {size}; download or copy it again")
+        done += count
+    return data.toreadonly()
+
+
+def snapshot(value: ArrayLike) -> Array:
+    """An array that no one else can change: a copy, unless it lies in a file that was read."""
+    array = np.asarray(value)
+    owner: object = array
+    while isinstance(owner, np.ndarray | memoryview) and not isinstance(owner, _Contents):
+        owner = owner.obj if isinstance(owner, memoryview) else owner.base
+    return array.view() if isinstance(owner, _Contents) else array.copy()
 
 
 def printable(path: os.PathLike[str]) -> str:
@@ -114,11 +153,3 @@ def os_errors() -> Iterator[None]:
         yield
     except OSError as error:
         raise Error(error.strerror or str(error)) from None
-
-
-def _drain(stream: BinaryIO | gzip.GzipFile, limit: int) -> memoryview:
-    data = bytearray()
-    while piece := stream.read(1 << 20):
-        data += piece
-        check_file_size(len(data), limit)
-    return memoryview(data).toreadonly()

@@ -2,7 +2,9 @@
 
 import itertools
 import re
+from contextlib import suppress
 
+from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.errors import Error, exhaustion
 from paddle_mlir.core.limits import MAX_BLOCK_DEPTH, check_depth
 from paddle_mlir.core.tensor_type import TensorType
@@ -14,7 +16,7 @@ from paddle_mlir.formats.source import Source
 from paddle_mlir.formats.text_reader import HEADING, read_text
 from paddle_mlir.ir import types
 from paddle_mlir.ir.locations import blaming
-from paddle_mlir.ir.paddle_ops import parameter_name
+from paddle_mlir.ir.paddle_ops import is_unsaved, parameter_name
 from paddle_mlir.ir.program import Program, blocks, operations, py_funcs_of
 from paddle_mlir.ir.verifier import verify
 from paddle_mlir.ops.extensions import py_funcs_in
@@ -36,8 +38,20 @@ def parse(source: Source, allow_unregistered: bool = False) -> Program:
     program.folder = source.folder
     py_funcs_of(program.context).update(py_funcs_in(source.text))
     if source.params is not None:
-        program.parameters = source.weights(declared_parameters(program))
+        program.parameters = _read_weights(source, program)
     return program
+
+
+def _read_weights(source: Source, program: Program) -> dict[str, Array]:
+    saved, declared = saved_parameters(program), declared_parameters(program)
+    try:
+        return source.weights(saved)
+    except Error:
+        # If a parameter that is not persistable was given a value, `save` has written that too.
+        if saved != declared:
+            with suppress(Error):
+                return source.weights(declared)
+        raise
 
 
 def _check_limits(program: Program) -> None:
@@ -71,3 +85,12 @@ def declared_parameters(program: Program) -> dict[str, TensorType]:
                 if declared.setdefault(name, type) != type:
                     raise Error(f"{name!r} is declared as both {declared[name]} and {type}")
     return declared
+
+
+def saved_parameters(program: Program) -> dict[str, TensorType]:
+    """Those in its file of weights. Unless one has a value, the unsaved ones are left out."""
+    declared = declared_parameters(program)
+    unsaved = {parameter_name(op) for op in program.walk() if is_unsaved(op)}
+    if unsaved & program.parameters.keys():
+        return declared
+    return {name: type for name, type in declared.items() if name not in unsaved}

@@ -18,15 +18,15 @@ def read_tensors(folder: Path | None, path: str, types: Sequence[TensorType]) ->
         file = File.read(_inside(folder, checked_path(path)))
         digits = len(str(len(types)))
         named = read_pdiparams(file.data, {f"{n:0{digits}}": x for n, x in enumerate(types)})
-    # They are mapped, and the file may be written again.
+    # A run needs them aligned, and may hand them to its caller.
     return [each.copy() for each in named.values()]
 
 
 def _inside(folder: Path | None, path: Path) -> Path:
     if folder is None:
         raise Error(
-            "the model has no folder to read it from, as it comes from a .tar, a saved or pickled "
-            "Model, a link or memory; compile it from a folder that holds both files"
+            "the model has no folder to read it from, as it comes from an archive, a saved or "
+            "pickled Model, a link or memory; compile it from a folder that holds both files"
         )
     outside = Error(f"it lies outside the model's folder, {printable(folder)}")
     if not Path(os.path.normpath(folder / path)).is_relative_to(folder):

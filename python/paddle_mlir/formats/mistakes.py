@@ -12,7 +12,7 @@ CHECKPOINTS = ("*.pdparams", "*.pdopt")
 _STARTS = {
     rb"version https://git-lfs\.": "this is a Git LFS pointer, not the file; run `git lfs pull`",
     rb"(?i)\s*<(!doctype html|html|\?xml)": "this is a web page; download the file again",
-    rb"PK\x03\x04": "this is a .zip file; unpack it first",
+    rb"PK\x03\x04": "this is a .zip file; give it as the model, or unpack it",
 }
 
 

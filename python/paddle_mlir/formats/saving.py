@@ -1,17 +1,17 @@
 """Write a program in any format, and its weights beside it."""
 
-from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 
 from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.errors import Error, located
+from paddle_mlir.core.output import is_stream, replacing, replacing_together
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.formats.exporter import export_module
-from paddle_mlir.formats.files import declared_parameters
+from paddle_mlir.formats.files import saved_parameters
 from paddle_mlir.formats.json_writer import write_json
-from paddle_mlir.formats.output import replacing
+from paddle_mlir.formats.layouts import WEIGHTS
 from paddle_mlir.formats.pdiparams import write_pdiparams
 from paddle_mlir.formats.text_writer import write_text
 from paddle_mlir.ir.program import Program
@@ -30,17 +30,43 @@ def render(program: Program, format: str, builtin_spelling: bool = False) -> str
 
 
 def save_program(program: Program, path: Path, format: str | None, is_folder: bool) -> None:
-    """Neither file is replaced until both are complete."""
+    """The program and its weights are replaced at the same instant."""
     is_folder = is_folder or path.is_dir() or not (path.suffix or path.exists())
     format = format or ("json" if is_folder else path.suffix[1:])
     if format not in FORMATS:
         raise Error(f"{path}: name a folder, or a file that ends in one of {', '.join(FORMATS)}")
     text, weights = render(program, format), _weights(program)
     file = _program_file(path, format, is_folder)
-    with ExitStack() as files:
-        files.enter_context(replacing(file)).write(text.encode())
-        if weights and (file.is_file() or not file.exists()):
-            write_pdiparams(files.enter_context(replacing(file.with_suffix(".pdiparams"))), weights)
+    if is_stream(file):
+        with replacing(file) as stream:
+            stream.write(text.encode())
+        return
+    params = file.with_suffix(WEIGHTS)
+    if params == file:
+        raise Error(f"{file}: the weights need this name; give the program another")
+    with replacing_together(file.parent) as stage:
+        sibling = _sibling_program(file) if params.is_file() else None
+        with stage.create(file.name) as draft:
+            draft.write(text.encode())
+        if weights:
+            with stage.create(params.name) as draft:
+                write_pdiparams(draft, weights)
+            if sibling and stage.changes(params.name):
+                raise Error(
+                    f"{params}: these are also the weights of {sibling.name}, and saving "
+                    f"{file.name} would change them; use another name or folder"
+                )
+            if sibling:
+                stage.discard(params.name)
+        elif file.is_file() and params.is_file() and not (sibling or saved_parameters(program)):
+            # They are the old program's, and Paddle would refuse the new one beside them.
+            stage.remove(params.name)
+
+
+def _sibling_program(file: Path) -> Path | None:
+    """Another program that reads the same file of weights."""
+    others = (file.with_suffix(f".{suffix}") for suffix in (*FORMATS, "pdmodel"))
+    return next((each for each in others if each != file and each.is_file()), None)
 
 
 def _program_file(path: Path, format: str, is_folder: bool) -> Path:
@@ -55,7 +81,7 @@ def _program_file(path: Path, format: str, is_folder: bool) -> Path:
 
 def _weights(program: Program) -> dict[str, Array]:
     """Those that the program names. One that was read without its weights is saved without."""
-    declared = declared_parameters(program) if program.parameters else {}
+    declared = saved_parameters(program) if program.parameters else {}
     weights = {}
     for name, type in declared.items():
         if name not in program.parameters:

@@ -1,70 +1,79 @@
-"""Find a model's files. This needs no MLIR."""
+"""Read a model's files. This needs no MLIR."""
 
 import hashlib
+import json
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePath
-from typing import TypeVar
 
 from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.errors import Error, located
 from paddle_mlir.core.limits import MAX_PROGRAM_BYTES, check_file_size
 from paddle_mlir.core.tensor_type import TensorType
-from paddle_mlir.formats.contents import STDIN, File, os_errors, printable
-from paddle_mlir.formats.mistakes import CHECKPOINTS, OLD_PROGRAMS, refuse_mistakes
+from paddle_mlir.formats import archives
+from paddle_mlir.formats.contents import STDIN, File, Stream, opened, printable
+from paddle_mlir.formats.layouts import WEIGHTS, program_among, program_path
+from paddle_mlir.formats.mistakes import refuse_mistakes
 from paddle_mlir.formats.pdiparams import read_pdiparams
+from paddle_mlir.formats.weight_files import WeightFiles
 
 PathLike = str | os.PathLike[str]
-AnyPath = TypeVar("AnyPath", bound=PurePath)
+Params = File | WeightFiles | None
 
-WEIGHTS = ".pdiparams"
-_PROGRAMS = (".json", ".mlir", ".pir")
+_MAX_READS = 100
 
 
 @dataclass(frozen=True)
 class Source:
-    """The text of a program, and the file of its weights."""
+    """The text of a program, and the files of its weights."""
 
     text: str
     name: str
     suffix: str = ""
-    params: File | None = None
+    params: Params = None
     folder: Path | None = None
     """Where the files lie that the program names."""
 
     @staticmethod
     def read(path: PathLike, params: PathLike | None = None) -> "Source":
-        """Read a folder, a .tar, a file or standard input. Weights lie beside the program."""
-        path = _program_path(checked_path(path))
-        program, weights = File.read(path), read_params(params)
-        if program.is_tar:
-            files = program.members()
-            with located(program.name):
-                chosen = _program_among(files)
-            return Source.of(files[chosen], weights or files.get(chosen.with_suffix(WEIGHTS)))
-        if weights is None and path != STDIN and path.with_suffix(WEIGHTS).is_file():
-            weights = File.read(path.with_suffix(WEIGHTS))
-        return Source.of(program, weights, _folder(path))
+        """Read a folder, an archive, a file or standard input. Weights lie beside the program."""
+        path, given = program_path(checked_path(path)), read_params(params)
+        if path == STDIN or not path.is_file():
+            return _read(path, given)
+        # If a save falls between reading the program and its weights, both are read again.
+        for _ in range(_MAX_READS):
+            before = _versions(path)
+            try:
+                source = _read(path, given)
+            except Error:
+                if _versions(path) == before:
+                    raise
+            else:
+                if _versions(path) == before:
+                    return source
+        raise Error(f"{printable(path)}: it keeps changing while it is read")
 
     @staticmethod
-    def of(program: File, params: File | None, folder: Path | None = None) -> "Source":
+    def of(program: File, params: Params, folder: Path | None = None) -> "Source":
         with located(program.name):
             refuse_mistakes(program)
-            if (suffix := PurePath(program.name).suffix) == WEIGHTS:
-                raise Error("these are weights; name their folder, or the .json file beside them")
+            suffix = PurePath(program.name).suffix
             return Source(_decode(program.data), program.name, suffix, params, folder)
 
     def weights(self, declared: Mapping[str, TensorType]) -> dict[str, Array]:
-        if self.params is None:
+        # A program with no parameters may share its name with one that has some.
+        if self.params is None or not declared:
             return {}
+        if isinstance(self.params, WeightFiles):
+            return self.params.read(declared)
         with located(self.params.name):
             refuse_mistakes(self.params)
             return read_pdiparams(self.params.data, declared)
 
     def digest(self) -> str:
-        """It changes with the text, the weights, and the name, which messages hold."""
-        weights = self.params and hashlib.sha256(self.params.data).hexdigest()
+        """It changes with the text, a .pdiparams file, and the name, which messages hold."""
+        weights = isinstance(self.params, File) and hashlib.sha256(self.params.data).hexdigest()
         named = f"{(self.name, self.suffix, weights)!a}{self.text}"
         return hashlib.sha256(named.encode()).hexdigest()
 
@@ -78,19 +87,58 @@ def checked_path(path: PathLike) -> Path:
     raise Error(f"{path!r:.80} is not a path")
 
 
-def read_params(path: PathLike | None) -> File | None:
-    return None if path is None else File.read(checked_path(path))
+def read_params(path: PathLike | None) -> Params:
+    """A .pdiparams file, or a folder with one file for each weight."""
+    if path is None:
+        return None
+    if os.path.isdir(checked := checked_path(path)):  # noqa: PTH112 (it never raises)
+        return WeightFiles.in_folder(checked, is_required=True)
+    return File.read(checked)
 
 
-def _program_path(path: Path) -> Path:
-    """As in Paddle, a prefix such as `model/inference` names its .json file."""
-    with located(printable(path)), os_errors():
-        if path == STDIN:
-            return path
-        if path.is_dir():
-            return _program_among([each for each in path.iterdir() if each.is_file()])
-        prefixed = path.with_name(f"{path.name}.json")
-        return prefixed if not path.exists() and prefixed.is_file() else path
+def _read(path: Path, params: Params) -> Source:
+    if path.suffix == WEIGHTS:
+        raise Error(
+            f"{printable(path)}: these are weights; name their folder, "
+            "or the .json file beside them"
+        )
+    with opened(path) as stream:
+        if archives.is_archive(stream):
+            return _read_archive(stream, params)
+        with located(stream.name):  # A checkpoint is told what it is, however large.
+            refuse_mistakes(File(stream.name, memoryview(stream.head(64))))
+        program = stream.load(MAX_PROGRAM_BYTES)
+    if params is None and path != STDIN:
+        if os.path.isfile(combined := path.with_suffix(WEIGHTS)):  # noqa: PTH113 (it never raises)
+            params = File.read(combined)
+        elif path.is_file():
+            params = WeightFiles.in_folder(path.parent)
+    return Source.of(program, params, _folder(path))
+
+
+def _read_archive(stream: Stream, params: Params) -> Source:
+    members = archives.members(stream)
+    with located(stream.name):
+        chosen = program_among(members)
+    program = members.pop(chosen).load(MAX_PROGRAM_BYTES)
+    if params is None:
+        if combined := members.get(chosen.with_suffix(WEIGHTS)):
+            params = combined.load()
+        else:
+            params = WeightFiles.in_archive(stream.name, members, chosen.parent)
+    return Source.of(program, params)
+
+
+def _versions(program: Path) -> list[tuple[int, int, int] | None]:
+    """What changes when a program or its weights are written."""
+    versions: list[tuple[int, int, int] | None] = []
+    for file in (program, program.with_suffix(WEIGHTS)):
+        try:
+            status = file.stat()
+            versions.append((status.st_ino, status.st_size, status.st_mtime_ns))
+        except OSError:
+            versions.append(None)
+    return versions
 
 
 def _folder(program: Path) -> Path | None:
@@ -101,38 +149,13 @@ def _folder(program: Path) -> Path | None:
     return folder if program.resolve().is_relative_to(folder) else None
 
 
-def _program_among(paths: Collection[AnyPath]) -> AnyPath:
-    # macOS adds a `._NAME` for each file to the archives that it makes.
-    files = sorted(each for each in paths if each.name and not each.name.startswith("."))
-    weights = {each.with_suffix("") for each in files if each.suffix == WEIGHTS}
-    programs = [each for each in files if each.suffix in _PROGRAMS]
-    paired = [each for each in programs if each.with_suffix("") in weights]
-    for found in (
-        *([each for each in files if each.name == f"inference{suffix}"] for suffix in _PROGRAMS),
-        [each for each in paired if each.name == "model.json"],
-        *([each for each in paired if each.suffix == suffix] for suffix in _PROGRAMS),
-        # These have messages of their own.
-        *([each for each in files if each.match(x)][:1] for x in (*OLD_PROGRAMS, *CHECKPOINTS)),
-        [each for each in programs if each.name == "model.json"],
-        [each for each in programs if each.suffix == ".json"],
-    ):
-        if len(found) > 1:
-            raise Error(
-                f"it holds several programs; name one of {', '.join(map(printable, found))}"
-            )
-        if found:
-            return found[0]
-    raise Error("there is no inference.json or other program in it")
-
-
 def _decode(data: memoryview) -> str:
     check_file_size(len(data), MAX_PROGRAM_BYTES)
     try:
-        # PowerShell writes what it redirects as UTF-16.
-        is_wide = bytes(data[:2]) in (b"\xff\xfe", b"\xfe\xff")
-        text = str(data, "utf-16" if is_wide else "utf-8-sig")
+        text = str(data, json.detect_encoding(bytes(data[:4])))
     except UnicodeDecodeError as error:
-        raise Error(f"not a program: byte {error.start} is not UTF-8 text") from None
+        codec = error.encoding.upper()
+        raise Error(f"not a program: byte {error.start} is not {codec} text") from None
     if not text.strip():
         raise Error("the file is empty")
     return text

@@ -165,6 +165,13 @@ def parameter_name(op: ir.Operation | None) -> str | None:
     return None
 
 
+def is_unsaved(op: ir.Operation | None) -> bool:
+    """Whether it is a parameter that Paddle does not save, such as an RNN's dropout state."""
+    if op is None or op.name != "pir.parameter":
+        return False
+    return result_flag(op.result, "persistable") is False
+
+
 def stored_name(op: ir.Operation) -> str | None:
     """The name of the weight that an op sets, if it sets one."""
     is_store = op.name == "pir.set_parameter"

@@ -244,7 +244,9 @@ class Tracer:
 
 def _overwritten(op: ir.Operation) -> list[ir.Value]:
     paddle_ops = filter(None, map(PaddleOp.of, with_nested([op])))
-    return [uncast(x) for op in paddle_ops for x in op.overwritten.values()]
+    # An RNN leaves its dropout state as it is, and no file of weights holds a value for that.
+    writers = (op for op in paddle_ops if op.name != "pd_op.rnn_")
+    return [uncast(x) for op in writers for x in op.overwritten.values()]
 
 
 def _declared(op: PaddleOp) -> list[TensorType]:

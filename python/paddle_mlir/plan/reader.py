@@ -19,7 +19,7 @@ from paddle_mlir.ir.attributes import from_attribute
 from paddle_mlir.ir.bodies import FUSED_KERNEL, INITIALIZER, JOURNAL, VIEW, Body, callee
 from paddle_mlir.ir.control_flow import CAST, CONDITION, IF, WHILE, YIELD, tested_tensor, uncast
 from paddle_mlir.ir.locations import blaming, describe
-from paddle_mlir.ir.paddle_ops import PaddleOp, parameter_name, stored_name
+from paddle_mlir.ir.paddle_ops import PaddleOp, is_unsaved, parameter_name, stored_name
 from paddle_mlir.ir.prim_ops import READ_SIZES, REQUIRE
 from paddle_mlir.ir.program import Program, attributes, body, is_used, operations
 from paddle_mlir.ir.verifier import assumptions
@@ -150,7 +150,8 @@ class _Reader:
             return
         with blaming(op):
             if (name := parameter_name(op)) is not None:
-                if name not in self.plan.updates:
+                is_needed = is_used(op.result) or not is_unsaved(op)
+                if is_needed and name not in self.plan.updates:
                     self.values.constants[op.result] = parameter(self.program, name, op.result)
             elif op.name == INITIALIZER:
                 self.values.initialize(op, Body.read(self.functions[callee(op)]))

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -15,14 +14,15 @@ import numpy as np
 from paddle_mlir import dialects
 from paddle_mlir.backends.cpu.orc import library_file
 from paddle_mlir.core.errors import Error
+from paddle_mlir.core.output import DRAFT, replacing
 from paddle_mlir.runtime import archive
 
 T = TypeVar("T")
 
 DEFAULT_MEGABYTES = 2048
 
-# The folder may hold other people's files. A draft has a suffix, and outlives a killed writer.
-_OURS = re.compile(r"[0-9a-f]{64}\.pdc(\.\w+)?")
+# The folder may hold other people's files.
+_OURS = re.compile(rf"[0-9a-f]{{64}}\.pdc|{DRAFT.pattern}")
 
 # How many bytes this process may still add to each folder before it looks at the size again.
 _allowances: dict[Path, int] = {}
@@ -76,16 +76,12 @@ class Cache:
             return
         with suppress(Error, OSError):
             path.parent.mkdir(0o700, parents=True, exist_ok=True)
-            handle, draft = tempfile.mkstemp(prefix=f"{path.name}.", dir=path.parent)
-            try:
-                with os.fdopen(handle, "wb") as file:
-                    archive.write(file, (path.name, value))
-                    size = file.tell()
-                if size <= self._low_mark:
-                    Path(draft).replace(path)
-                    self._make_room(path.parent, size)
-            finally:
-                Path(draft).unlink(missing_ok=True)
+            # An entry has a checksum, so one that a power cut damages is only a miss.
+            with replacing(path, new_mode=0o600, durable=False) as file:
+                archive.write(file, (path.name, value))
+                if (size := file.tell()) > self._low_mark:
+                    raise Error("it is too large to keep")
+            self._make_room(path.parent, size)
 
     def _path(self, key: str) -> Path | None:
         if self.folder is None:

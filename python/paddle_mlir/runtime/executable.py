@@ -16,13 +16,13 @@ from paddle_mlir.backends.gpu.code import GpuCode
 from paddle_mlir.core.dims import Symbol
 from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.errors import Error, located
+from paddle_mlir.core.quotas import usable_bytes
 from paddle_mlir.core.sizes import Sizes
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.plan.plan import Plan, declared_shape
 from paddle_mlir.plan.steps import Block, Branch, Call, Loop, ReadSizes, Segment, Value
 from paddle_mlir.runtime.fences import Fence
 from paddle_mlir.runtime.memory import address, allocate, empty
-from paddle_mlir.runtime.quotas import usable_bytes
 from paddle_mlir.runtime.tables import Linkage, Table, Template
 from paddle_mlir.runtime.team import team
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from paddle_mlir.core.dtypes import Array, DType
 from paddle_mlir.core.errors import Error
-from paddle_mlir.runtime.quotas import usable_bytes
+from paddle_mlir.core.quotas import usable_bytes
 
 ALIGNMENT = 64
 

@@ -97,7 +97,7 @@ def _constant(elements: ir.Attribute, type: TensorType) -> Shaped:
 
 
 def _bytes(elements: Array) -> Array:
-    """MLIR wants its buffers aligned, and a mapped file's need not be."""
+    """MLIR wants its buffers aligned, and those in a file of weights need not be."""
     return np.require(elements, requirements=["C", "A"]).reshape(-1).view(np.uint8)
 
 

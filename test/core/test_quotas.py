@@ -5,8 +5,8 @@ import pytest
 
 import paddle_mlir
 from paddle_mlir import pd_op
+from paddle_mlir.core.quotas import usable_bytes, usable_cores
 from paddle_mlir.runtime import executable
-from paddle_mlir.runtime.quotas import usable_bytes, usable_cores
 
 V1 = "cpu,cpuacct/cpu.cfs_"
 
