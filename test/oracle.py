@@ -15,7 +15,7 @@ from samples import assert_close
 
 paddle.enable_static()
 
-EMULATED_ONE_IN = 60
+EMULATED_ONE_IN = 20
 
 
 @dataclass(frozen=True)

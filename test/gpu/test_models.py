@@ -38,12 +38,13 @@ def test_sizes_that_come_and_go_on_several_threads(device):
     """The arena grows under graphs that were made for it, and each thread has its own."""
     feeds = [[np.random.default_rng(n).random((n, 8), np.float32)] for n in (2, 3, 700, 5000)]
     program = built(lambda x: pd_op.exp(pd_op.cumsum(pd_op.softmax(x, 0), 1)), *feeds)
-    model, reference = (paddle_mlir.compile(program, each) for each in (device, "cpu"))
+    model = paddle_mlir.compile(program, device)
     order = [feed_of(feeds[n]) for n in (0, 0, 0, 1, 2, 0, 0, 2, 2, 3, 1, 0)]
     with ThreadPoolExecutor(3) as pool:
         for mapper in (map, pool.map):
             for got, feed in zip(mapper(model.run, order), order, strict=True):
-                assert_close(got, reference.run(feed))
+                weights = np.exp(feed["x0"].astype(np.float64))
+                assert_close(got, [np.float32(np.exp((weights / weights.sum(0)).cumsum(1)))])
 
 
 def test_sizes_that_do_not_fit(device):

@@ -1,7 +1,8 @@
-"""Each schedule and each of its variants, beside NumPy or the CPU. These need no Paddle."""
+"""Each schedule and each of its variants, beside NumPy in float64. These need no Paddle."""
 
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 
 import paddle_mlir
 from paddle_mlir import Error, pd_op
@@ -22,10 +23,25 @@ def run(device, function, *feeds, tf32=False):
     return results
 
 
-def check(device, function, *feeds, tf32=False):
-    wanted = run("cpu", function, *feeds)
-    for got, want in zip(run(device, function, *feeds, tf32=tf32), wanted, strict=True):
+def check(device, function, reference, *feeds, tf32=False):
+    for got, feed in zip(run(device, function, *feeds, tf32=tf32), feeds, strict=True):
+        wide = map(np.asarray, reference(*(array.astype(np.float64) for array in feed)))
+        want = [x.astype(feed[0].dtype) if x.dtype.kind == "f" else x for x in wide]
         assert_close(got, want, 2e-3 if tf32 else None)
+
+
+def windows(x, size, strides, paddings, dilation=1, fill=0.0):
+    """Of an NCHW image, with the window's rows and columns as two more axes."""
+    padded = np.pad(x, [(0, 0), (0, 0), *((n, n) for n in paddings)], constant_values=fill)
+    spans = [(n - 1) * dilation + 1 for n in size]
+    every = sliding_window_view(padded, spans, axis=(2, 3))
+    return every[:, :, :: strides[0], :: strides[1], ::dilation, ::dilation]
+
+
+def convolve(x, filter, strides, paddings, dilation=1, groups=1):
+    patches = windows(x, filter.shape[2:], strides, paddings, dilation)
+    pairs = zip(np.split(patches, groups, 1), np.split(filter, groups), strict=True)
+    return np.concatenate([np.einsum("nchwij,ocij->nohw", *x, optimize=True) for x in pairs], 1)
 
 
 def arrays(*shapes, dtype="float32"):
@@ -47,9 +63,12 @@ def test_products_of_odd_and_deep_shapes(device, tf32):
     def products(a, b, c, d):
         return pd_op.tanh(pd_op.scale(pd_op.matmul(a, b, True, True), 1e-3)), pd_op.matmul(c, d)
 
+    def reference(a, b, c, d):
+        return np.tanh(1e-3 * a.mT @ b.mT), c @ d
+
     sizes = [(37, 3, 5), (1, 70, 33), (515, 9, 2), (0, 2, 2)]
     feeds = [arrays((2, k, m), (2, n, k), (5, 4000), (4000, 24)) for k, m, n in sizes]
-    check(device, products, *feeds, tf32=tf32)
+    check(device, products, reference, *feeds, tf32=tf32)
 
 
 def test_tensor_cores_keep_small_integers_and_nan(device):
@@ -71,8 +90,12 @@ def test_convolutions(device, tf32):
         x = pd_op.relu(pd_op.conv2d(x, stem, [2, 1], [2, 1]))
         return x, pd_op.conv2d(x, grouped, [1, 1], [2, 2], dilations=[2, 2], groups=2)
 
+    def reference(x, stem, grouped):
+        x = np.maximum(convolve(x, stem, [2, 1], [2, 1]), 0)
+        return x, convolve(x, grouped, [1, 1], [2, 2], dilation=2, groups=2)
+
     feeds = [arrays((n, 3, h, 19), (64, 3, 5, 3), (24, 32, 3, 3)) for n, h in [(1, 5), (3, 40)]]
-    check(device, layers, *feeds, tf32=tf32)
+    check(device, layers, reference, *feeds, tf32=tf32)
 
 
 def test_windows(device):
@@ -84,7 +107,15 @@ def test_windows(device):
             pool(x, [2, 11], [1, 1], [1, 5], pooling_type="avg"),
         )
 
-    check(device, layers, *(arrays((2, 12, h, w), (12, 1, 5, 5)) for h, w in [(3, 1), (17, 23)]))
+    def reference(x, filter):
+        return (
+            convolve(x, filter, [2, 1], [2, 2], groups=12),
+            windows(x, [3, 3], [2, 2], [1, 1], fill=-np.inf).max((4, 5)),
+            np.nanmean(windows(x, [2, 11], [1, 1], [1, 5], fill=np.nan), (4, 5)),
+        )
+
+    feeds = [arrays((2, 12, h, w), (12, 1, 5, 5)) for h, w in [(3, 1), (17, 23)]]
+    check(device, layers, reference, *feeds)
 
 
 def test_windows_of_padding_alone(device):
@@ -99,9 +130,13 @@ def test_reductions(device):
     def reductions(x):
         return pd_op.softmax(x), pd_op.max(x, [0]), pd_op.sum(x), pd_op.argmax(x, 1)
 
-    check(device, reductions, *(arrays(shape) for shape in [(3, 5), (130, 33), (2, 9001)]))
-    check(device, reductions, arrays((70, 768)))
-    check(device, reductions, arrays((5, 100), dtype="float64"))
+    def reference(x):
+        return np.exp(x) / np.exp(x).sum(1, keepdims=True), x.max(0), x.sum(), x.argmax(1)
+
+    feeds = [arrays(shape) for shape in [(3, 5), (130, 33), (2, 9001)]]
+    check(device, reductions, reference, *feeds)
+    check(device, reductions, reference, arrays((70, 768)))
+    check(device, reductions, reference, arrays((5, 100), dtype="float64"))
 
 
 def test_maps_scans_and_sorts(device):
@@ -109,7 +144,12 @@ def test_maps_scans_and_sorts(device):
         joined = pd_op.concat([pd_op.exp(pd_op.sin(x)), pd_op.transpose(y, [1, 0])], 1)
         return joined, pd_op.cumsum(x, 0), pd_op.cumsum(x, 1), *pd_op.topk(x, 3), *pd_op.argsort(y)
 
-    check(device, others, *(arrays((m, n), (8, m)) for m, n in [(1, 4), (70, 131)]))
+    def reference(x, y):
+        joined, top = np.concatenate([np.exp(np.sin(x)), y.T], 1), np.argsort(-x)[:, :3]
+        orders = np.take_along_axis(x, top, 1), top, np.sort(y), np.argsort(y)
+        return joined, x.cumsum(0), x.cumsum(1), *orders
+
+    check(device, others, reference, *(arrays((m, n), (8, m)) for m, n in [(1, 4), (70, 131)]))
 
 
 def rows(table, ids, updates):

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import paddle_mlir
 from paddle_mlir import Error
 from paddle_mlir.pipelines import CPU_PIPELINE
 from samples import FIXTURES, assert_close, compile_text, expected_of, inputs_of, lowered
@@ -18,16 +19,40 @@ def run(fixture, text):
 @pytest.mark.parametrize(
     "fixture", ["conv_bn_relu_pool", "transformer_layer", "if_else", "while_tensor_array"]
 )
-@pytest.mark.parametrize("last", NAMES)
-def test_every_stage_runs_from_its_text(fixture, last):
-    text = lowered(fixture, ",".join(NAMES[: NAMES.index(last) + 1]))
+def test_every_stage_runs_from_its_text(fixture):
+    program, earlier = paddle_mlir.load(FIXTURES / fixture), None
+    for name in NAMES:
+        paddle_mlir.run_pipeline(program, name)
+        if (text := str(program)) != earlier:
+            assert_close(run(fixture, text), expected_of(fixture))
+        earlier = text
+
+
+@pytest.mark.parametrize(
+    ("skipped", "fixture"),
+    [
+        ("pd-fold-conv-bn", "conv_bn_relu_pool"),
+        ("pd-channels-last", "conv_bn_relu_pool"),
+        ("pd-hoist-invariants", "while_tensor_array"),
+        ("pd-pack-weights", "conv_bn_relu_pool"),
+        ("pd-journal-rows", "embedding_grad_sparse_sgd"),
+        ("pd-hoist-initializers", "conv_bn_relu_pool"),
+    ],
+)
+def test_an_optimisation_can_be_left_out(skipped, fixture):
+    others = ",".join(name for name in NAMES if name != skipped)
+    text = lowered(fixture, others)
+    assert text != lowered(fixture, "pd-cpu-pipeline")
+    # `compile` runs the whole pipeline again, which must not make up for the pass.
+    assert text == lowered(fixture, f"{others},pd-cpu-pipeline")
     assert_close(run(fixture, text), expected_of(fixture))
 
 
-@pytest.mark.parametrize("skipped", sorted(set(NAMES) - {"pd-op-to-kernel", "pd-decompose"}))
-def test_any_optimisation_can_be_left_out(skipped):
-    text = lowered("conv_bn_relu_pool", ",".join(name for name in NAMES if name != skipped))
-    assert_close(run("conv_bn_relu_pool", text), expected_of("conv_bn_relu_pool"))
+def test_a_program_runs_with_no_optimisation():
+    fixture, needed = "transformer_layer", "pd-op-to-kernel,pd-decompose,pd-fuse,pd-plan-memory"
+    text = lowered(fixture, needed)
+    assert text == lowered(fixture, f"{needed},pd-cpu-pipeline")
+    assert_close(run(fixture, text), expected_of(fixture))
 
 
 @pytest.mark.parametrize("fixture", ["conv_bn_relu_pool", "if_else", "while_tensor_array"])
