@@ -1,4 +1,4 @@
-"""Move what is computed from weights alone to load time."""
+"""Move what is computed from weights alone out of each run."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -19,7 +19,7 @@ from paddle_mlir.passes.outlining import Outliner
 
 @dataclass(frozen=True)
 class HoistInitializers(FunctionPass):
-    """Fold constants that are weights: each becomes an initializer, which runs once, at load.
+    """Fold constants that are weights: each becomes an initializer, which runs while compiling.
 
     The IR then still names the original weights, and runs with the original file.
     """

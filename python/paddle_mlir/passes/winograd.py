@@ -33,7 +33,7 @@ _MARGIN = 0.85
 class UseWinograd(FunctionPass):
     """Replace a float32 convolution by `prim.winograd` where a cost model finds that faster.
 
-    Its filter is transformed and packed at load.
+    Its filter is transformed and packed while compiling.
     """
 
     name: ClassVar[str] = "pd-winograd"
