@@ -17,6 +17,7 @@ test_op = table(
     silu=(lambda x: [F.silu(x), F.swish(x)], X),
     mish=(F.mish, X),
     sign=(lambda x: [x.sign(), x.cast("int32").sign()], X),
+    sign_keeps_nan=(lambda x: [x.sign(), x.cast("float64").sign()], SPECIAL),
     tanh=(paddle.tanh, X),
     gelu=(lambda x: [F.gelu(x), F.gelu(x, approximate=True)], X),
     float64=(lambda x: [F.gelu(x), F.sigmoid(x), paddle.tanh(x)], typed("float64", 19)),

@@ -148,7 +148,9 @@ def power(x: Tensor, *, y: float) -> Tensor:
 
 @op
 def sign(x: Tensor) -> Tensor:
-    return prims.convert(x > 0, x.dtype) - prims.convert(x < 0, x.dtype)
+    unit = prims.convert(x > 0, x.dtype) - prims.convert(x < 0, x.dtype)
+    # NaN, which alone differs from itself, stays NaN.
+    return prims.select(prims.equal(x, x), unit, x) if is_float(x.dtype) else unit
 
 
 @op_named("abs")
