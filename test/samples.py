@@ -50,10 +50,6 @@ def feed_of(arrays):
     return {f"x{number}": array for number, array in enumerate(arrays)}
 
 
-def resident_megabytes():
-    return int(re.search(r"VmRSS:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
-
-
 def compile_text(text, params=None):
     return paddle_mlir.compile(paddle_mlir.loads(text, params))
 

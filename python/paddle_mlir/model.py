@@ -42,7 +42,7 @@ def compile(
 ) -> "Model":
     """Compile a program, or what `load` finds at a path. The program is not changed.
 
-    It may be at any stage of lowering. `threads` defaults to the cores that the process may use.
+    It may be at any stage of lowering. `threads` defaults to the usable physical cores.
     `cpu` is "host", or the instructions to keep to: "avx512", "avx2", "sse2" or "neon".
     `device` is "cpu", "gpu" or "gpu-emulator". On those two, `tf32` lets float32 products round
     their operands to 11 bits and use the tensor cores.
@@ -133,6 +133,5 @@ class Model:
         return _unpickle, (saved.getvalue(), self._threads)
 
     def _run(self, inputs: Mapping[str, ArrayLike], start: Callable[..., Run]) -> list[Array]:
-        run = partial(self._executable.run, start=start)
         with ranks.failing_together() if self._exchanges else nullcontext():
-            return self._weights.step(run, self._interface.arrays(inputs))
+            return self._weights.step(self._executable.run, self._interface.arrays(inputs), start)

@@ -10,9 +10,9 @@ from mlir.dialects import llvm
 
 import paddle_mlir
 from oracle import export, f32, weight
-from paddle_mlir.backends.cpu.jit import emit, lower
+from paddle_mlir.backends.cpu.jit import driver_module, emit, lower
 from paddle_mlir.backends.cpu.kernels import generate
-from paddle_mlir.backends.cpu.orc import library_file
+from paddle_mlir.core.libllvm import library_file
 from paddle_mlir.plan.reader import read_plan
 from paddle_mlir.target import instructions
 from paddle_mlir.target.cpu import CPUS, host_cpu
@@ -43,16 +43,17 @@ def products(tmp_path_factory):
 def assembly(folder, name):
     program, cpu = paddle_mlir.load(folder), CPUS[name]
     paddle_mlir.run_pipeline(program, f"pd-cpu-pipeline{{cpu={name}}}")
-    texts = []
-    for body in read_plan(program)[1].values():
-        lower(module := generate(body, cpu).module)
-        text = llvm.translate_module_to_llvmir(module.operation)
-        # Only llc's text says which loads and stores are spills.
-        for tool, *flags in (("opt", "-S"), ("llc", "--relocation-model=pic")):
-            flags += ["-O2", f"--mtriple={cpu.architecture}-linux-gnu", f"--mcpu={cpu.model}"]
-            text = subprocess.check_output([TOOLS / tool, *flags], input=text, text=True)
-        texts.append(text)
-    return texts
+    return [llc(generate(body, cpu).module, cpu) for body in read_plan(program)[1].values()]
+
+
+def llc(module, cpu):
+    """Only llc's text says which loads and stores are spills."""
+    lower(module)
+    text = llvm.translate_module_to_llvmir(module.operation)
+    for tool, *flags in (("opt", "-S"), ("llc", "--relocation-model=pic")):
+        flags += ["-O2", f"--mtriple={cpu.architecture}-linux-gnu", f"--mcpu={cpu.model}"]
+        text = subprocess.check_output([TOOLS / tool, *flags], input=text, text=True)
+    return text
 
 
 def inner_loops(text):
@@ -122,3 +123,11 @@ def test_a_refusal_names_the_missing_instructions(monkeypatch):
         paddle_mlir.compile(FIXTURES / "matmul_add_tanh", cpu="avx2")
     with pytest.raises(paddle_mlir.Error, match=r"must be one of host, avx512, .* not 'z80'"):
         paddle_mlir.compile(FIXTURES / "matmul_add_tanh", cpu="z80")
+
+
+@pytest.mark.parametrize(
+    ("name", "wanted"), [("sse2", ["pause", "ldmxcsr"]), ("neon", ["isb", r"msr\s+FPCR"])]
+)
+def test_the_driver_pauses_and_sets_the_float_mode(name, wanted):
+    text = llc(driver_module(CPUS[name].architecture), CPUS[name])
+    assert all(re.search(each, text) for each in wanted)

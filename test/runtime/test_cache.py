@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -119,7 +120,7 @@ def test_another_cpu_gets_its_own_code(work, monkeypatch):
     check()
     work.clear()
     host = instructions._host()
-    other = instructions.InstructionSet(host.architecture, host.model, host.flags[1:])
+    other = replace(host, flags=host.flags[1:])
     monkeypatch.setattr(instructions, "_host", lambda: other)
     check()
     assert set(work) == {"passes", "llvm"}

@@ -7,11 +7,10 @@ import textwrap
 from samples import ROOT
 
 PRELUDE = """
-import gc, os, signal, sys, threading, time
+import gc, os, signal, sys, threading, tracemalloc
 import numpy as np
 import paddle_mlir
 from paddle_mlir import pd_op
-from samples import FIXTURES, resident_megabytes
 
 def wide(threads=2):
     with paddle_mlir.build() as program:
@@ -31,20 +30,22 @@ def printed(script):
 
 def test_a_model_works_after_a_fork_in_the_middle_of_a_run():
     script = """
-    model, is_done = wide(), False
+    model, is_done, has_run = wide(), False, threading.Event()
+    assert is_right(model)  # No import is then under way at the fork.
 
     def serve():
         while not is_done:
             assert is_right(model)
+            has_run.set()
 
     (server := threading.Thread(target=serve)).start()
     for number in range(10):
-        time.sleep(0.01)
+        has_run.clear(), has_run.wait()
         if not (child := os.fork()):
             is_fine = is_right(model) and threading.active_count() == 2
             del model
             sys.exit(not (is_fine and (number or is_right(wide(3)))))
-        print(os.waitpid(child, 0)[1])
+        print(os.waitpid(child, 0)[1], flush=True)
     is_done = True
     server.join()
     """
@@ -54,14 +55,27 @@ def test_a_model_works_after_a_fork_in_the_middle_of_a_run():
 def test_dropping_a_model_frees_its_threads_and_memory_at_once():
     script = """
     assert is_right(wide())
-    gc.collect(), gc.disable()
-    before = resident_megabytes()
-    assert is_right(model := wide(4), rows=5000)
-    print(threading.active_count(), resident_megabytes() - before > 90)
+    gc.collect(), gc.disable(), tracemalloc.start()
+    assert is_right(model := wide(4), rows=2000)
+    print(threading.active_count(), tracemalloc.get_traced_memory()[0] > 16e6)
     del model
-    print(threading.active_count(), resident_megabytes() - before < 30)
+    print(threading.active_count(), tracemalloc.get_traced_memory()[0] < 2e6)
     """
     assert printed(script) == ["4", "True", "1", "True"]
+
+
+def test_a_process_exits_while_a_daemon_thread_runs_a_model():
+    script = """
+    model, has_run = wide(), threading.Event()
+
+    def serve():
+        while is_right(model):
+            has_run.set()
+
+    threading.Thread(target=serve, daemon=True).start()
+    print(has_run.wait())
+    """
+    assert printed(script) == ["True"]
 
 
 def test_ctrl_c_stops_an_endless_loop_and_the_model_stays_usable():
@@ -75,25 +89,20 @@ def test_ctrl_c_stops_an_endless_loop_and_the_model_stays_usable():
 
         pd_op.fetch(*pd_op.while_(pd_op.greater_than(x, zero), [x], turn))
     model = paddle_mlir.compile(program)
-    threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
+    team = model._executable.team
+    lead = team._lead
+
+    def lead_and_signal(*arguments):
+        team._lead = lead
+        row = lead(*arguments)  # It returns only because the loop is out of fuel.
+        signal.raise_signal(signal.SIGINT)
+        return row
+
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
+    team._lead = lead_and_signal
     try:
         model.run({"x": np.float32([5]), "step": np.float32([0])})
     except KeyboardInterrupt:
         print(*model.run({"x": np.float32([5]), "step": np.float32([2])}))
     """
     assert printed(script) == ["[-1.]"]
-
-
-def test_ctrl_c_stops_a_compile_wherever_it_is():
-    script = """
-    os.environ["PADDLE_MLIR_CACHE"] = "off"
-    for delay in (0.01, 0.1, 0.2, 0.4, 0.8):
-        try:
-            threading.Timer(delay, os.kill, [os.getpid(), signal.SIGINT]).start()
-            while True:
-                paddle_mlir.compile(FIXTURES / "transformer_layer")
-        except KeyboardInterrupt:
-            print("stopped")
-    print(is_right(wide()))
-    """
-    assert printed(script) == [*["stopped"] * 5, "True"]

@@ -1,4 +1,6 @@
+import gc
 import threading
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -10,7 +12,7 @@ import paddle_mlir
 from oracle import compiled, export, f32, weight
 from paddle_mlir.backends.cpu import jit
 from paddle_mlir.runtime import executable, team
-from samples import assert_close, resident_megabytes
+from samples import assert_close
 
 ANY = (1,)
 
@@ -77,7 +79,7 @@ def test_results_do_not_depend_on_the_threads(model, folder, cases, threads):
         np.testing.assert_array_equal(other.run(feed), model.run(feed))
 
 
-def test_eight_threads_share_a_model_and_its_memory_stays_level(model, cases):
+def test_eight_threads_share_a_model(model, cases):
     def serve(seed, calls):
         for number in np.random.default_rng(seed).integers(len(cases), size=calls):
             assert np.array_equal(model.run(cases[number][0])[0], alone[number])
@@ -86,10 +88,23 @@ def test_eight_threads_share_a_model_and_its_memory_stays_level(model, cases):
     assert_close(alone, [want for _, (want,) in cases])
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(serve, range(8), [100] * 8))
-        before = resident_megabytes()
-        list(pool.map(serve, range(8, 16), [500] * 8))
-    # The outputs alone add up to 700 MB.
-    assert resident_megabytes() - before < 20
+    assert len(model._executable._idle) <= 8  # One arena for each call that overlapped.
+
+
+def test_memory_stays_level(model, cases):
+    def held_after(rounds):
+        for feed, _ in cases * rounds:
+            model.run(feed)
+        gc.collect()
+        return tracemalloc.get_traced_memory()[0]
+
+    tracemalloc.start()
+    try:
+        before, after = held_after(1), held_after(5)
+    finally:
+        tracemalloc.stop()
+    # The outputs alone add up to 30 MB.
+    assert after - before < 100_000
 
 
 def test_threads_compile_at_once_and_others_use_their_models(folder, cases):
@@ -140,10 +155,17 @@ def test_outputs_share_memory_with_nothing():
     assert_close(model.run({"x0": x}), want)
 
 
-def test_workers_end_with_their_last_model(model):
-    before = threading.active_count()
-    workers = team.team(model._executable.driver, 5)
-    workers._hire()
-    assert threading.active_count() == before + 4
-    del workers
-    assert threading.active_count() == before
+@pytest.mark.parametrize("is_waiting", [False, True])
+def test_workers_end_with_their_last_model(model, is_waiting):
+    holder = [team.Team(model._executable.driver, 3)]
+    workers = holder[0]._workers
+    workers.start()
+    if is_waiting:
+        # On busy cores a worker's wait can last for seconds. This word makes it last for ever.
+        workers.state.view(np.int64)[0] = 1
+        for _, calls in workers.threads:
+            calls.put(True)
+    assert [thread.is_alive() for thread, _ in workers.threads] == [True, True]
+    (dropping := threading.Thread(target=holder.clear, daemon=True)).start()
+    dropping.join(60)
+    assert not any(thread.is_alive() for thread, _ in workers.threads)

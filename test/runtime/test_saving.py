@@ -81,6 +81,13 @@ def test_a_cpu_that_lacks_its_instructions_gets_an_error(saved, monkeypatch):
         paddle_mlir.load_compiled(saved)
 
 
+def test_code_for_another_operating_system_is_refused(saved, monkeypatch):
+    host = instructions._host()
+    monkeypatch.setattr(instructions, "_host", lambda: replace(host, system="Plan 9"))
+    with pytest.raises(UnsupportedError, match=rf"is for {host.system}, and this is Plan 9"):
+        paddle_mlir.load_compiled(saved)
+
+
 def test_the_other_readers_take_its_program_and_never_its_code(saved):
     with tarfile.open(saved) as members:
         start = members.getmember("code").offset_data

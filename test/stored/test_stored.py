@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import paddle_mlir
-from paddle_mlir.target.cpu import host_architecture
+from paddle_mlir.target.features import host_architecture
 
 MODELS = sorted(file.parent for file in Path(__file__).parent.glob("*/*/inputs.npz"))
 PIPELINES = {"pd_op": "", "kernels": "pd-kernel-pipeline", "fused": "pd-cpu-pipeline{cpu=sse2}"}

@@ -7,6 +7,8 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from paddle_mlir.target.topology import count_cores
+
 # By controller: its files in version 1 of control groups, and in version 2.
 _FILES = {
     "cpu": (("cpu.cfs_quota_us", "cpu.cfs_period_us"), ("cpu.max",)),
@@ -16,10 +18,8 @@ _FILES = {
 
 def usable_cores(root: Path = Path("/")) -> int:
     """Threads beyond a container's quota would use it up by spinning, and then all be stopped."""
-    has_affinity = hasattr(os, "sched_getaffinity")
-    cores = len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
     quotas = (quota / period for quota, period in _limits("cpu", root))
-    return max(1, math.floor(min([cores, *quotas])))
+    return max(1, math.floor(min([count_cores(root), *quotas])))
 
 
 @cache

@@ -12,8 +12,8 @@ from typing import TypeVar
 import numpy as np
 
 from paddle_mlir import dialects
-from paddle_mlir.backends.cpu.orc import library_file
 from paddle_mlir.core.errors import Error
+from paddle_mlir.core.libllvm import library_file
 from paddle_mlir.core.output import DRAFT, replacing
 from paddle_mlir.runtime import archive
 

@@ -3,6 +3,7 @@
 import math
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from contextvars import copy_context
 from dataclasses import dataclass, field
 from functools import cache, lru_cache, partial
 from typing import Any
@@ -102,15 +103,10 @@ class Executable:
             workspace = self._idle.pop()
         except IndexError:
             workspace = _Workspace()
-        run = None
         try:
             run = start(self, workspace, inputs)
             run.block(self.plan.main)
             return run.outputs()
-        except BaseException:
-            if run:
-                run.undo()
-            raise
         finally:
             self._idle.append(workspace)
 
@@ -178,16 +174,20 @@ class Run:
         if getattr(call.function, "is_foreign", False):
             results = call.function(*operands, **call.options)  # What it raises stays as it is.
         else:
-            with located(call.where), np.errstate(all="ignore"):
-                try:
-                    results = call.function(*operands, **self._options(call))
-                except MemoryError:
-                    raise Error("there is not enough memory") from None
-                except (AttributeError, LookupError, TypeError, ValueError) as error:
-                    name = call.function.__name__.lstrip("_")
-                    raise Error(f"its operands and options do not suit {name}: {error}") from error
+            # If a signal handler raises as `errstate` is entered, only the copy keeps its setting.
+            results = copy_context().run(self._call_built_in, call, operands)
         with located(call.where):
             self._receive(call.results, results, call.sizes)
+
+    def _call_built_in(self, call: Call, operands: list[Any]) -> Any:
+        with located(call.where), np.errstate(all="ignore"):
+            try:
+                return call.function(*operands, **self._options(call))
+            except MemoryError:
+                raise Error("there is not enough memory") from None
+            except (AttributeError, LookupError, TypeError, ValueError) as error:
+                name = call.function.__name__.lstrip("_")
+                raise Error(f"its operands and options do not suit {name}: {error}") from error
 
     def _options(self, call: Call) -> Mapping[str, Any]:
         """No host function sees a path. It gets a reader, which keeps to the model's folder."""

@@ -1,36 +1,68 @@
 """The threads that share a run's work."""
 
+import _thread
 import queue
 import threading
 import weakref
 
 from paddle_mlir.backends.cpu.driver import FUEL, Driver, team_bytes
-from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.errors import Error
 from paddle_mlir.runtime import forks
 from paddle_mlir.runtime.memory import address, allocate
 
-_Worker = tuple[threading.Thread, queue.SimpleQueue[bool]]
 
+class _Workers:
+    """The threads, and the state that they share. They do not keep their `Team` alive."""
 
-def _new_state(threads: int) -> Array:
-    state = allocate(team_bytes(threads))
-    state[:] = 0
-    return state
+    def __init__(self, driver: Driver, count: int) -> None:
+        self._driver, self.count = driver, count
+        self.state = allocate(team_bytes(count + 1))
+        self.state[:] = 0
+        self.threads: list[tuple[threading.Thread, queue.SimpleQueue[bool]]] = []
+        self._starting = threading.Lock()
 
+    def start(self) -> None:
+        """`Thread.start` is not safe against an exception from a signal handler.
 
-def _follow(driver: Driver, state: Array, number: int, calls: queue.SimpleQueue[bool]) -> None:
-    while calls.get():
-        driver.follow(address(state), number)
+        So a short-lived thread calls it, as only the main thread runs handlers.
+        """
+        failures = queue.SimpleQueue[Exception | None]()
+        try:
+            _thread.start_new_thread(self._start_missing, (failures,))
+        except RuntimeError as error:
+            failures.put(error)
+        if failure := failures.get():
+            raise Error(f"cannot start {self.count + 1} threads: {failure}")
 
+    def _start_missing(self, failures: queue.SimpleQueue[Exception | None]) -> None:
+        try:
+            with self._starting:
+                while len(self.threads) < self.count:
+                    calls = queue.SimpleQueue[bool]()
+                    arguments = (len(self.threads) + 1, calls)
+                    thread = threading.Thread(
+                        target=self._follow, args=arguments, name="paddle-mlir", daemon=True
+                    )
+                    thread.start()
+                    self.threads.append((thread, calls))
+        except Exception as error:
+            failures.put(error)
+        else:
+            failures.put(None)
 
-def _dismiss(workers: list[_Worker]) -> None:
-    for _, calls in workers:
-        calls.put(False)
-    # At exit, no thread may still be in the driver when its code is freed.
-    for thread, _ in workers:
-        if thread is not threading.current_thread():
-            thread.join()
+    def _follow(self, number: int, calls: queue.SimpleQueue[bool]) -> None:
+        while calls.get():
+            self._driver.follow(address(self.state), number)
+
+    def dismiss(self) -> None:
+        self.count = 0
+        self._driver.dismiss(address(self.state))
+        for _, calls in self.threads:
+            calls.put(False)
+        # At exit, no thread may still be in the driver when its code is freed.
+        for thread, _ in self.threads:
+            if thread is not threading.current_thread():
+                thread.join()
 
 
 class Team:
@@ -43,37 +75,19 @@ class Team:
 
     def _reset(self) -> None:
         """A child of `fork` has no workers, and a run may have been under way in its parent."""
-        self._state, self._alone = _new_state(self._size), _new_state(1)
-        self._addresses = address(self._state), address(self._alone)
-        self._busy = threading.Lock()
-        self._workers: list[_Worker] = []
-        weakref.finalize(self, _dismiss, self._workers)
-
-    def _hire(self) -> None:
-        while (number := len(self._workers) + 1) < self._size:
-            arguments = (self._driver, self._state, number, calls := queue.SimpleQueue[bool]())
-            thread = threading.Thread(
-                target=_follow, args=arguments, name="paddle-mlir", daemon=True
-            )
-            try:
-                thread.start()
-            except RuntimeError as error:
-                raise Error(f"cannot start {self._size} threads: {error}") from None
-            self._workers.append((thread, calls))
+        self._workers = _Workers(self._driver, self._size - 1)
+        self._state = address(self._workers.state)
+        weakref.finalize(self, self._workers.dismiss)
 
     def run(self, row: int, fuel: int = FUEL) -> int:
         """One native call, which gives the next row. If the workers are busy, the caller works."""
-        shared, alone = self._addresses
-        if not self._busy.acquire(blocking=False):
-            return self._lead(alone, 1, row, fuel)
-        try:
-            self._hire()
-            for _, calls in self._workers:
-                if calls.empty():
-                    calls.put(True)
-            return self._lead(shared, self._size, row, fuel)
-        finally:
-            self._busy.release()
+        workers = self._workers
+        if len(workers.threads) < workers.count:
+            workers.start()
+        for _, calls in workers.threads:
+            if calls.empty():
+                calls.put(True)
+        return self._lead(self._state, self._size, row, fuel)
 
 
 _teams: weakref.WeakValueDictionary[tuple[Driver, int], Team] = weakref.WeakValueDictionary()

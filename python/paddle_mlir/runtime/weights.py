@@ -3,12 +3,14 @@
 import threading
 import weakref
 from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 
 from paddle_mlir.core.dtypes import Array, read_only
 from paddle_mlir.plan.plan import Plan
 from paddle_mlir.runtime import forks
+from paddle_mlir.runtime.executable import Run
 from paddle_mlir.runtime.memory import aligned_copy
 
 
@@ -23,6 +25,8 @@ class _Loan:
 class Weights:
     def __init__(self, plan: Plan, given: Mapping[str, Array]) -> None:
         self._plan, self._in_place = plan, {each.name for each in plan.journals}
+        self.written = self._in_place | set(plan.updates)
+        """The names of the weights that runs change."""
         self._arrays = {name: np.asarray(array) for name, array in given.items()}
         self._arrays |= {name: aligned_copy(given[name]) for name in plan.variables}
         self._loans: weakref.WeakValueDictionary[str, _Loan] = weakref.WeakValueDictionary()
@@ -41,15 +45,34 @@ class Weights:
                 arrays[name] = np.asarray(loan).view(arrays[name].dtype)
             return arrays
 
-    def step(self, run: Callable[[list[Array]], list[Array]], inputs: list[Array]) -> list[Array]:
+    def step(
+        self, execute: Callable[..., list[Array]], inputs: list[Array], start: Callable[..., Run]
+    ) -> list[Array]:
         """Add the hidden inputs, and keep the hidden outputs. A run that fails changes nothing."""
-        if not (self._plan.updates or self._in_place):
-            return run(inputs)
+        if not self.written:
+            return execute(inputs, start)
+        run = None
+
+        def start_and_keep(*arguments: Any) -> Run:
+            nonlocal run
+            run = start(*arguments)
+            return run
+
         with self._lock:
             for name in list(self._loans):  # Someone still holds what the run would overwrite.
                 self._arrays[name] = aligned_copy(self._arrays[name])
                 self._loans.pop(name, None)
-            results = run([*inputs, *(self._arrays[name] for name in self._plan.variables)])
-            count = len(results) - len(self._plan.updates)
-            self._arrays.update(list(zip(self._plan.updates, results[count:], strict=True)))
+            before = self._arrays
+            hidden_inputs = [before[name] for name in self._plan.variables]
+            # A signal handler may raise even after the last kernel. The rows that were changed
+            # in place must then go back too, or the weights would hold half of a step.
+            try:
+                results = execute([*inputs, *hidden_inputs], start_and_keep)
+                count = len(results) - len(self._plan.updates)
+                self._arrays = before | dict(zip(self._plan.updates, results[count:], strict=True))
+            except BaseException:
+                self._arrays = before
+                if run:
+                    run.undo()
+                raise
         return results[:count]

@@ -1,14 +1,13 @@
 """Describe a CPU, and find out about this one."""
 
-import platform
-import re
 from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
 
 from paddle_mlir.core.dims import Dim
 from paddle_mlir.core.dtypes import DType
 from paddle_mlir.core.errors import Error
+from paddle_mlir.target.features import host_architecture, host_flags
+from paddle_mlir.target.topology import cache_sizes
 
 
 @dataclass(frozen=True)
@@ -22,7 +21,7 @@ class Cpu:
     model: str = "native"
     """LLVM's name for it. "native" has all the instructions of this machine."""
     flags: tuple[str, ...] = ()
-    """What the code needs beyond its architecture's baseline, as Linux spells it."""
+    """What the code needs beyond its architecture's baseline, as LLVM spells it."""
 
     def lanes(self, dtype: DType, extent: Dim) -> int:
         """The vector length for an axis of this extent: a whole register, unless half will do."""
@@ -32,8 +31,8 @@ class Cpu:
         return lanes
 
 
-_V2 = ("cx16", "popcnt", "lahf_lm", "pni", "ssse3", "sse4_1", "sse4_2")
-_V3 = (*_V2, "avx", "avx2", "bmi1", "bmi2", "f16c", "fma", "abm", "movbe", "xsave")
+_V2 = ("cx16", "popcnt", "sahf", "sse3", "ssse3", "sse4.1", "sse4.2")
+_V3 = (*_V2, "avx", "avx2", "bmi", "bmi2", "f16c", "fma", "lzcnt", "movbe")
 _V4 = (*_V3, "avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl")
 
 AVX512 = Cpu(vector_bytes=64, registers=32, l2_bytes=1 << 20, model="x86-64-v4", flags=_V4)
@@ -51,46 +50,12 @@ def cpu_named(name: str) -> Cpu:
     return CPUS.get(name) or host_cpu()
 
 
-def host_architecture() -> str:
-    return platform.machine().replace("arm64", "aarch64")
-
-
-@cache
-def host_fact(*names: str) -> str:
-    """What Linux says of the first processor under one of these names; elsewhere nothing."""
-    try:
-        text = Path("/proc/cpuinfo").read_text()
-    except OSError:
-        return ""
-    found = re.search(rf"^(?:{'|'.join(names)})\s*: (.*)", text, re.MULTILINE)
-    return found[1] if found else ""
-
-
-def host_flags() -> tuple[str, ...]:
-    return tuple(sorted(host_fact("flags", "Features").split()))
-
-
 @cache
 def host_cpu() -> Cpu:
     if host_architecture() == NEON.architecture:
         kind = NEON
     else:
         kind = AVX512 if "avx512f" in host_flags() else AVX2 if "avx" in host_flags() else SSE
-    sizes = _cache_sizes()
-    l1_bytes, l2_bytes = sizes.get("1", kind.l1_bytes), sizes.get("2", kind.l2_bytes)
+    sizes = cache_sizes()
+    l1_bytes, l2_bytes = sizes.get(1, kind.l1_bytes), sizes.get(2, kind.l2_bytes)
     return replace(kind, model="native", flags=(), l1_bytes=l1_bytes, l2_bytes=l2_bytes)
-
-
-def _cache_sizes() -> dict[str, int]:
-    """The private data caches by level, where the system reports them."""
-    sizes = {}
-    for folder in Path("/sys/devices/system/cpu/cpu0/cache").glob("index*"):
-        try:
-            level, kind, size = (
-                (folder / n).read_text().strip() for n in ("level", "type", "size")
-            )
-            if level in ("1", "2") and kind != "Instruction":
-                sizes[level] = int(size.removesuffix("K")) << 10
-        except (OSError, ValueError):
-            continue
-    return sizes

@@ -1,33 +1,36 @@
-"""Which instructions some code needs, and whether this machine has them."""
+"""Which machine some code needs, and whether this is one."""
 
-import re
+import platform
 from dataclasses import dataclass
 
 from paddle_mlir.core.errors import UnsupportedError
-from paddle_mlir.target.cpu import Cpu, host_architecture, host_fact, host_flags
-
-# Those that LLVM may select. Most flags say something else, such as how a hypervisor is set up.
-_X86_INSTRUCTIONS = re.compile(
-    r"(s?sse|avx|amx|apx|bmi|fma|3dnow).*|pni|f16c|abm|adx|popcnt|movbe|cx16|lahf_lm|xsave"
-    r"|gfni|v?pclmulqdq|xop|tbm"
-)
+from paddle_mlir.target.cpu import Cpu
+from paddle_mlir.target.features import host_architecture, host_flags, host_model
 
 
 @dataclass(frozen=True)
 class InstructionSet:
     architecture: str
     model: str
-    """LLVM's name for it, or "native" and the processor's own name."""
+    """LLVM's name for it, after "native" if the code is for the machine that compiled it."""
     flags: tuple[str, ...]
-    """As Linux spells them."""
+    """As LLVM spells them."""
+    system: str
+    """The operating system, which decides the format of object code."""
 
     @staticmethod
     def of(cpu: Cpu) -> "InstructionSet":
-        is_native = cpu.model == "native"
-        return _host() if is_native else InstructionSet(cpu.architecture, cpu.model, cpu.flags)
+        if cpu.model == "native":
+            return _host()
+        return InstructionSet(cpu.architecture, cpu.model, cpu.flags, platform.system())
 
     def require_on_host(self) -> None:
         host = _host()
+        if self.system != host.system:
+            raise UnsupportedError(
+                f"the code is for {self.system}, and this is {host.system}; "
+                "compile the model on this machine"
+            )
         if self.architecture != host.architecture:
             cause = f"it is {host.architecture}, not {self.architecture}"
         elif lacking := [each for each in self.flags if each not in host.flags]:
@@ -41,8 +44,5 @@ class InstructionSet:
 
 
 def _host() -> InstructionSet:
-    model = f"native {host_fact('model name', 'CPU part')}"
-    architecture, flags = host_architecture(), host_flags()
-    if architecture == "x86_64":
-        flags = tuple(filter(_X86_INSTRUCTIONS.fullmatch, flags))
-    return InstructionSet(architecture, model, flags)
+    model = f"native {host_model()}"
+    return InstructionSet(host_architecture(), model, host_flags(), platform.system())

@@ -10,7 +10,11 @@
 // not, and a cost. Once the costs use up its fuel, the leader returns, so that Python sees signals.
 //
 // The team's state is in lines of 128 bytes, so that threads share no cache line needlessly:
-//   0: 1 while a table runs; 1: the current launch and its threads; 2: parts done; 3 + t: t's pile.
+//   0: whether a leader has the team, and whether the workers are dismissed;
+//   1: the current launch and its threads; 2: parts done; 3 + t: t's pile.
+//
+// Every thread runs kernels in one floating-point mode, which flushes subnormals to zero. The
+// functions that set the mode, and @relax, come from the file for the architecture.
 
 func.func private @sched_yield() -> i32
 func.func private @clock_gettime(i32, !llvm.ptr) -> i32
@@ -187,12 +191,17 @@ func.func private @distance(%jump: !llvm.ptr) -> i64 {
   return %distance : i64
 }
 
-// Run from this row on with a team of `size` threads, the caller included. Return the next row.
-func.func @lead(%team: !llvm.ptr, %size: i64, %first: !llvm.ptr, %fuel: i64) -> !llvm.ptr {
+// Run from this row on with a team of `most` threads, the caller included. Return the next row.
+// If another leader has the team, the caller works alone. The team is claimed here and not in
+// Python, where an exception from a signal handler could come between the claim and the release.
+func.func @lead(%team: !llvm.ptr, %most: i64, %first: !llvm.ptr, %fuel: i64) -> !llvm.ptr {
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
   %c4 = arith.constant 4 : i64
-  call @publish(%c1, %team) : (i64, !llvm.ptr) -> ()
+  %claim = llvm.cmpxchg %team, %c0, %c1 acquire monotonic : !llvm.ptr, i64
+  %has_team = llvm.extractvalue %claim[1] : !llvm.struct<(i64, i1)>
+  %size = arith.select %has_team, %most, %c1 : i64
+  %callers_mode = call @flush_subnormals() : () -> i64
   %end:2 = scf.while (%row = %first, %left = %fuel) : (!llvm.ptr, i64) -> (!llvm.ptr, i64) {
     %has_fuel = arith.cmpi sgt, %left, %c0 : i64
     scf.condition(%has_fuel) %row, %left : !llvm.ptr, i64
@@ -212,7 +221,10 @@ func.func @lead(%team: !llvm.ptr, %size: i64, %first: !llvm.ptr, %fuel: i64) -> 
     %less = arith.subi %left, %cost : i64
     scf.yield %next, %less : !llvm.ptr, i64
   }
-  call @publish(%c0, %team) : (i64, !llvm.ptr) -> ()
+  call @set_float_mode(%callers_mode) : (i64) -> ()
+  scf.if %has_team {
+    func.call @publish(%c0, %team) : (i64, !llvm.ptr) -> ()
+  }
   return %end#0 : !llvm.ptr
 }
 
@@ -237,21 +249,30 @@ func.func @stamp(%arguments: !llvm.ptr, %begin: i64, %end: i64) {
   return
 }
 
+// Make the workers leave @follow at once. When other processes want the cores, each turn of a wait
+// gives away a whole time slice, and the workers would take seconds to leave by themselves.
+func.func @dismiss(%team: !llvm.ptr) {
+  %c1 = arith.constant 1 : i64
+  %dismissed = llvm.getelementptr %team[1] : (!llvm.ptr) -> !llvm.ptr, i64
+  call @publish(%c1, %dismissed) : (i64, !llvm.ptr) -> ()
+  return
+}
+
 // Work as thread `me`. Return, to sleep, once no table has run for about a millisecond.
 func.func @follow(%team: !llvm.ptr, %me: i64) {
   %c0 = arith.constant 0 : i64
   %c1 = arith.constant 1 : i64
   %limit = arith.constant 4000 : i64
   %pile = call @pile(%team, %me) : (!llvm.ptr, i64) -> !llvm.ptr
+  %callers_mode = call @flush_subnormals() : () -> i64
   %turns = scf.while (%turn = %c0) : (i64) -> i64 {
     %is_fresh = arith.cmpi ult, %turn, %limit : i64
-    %stays = scf.if %is_fresh -> i1 {
-      scf.yield %is_fresh : i1
-    } else {
-      %state = func.call @read(%team) : (!llvm.ptr) -> i64
-      %is_running = arith.cmpi ne, %state, %c0 : i64
-      scf.yield %is_running : i1
-    }
+    %state = func.call @read(%team) : (!llvm.ptr) -> i64
+    %is_running = arith.cmpi ne, %state, %c0 : i64
+    %expects_work = arith.ori %is_fresh, %is_running : i1
+    %dismissed = func.call @field(%team, %c1) : (!llvm.ptr, i64) -> i64
+    %is_wanted = arith.cmpi eq, %dismissed, %c0 : i64
+    %stays = arith.andi %expects_work, %is_wanted : i1
     scf.condition(%stays) %turn : i64
   } do {
   ^bb0(%turn: i64):
@@ -267,5 +288,6 @@ func.func @follow(%team: !llvm.ptr, %me: i64) {
     }
     scf.yield %next : i64
   }
+  call @set_float_mode(%callers_mode) : (i64) -> ()
   return
 }

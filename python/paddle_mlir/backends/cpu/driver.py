@@ -29,8 +29,9 @@ _STAMP_WORDS = HEADER_WORDS + 3
 
 class Driver:
     def __init__(self, code: bytes) -> None:
-        self.code = NativeCode([code], ["lead", "follow", "copy", "stamp"])
+        self.code = NativeCode([code], ["lead", "follow", "dismiss", "copy", "stamp"])
         self.lead, self.follow = self.code.function("lead", 4), self.code.function("follow", 2)
+        self.dismiss = self.code.function("dismiss", 1)
 
 
 load_driver = cache(Driver)

@@ -1,11 +1,11 @@
 """Turn a model's kernels into object code."""
 
 import hashlib
+import json
 import os
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 from typing import Protocol
 
@@ -19,6 +19,7 @@ from paddle_mlir.backends.cpu.kernels import generate
 from paddle_mlir.ir.bodies import Body
 from paddle_mlir.ir.context import upstream_context
 from paddle_mlir.target.cpu import BASELINES, Cpu
+from paddle_mlir.target.features import host_flags, host_model
 from paddle_mlir.target.instructions import InstructionSet
 
 _TO_LLVM = (
@@ -27,7 +28,6 @@ _TO_LLVM = (
 )
 
 _BASE_FEATURE = {"x86_64": "+sse2", "aarch64": "+neon"}
-_PAUSE = 'llvm.call_intrinsic "llvm.x86.sse2.pause"() : () -> ()'
 
 
 class Objects(Protocol):
@@ -62,7 +62,7 @@ def compile_kernels(
         )
         advance()
     # One driver suits all CPUs of an architecture, so that all models can share their workers.
-    driver = ir.Module.parse(_driver(cpu.architecture), upstream_context())
+    driver = driver_module(cpu.architecture)
     baseline = BASELINES[cpu.architecture]
     return Code(
         InstructionSet.of(cpu), kernels, objects, build(_symbol(driver, baseline), driver, baseline)
@@ -82,15 +82,30 @@ def emit(module: ir.Module, cpu: Cpu) -> bytes:
         for function in public:
             # Otherwise LLVM would compile it twice: as itself, and inside the engine's wrapper.
             function.attributes["no_inline"] = ir.UnitAttr.get()
-        for function in functions if cpu.model != "native" else ():
-            function.attributes["target_cpu"] = ir.StringAttr.get(cpu.model)
-            # Without a list of its own, it would keep this machine's features.
-            features = f'#llvm.target_features<["{_BASE_FEATURE[cpu.architecture]}"]>'
-            function.attributes["target_features"] = ir.Attribute.parse(features)
+        for function in functions:
+            for name, attribute in _target_attributes(cpu).items():
+                function.attributes[name] = attribute
     engine = ExecutionEngine(module, opt_level=2, enable_object_dump=True)
     with _scratch_file() as path:
         engine.dump_to_object_file(str(path))
         return path.read_bytes()
+
+
+def _target_attributes(cpu: Cpu) -> dict[str, ir.Attribute]:
+    """What keeps a function to the instructions that `InstructionSet.of(cpu)` lists."""
+    # Without a list of its own, a function would keep this machine's features.
+    features = [_BASE_FEATURE[cpu.architecture]]
+    if cpu.model != "native":
+        names = {"target_cpu": cpu.model}
+    elif cpu.architecture == "x86_64":
+        return {}  # The engine asks CPUID, as we do.
+    else:
+        # On Arm the engine would infer instructions from the processor's name in /proc/cpuinfo.
+        names = {"target_cpu": "generic", "tune_cpu": host_model()}
+        features += [f"+{flag}" for flag in host_flags()]
+    attributes = {key: ir.StringAttr.get(name) for key, name in names.items()}
+    listed = ir.Attribute.parse(f"#llvm.target_features<{json.dumps(features)}>")
+    return attributes | {"target_features": listed}
 
 
 @contextmanager
@@ -108,8 +123,7 @@ def _symbol(module: ir.Module, cpu: Cpu) -> str:
     return "code_" + hashlib.sha256(f"{InstructionSet.of(cpu)}{module}".encode()).hexdigest()[:32]
 
 
-@cache
-def _driver(architecture: str) -> str:
-    text = Path(__file__).with_name("driver.mlir").read_text(encoding="utf-8")
-    relax = _PAUSE if architecture == "x86_64" else ""
-    return f"{text}func.func private @relax() {{\n{relax}\nreturn\n}}"
+def driver_module(architecture: str) -> ir.Module:
+    names = ("driver.mlir", f"driver_{architecture}.mlir")
+    text = "".join(Path(__file__).with_name(name).read_text(encoding="utf-8") for name in names)
+    return ir.Module.parse(text, upstream_context())
