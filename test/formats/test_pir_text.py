@@ -1,9 +1,11 @@
+import re
 import textwrap
 
+import numpy as np
 import pytest
 
 import paddle_mlir
-from paddle_mlir import Error, pir
+from paddle_mlir import Error, pd_op, pir
 from samples import FIXTURES, assert_close, expected_of, inputs_of, pir_lines
 
 TEXTS = sorted(FIXTURES.glob("*/*.pir"))
@@ -27,6 +29,8 @@ def test_a_saved_program_prints_as_paddle_prints_it(file):
     # Paddle prints nothing of a CSR type.
     text = paddle_mlir.dumps(paddle_mlir.load(file), "pir")
     text = text.replace("pd_op.sparsecsrtensor<3x4xf32>", "pd_op.")
+    # It also rounds floats to six digits.
+    text = re.sub(r"(?<=[:,\[])-?\d+\.\d+(e[-+]\d+)?", lambda x: f"{float(x[0]):g}", text)
     ours, paddles = (
         [line.partition("(%")[0] if "_v" in file.parent.name else line for line in pir_lines(each)]
         for each in (text, printed.read_text())
@@ -63,6 +67,48 @@ def test_the_signature_gives_numbers_their_kinds():
     mlir = str(paddle_mlir.loads(text))
     for part in ("value = 1.000000e-01 : f64", "int_array<[1]>", "2 : i32", "5000000000 : i64"):
         assert part in mlir
+
+
+RANDOM = np.random.default_rng(0)
+DOUBLES = [0.1, 1e-5, 1234567.0, 16777217.5, 2.0**53 + 2, 1e22, 5e-324, 1.7e308, -0.0, -np.inf]
+DOUBLES += (RANDOM.standard_normal(40) * 10.0 ** RANDOM.integers(-40, 40, 40)).tolist()
+FLOATS = [0.1, 1 / 3, 16777216, 1e-45, 3.4028235e38, -0.0, *RANDOM.standard_normal(40)]
+FLOATS = [pir.Float32(np.float32(each)) for each in FLOATS]
+INTEGERS = [1_000_000, 1234567, 2**53 + 1, -(2**63)]
+
+
+def numbers_in(program):
+    """In hexadecimal, which tells the zeros apart."""
+
+    def bits(value):
+        if isinstance(value, tuple):
+            return list(map(bits, value))
+        if isinstance(value, complex):
+            return bits((value.real, value.imag))
+        return float(value).hex() if float(value) == value else value
+
+    names = ("value", "values", "bias", "extra")
+    named = (op.attributes[x] for op in program.walk() for x in names if x in op.attributes)
+    return [bits(pir.from_attribute(each)) for each in named]
+
+
+@pytest.mark.parametrize("builtin_spelling", [False, True])
+@pytest.mark.parametrize("pipeline", ["", "pd-op-to-kernel"])
+def test_numbers_read_back_exactly(pipeline, builtin_spelling):
+    complexes = [complex(0.1, -1234567), pir.Complex64(complex(FLOATS[1], -0.0))]
+    with paddle_mlir.build() as program:
+        x = pd_op.data("x", [1])
+        for number in (*DOUBLES[:10], *FLOATS[:6], *INTEGERS, *complexes):
+            pd_op.full([1], 0, "complex128").owner.attributes["value"] = pir.to_attribute(number)
+        for number in FLOATS[:6]:
+            pd_op.scale(x, 2.0, bias=number)
+        pd_op.assign_value([len(DOUBLES)], "float64", DOUBLES)
+        extra = (*DOUBLES, *FLOATS, *INTEGERS, *complexes)
+        pir.create_op("custom_op.unknown", [x], [x.type], {"extra": extra})
+    paddle_mlir.run_pipeline(program, pipeline)
+    again = paddle_mlir.loads(paddle_mlir.dumps(program, "pir", builtin_spelling))
+    assert len(numbers_in(program)) > 30
+    assert numbers_in(again) == numbers_in(program)
 
 
 def test_keyword_arguments_and_other_dialects_survive():

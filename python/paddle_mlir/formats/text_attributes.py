@@ -70,6 +70,8 @@ _JSON_STRING = re.compile(r'json("(?:[^"\\]|\\.)*+")')
 
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
 _FLOAT32_TINY = float(np.finfo(np.float32).tiny)
+# No float32 needs more significant digits than these.
+_FLOAT32_DIGITS = 9
 
 
 class Literal(str):
@@ -145,13 +147,42 @@ def resolve(value: Any, kind: str = "") -> Any:
         # Paddle nearly always has a double here. One that prints otherwise was an integer.
         return int(value) if is_whole and f"{float(value):g}" != value else float(value)
     number = int(value) if is_whole else float(value)
-    is_narrow = not math.isfinite(number) or _FLOAT32_TINY <= abs(number) <= _FLOAT32_MAX
-    return conform(number, kind or ("i32" if is_whole else "f32" if is_narrow else "f64"))
+    return conform(number, kind or ("i32" if is_whole else "f32" if _is_narrow(value) else "f64"))
 
 
-def write_attribute(value: Any, builtin_spelling: bool = False) -> str:
-    kind = _KIND_NAMES.get(type(value)) if builtin_spelling else None
-    return (f"({kind})" if kind else "") + _untyped(value, builtin_spelling)
+def _is_narrow(literal: str) -> bool:
+    """Whether a float has the range and the digits of a float32."""
+    number = float(literal)
+    if not math.isfinite(number):
+        return True
+    digits = re.sub(r"\D", "", literal.lower().partition("e")[0]).lstrip("0")
+    return len(digits) <= _FLOAT32_DIGITS and _FLOAT32_TINY <= abs(number) <= _FLOAT32_MAX
+
+
+def write_attribute(value: Any, builtin_spelling: bool = False, kind: str = "") -> str:
+    """`kind` is what the reader will know of it, from its op's signature."""
+    if builtin_spelling and (name := _KIND_NAMES.get(type(value))):
+        own_kind = "f32" if isinstance(value, Float32 | Complex64) else "f64"
+        return f"({name}){_untyped(value, builtin_spelling, own_kind)}"
+    if isinstance(value, complex):
+        kind = "f64"  # Its parts are read as doubles, whatever the signature says.
+    return _untyped(value, builtin_spelling, kind)
+
+
+def _float(value: float, kind: str) -> str:
+    """Paddle's six digits if they read back exactly, or else as many as that takes."""
+    if math.isnan(value):
+        return "-nan" if math.copysign(1, value) < 0 else "nan"
+    with np.errstate(over="ignore"):
+        for text in (f"{value:g}", str(np.float32(value)), repr(float(value))):
+            if _stored(resolve(Literal(text), kind)) == _stored(value):
+                return text
+    # With no kind, only its length tells the reader that it is a double.
+    return f"{value:#.17g}"
+
+
+def _stored(number: float) -> float:
+    return float(np.float32(number)) if isinstance(number, Float32) else number
 
 
 def _quoted(value: str, follower: str) -> str:
@@ -161,15 +192,18 @@ def _quoted(value: str, follower: str) -> str:
     return text if is_clear else f"json{json.dumps(value)}"
 
 
-def _untyped(value: Any, builtin_spelling: bool) -> str:
+def _untyped(value: Any, builtin_spelling: bool, kind: str) -> str:
     match value:
         case bool():
             return "true" if value else "false"
         case str():
             return _quoted(value, ",next:")
         case tuple():
+            item_kind = kind.removesuffix("[]")
             items = (
-                _quoted(x, "]") if isinstance(x, str) else write_attribute(x, builtin_spelling)
+                _quoted(x, "]")
+                if isinstance(x, str)
+                else write_attribute(x, builtin_spelling, item_kind)
                 for x in value
             )
             return f"[{','.join(items)}]"
@@ -178,22 +212,24 @@ def _untyped(value: Any, builtin_spelling: bool) -> str:
         case int():
             return f"{value:d}"
         case float():
-            is_negative_nan = math.isnan(value) and math.copysign(1, value) < 0
-            return "-nan" if is_negative_nan else f"{value:g}"
+            return _float(value, kind)
         case complex():
-            return f"real:{value.real:g} imag:{value.imag:g}"
+            part = Float32 if isinstance(value, Complex64) else float
+            return f"real:{_float(part(value.real), kind)} imag:{_float(part(value.imag), kind)}"
         case IntArray(values):
             return write_attribute(values)
         case DataType(dtype):
             return "Undefined" if dtype == "undefined" else str(dtype)
-        case Place(kind, device):
+        case Place(where, device):
             return (
-                f"Place({kind})" if kind.endswith(("cpu", "pinned")) else f"Place({kind}:{device})"
+                f"Place({where})"
+                if where.endswith(("cpu", "pinned"))
+                else f"Place({where}:{device})"
             )
         case DataLayout(text) | OpaqueAttribute("pir", text):
             return text
         case Scalar(number):
-            return write_attribute(number, builtin_spelling)
+            return write_attribute(number, builtin_spelling, kind)
         case KernelKey(backend, layout, dtype):
             return f"<backend:{backend}|layout:{layout}|dtype:{write_attribute(DataType(dtype))}>"
         case Type():

@@ -3,8 +3,7 @@
 import itertools
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator
 
 from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.formats.syntax import Block, Module, Operation, Value
@@ -61,30 +60,30 @@ class _Writer:
         types = ((each and each.type) or NullType() for each in values)
         return ", ".join(write_type(type, self.builtin_spelling) for type in types)
 
-    def attributes(self, named: Mapping[str, Any]) -> str:
+    def attributes(self, owner: Operation | Value) -> str:
+        kinds = owner.attribute_kinds if isinstance(owner, Operation) else {}
         items = (
-            f"{_bare(k)}:{write_attribute(named[k], self.builtin_spelling)}" for k in sorted(named)
+            f"{_bare(name)}:{write_attribute(value, self.builtin_spelling, kinds.get(name, ''))}"
+            for name, value in sorted(owner.attributes.items())
         )
         return f"{{{','.join(items)}}}"
 
     def block(self, block: Block, indent: str, is_loop: bool = False) -> Iterator[str]:
         if block.arguments or is_loop:
-            listed = (
-                f"{self.define(x, 'arg_')} {self.attributes(x.attributes)}" for x in block.arguments
-            )
+            listed = (f"{self.define(x, 'arg_')} {self.attributes(x)}" for x in block.arguments)
             yield f"{indent}^{', '.join(listed)}"
         indent += _INDENT
         if block.keywords:
             yield f"{indent}^kw:"
         for keyword, value in block.keywords.items():
             self.names[value] = f"%kwarg_{_bare(keyword)}"
-            yield f"{indent}{_INDENT}%kwarg_{keyword} {self.attributes(value.attributes)}"
+            yield f"{indent}{_INDENT}%kwarg_{keyword} {self.attributes(value)}"
         for op in block.operations:
             yield from self.operation(op, indent)
 
     def operation(self, op: Operation, indent: str) -> Iterator[str]:
         head = f'{indent}({", ".join(map(self.define, op.results))}) = "{_bare(printed_name(op))}"'
-        plain = f"{head} ({self.values(op.operands)}) {self.attributes(op.attributes)}"
+        plain = f"{head} ({self.values(op.operands)}) {self.attributes(op)}"
         if not op.blocks:
             yield f"{plain} : ({self.types(op.operands)}) -> {self.types(op.results)}"
             return
