@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.errors import Error, exhaustion, located
-from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.formats.bundle import read_bundle, write_bundle
 from paddle_mlir.formats.contents import Stream, os_errors, snapshot
 from paddle_mlir.formats.source import Source
@@ -46,7 +45,7 @@ class Artifact:
         def digest() -> str:
             if not isinstance(source.params, WeightFiles):
                 return source.digest()
-            return _digest(source.digest(), source.weights(_parameters_of(source, program)))
+            return source.digest() + source.params.digest(_parameter_names(source, program))
 
         compiled = _cached(program, digest, options)
         weights = source.weights(compiled.parameters)
@@ -108,14 +107,14 @@ def _cached(read: Callable[[], "Program"], digest: Callable[[], str], options: O
     return compiled
 
 
-def _parameters_of(source: Source, read: Callable[[], "Program"]) -> dict[str, TensorType]:
-    """Which files hold the weights. The cache remembers it, so that a warm start parses nothing."""
+def _parameter_names(source: Source, read: Callable[[], "Program"]) -> list[str]:
+    """They name the files of weights. The cache has them, so that a warm start parses nothing."""
     kept, key = Cache.from_environment(), f"parameters {source.digest()}"
-    if (parameters := kept.get(key, dict)) is None:
-        from paddle_mlir.formats.files import saved_parameters
+    if (names := kept.get(key, list)) is None:
+        from paddle_mlir.formats.files import parameter_names
 
-        kept.put(key, parameters := saved_parameters(read()))
-    return parameters
+        kept.put(key, names := parameter_names(read()))
+    return names
 
 
 def _digest(text: str, weights: Mapping[str, Array]) -> str:

@@ -14,6 +14,7 @@ from paddle_mlir.formats.mlir_text import read_mlir
 from paddle_mlir.formats.scanner import SPACE
 from paddle_mlir.formats.source import Source
 from paddle_mlir.formats.text_reader import HEADING, read_text
+from paddle_mlir.formats.weight_files import WeightFiles
 from paddle_mlir.ir import types
 from paddle_mlir.ir.locations import blaming
 from paddle_mlir.ir.paddle_ops import is_unsaved, parameter_name
@@ -37,12 +38,17 @@ def parse(source: Source, allow_unregistered: bool = False) -> Program:
         verify(program)
     program.folder = source.folder
     py_funcs_of(program.context).update(py_funcs_in(source.text))
-    if source.params is not None:
-        program.parameters = _read_weights(source, program)
+    program.parameters = _read_weights(source, program)
     return program
 
 
 def _read_weights(source: Source, program: Program) -> dict[str, Array]:
+    if source.params is None:
+        return {}
+    if isinstance(source.params, WeightFiles) and not source.params.are_present(
+        parameter_names(program)
+    ):
+        return {}
     saved, declared = saved_parameters(program), declared_parameters(program)
     try:
         return source.weights(saved)
@@ -74,6 +80,10 @@ def _format(source: Source) -> str:
     """Both kinds of text are told by how they start, whatever the file is called."""
     found = (name for name, start in _STARTS.items() if start.match(source.text))
     return "json" if source.suffix == ".json" else next(found, source.suffix[1:])
+
+
+def parameter_names(program: Program) -> list[str]:
+    return sorted({name for op in program.walk() if (name := parameter_name(op)) is not None})
 
 
 def declared_parameters(program: Program) -> dict[str, TensorType]:

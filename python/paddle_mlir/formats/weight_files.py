@@ -1,7 +1,8 @@
 """Weights in one file each, named after the parameter, as `separate_parameters=True` saves them."""
 
+import hashlib
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache, partial
 from pathlib import Path, PurePosixPath
 
@@ -38,16 +39,23 @@ class WeightFiles:
         }
         return WeightFiles(f"{name}/{printable(folder)}", files.get)
 
+    def are_present(self, names: Iterable[str]) -> bool:
+        """A program may also lie in a folder without its weights."""
+        return self._is_required or any(self._find(PurePosixPath(name)) for name in names)
+
+    def digest(self, names: Iterable[str]) -> str:
+        files = (self._find(PurePosixPath(name)) for name in names)
+        checksums = [file and hashlib.sha256(file.data).hexdigest() for file in files]
+        return hashlib.sha256(str(checksums).encode()).hexdigest()
+
     def read(self, declared: Mapping[str, TensorType]) -> dict[str, Array]:
-        """All of the weights, or none if the program lies here without them."""
         weights: dict[str, Array] = {}
         for name, type in declared.items():
             if file := self._find(PurePosixPath(name)):
                 with located(file.name):
                     refuse_mistakes(file)
                     weights |= read_pdiparams(file.data, {name: type})
-        missing = declared.keys() - weights.keys()
-        if missing and (weights or self._is_required):
+        if missing := declared.keys() - weights.keys():
             raise Error(
                 f"{self.name}: it has files for {len(weights)} of {len(declared)} parameters, "
                 f"but none for {min(missing)!r}; download or copy it again"
