@@ -1,0 +1,37 @@
+{
+    (%0) = "builtin.parameter" () {is_distributed:[false],is_parameter:[true],need_clip:[true],parameter_name:"linear_0.b_0",persistable:[true],stop_gradient:[false],trainable:[true]} : () -> tensor<3xf32>
+    (%1) = "builtin.parameter" () {is_distributed:[false],is_parameter:[true],need_clip:[true],parameter_name:"linear_0.w_0",persistable:[true],stop_gradient:[false],trainable:[true]} : () -> tensor<4x3xf32>
+    (%2) = "pd_op.data" () {dtype:float32,name:"x",place:Place(undefined:0),shape:[-1,4],stop_gradient:[false]} : () -> tensor<-1x4xf32>
+    (%3) = "pd_op.matmul" (%2, %1) {stop_gradient:[false],transpose_x:false,transpose_y:false} : (tensor<-1x4xf32>, tensor<4x3xf32>) -> tensor<-1x3xf32>
+    (%4) = "pd_op.add" (%3, %0) {stop_gradient:[false]} : (tensor<-1x3xf32>, tensor<3xf32>) -> tensor<-1x3xf32>
+    (%5) = "pd_op.multiply" (%4, %4) {} : (tensor<-1x3xf32>, tensor<-1x3xf32>) -> tensor<-1x3xf32>
+    (%6) = "pd_op.full_int_array" () {dtype:int64,place:Place(cpu),value:[]} : () -> tensor<0xi64>
+    (%7) = "pd_op.mean" (%5, %6) {keepdim:false} : (tensor<-1x3xf32>, tensor<0xi64>) -> tensor<f32>
+    (%8) = "pd_op.fetch" (%7) {col:0,name:"fetch_name_0",persistable:[true]} : (tensor<f32>) -> tensor<f32>
+    (%9) = "pd_op.full" () {dtype:int64,place:Place(cpu),shape:[1],value:1} : () -> tensor<1xi64>
+    (%10) = "pd_op.full_like" (%7, %9) {dtype:float32,place:Place(undefined:0)} : (tensor<f32>, tensor<1xi64>) -> tensor<f32>
+    (%11) = "pd_op.mean_grad" (%5, %10, %6) {keepdim:false,reduce_all:false} : (tensor<-1x3xf32>, tensor<f32>, tensor<0xi64>) -> tensor<-1x3xf32>
+    (%12, %13) = "pd_op.multiply_grad" (%4, %4, %11) {axis:-1} : (tensor<-1x3xf32>, tensor<-1x3xf32>, tensor<-1x3xf32>) -> tensor<-1x3xf32>, tensor<-1x3xf32>
+    (%14) = "builtin.combine" (%12, %13) {} : (tensor<-1x3xf32>, tensor<-1x3xf32>) -> vec[tensor<-1x3xf32>,tensor<-1x3xf32>]
+    (%15) = "pd_op.add_n" (%14) {} : (vec[tensor<-1x3xf32>,tensor<-1x3xf32>]) -> tensor<-1x3xf32>
+    (%16, %17) = "pd_op.add_grad" (%3, %0, %15) {axis:-1} : (tensor<-1x3xf32>, tensor<3xf32>, tensor<-1x3xf32>) -> tensor<-1x3xf32>, tensor<3xf32>
+    (%18, %19) = "pd_op.matmul_grad" (%2, %1, %16) {transpose_x:false,transpose_y:false} : (tensor<-1x4xf32>, tensor<4x3xf32>, tensor<-1x3xf32>) -> <<NULL TYPE>>, tensor<4x3xf32>
+    (%20) = "pd_op.full" () {dtype:float32,place:Place(cpu),shape:[1],value:0.1} : () -> tensor<1xf32>
+    (%21) = "builtin.parameter" () {parameter_name:"linear_0.b_0_moment1_0",persistable:[true]} : () -> tensor<3xf32>
+    (%22) = "builtin.parameter" () {parameter_name:"linear_0.b_0_moment2_0",persistable:[true]} : () -> tensor<3xf32>
+    (%23) = "builtin.parameter" () {parameter_name:"linear_0.b_0_beta1_pow_acc_0",persistable:[true]} : () -> tensor<1xf32>
+    (%24) = "builtin.parameter" () {parameter_name:"linear_0.b_0_beta2_pow_acc_0",persistable:[true]} : () -> tensor<1xf32>
+    (%25) = "pd_op.full" () {dtype:float64,place:Place(cpu),shape:[1],value:0.9} : () -> tensor<1xf64>
+    (%26) = "pd_op.full" () {dtype:float64,place:Place(cpu),shape:[1],value:0.999} : () -> tensor<1xf64>
+    (%27) = "pd_op.full" () {dtype:float64,place:Place(cpu),shape:[1],value:1e-08} : () -> tensor<1xf64>
+    (%28, %29, %30, %31, %32, %33, %34) = "pd_op.adam_" (%0, %17, %20, %21, %22, <<NULL VALUE>>, %23, %24, <<NULL VALUE>>, <<NULL VALUE>>, %25, %26, %27) {amsgrad:false,lazy_mode:false,min_row_size_to_use_multithread:1000,multi_precision:false,use_global_beta_pow:false} : (tensor<3xf32>, tensor<3xf32>, tensor<1xf32>, tensor<3xf32>, tensor<3xf32>, <<NULL TYPE>>, tensor<1xf32>, tensor<1xf32>, <<NULL TYPE>>, <<NULL TYPE>>, tensor<1xf64>, tensor<1xf64>, tensor<1xf64>) -> tensor<3xf32>, tensor<3xf32>, tensor<3xf32>, <<NULL TYPE>>, tensor<1xf32>, tensor<1xf32>, <<NULL TYPE>>
+    (%35) = "pd_op.full" () {dtype:float32,place:Place(cpu),shape:[1],value:0.1} : () -> tensor<1xf32>
+    (%36) = "builtin.parameter" () {parameter_name:"linear_0.w_0_moment1_0",persistable:[true]} : () -> tensor<4x3xf32>
+    (%37) = "builtin.parameter" () {parameter_name:"linear_0.w_0_moment2_0",persistable:[true]} : () -> tensor<4x3xf32>
+    (%38) = "builtin.parameter" () {parameter_name:"linear_0.w_0_beta1_pow_acc_0",persistable:[true]} : () -> tensor<1xf32>
+    (%39) = "builtin.parameter" () {parameter_name:"linear_0.w_0_beta2_pow_acc_0",persistable:[true]} : () -> tensor<1xf32>
+    (%40) = "pd_op.full" () {dtype:float64,place:Place(cpu),shape:[1],value:0.9} : () -> tensor<1xf64>
+    (%41) = "pd_op.full" () {dtype:float64,place:Place(cpu),shape:[1],value:0.999} : () -> tensor<1xf64>
+    (%42) = "pd_op.full" () {dtype:float64,place:Place(cpu),shape:[1],value:1e-08} : () -> tensor<1xf64>
+    (%43, %44, %45, %46, %47, %48, %49) = "pd_op.adam_" (%1, %19, %35, %36, %37, <<NULL VALUE>>, %38, %39, <<NULL VALUE>>, <<NULL VALUE>>, %40, %41, %42) {amsgrad:false,lazy_mode:false,min_row_size_to_use_multithread:1000,multi_precision:false,use_global_beta_pow:false} : (tensor<4x3xf32>, tensor<4x3xf32>, tensor<1xf32>, tensor<4x3xf32>, tensor<4x3xf32>, <<NULL TYPE>>, tensor<1xf32>, tensor<1xf32>, <<NULL TYPE>>, <<NULL TYPE>>, tensor<1xf64>, tensor<1xf64>, tensor<1xf64>) -> tensor<4x3xf32>, tensor<4x3xf32>, tensor<4x3xf32>, <<NULL TYPE>>, tensor<1xf32>, tensor<1xf32>, <<NULL TYPE>>
+}
