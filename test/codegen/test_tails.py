@@ -5,7 +5,7 @@ import pytest
 
 import paddle_mlir
 from paddle_mlir import pd_op
-from paddle_mlir.target.cpu import host_architecture
+from paddle_mlir.target.features import host_architecture
 from samples import assert_close, built, feed_of
 
 

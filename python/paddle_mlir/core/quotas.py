@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from paddle_mlir.target.topology import count_cores
+from paddle_mlir.core.topology import count_cores
 
 # By controller: its files in version 1 of control groups, and in version 2.
 _FILES = {

@@ -6,8 +6,8 @@ from functools import cache
 from paddle_mlir.core.dims import Dim
 from paddle_mlir.core.dtypes import DType
 from paddle_mlir.core.errors import Error
+from paddle_mlir.core.topology import cache_sizes
 from paddle_mlir.target.features import host_architecture, host_flags
-from paddle_mlir.target.topology import cache_sizes
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from paddle_mlir.runtime.quotas import usable_cores
-from paddle_mlir.target.topology import cache_sizes
+from paddle_mlir.core.quotas import usable_cores
+from paddle_mlir.core.topology import cache_sizes
 
 
 def write(file, text):
