@@ -1,8 +1,10 @@
+import numpy as np
 import paddle
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from oracle import check, f32, table, typed, weight
+from oracle import check, compiled, f32, table, typed, weight
 
 M = (13, 1, 250)
 
@@ -33,6 +35,16 @@ test_op = table(
     ),
     cross=(lambda x, y: [paddle.cross(x, y), paddle.cross(x, y, -1)], f32(2, 3, 3), f32(2, 3, 3)),
 )
+
+
+@pytest.mark.parametrize("shapes", [((5, 300), (300, 20)), ((300,), (300,)), ((2, 3, 70), (70,))])
+def test_int8_gives_int32(shapes):
+    """Paddle declares that type, but has no kernel for the CPU."""
+    rng = np.random.default_rng(0)
+    x, y = (rng.integers(-128, 128, shape, np.int8) for shape in shapes)
+    model = compiled(paddle.matmul, *(typed("int8", *shape) for shape in shapes))
+    (got,) = model.run({"x0": x, "x1": y})
+    np.testing.assert_array_equal(got, x.astype(np.int32) @ y.astype(np.int32), strict=True)
 
 
 @given(st.integers(1, 30), st.integers(1, 70), st.integers(1, 100), st.booleans(), st.booleans())

@@ -1,8 +1,10 @@
 """Matrix products."""
 
+import numpy as np
+
 from paddle_mlir import prims
 from paddle_mlir.core import dims
-from paddle_mlir.core.dtypes import INT64
+from paddle_mlir.core.dtypes import INT32, INT64
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.ops.arguments import normalize_axes
 from paddle_mlir.ops.manipulation import drop_axes
@@ -18,6 +20,9 @@ def _transposed(x: Tensor) -> Tensor:
 @op
 def matmul(x: Tensor, y: Tensor, *, transpose_x: bool, transpose_y: bool) -> Tensor:
     require(x.rank > 0 and y.rank > 0, f"cannot multiply {x.type} by {y.type}")
+    if x.dtype == y.dtype == np.int8:
+        # Paddle gives this product as int32.
+        x, y = prims.convert(x, INT32), prims.convert(y, INT32)
     if y.rank == 1:
         out = matmul(x, prims.reshape(y, (*y.shape, 1)), transpose_x=transpose_x, transpose_y=False)
         return drop_axes(out, (out.rank - 1,))
