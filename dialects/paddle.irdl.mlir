@@ -9487,10 +9487,10 @@ irdl.dialect @prim {
     irdl.attributes {"window" = %3, "strides" = %4, "dilations" = %5, "before" = %6, "after" = %7, "groups" = %8}
   }
   irdl.operation @winograd {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
-    irdl.operands(x: %0, y: %1)
-    irdl.results(out: %2)
-    irdl.attributes {"window" = %3, "strides" = %4, "dilations" = %5, "before" = %6, "after" = %7, "outputs" = %8, "block" = %9}
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    irdl.operands(x: %0, y: %1, z: optional %2)
+    irdl.results(out: %3)
+    irdl.attributes {"window" = %4, "strides" = %5, "dilations" = %6, "before" = %7, "after" = %8, "outputs" = %9, "block" = %10}
   }
   irdl.operation @contract {
     %0 = irdl.any %1 = irdl.any %2 = irdl.base "!builtin.tensor"

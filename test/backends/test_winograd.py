@@ -35,7 +35,7 @@ def random_case(seed):
 
 
 @pytest.mark.parametrize(("seed", "forms"), list(enumerate(itertools.product(FORMS, repeat=2))))
-def test_a_form_matches_scipy(seed, forms, monkeypatch):
+def test_a_form_matches_scipy(seed, forms, cpu, monkeypatch):
     filter, strides, dilations, paddings = random_case(seed)
     geometry = filter.shape[2:], strides, dilations, tuple(paddings[::2]), tuple(paddings[1::2])
     method = Winograd(*geometry, *zip(*forms, strict=True))

@@ -3,7 +3,7 @@
 // CHECK-LABEL: func.func @large(
 // CHECK:         "prim.materialize"
 // CHECK:         "prim.winograd"{{.*}}block = [3, 3]{{.*}}outputs = [4, 4]
-// CHECK-SAME:      tensor<1x1x6x6x64x64xf32>) -> tensor<1x56x56x64xf32>
+// CHECK-SAME:      tensor<1x1x6x6x64x64xf32>, tensor<3x3x64x64xf32>) -> tensor<1x56x56x64xf32>
 // CHECK-NOT:     prim.conv
 func.func @large(%x: tensor<1x56x56x64xf32>) -> tensor<1x56x56x64xf32> {
   %w = "pir.parameter"() {parameter_name = "w"} : () -> tensor<3x3x64x64xf32>

@@ -9,6 +9,7 @@ from mlir.dialects import arith, math, vector
 
 from paddle_mlir.core.dtypes import BOOL, DType, is_half
 from paddle_mlir.prims.elementwise import truncation_type
+from paddle_mlir.prims.windows import RUNNING_MAXIMUM
 
 Float, Int = arith.CmpFPredicate, arith.CmpIPredicate
 
@@ -90,6 +91,7 @@ _ON_FLOATS: dict[str, Callable[..., ir.Value]] = {
     "power": math.powf,
     "maximum": maximum,
     "minimum": minimum,
+    RUNNING_MAXIMUM: lambda best, cell: arith.select(arith.cmpf(Float.OGT, best, cell), best, cell),
     "negate": arith.negf,
     "abs": math.absf,
     "floor": math.floor,

@@ -97,7 +97,7 @@ def _operand_paths(op: PrimOp, path: Path) -> list[Path]:
         case prims.Contract():
             return [(Step(Kind.LEFT),), (Step(Kind.RIGHT),)]
         case prims.Conv() | prims.Winograd():
-            return [stored, (Step(Kind.RIGHT),)]
+            return [stored, *[(Step(Kind.RIGHT),)] * (len(op.operands) - 1)]
         case prims.ReduceWindow():
             return [stored]
     return [path] * len(op.operands)

@@ -15,6 +15,7 @@ from paddle_mlir.core.dims import Atom, Call, Dim, Index, Monomial, Shape, Symbo
 from paddle_mlir.core.errors import Error
 
 Carried: TypeAlias = list[ir.Value]
+Loop: TypeAlias = Callable[[Dim, Callable[[Dim, Carried], Carried], Carried], Carried]
 
 _DYNAMIC_INDEX = -(2**31)
 _MAX_STATIC_INDEX = 1 << 28  # MLIR packs it into 29 bits.
@@ -111,6 +112,14 @@ class Emitter:
             base = self.once((base, rest), lambda: advance(start, self.index(rest), element))
         return advance(base, constant, element) if constant else base
 
+    def stack_slot(self, type: ir.Type) -> ir.Value:
+        """Room for one value. It is made as the function starts, so no loop grows the stack."""
+        block = ir.InsertionPoint.current.block
+        while block.owner.operation.name.startswith("scf."):
+            block = block.owner.operation.block
+        with ir.InsertionPoint.at_block_begin(block):
+            return llvm.alloca(pointer_type(), _constant(1), type)
+
     def is_below(self, x: Dim, limit: Dim) -> ir.Value:
         """Whether 0 <= x < limit."""
         return arith.cmpi(arith.CmpIPredicate.ult, self.index(x), self.index(limit))
@@ -190,8 +199,12 @@ class Emitter:
         factor: int,
         body: Callable[[Dim, int, Carried], Carried],
         carried: Carried,
+        loop: Loop | None = None,
     ) -> Carried:
-        """A loop with `factor` turns per trip. The body is also told which of those it is."""
+        """A loop with `factor` turns per trip. The body is also told which of those it is.
+
+        `loop` emits the loop over the whole trips, in place of a plain one.
+        """
 
         def turns(first: Dim, number: int, values: Carried) -> Carried:
             for turn in range(number):
@@ -199,7 +212,7 @@ class Emitter:
             return values
 
         trips, rest = dims.divide(count, factor)
-        carried = self.loop(
+        carried = (loop or self.loop)(
             trips, lambda trip, values: turns(trip * factor, factor, values), carried
         )
         if isinstance(rest, int):

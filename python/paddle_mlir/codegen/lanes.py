@@ -8,7 +8,7 @@ from mlir import ir
 from mlir.dialects import arith, llvm, memref, vector
 
 from paddle_mlir.codegen.arithmetic import like, number, scalar_type, splat, take_lanes
-from paddle_mlir.codegen.emitter import Carried, Emitter, i64, pointer_type
+from paddle_mlir.codegen.emitter import Carried, Emitter, Loop, i64, pointer_type
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index
 from paddle_mlir.core.dtypes import BOOL, DType
@@ -59,6 +59,7 @@ def for_vectors(
     body: Callable[[Lanes, int, Carried], Carried],
     carried: Carried,
     unroll: int = 1,
+    loop: Loop | None = None,
 ) -> Carried:
     """Cover `count` elements with whole vectors, then a partial one. See `Emitter.unrolled`."""
     whole, rest = dims.divide(count, width)
@@ -66,7 +67,7 @@ def for_vectors(
     def full(at: Dim, turn: int, values: Carried) -> Carried:
         return body(lanes_at(code, start + at * width, width, width), turn, values)
 
-    carried = code.unrolled(whole, unroll, full, carried)
+    carried = code.unrolled(whole, unroll, full, carried, loop)
     if rest == 0:
         return carried
 

@@ -94,6 +94,11 @@ def is_computable(dtype: DType) -> bool:
     return dtype.kind in "biu" or dtype in (FLOAT32, FLOAT64) or is_half(dtype)
 
 
+def lowest(dtype: DType) -> float:
+    """The lowest finite number in the type that arithmetic on these floats uses."""
+    return float(np.finfo(FLOAT64 if dtype == FLOAT64 else FLOAT32).min)
+
+
 def read_only(array: Array) -> Array:
     view = array.view()
     view.flags.writeable = False

@@ -15,6 +15,7 @@ class Constraint:
 
 
 ANY = Constraint("irdl.any", "anything")
+OPTIONAL = Constraint("irdl.any", "anything, or left out")
 STRING = Constraint('irdl.base "#builtin.string"', "a string")
 INTEGER = Constraint('irdl.base "#builtin.integer"', "an integer")
 FLOAT = Constraint('irdl.base "#builtin.float"', "a float")

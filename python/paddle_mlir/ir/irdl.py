@@ -8,7 +8,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from paddle_mlir import prims
-from paddle_mlir.ir.definitions import ANY, DEFINITIONS, GROUPS, MIXED, TENSOR, Definition, Slots
+from paddle_mlir.ir.definitions import (
+    ANY,
+    DEFINITIONS,
+    GROUPS,
+    MIXED,
+    OPTIONAL,
+    TENSOR,
+    Definition,
+    Slots,
+)
 from paddle_mlir.ir.paddle_ops import mlir_name
 from paddle_mlir.ir.prim_ops import PRIMITIVES, attribute_fields
 from paddle_mlir.ops import signatures
@@ -42,6 +51,8 @@ def primitive_definitions() -> Iterator[Definition]:
     arities = {prims.Constant: 0, prims.Iota: 0, prims.Scatter: 3} | dict.fromkeys(binary, 2)
     for name, primitive in PRIMITIVES.items():
         fixed = _any("xyz"[: arities.get(primitive, 1)])
+        if primitive is prims.Winograd:
+            fixed = {**fixed, "z": OPTIONAL}
         operands = MIXED if primitive is prims.Concatenate else fixed
         attributes = _any(field.name for field in attribute_fields(primitive))
         summary = (primitive.__doc__ or "").partition("\n")[0]
@@ -61,7 +72,10 @@ def _irdl(definition: Definition) -> str:
         if (slots := getattr(definition, section)) == MIXED:
             items = [f"{section}{group}: variadic {value(ANY.irdl)}" for group in range(GROUPS)]
         else:
-            items = [f"{name}: {value(each.irdl)}" for name, each in slots.items()]
+            items = [
+                f"{name}: {'optional ' if each is OPTIONAL else ''}{value(each.irdl)}"
+                for name, each in slots.items()
+            ]
         clauses += [f"irdl.{section}({', '.join(items)})"] if items else []
     if items := [f'"{name}" = {value(each.irdl)}' for name, each in definition.attributes.items()]:
         clauses.append(f"irdl.attributes {{{', '.join(items)}}}")

@@ -5,7 +5,7 @@ from paddle_mlir.core import dims
 from paddle_mlir.core.dtypes import INT64
 from paddle_mlir.ops.arguments import normalize_axis, one_of
 from paddle_mlir.ops.indexing import take_along_axis
-from paddle_mlir.ops.normalization import log_softmax
+from paddle_mlir.ops.normalization import log_of_softmax
 from paddle_mlir.ops.registry import op
 from paddle_mlir.prims import Tensor, require
 from paddle_mlir.prims.movement import replace
@@ -63,7 +63,7 @@ def cross_entropy_with_softmax(
 ) -> tuple[Tensor, Tensor]:
     axis = normalize_axis(axis, input.rank)
     # Paddle keeps the logarithm of 0 finite.
-    logs = log_softmax(input, axis=axis) if use_softmax else prims.maximum(prims.log(input), -1e20)
+    logs = log_of_softmax(input, axis) if use_softmax else prims.maximum(prims.log(input), -1e20)
     probabilities = prims.exp(logs) if use_softmax else input
     if soft_label:
         return probabilities, -prims.reduce("add", label * logs, [axis])

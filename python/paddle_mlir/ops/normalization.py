@@ -6,7 +6,7 @@ from functools import partial
 from paddle_mlir import prims
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Shape
-from paddle_mlir.core.dtypes import INT64, UINT8
+from paddle_mlir.core.dtypes import INT64, UINT8, lowest
 from paddle_mlir.ops.arguments import Ints, normalize_axes, normalize_axis, one_of
 from paddle_mlir.ops.reduction import average
 from paddle_mlir.ops.registry import op, op_named
@@ -17,15 +17,31 @@ from paddle_mlir.prims.autodiff import gradient_of
 _NO_RESERVE = prims.known([], UINT8)
 
 
-def _shifted(x: Tensor, axes: Ints) -> Tensor:
+def _shifted(x: Tensor, peak: Tensor) -> Tensor:
     # Subtracting the maximum keeps exp from overflowing. Paddle clamps at -64 in every dtype.
-    return prims.maximum(x - prims.reduce("maximum", x, axes), -64)
+    return prims.maximum(x - peak, -64)
+
+
+def _finite_peak(x: Tensor, axes: Ints) -> Tensor:
+    """The maximum, but never -inf. So a row that is masked all along gives 1/n, and not NaN."""
+    peak = prims.reduce("maximum", x, axes)
+    return prims.maximum(peak, lowest(x.dtype))
+
+
+def _normalized_logs(shifted: Tensor, axes: Ints) -> Tensor:
+    return shifted - prims.log(prims.reduce("add", prims.exp(shifted), axes))
+
+
+def log_of_softmax(x: Tensor, axis: int) -> Tensor:
+    """It differs from Paddle's `log_softmax` in a fully masked row, for which that gives NaN."""
+    axes = normalize_axes((axis,), x.rank)
+    return _normalized_logs(_shifted(x, _finite_peak(x, axes)), axes)
 
 
 @op
 def softmax(x: Tensor, *, axis: int) -> Tensor:
     axes = normalize_axes((axis,), x.rank)
-    weights = prims.exp(_shifted(x, axes))
+    weights = prims.exp(_shifted(x, _finite_peak(x, axes)))
     return weights * (1 / prims.reduce("add", weights, axes))
 
 
@@ -37,8 +53,7 @@ def softmax_grad(out: Tensor, out_grad: Tensor, *, axis: int) -> Tensor:
 @op
 def log_softmax(x: Tensor, *, axis: int) -> Tensor:
     axes = normalize_axes((axis,), x.rank)
-    shifted = _shifted(x, axes)
-    return shifted - prims.log(prims.reduce("add", prims.exp(shifted), axes))
+    return _normalized_logs(_shifted(x, prims.reduce("maximum", x, axes)), axes)
 
 
 @op

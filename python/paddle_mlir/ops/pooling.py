@@ -8,7 +8,7 @@ import numpy as np
 from paddle_mlir import prims
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
-from paddle_mlir.core.dtypes import INT32, is_float
+from paddle_mlir.core.dtypes import INT32, is_float, lowest
 from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.ops.arguments import Ints, one_of
@@ -24,6 +24,7 @@ from paddle_mlir.ops.manipulation import drop_axes, flatten
 from paddle_mlir.ops.reduction import average
 from paddle_mlir.ops.registry import op
 from paddle_mlir.prims import Tensor, require
+from paddle_mlir.prims.windows import RUNNING_MAXIMUM
 
 
 @op
@@ -52,7 +53,7 @@ def pool2d(
     for count in cells:
         require(Condition(count, ">=", 1), message)
     if global_pooling and is_max:
-        out = prims.reduce("maximum", prims.reduce("maximum", x, [2]), [1])
+        out = _global_running_maximum(x)
     elif (global_pooling or adaptive) and not is_max:
         # One axis at a time: the rows then spread over the threads, and long sums lose less.
         out = _adaptive_average(_adaptive_average(x, 2, cells[1]), 1, cells[0])
@@ -69,7 +70,7 @@ def pool2d(
         elif ceil_mode:
             after = tuple(each + stride - 1 for each, stride in zip(after, strides, strict=True))
         after = room_for_one_window(space, window, strides, before, after)
-        combiner = "maximum" if is_max else "add"
+        combiner = RUNNING_MAXIMUM if is_max else "add"
         pool = prims.ReduceWindow(window, strides, (1, 1), before, after, combiner)
         out = prims.bind(pool, x)
         if not is_max:
@@ -77,8 +78,23 @@ def pool2d(
                 out.shape, _cell_count(pool, space, out.shape, exclusive), x.dtype
             )
     if is_max:
-        out = prims.maximum(out, float(np.finfo(x.dtype).min))  # Paddle does not start at -inf.
+        out = prims.maximum(out, lowest(x.dtype))  # Paddle does not start at -inf.
     return from_channels_last(out, data_format)
+
+
+def _global_running_maximum(x: Tensor) -> Tensor:
+    """The maximum of the pixels after the last NaN, or NaN if there are none. See ReduceWindow."""
+
+    def greatest(image: Tensor) -> Tensor:
+        return prims.reduce("maximum", prims.reduce("maximum", image, [2]), [1])
+
+    _, height, width, _ = x.shape
+    _, row, column, _ = dims.indices(x.shape)
+    places = prims.iota(x.shape, row * width + column)
+    last_nan = greatest(prims.select(prims.equal(x, x), -1, places))
+    # A NaN in the last pixel stays.
+    first = prims.minimum(last_nan + 1, height * width - 1)
+    return greatest(prims.select(places >= first, x, -np.inf))
 
 
 def _cell_count(pool: prims.ReduceWindow, space: Shape, shape: Shape, exclusive: bool) -> Dim:
@@ -175,10 +191,14 @@ def max_pool2d_with_index(
     n, p, q, i, j, c = dims.indices(shape)
     row, column = down.source(p, i), across.source(q, j)
     cells = prims.reindex(x, shape, lambda *_: (n, row, column, c))
+    # Paddle starts from the lowest number and the index -1, and takes only what is greater.
+    start = lowest(x.dtype)
+    cells = prims.select(cells > start, cells, start)
     best = prims.reduce("maximum", cells, (3, 4))
     # Of equals, the first wins.
     places = prims.iota(shape, row * space[1] + column, INT32)
     mask = prims.reduce("minimum", prims.select(cells < best, 2**31 - 1, places), (3, 4))
+    mask = prims.select(best > start, mask, -1)
     out, mask = (from_channels_last(drop_axes(each, (3, 4)), "NCHW") for each in (best, mask))
     return out, mask
 
@@ -188,5 +208,6 @@ def max_pool2d_with_index_grad(x: Tensor, mask: Tensor, out_grad: Tensor) -> Ten
     require(x.rank == mask.rank == out_grad.rank == 4, "the operands must have 4 axes")
     flat, mask, grad = (flatten(each, start_axis=2, stop_axis=3) for each in (x, mask, out_grad))
     blank = prims.zeros(flat.shape, grad.dtype)
+    grad = prims.select(mask < 0, 0, grad)  # No cell of such a window was chosen.
     sums = put_along_axis(blank, mask, grad, axis=2, reduce="add", include_self=True)
     return prims.reshape(sums, x.shape)

@@ -21,6 +21,7 @@ from paddle_mlir.passes.plan_memory import PlanMemory
 from paddle_mlir.passes.running_statistics import StoreRunningStatistics
 from paddle_mlir.passes.to_kernel import OpToKernel
 from paddle_mlir.passes.upgrade import Upgrade
+from paddle_mlir.passes.widen_scatters import WidenScatters
 from paddle_mlir.passes.winograd import UseWinograd
 
 __all__ = [
@@ -48,4 +49,5 @@ __all__ = [
     "StoreRunningStatistics",
     "Upgrade",
     "UseWinograd",
+    "WidenScatters",
 ]

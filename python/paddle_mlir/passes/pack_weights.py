@@ -54,12 +54,14 @@ class PackWeights(FunctionPass):
                         tile = gemm_tile(cpu, dtype, product.columns)
                     builder = builder_of(op.operation.block)
                     with builder.before(op.operation):
-                        packed = _packed(traced(right), product, self.columns or tile.columns)
+                        packed = packed_in_panels(
+                            traced(right), product, self.columns or tile.columns
+                        )
                         op.operation.operands[1] = builder.value(packed)
         remove_dead_ops(function)
 
 
-def _packed(weights: Tensor, product: Product, width: int) -> Tensor:
+def packed_in_panels(weights: Tensor, product: Product, width: int) -> Tensor:
     """The same weights, read from `[*batch, panel, *taps, depth, width]`."""
     batch, columns, rank = product.batch, product.columns, len(product.batch)
     depth = (*product.taps, product.depth)

@@ -10,30 +10,35 @@ import numpy as np
 from mlir import ir
 
 from paddle_mlir import prims
+from paddle_mlir.codegen.products import Product
 from paddle_mlir.core.dims import Dim, Index
-from paddle_mlir.core.dtypes import FLOAT32
+from paddle_mlir.core.dtypes import FLOAT32, INT32
 from paddle_mlir.ir.builder import PrimBuilder, traced
 from paddle_mlir.ir.prim_ops import PrimOp, prim_ops
 from paddle_mlir.ir.program import Program, body
 from paddle_mlir.passes.base import FunctionPass
 from paddle_mlir.passes.dead_code import remove_dead_ops
 from paddle_mlir.passes.load_time import load_time_values
+from paddle_mlir.passes.pack_weights import packed_in_panels
 from paddle_mlir.prims import Conv, Tensor, Winograd
 from paddle_mlir.prims.winograd import FORMS, Axis
-from paddle_mlir.target import Cpu, cpu_named
+from paddle_mlir.target import Cpu, cpu_named, gemm_tile
 from paddle_mlir.target.winograd import direct_cycles, winograd_blocking, winograd_cycles
 
 # What a dynamic height or width is taken to be.
 _TYPICAL = 24
 # It rounds a little worse, so it must gain this much.
 _MARGIN = 0.85
+# Training leaves some channels with nothing but zeros and subnormals, which any method can take.
+_DEAD = 1e-30
 
 
 @dataclass(frozen=True)
 class UseWinograd(FunctionPass):
     """Replace a float32 convolution by `prim.winograd` where a cost model finds that faster.
 
-    Its filter is transformed and packed while compiling.
+    Its filter is transformed and packed while compiling. The plain filter stays too, for the
+    tiles and the filters that the method would get wrong.
     """
 
     name: ClassVar[str] = "pd-winograd"
@@ -52,8 +57,14 @@ class UseWinograd(FunctionPass):
                 builder = builder_of(op.operation.block)
                 with builder.before(op.operation):
                     image, filter = map(traced, op.operands)
-                    packed = _packed(_transformed(filter, method), cpu)
-                    op.result.replace_all_uses_with(prims.bind(method, image, packed).handle)
+                    transformed = _transformed(filter, method)
+                    # A NaN makes the kernel take its direct path. So the code and the IR are the
+                    # same whatever the weights hold.
+                    transformed = prims.select(_needs_exactness(filter), np.nan, transformed)
+                    width = gemm_tile(cpu, FLOAT32, filter.shape[-1]).columns
+                    plain = packed_in_panels(filter, Product.of(op), width)
+                    result = prims.bind(method, image, _packed(transformed, cpu), plain)
+                    op.result.replace_all_uses_with(result.handle)
         remove_dead_ops(function)
 
 
@@ -79,6 +90,22 @@ def _fastest(op: PrimOp, cpu: Cpu) -> Winograd | None:
     best = min((Winograd(*geometry, *form) for form in forms), key=cycles)
     direct = direct_cycles(cpu, math.prod(space), math.prod(window), depth, columns)
     return best if cycles(best) < _MARGIN * direct else None
+
+
+def _needs_exactness(filter: Tensor) -> Tensor:
+    """For each output channel, whether its filter was made to give exact results.
+
+    One of small integers, or of such multiples of a power of two, counts exactly. One with many
+    zeros at a tap picks out some pixels or channels, and the others must leave no trace.
+    """
+    size, depth = prims.absolute(filter), filter.shape[2]
+    largest = prims.reduce("maximum", size, (0, 1, 2))
+    # Adding this rounds a weight to about 2^-15 of the largest.
+    offset = largest * 256
+    is_round = prims.reduce("minimum", prims.equal(size + offset - offset, size), (0, 1, 2))
+    zero_count = prims.reduce("add", prims.convert(prims.equal(size, 0), INT32), (2,))
+    is_sparse = prims.reduce("maximum", zero_count * 2 >= depth, (0, 1))
+    return prims.minimum(prims.maximum(is_round, is_sparse), largest > _DEAD)
 
 
 def _transformed(filter: Tensor, method: Winograd) -> Tensor:

@@ -3,10 +3,13 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.prims.elementwise import Elementwise
 from paddle_mlir.prims.primitive import Primitive
+from paddle_mlir.prims.reduction import accumulator
 from paddle_mlir.prims.tracing import Tensor, bind, require, unify
 
 
@@ -26,7 +29,9 @@ class Contract(Primitive):
     def evaluate(self, result: TensorType, *operands: Array) -> Array:
         a, b = operands
         rows = math.prod(a.shape[b.ndim - 2 : -1])
-        return (a.reshape(*b.shape[:-2], rows, a.shape[-1]) @ b).reshape(result.static_shape)
+        matrices = a.reshape(*b.shape[:-2], rows, a.shape[-1])
+        total = np.matmul(matrices, b, dtype=accumulator("add", result.dtype, a.shape[-1]))
+        return total.astype(result.dtype, copy=False).reshape(result.static_shape)
 
 
 def contract(a: Tensor, b: Tensor) -> Tensor:

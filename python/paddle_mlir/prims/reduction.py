@@ -1,12 +1,14 @@
 """Primitives that combine elements along axes."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from paddle_mlir.core.dtypes import BOOL, Array, DType, is_float
+from paddle_mlir.core.dims import Dim
+from paddle_mlir.core.dtypes import BOOL, FLOAT32, Array, DType, is_float
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.prims.elementwise import FUNCTIONS, Elementwise
 from paddle_mlir.prims.movement import Gather, check_indices
@@ -17,6 +19,19 @@ COMBINERS: dict[str, Any] = {
     name: FUNCTIONS[name].on_arrays for name in ("add", "multiply", "maximum", "minimum")
 }
 REPLACE = "replace"
+# A plain float32 sum of so many terms is within 1e-5 of the sum of their magnitudes.
+_SHORT_SUM = 160
+
+
+def is_long_sum(combiner: str, dtype: DType, terms: Dim) -> bool:
+    """Whether adding the terms one after the other might lose too much."""
+    is_short = isinstance(terms, int) and terms <= _SHORT_SUM
+    return combiner == "add" and dtype == FLOAT32 and not is_short
+
+
+def accumulator(combiner: str, dtype: DType, terms: Dim) -> DType:
+    """The dtype in which so many terms can be combined one after the other."""
+    return np.dtype(np.float64) if is_long_sum(combiner, dtype, terms) else dtype
 
 
 def identity(combiner: str, dtype: DType) -> float:
@@ -51,9 +66,10 @@ class Reduce(Primitive):
         return TensorType(shape, x.dtype)
 
     def evaluate(self, result: TensorType, *operands: Array) -> Array:
-        start = identity(self.combiner, result.dtype)
-        combine = COMBINERS[self.combiner].reduce
-        return combine(operands[0], self.axes, result.dtype, keepdims=True, initial=start)
+        (x,), start = operands, identity(self.combiner, result.dtype)
+        dtype = accumulator(self.combiner, result.dtype, math.prod(x.shape[n] for n in self.axes))
+        total = COMBINERS[self.combiner].reduce(x, self.axes, dtype, keepdims=True, initial=start)
+        return total.astype(result.dtype, copy=False)
 
 
 @dataclass(frozen=True)
@@ -69,7 +85,10 @@ class Scan(Primitive):
         return x
 
     def evaluate(self, result: TensorType, *operands: Array) -> Array:
-        return COMBINERS[self.combiner].accumulate(operands[0], self.axis, result.dtype)
+        (x,) = operands
+        dtype = accumulator(self.combiner, result.dtype, x.shape[self.axis])
+        totals = COMBINERS[self.combiner].accumulate(x, self.axis, dtype)
+        return totals.astype(result.dtype, copy=False)
 
 
 @dataclass(frozen=True)
@@ -95,12 +114,13 @@ class Scatter(Primitive):
     def evaluate(self, result: TensorType, *operands: Array) -> Array:
         x, ids, updates = operands
         check_indices(ids, x.shape[self.axis])
-        out, where = x.copy(), (slice(None),) * self.axis + (ids,)
+        out = x.astype(accumulator(self.combiner, x.dtype, ids.size))
+        where = (slice(None),) * self.axis + (ids,)
         if self.combiner == REPLACE:
             out[where] = updates
         else:
             COMBINERS[self.combiner].at(out, where, updates)
-        return out
+        return out.astype(x.dtype, copy=False)
 
 
 def reduce(combiner: str, x: Tensor, axes: Iterable[int]) -> Tensor:

@@ -7,11 +7,11 @@ from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
 from paddle_mlir.prims.contraction import contract
 from paddle_mlir.prims.elementwise import equal, minimum, select
-from paddle_mlir.prims.movement import cut_or_pad, reindex, reshape, transpose
+from paddle_mlir.prims.movement import cut_or_pad, pad, reindex, reshape, take_range, transpose
 from paddle_mlir.prims.reduction import reduce
 from paddle_mlir.prims.sources import iota
 from paddle_mlir.prims.tracing import Tensor, bind
-from paddle_mlir.prims.transposed_conv import spaced, transposed_conv
+from paddle_mlir.prims.transposed_conv import transposed_conv
 from paddle_mlir.prims.windows import Conv, ReduceWindow, Sliding
 
 # From so many pixels on, each image gets a product of its own, whose operands stay in cache.
@@ -21,6 +21,16 @@ LARGE_IMAGE = 128
 def _spans(sliding: Sliding) -> tuple[int, ...]:
     pairs = zip(sliding.window, sliding.dilations, strict=True)
     return tuple((taps - 1) * step + 1 for taps, step in pairs)
+
+
+def _spaced(x: Tensor, axis: int, step: int) -> Tensor:
+    """With `step - 1` zeros between its elements along an axis."""
+    if step == 1:
+        return x
+    leading, size, trailing = x.shape[:axis], x.shape[axis], x.shape[axis + 1 :]
+    cells = pad(reshape(x, (*leading, size, 1, *trailing)), axis + 1, 0, step - 1)
+    whole = reshape(cells, (*leading, size * step, *trailing))
+    return take_range(whole, axis, 0, (size - 1) * step + 1)
 
 
 def image_gradient(conv: Conv, grad: Tensor, x: Tensor, weights: Tensor) -> Tensor:
@@ -40,7 +50,7 @@ def image_gradient(conv: Conv, grad: Tensor, x: Tensor, weights: Tensor) -> Tens
     )
     before, after = [], []
     for axis, span in enumerate(_spans(conv), 1):
-        grad = spaced(grad, axis, conv.strides[axis - 1])
+        grad = _spaced(grad, axis, conv.strides[axis - 1])
         low = span - 1 - conv.before[axis - 1]
         high = x.shape[axis] + span - 1 - low - grad.shape[axis]
         if not (dims.is_nonnegative(low) and dims.is_nonnegative(high)):

@@ -1,19 +1,22 @@
 """Primitives that slide a window over an image. The channels come last."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from paddle_mlir.core.dims import Dim, Shape
-from paddle_mlir.core.dtypes import Array
+from paddle_mlir.core.dtypes import Array, is_float
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.core.limits import MAX_WINDOW
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.prims.elementwise import require_full_width
 from paddle_mlir.prims.primitive import Primitive
-from paddle_mlir.prims.reduction import COMBINERS, check_combiner, identity
+from paddle_mlir.prims.reduction import COMBINERS, accumulator, check_combiner, identity
 from paddle_mlir.prims.tracing import require, unify
+
+RUNNING_MAXIMUM = "running_maximum"
 
 
 @dataclass(frozen=True)
@@ -86,26 +89,45 @@ class Conv(Sliding):
     def evaluate(self, result: TensorType, *operands: Array) -> Array:
         x, weights = operands
         depth, outputs = weights.shape[-2:]
-        total = np.zeros(result.static_shape, result.dtype)
+        dtype = accumulator("add", result.dtype, math.prod(self.window) * depth)
+        total = np.zeros(result.static_shape, dtype)
         for tap, cells in self.taps(x, result, 0):
             left = cells.reshape(*cells.shape[:-1], self.groups, depth)
             right = weights[tap].reshape(depth, self.groups, outputs // self.groups)
-            total += np.einsum("...gi,igo->...go", left, right).reshape(total.shape)
-        return total
+            total += np.einsum("...gi,igo->...go", left, right, dtype=dtype).reshape(total.shape)
+        return total.astype(result.dtype, copy=False)
 
 
 @dataclass(frozen=True)
 class ReduceWindow(Sliding):
-    """Combine the cells under each window, channel by channel. Padding takes no part."""
+    """Combine the cells under each window, channel by channel. Padding takes no part.
+
+    The combiner may also be "running_maximum", which is what Paddle's max pooling computes. It
+    takes the cells row by row, and keeps its value only if that is greater than the next cell. So
+    it starts anew after a NaN, and gives NaN only if that is the window's last cell.
+    """
 
     combiner: str
 
     def infer(self, *operands: TensorType) -> TensorType:
         (x,) = operands
-        check_combiner(self.combiner, x, [])
+        if self.combiner == RUNNING_MAXIMUM:
+            require(is_float(x.dtype), f"{RUNNING_MAXIMUM} takes floats, not {x.dtype}")
+            require_full_width(x.dtype)
+        else:
+            check_combiner(self.combiner, x, [])
         space = self.positions(x)
         return TensorType((x.shape[0], *space, x.shape[-1]), x.dtype)
 
     def evaluate(self, result: TensorType, *operands: Array) -> Array:
-        taps = self.taps(operands[0], result, identity(self.combiner, result.dtype))
-        return COMBINERS[self.combiner].reduce([cells for _, cells in taps], dtype=result.dtype)
+        (x,), start = operands, identity(self.combiner, result.dtype)
+        dtype = accumulator(self.combiner, result.dtype, math.prod(self.window))
+        total = np.full(result.static_shape, start, dtype)
+        if self.combiner == RUNNING_MAXIMUM:
+            insides = self.taps(np.ones(x.shape, bool), result, False)
+            for (_, cells), (_, is_inside) in zip(self.taps(x, result, 0), insides, strict=True):
+                total = np.where(is_inside & ~(total > cells), cells, total)
+        else:
+            for _, cells in self.taps(x, result, start):
+                total = COMBINERS[self.combiner](total, cells)
+        return total.astype(result.dtype, copy=False)

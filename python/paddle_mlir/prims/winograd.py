@@ -11,7 +11,7 @@ from paddle_mlir.core.dims import Dim
 from paddle_mlir.core.dtypes import FLOAT32, Array
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.prims.tracing import require, unify
-from paddle_mlir.prims.windows import Sliding
+from paddle_mlir.prims.windows import Conv, Sliding
 
 # By the number of points, those that come as a pair ±p. 0 and infinity are points too.
 PAIRS = {4: (1.0,), 6: (0.625, 1.5), 8: (0.5, 1.0, 2.0)}
@@ -81,6 +81,16 @@ class Axis:
         run, phase = dims.divide(tile, self.dilation)
         return phase + self.dilation * (run * self.outputs + output)
 
+    @property
+    def reach(self) -> int:
+        """The cells of a tile whose `tap` is this or more lie in none of its windows."""
+        return self.window + self.stride * (self.outputs - 1)
+
+    @property
+    def is_padded(self) -> bool:
+        """Whether a block has taps past the window's end."""
+        return self.blocks * self.taps > self.window
+
     def tap(self, block: Dim, number: Dim) -> Dim:
         """Which tap of the window a block's tap is. Past the window's end, it counts as 0."""
         run, phase = dims.divide(block, min(self.stride, self.window))
@@ -89,7 +99,12 @@ class Axis:
 
 @dataclass(frozen=True)
 class Winograd(Sliding):
-    """Convolve an image with a transformed filter of `[*blocks, *points, in, out]`."""
+    """Convolve an image with a transformed filter of `[*blocks, *points, in, out]`.
+
+    The third operand is the plain filter. A tile whose results are uneven or not finite is computed
+    again from that, so a transformed filter of NaN means a direct convolution. Without that
+    operand, each tile's results stand.
+    """
 
     outputs: tuple[int, ...]
     block: tuple[int, ...]
@@ -98,13 +113,17 @@ class Winograd(Sliding):
     def axes(self) -> list[Axis]:
         return list(map(Axis, self.outputs, self.block, self.window, self.strides, self.dilations))
 
+    @property
+    def direct(self) -> Conv:
+        return Conv(self.window, self.strides, self.dilations, self.before, self.after, groups=1)
+
     def cell(self, axis: int, tile: Dim, block: Dim, point: Dim) -> Dim:
         """One of the input cells of a tile. It may lie outside the image, and then counts as 0."""
         along = self.axes[axis]
         return self.source(axis, along.position(tile, 0), along.tap(block, point))
 
     def infer(self, *operands: TensorType) -> TensorType:
-        x, weights = operands
+        x, weights, *plain = operands
         space, forms = self.positions(x), list(zip(self.outputs, self.block, strict=False))
         is_offered = len(space) == len(self.outputs) == len(self.block) == 2
         require(is_offered and set(forms) <= set(FORMS), f"each axis must be one of {FORMS}")
@@ -114,10 +133,15 @@ class Winograd(Sliding):
         fits = weights.is_static and weights.shape[:-2] == leading and 0 not in weights.shape
         require(fits, f"bad filter {weights}")
         unify(x.shape[-1:], weights.shape[-2:-1], f"{weights} does not suit {x}")
+        for filter in plain:
+            expected = TensorType((*self.window, *weights.shape[-2:]), FLOAT32)
+            require(filter == expected, f"the plain filter must be {expected}, not {filter}")
         return TensorType((x.shape[0], *space, weights.shape[-1]), x.dtype)
 
     def evaluate(self, result: TensorType, *operands: Array) -> Array:
-        (x, weights), (down, across) = operands, self.axes
+        (x, weights, *plain), (down, across) = operands, self.axes
+        if plain:
+            return self.direct.evaluate(result, x, *plain)
         cells, places = np.pad(x, [(0, 0), (0, 1), (0, 1), (0, 0)]), []
         for axis, (along, size) in enumerate(zip(self.axes, result.static_shape[1:], strict=False)):
             grid = (along.count(size), along.blocks, along.points)

@@ -13,6 +13,7 @@ from paddle_mlir.codegen import arithmetic
 from paddle_mlir.codegen.elements import Kernel, Reader
 from paddle_mlir.codegen.emitter import Carried
 from paddle_mlir.codegen.lanes import SCALAR, Lanes, for_panel, stored_type
+from paddle_mlir.codegen.long_sums import LongSums
 from paddle_mlir.codegen.products import Product
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
@@ -178,6 +179,7 @@ class ProductSchedule(Schedule):
                 sums,
                 prefetch,
                 steps,
+                long_sums,
             )
 
         zero = arithmetic.splat(arithmetic.constant(0, dtype), self.tile.lanes)
@@ -188,7 +190,9 @@ class ProductSchedule(Schedule):
                 rows, vectors[:: -(-LINE_BYTES // self.cpu.vector_bytes)]
             ):
                 kernel.prefetch_finish(product.out(batch, row, lanes.position), lanes)
-        sums = kernel.code.nest(product.taps, one_tap, [zero] * len(places))
+        start = [zero] * len(places)
+        long_sums = LongSums(kernel.code, "add", dtype, start, product.full_depth)
+        sums = long_sums.totals(kernel.code.nest(product.taps, one_tap, start))
         for (row, lanes), total in zip(places, sums, strict=True):
             kernel.finish(product.out(batch, row, lanes.position), lanes, total)
 

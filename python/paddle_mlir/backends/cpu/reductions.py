@@ -15,8 +15,9 @@ from paddle_mlir.backends.cpu.schedule import Schedule
 from paddle_mlir.codegen import arithmetic
 from paddle_mlir.codegen.clusters import POINTWISE
 from paddle_mlir.codegen.elements import Kernel, Reader
-from paddle_mlir.codegen.emitter import Carried
+from paddle_mlir.codegen.emitter import Carried, Loop
 from paddle_mlir.codegen.lanes import SCALAR, Lanes, busy, for_panel, for_vectors
+from paddle_mlir.codegen.long_sums import LongSums
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
 from paddle_mlir.ir.prim_ops import PrimOp
@@ -111,9 +112,12 @@ class RowSchedule(_ReductionSchedule):
 
     def emit(self, kernel: Kernel, item: Index) -> None:
         code, axis, row = kernel.code, self.vector_axis, Reader(kernel, SCALAR)
+        length, lines = self.wide[axis], replace(self.reduced, axis, 1)
 
         def sweep(
-            visit: Callable[[Reader, Index, int, Carried], Carried], carried: Carried
+            visit: Callable[[Reader, Index, int, Carried], Carried],
+            carried: Carried,
+            loop: Loop | None = None,
         ) -> Carried:
             def line(steps: Index, values: Carried) -> Carried:
                 def vector(lanes: Lanes, turn: int, values: Carried) -> Carried:
@@ -121,9 +125,9 @@ class RowSchedule(_ReductionSchedule):
                     return visit(Reader(kernel, lanes, row.given), position, turn, values)
 
                 unroll = max(len(values), 1)
-                return for_vectors(code, 0, self.wide[axis], self.width, vector, values, unroll)
+                return for_vectors(code, 0, length, self.width, vector, values, unroll, loop)
 
-            return code.nest(replace(self.reduced, axis, 1), line, carried)
+            return code.nest(lines, line, carried)
 
         def run(op: PrimOp) -> list[ir.Value]:
             combiner, dtype, start = _combiner(op), op.type.dtype, _start(op, self.width)
@@ -137,7 +141,13 @@ class RowSchedule(_ReductionSchedule):
                 total = arithmetic.apply(combiner, dtype, sums[turn], value)
                 return [*sums[:turn], total, *sums[turn + 1 :]]
 
-            sums = sweep(accumulate, [start] * SUMS)
+            # The vectors that are left over after the whole trips may all go to the first sum.
+            trips, rest = dims.divide(length, SUMS * self.width)
+            leftover = dims.ceil_divide(rest, self.width)
+            terms = dims.product(lines) * (trips + leftover)
+            long_sums = LongSums(code, combiner, dtype, [start] * SUMS, terms)
+            sums = sweep(accumulate, [start] * SUMS, long_sums.loop(leftover=leftover))
+            sums = long_sums.totals(sums)
             total = reduce(lambda a, b: arithmetic.apply(combiner, dtype, a, b), sums)
             return [arithmetic.combine_lanes(combiner, dtype, total)]
 
@@ -177,7 +187,9 @@ class ColumnSchedule(_ReductionSchedule):
                     values = (each.read(operand, _moved(at, steps)) for at, each in readers.items())
                     return list(map(combine, sums, values))
 
-                return code.nest(self.reduced, accumulate, [_start(op, self.width)] * len(vectors))
+                start, terms = [_start(op, self.width)] * len(vectors), dims.product(self.reduced)
+                long_sums = LongSums(code, _combiner(op), op.type.dtype, start, terms)
+                return long_sums.totals(long_sums.nest(self.reduced, accumulate, start))
 
             def write(steps: Index, nothing: Carried) -> Carried:
                 for position, reader in readers.items():

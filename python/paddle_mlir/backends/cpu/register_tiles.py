@@ -10,6 +10,7 @@ from paddle_mlir.codegen import arithmetic
 from paddle_mlir.codegen.elements import Kernel
 from paddle_mlir.codegen.emitter import Carried, Emitter
 from paddle_mlir.codegen.lanes import Buffer, Lanes
+from paddle_mlir.codegen.long_sums import LongSums
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index
 from paddle_mlir.core.dtypes import DType
@@ -44,6 +45,14 @@ def paced(buffer: Buffer, start: Dim, pace: Dim, level: int) -> Callable[[Dim], 
     return prefetch
 
 
+def multiply_add(
+    dtype: DType, lefts: Iterable[ir.Value], rights: list[ir.Value], sums: Carried
+) -> Carried:
+    """Add each scalar of `lefts` times each vector of `rights` to its sum."""
+    products = (arithmetic.apply("multiply", dtype, x, y) for x in lefts for y in rights)
+    return [arithmetic.apply("add", dtype, *pair) for pair in zip(sums, products, strict=True)]
+
+
 def accumulate(
     code: Emitter,
     dtype: DType,
@@ -53,9 +62,9 @@ def accumulate(
     sums: Carried,
     prefetch: Callable[[Dim], None] | None = None,
     earlier: Dim = 0,
+    long_sums: LongSums | None = None,
 ) -> Carried:
-    """For each k, add each scalar of `lefts(k)` times each vector of `rights(k)` to its sum."""
-    add, multiply = (partial(arithmetic.apply, name, dtype) for name in ("add", "multiply"))
+    """`multiply_add` for each k of the depth."""
     # A small tile would wait on its own sums, so it keeps several sets for alternate k.
     size = len(sums)
     sets = max(min(CHAINS // size, depth // UNROLL if isinstance(depth, int) else CHAINS), 1)
@@ -64,11 +73,12 @@ def accumulate(
         if prefetch and turn == 0:
             prefetch(earlier + k)
         vectors, sums, at = rights(k), list(sums), turn % sets * size
-        for left in lefts(k):
-            for right in vectors:
-                sums[at], at = add(sums[at], multiply(left, right)), at + 1
+        sums[at : at + size] = multiply_add(dtype, lefts(k), vectors, sums[at : at + size])
         return sums
 
     spare = [arithmetic.like(sums[0], 0)] * (size * (sets - 1))
-    sums = code.unrolled(depth, max(sets, UNROLL), step, sums + spare)
+    factor = max(sets, UNROLL)
+    loop = long_sums.loop(factor, leftover=depth % factor) if long_sums else None
+    sums = code.unrolled(depth, factor, step, sums + spare, loop)
+    add = partial(arithmetic.apply, "add", dtype)
     return [reduce(add, sums[at::size]) for at in range(size)]

@@ -8,6 +8,7 @@ from paddle_mlir.codegen import arithmetic
 from paddle_mlir.codegen.elements import Kernel, Reader
 from paddle_mlir.codegen.emitter import Carried
 from paddle_mlir.codegen.lanes import Lanes, for_panel
+from paddle_mlir.codegen.long_sums import LongSums
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
 from paddle_mlir.prims.movement import replace
@@ -43,11 +44,13 @@ class ScanSchedule(Schedule):
             def step(along: Dim, carried: Carried) -> Carried:
                 position = replace((*item[:-1], lanes.position), axis, along)
                 element = Reader(kernel, lanes).read(self.anchor.operands[0], position)
-                total = arithmetic.apply(combiner, result.dtype, carried[0], element)
-                kernel.finish(position, lanes, total)
-                return [total]
+                sums = [arithmetic.apply(combiner, result.dtype, carried[0], element)]
+                kernel.finish(position, lanes, *long_sums.totals(sums))
+                return sums
 
-            start = arithmetic.constant(identity(combiner, result.dtype), result.dtype)
-            kernel.code.loop(result.shape[axis], step, [arithmetic.splat(start, self.width)])
+            neutral = arithmetic.constant(identity(combiner, result.dtype), result.dtype)
+            start, length = [arithmetic.splat(neutral, self.width)], result.shape[axis]
+            long_sums = LongSums(kernel.code, combiner, result.dtype, start, length)
+            long_sums.loop()(length, step, start)
 
         for_panel(kernel.code, item[-1], self.lines[-1], 1, self.width, walk)

@@ -11,10 +11,11 @@ from paddle_mlir.codegen import arithmetic
 from paddle_mlir.codegen.elements import Kernel, Reader
 from paddle_mlir.codegen.emitter import Carried
 from paddle_mlir.codegen.lanes import Lanes, for_vectors, lanes_at, stored_type
+from paddle_mlir.codegen.long_sums import LongSums
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
 from paddle_mlir.prims.reduction import identity
-from paddle_mlir.prims.windows import Sliding
+from paddle_mlir.prims.windows import RUNNING_MAXIMUM, Sliding
 from paddle_mlir.target import Tile, window_tile
 from paddle_mlir.target.tiles import LINE_BYTES
 
@@ -137,14 +138,19 @@ class WindowSchedule(Schedule):
             ]
             cells: dict[int, ir.Value] = {}
             for cell, pixel, across in sorted(uses):
+                column = sliding.source(last, first, tap[-1]) + cell
                 if cell not in cells:
-                    cells[cell] = load(line, sliding.source(last, first, tap[-1]) + cell, lanes)
+                    cells[cell] = load(line, column, lanes)
                 value = cells[cell]
                 if isinstance(sliding, prims.Conv):
                     at = (*tap[:-1], tap[-1] + across, 0, lanes.position)
                     weight = Reader(kernel, lanes).read(self.anchor.operands[1], at)
                     value = arithmetic.apply("multiply", result.dtype, value, weight)
-                sums[pixel] = arithmetic.apply(self.combiner, result.dtype, sums[pixel], value)
+                total = arithmetic.apply(self.combiner, result.dtype, sums[pixel], value)
+                if is_border and self.combiner == RUNNING_MAXIMUM:
+                    # No number can stand for the padding, as any would replace a NaN.
+                    total = arith.select(code.is_below(column, shape[-2]), total, sums[pixel])
+                sums[pixel] = total
             return sums
 
         def one_line(tap: Index, sums: Carried) -> Carried:
@@ -165,7 +171,9 @@ class WindowSchedule(Schedule):
 
         start = arithmetic.splat(arithmetic.constant(neutral, result.dtype), self.tile.lanes)
         taps = (*sliding.window[:-1], sliding.window[-1] // self.unrolled_taps)
-        totals = code.nest(taps, one_line, [start] * pixels * len(vectors))
+        sums = [start] * pixels * len(vectors)
+        long_sums = LongSums(code, self.combiner, result.dtype, sums, dims.product(sliding.window))
+        totals = long_sums.totals(long_sums.nest(taps, one_line, sums, self.unrolled_taps))
         for pixel in range(pixels):
             if is_border and pixel and result.shape[-2] % pixels != 0:
                 code.branch(code.is_below(first + pixel, result.shape[-2]), partial(finish, pixel))

@@ -9,6 +9,7 @@ from mlir import ir
 from mlir.dialects import arith
 
 from paddle_mlir import prims
+from paddle_mlir.backends.cpu import winograd_checks as checks
 from paddle_mlir.backends.cpu.register_tiles import accumulate, next_panel
 from paddle_mlir.backends.cpu.schedule import Schedule, span
 from paddle_mlir.codegen import arithmetic
@@ -17,7 +18,7 @@ from paddle_mlir.codegen.emitter import Carried, Emitter
 from paddle_mlir.codegen.lanes import SCALAR, Buffer, Lanes, for_vectors, lanes_at, scratch
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
-from paddle_mlir.core.dtypes import FLOAT32, Array
+from paddle_mlir.core.dtypes import FLOAT32, INT32, Array
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.prims.winograd import Axis
 from paddle_mlir.target.winograd import Blocking, winograd_blocking
@@ -30,7 +31,8 @@ class WinogradSchedule(Schedule):
     """Each item takes some tiles to some output channels, through two buffers of its own.
 
     For each block of the window and step of the depth, it transforms the tiles' cells and adds a
-    matrix product to the sums of each point. Then it transforms the sums back.
+    matrix product to the sums of each point. Then it transforms the sums back, and computes a
+    tile again directly if its outputs cannot be trusted.
     """
 
     @cached_property
@@ -45,6 +47,10 @@ class WinogradSchedule(Schedule):
     @cached_property
     def filter(self) -> tuple[int, ...]:
         return self.anchor.operand_types[1].static_shape
+
+    @property
+    def has_plain_filter(self) -> bool:
+        return len(self.anchor.operands) == 3
 
     @cached_property
     def points(self) -> tuple[int, ...]:
@@ -106,7 +112,12 @@ class WinogradSchedule(Schedule):
             def pixel(column: int) -> ir.Value:
                 y, x = map(self.method.cell, (0, 1), tile[1:], step, (row, column))
                 address = image.address(dims.ravel((tile[0], y, x, step[2] * depth), shape))
-                return arith.select(code.all_below([(y, shape[1]), (x, shape[2])]), address, zeros)
+                tests = [(y, shape[1]), (x, shape[2])]
+                # A cell that no window holds is left out, as only noise would come of it.
+                for axis, block, point in zip(self.axes, step, (row, column), strict=False):
+                    if axis.is_padded:
+                        tests.append((axis.tap(block, point), axis.reach))
+                return arith.select(code.all_below(tests), address, zeros)
 
             pixels = [
                 Buffer(code, pixel(n), TensorType((depth,), FLOAT32)) for n in range(across.points)
@@ -153,27 +164,30 @@ class WinogradSchedule(Schedule):
             shares = self.most // register.rows
             prefetch = next_panel(kernel, weights, weight(0, vectors[0]), vectors[0], depth, shares)
 
-            def earlier(place: tuple[Index, Lanes]) -> ir.Value:
-                return arithmetic.splat(sums.load(*place), register.lanes)
+            def with_earlier(place: tuple[Index, Lanes], total: ir.Value) -> ir.Value:
+                return arithmetic.apply("add", FLOAT32, sums.load(*place), total)
 
             def tile(row: Dim, height: int) -> None:
                 rows = [row + each for each in range(height)]
                 places = [((*point, r * columns + x.position), x) for r in rows for x in vectors]
                 zero = arithmetic.splat(arithmetic.constant(0, FLOAT32), register.lanes)
-                start = [zero] * len(places)
-                if number != 0:
-                    is_later = code.is_below(0, number)
-                    start = code.update_if(is_later, lambda: list(map(earlier, places)), start)
                 totals = accumulate(
                     code,
                     FLOAT32,
                     depth,
                     lambda k: (cells.load((*point, r * depth + k), SCALAR) for r in rows),
                     lambda k: [Reader(kernel, x).read(weights, weight(k, x)) for x in vectors],
-                    start,
+                    [zero] * len(places),
                     prefetch,
                     row // register.rows * depth,
                 )
+                if number != 0:
+                    # Each step starts from zero, as a long chain of additions would drift.
+                    totals = code.update_if(
+                        code.is_below(0, number),
+                        lambda: list(map(with_earlier, places, totals)),
+                        totals,
+                    )
                 for place, total in zip(places, totals, strict=True):
                     sums.store(*place, total)
 
@@ -190,29 +204,70 @@ class WinogradSchedule(Schedule):
     def _transform_sums(
         self, kernel: Kernel, sums: Buffer, group: Dim, number: Dim, tile: Index
     ) -> None:
-        code, columns, (down, across) = kernel.code, self.blocking.columns, self.axes
-        _, height, width, channels = self.anchor.type.shape
-        start, count = span(group, columns, channels)
-        self._along_columns(
-            sums, number * columns, columns, partial(_from_points, down.transforms.outputs)
-        )
+        """Turn a tile's sums into its outputs where they lie, check them, and pass them on."""
+        columns, (down, _) = self.blocking.columns, self.axes
+        first = number * columns
+        self._along_columns(sums, first, columns, partial(_from_points, down.transforms.outputs))
+        least, greatest = self._along_rows(sums, first, tile)
 
-        def one_row(row: Dim) -> None:
-            y = down.position(tile[1], row)
+        def store(row: Dim, column: int, lanes: Lanes, value: ir.Value) -> None:
+            sums.store((row, column, first + lanes.position), lanes, value)
+
+        if self.has_plain_filter:
+            direct = checks.DirectConvolution(kernel, self.anchor, self.blocking.register)
+            recompute = partial(direct.emit, tile, group * columns, columns, store)
+            kernel.code.branch(checks.is_spoilt(least, greatest), recompute)
+        self._finish(kernel, sums, first, group, tile)
+
+    def _along_rows(self, sums: Buffer, first: Dim, tile: Index) -> Carried:
+        """Transform a tile across. Gives the least and the greatest magnitude of its pixels.
+
+        A pixel's magnitude is that of its largest channel. One past the image's edge may well be
+        0, so it does not count for the least.
+        """
+        code, (down, across) = sums.code, self.axes
+        _, height, width, _ = self.anchor.type.shape
+        lanes_count = self.blocking.register.lanes
+
+        def one_row(row: Dim, extremes: Carried) -> Carried:
+            def vector(lanes: Lanes, _: int, peaks: Carried) -> Carried:
+                places = [(row, n, first + lanes.position) for n in range(across.points)]
+                given = [sums.load(place, lanes) for place in places]
+                outputs = _from_points(across.transforms.outputs, given)
+                for place, value in zip(places, outputs, strict=False):
+                    sums.store(place, lanes, value)
+                return list(map(checks.larger, peaks, map(checks.magnitude, outputs)))
+
+            zeros = [arithmetic.splat(arithmetic.constant(0, INT32), lanes_count)] * across.outputs
+            peaks = for_vectors(code, 0, self.blocking.columns, lanes_count, vector, zeros)
+            least, greatest = extremes
+            for column, peak in enumerate(peaks):
+                pixel = arithmetic.combine_lanes("maximum", INT32, peak)
+                y, x = down.position(tile[1], row), across.position(tile[2], column)
+                is_inside = code.all_below([(y, height), (x, width)])
+                least = arith.select(is_inside, checks.smaller(least, pixel), least)
+                greatest = checks.larger(greatest, pixel)
+            return [least, greatest]
+
+        return code.loop(down.outputs, one_row, checks.empty_range())
+
+    def _finish(self, kernel: Kernel, sums: Buffer, first: Dim, group: Dim, tile: Index) -> None:
+        code, (down, across) = kernel.code, self.axes
+        _, height, width, channels = self.anchor.type.shape
+        start, count = span(group, self.blocking.columns, channels)
+
+        def one_pixel(at: Index, nothing: Carried) -> Carried:
+            y, x = down.position(tile[1], at[0]), across.position(tile[2], at[1])
 
             def vector(lanes: Lanes) -> None:
-                at = number * columns + lanes.position
-                given = [sums.load((row, column, at), lanes) for column in range(across.points)]
-                for n, value in enumerate(_from_points(across.transforms.outputs, given)):
-                    x = across.position(tile[2], n)
-                    place = (tile[0], y, x, start + lanes.position)
-                    code.branch(
-                        code.is_below(x, width), partial(kernel.finish, place, lanes, value)
-                    )
+                value = sums.load((*at, first + lanes.position), lanes)
+                kernel.finish((tile[0], y, x, start + lanes.position), lanes, value)
 
-            code.branch(code.is_below(y, height), lambda: self._vectors(code, count, vector))
+            is_inside = code.all_below([(y, height), (x, width)])
+            code.branch(is_inside, lambda: self._vectors(code, count, vector))
+            return nothing
 
-        code.each(down.outputs, one_row)
+        code.nest((down.outputs, across.outputs), one_pixel, [])
 
     def _along_columns(
         self,

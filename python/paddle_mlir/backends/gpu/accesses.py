@@ -25,6 +25,8 @@ class Access(NamedTuple):
 
 def accesses(op: ir.Operation) -> list[Access]:
     match op.name, list(op.operands):
+        case ("llvm.load" | "llvm.store", [*_, address]) if address.owner.name == "llvm.alloca":
+            return []  # A slot on the thread's stack is only ever accessed whole.
         case "llvm.load", [address]:
             return [_whole(op, address, op.result.type)]
         case ("llvm.store", [value, address]) | ("llvm.atomicrmw", [address, value]):

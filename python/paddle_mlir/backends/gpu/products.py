@@ -18,6 +18,7 @@ from paddle_mlir.codegen.clusters import Cluster
 from paddle_mlir.codegen.elements import Kernel, Reader
 from paddle_mlir.codegen.emitter import Carried
 from paddle_mlir.codegen.lanes import Buffer, Lanes, lanes_at
+from paddle_mlir.codegen.long_sums import LongSums
 from paddle_mlir.codegen.products import Product
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
@@ -144,6 +145,9 @@ class ProductSchedule(Schedule):
         left, right = thread.shared(warp.dtype, *shapes)
         stager = Stager(kernel, thread, self.anchor, tile, batch)
         fetches = stager.left(left, row), stager.right(right, column)
+        count, zeros = share // warp.depth, warp.zeros()
+        additions = count * warp.additions
+        long_sums = LongSums(code, "add", warp.dtype, zeros, self.steps * additions)
 
         def fetch(turn: Dim) -> None:
             def start() -> None:
@@ -158,7 +162,8 @@ class ProductSchedule(Schedule):
             nvvm.cp_async_wait_group(stages - 2)
             gpu.barrier()
             fetch(turn + stages - 1)
-            stage, count = thread.named(turn % stages, stages), share // warp.depth
+            stage = thread.named(turn % stages, stages)
+            sums = long_sums.make_room(additions, sums)
 
             def advance(at: Dim, sums: Carried) -> Carried:
                 return warp.accumulate(left, right, stage, part * share + at * warp.depth, sums)
@@ -174,9 +179,9 @@ class ProductSchedule(Schedule):
             depths = first * tile.depth, (end - first) * tile.depth
             code.branch(code.is_below(row, 1), partial(stager.prefetch_right, column, *depths))
         code.each(stages - 1, begin)
-        sums = code.loop(thread.named(end - first), step, warp.zeros())
+        sums = code.loop(thread.named(end - first), step, zeros)
         gpu.barrier()
-        return sums
+        return long_sums.totals(sums)
 
     def _add(self, a: ir.Value, b: ir.Value) -> ir.Value:
         return arithmetic.apply("add", self.anchor.type.dtype, a, b)
@@ -202,9 +207,14 @@ class ProductSchedule(Schedule):
             at = ((number * splits + split, row, lanes.position) for row in rows)
             return list(map(self._add, sums, (parts.load(each, lanes) for each in at)))
 
+        def block(start: Dim, stop: Dim, sums: Carried) -> Carried:
+            return unroll(code.loop(stop, add, sums, start=start), 4)
+
         def gather() -> None:
             zero = arithmetic.splat(arithmetic.constant(0, dtype), width)
-            sums = unroll(code.loop(splits, add, [zero] * len(rows)), 4)
+            zeros = [zero] * len(rows)
+            long_sums = LongSums(code, "add", dtype, zeros, self.splits)
+            sums = long_sums.totals(long_sums.in_blocks(splits, block, zeros))
             for row, total in zip(rows, sums, strict=True):
                 for part in range(tile.slices):
                     totals.store((part, row, lanes.position), lanes, zero if part else total)

@@ -20,6 +20,7 @@ from paddle_mlir.codegen.clusters import POINTWISE, Cluster
 from paddle_mlir.codegen.elements import Kernel, Reader
 from paddle_mlir.codegen.emitter import Carried
 from paddle_mlir.codegen.lanes import SCALAR, Lanes, lanes_at
+from paddle_mlir.codegen.long_sums import LongSums
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
 from paddle_mlir.ir.prim_ops import PrimOp
@@ -110,7 +111,14 @@ class ReductionSchedule(Schedule):
         place = item if self.is_along_rows else replace(item, axis, lanes.position)
         narrow, count = Reader(kernel, lanes), dims.product(self.reduced)
 
-        def sweep(visit: Callable[[Reader, Index, Carried], Carried], carried: Carried) -> Carried:
+        turns = dims.ceil_divide(count - member, team) if count % team else count // team
+
+        def sweep(
+            visit: Callable[[Reader, Index, Carried], Carried],
+            start: Dim,
+            stop: Dim,
+            carried: Carried,
+        ) -> Carried:
             def turn(number: Dim, values: Carried) -> Carried:
                 steps = dims.unravel(thread.named(number * team + member, count), self.reduced)
                 reader = narrow
@@ -122,8 +130,7 @@ class ReductionSchedule(Schedule):
                     reader, tuple(a + b for a, b in zip(place, steps, strict=True)), values
                 )
 
-            turns = dims.ceil_divide(count - member, team) if count % team else count // team
-            return code.loop(turns, turn, carried)
+            return code.loop(stop, turn, carried, start=start, extent=turns)
 
         def run(op: PrimOp) -> ir.Value:
             assert isinstance(op.primitive, prims.Reduce)
@@ -134,7 +141,11 @@ class ReductionSchedule(Schedule):
             def accumulate(reader: Reader, position: Index, sums: Carried) -> Carried:
                 return [combine(sums[0], reader.read(op.operands[0], position))]
 
-            (total,) = unroll(sweep(accumulate, [start]), 4)
+            def block(first: Dim, stop: Dim, sums: Carried) -> Carried:
+                return unroll(sweep(accumulate, first, stop, sums), 4)
+
+            long_sums = LongSums(code, combiner, dtype, [start], dims.ceil_divide(count, team))
+            (total,) = long_sums.totals(long_sums.in_blocks(turns, block, [start]))
             if self.is_along_rows:
                 total = arithmetic.combine_lanes(combiner, dtype, total)
             return self._meet(thread, op, lanes, total, combine)
@@ -154,7 +165,7 @@ class ReductionSchedule(Schedule):
             if self.cluster.root.type.shape == self.anchor.type.shape:
                 code.branch(code.is_below(member, 1), lambda: narrow.store(place))
             else:
-                sweep(write, [])
+                sweep(write, 0, turns, [])
 
         code.branch(has_item, finish)
 

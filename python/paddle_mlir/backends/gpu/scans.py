@@ -12,6 +12,7 @@ from paddle_mlir.codegen import arithmetic
 from paddle_mlir.codegen.elements import Kernel, Reader
 from paddle_mlir.codegen.emitter import Carried
 from paddle_mlir.codegen.lanes import SCALAR
+from paddle_mlir.codegen.long_sums import LongSums
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
 from paddle_mlir.prims.movement import replace
@@ -33,6 +34,10 @@ class _ScanSchedule(Schedule):
         dtype = self.anchor.type.dtype
         return arithmetic.constant(identity(self.scan.combiner, dtype), dtype)
 
+    def long_sums(self, kernel: Kernel, terms: Dim) -> LongSums:
+        dtype = self.anchor.type.dtype
+        return LongSums(kernel.code, self.scan.combiner, dtype, [self.start()], terms)
+
     def combine(self, a: ir.Value, b: ir.Value) -> ir.Value:
         return arithmetic.apply(self.scan.combiner, self.anchor.type.dtype, a, b)
 
@@ -44,10 +49,13 @@ class ColumnScanSchedule(_ScanSchedule, ItemSchedule):
         def step(along: Dim, carried: Carried) -> Carried:
             position = replace(item, self.scan.axis, along)
             element = Reader(kernel, SCALAR).read(self.anchor.operands[0], position)
-            kernel.finish(position, SCALAR, total := self.combine(carried[0], element))
-            return [total]
+            sums = [self.combine(carried[0], element)]
+            kernel.finish(position, SCALAR, *long_sums.totals(sums))
+            return sums
 
-        kernel.code.loop(self.anchor.type.shape[self.scan.axis], step, [self.start()])
+        length = self.anchor.type.shape[self.scan.axis]
+        long_sums = self.long_sums(kernel, length)
+        long_sums.loop()(length, step, [self.start()])
 
 
 class RowScanSchedule(_ScanSchedule):
@@ -61,6 +69,8 @@ class RowScanSchedule(_ScanSchedule):
         code, axis, (warp, lane) = kernel.code, self.scan.axis, dims.divide(thread.number, WARP)
         number, rows = thread.block * (self.threads // WARP) + warp, dims.product(self.items)
         length = self.anchor.type.shape[axis]
+        iterations = dims.ceil_divide(length, WARP)
+        long_sums = self.long_sums(kernel, iterations)
         select = partial(arithmetic.apply, "select", self.anchor.type.dtype)
 
         def step(row: Index, turn: Dim, carried: Carried) -> Carried:
@@ -70,13 +80,12 @@ class RowScanSchedule(_ScanSchedule):
                 longer = self.combine(shuffle(total, gpu.ShuffleMode.UP, distance), total)
                 total = select(code.is_below(lane, distance), total, longer)
             total = self.combine(carried[0], total)
-            code.branch(
-                code.is_below(along, length), lambda: kernel.finish(position, SCALAR, total)
-            )
+            finish = partial(kernel.finish, position, SCALAR, *long_sums.totals([total]))
+            code.branch(code.is_below(along, length), finish)
             return [shuffle(total, gpu.ShuffleMode.IDX, WARP - 1)]
 
         def walk() -> None:
             row = dims.unravel(thread.named(number, rows), self.items)
-            code.loop(dims.ceil_divide(length, WARP), partial(step, row), [self.start()])
+            long_sums.loop()(iterations, partial(step, row), [self.start()])
 
         code.branch(code.is_below(number, rows), walk)

@@ -31,6 +31,8 @@ class WarpTile(ABC):
 
     depth: ClassVar[int]
     """How far along the depth one call of `accumulate` goes."""
+    additions: ClassVar[int]
+    """How often that rounds each sum."""
     padding: ClassVar[int]
     """What to add to each row of the left operand, so that no two loads share a bank."""
 
@@ -55,7 +57,7 @@ def _lane(value: ir.Value, lane: int) -> ir.Value:
 class FmaTile(WarpTile):
     """The threads stand in 4 rows of 8, and the pattern repeats to fill the tile."""
 
-    depth, padding = 4, 4
+    depth, additions, padding = 4, 4, 4
 
     @cached_property
     def rows(self) -> list[Dim]:
@@ -93,7 +95,7 @@ class TensorCoreTile(WarpTile):
     are 2k and 2k + 1 here, which one load can fetch.
     """
 
-    depth, padding = 8, 8
+    depth, additions, padding = 8, 1, 8
 
     @cached_property
     def rows(self) -> list[Dim]:

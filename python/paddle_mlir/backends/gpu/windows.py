@@ -12,10 +12,11 @@ from paddle_mlir.codegen import arithmetic
 from paddle_mlir.codegen.elements import Kernel, Reader
 from paddle_mlir.codegen.emitter import Carried
 from paddle_mlir.codegen.lanes import lanes_at
+from paddle_mlir.codegen.long_sums import LongSums
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
 from paddle_mlir.prims.reduction import identity
-from paddle_mlir.prims.windows import Sliding
+from paddle_mlir.prims.windows import RUNNING_MAXIMUM, Sliding
 
 MAX_UNROLLED_TAPS = 9
 
@@ -41,7 +42,7 @@ class WindowSchedule(ItemSchedule):
         lanes = lanes_at(code, item[-1] * self.width, self.width, self.width)
         pixels = image.type.shape[:-1]
 
-        def cell(tap: Index) -> ir.Value:
+        def cell(tap: Index, padding: ir.Value) -> ir.Value:
             at = (item[0], *map(sliding.source, range(len(tap)), item[1:-1], tap))
             tests = [(at[a + 1], pixels[a + 1]) for a in range(len(tap)) if sliding.is_padded(a)]
             if not tests:
@@ -50,14 +51,15 @@ class WindowSchedule(ItemSchedule):
             is_inside, number = code.all_below(tests), code.index(dims.ravel(at, pixels))
             chosen: Dim = code.variable(arith.select(is_inside, number, code.index(0)))
             value = image.load((*[0] * (len(at) - 1), chosen, lanes.position), lanes)
-            return arithmetic.apply("select", dtype, is_inside, value, neutral)
+            return arithmetic.apply("select", dtype, is_inside, value, padding)
 
         across = sliding.window[-1] if sliding.window[-1] <= MAX_UNROLLED_TAPS else 1
 
         def line(first: Index, carried: Carried) -> Carried:
             (total,) = carried
             for tap in ((*first[:-1], first[-1] + step) for step in range(across)):
-                value = cell(tap)
+                # Only a running maximum itself leaves it as it is, as it may be NaN.
+                value = cell(tap, total if combiner == RUNNING_MAXIMUM else neutral)
                 if isinstance(sliding, prims.Conv):
                     at = (*tap, 0, lanes.position)
                     weight = Reader(kernel, lanes).read(self.anchor.operands[1], at)
@@ -69,5 +71,6 @@ class WindowSchedule(ItemSchedule):
         # An empty image is all padding, and has no first pixel.
         once = dims.minimum(dims.product(pixels[1:]), 1)
         start = [arithmetic.splat(neutral, self.width)]
-        (total,) = code.loop(once, lambda _, carried: code.nest(taps, line, carried), start)
-        kernel.finish((*item[:-1], lanes.position), lanes, total)
+        long_sums = LongSums(code, combiner, dtype, start, dims.product(sliding.window))
+        sums = code.loop(once, lambda _, sums: long_sums.nest(taps, line, sums, across), start)
+        kernel.finish((*item[:-1], lanes.position), lanes, *long_sums.totals(sums))

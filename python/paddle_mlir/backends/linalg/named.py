@@ -11,10 +11,11 @@ from paddle_mlir import prims
 from paddle_mlir.backends.linalg import scalars, views
 from paddle_mlir.backends.linalg.emitter import Emitter, Shaped, create_generic
 from paddle_mlir.core import dims
-from paddle_mlir.core.dtypes import INT64, is_float
+from paddle_mlir.core.dims import Index
+from paddle_mlir.core.dtypes import INT64, is_float, lowest
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.prims.reduction import identity
-from paddle_mlir.prims.windows import Sliding
+from paddle_mlir.prims.windows import RUNNING_MAXIMUM, Sliding
 
 # What linalg's names call the spatial axes, by their number.
 _SPACE = {1: "w", 2: "hw", 3: "dhw"}
@@ -58,7 +59,9 @@ def convolve(code: Emitter, conv: prims.Conv, x: Shaped, w: Shaped, result: Tens
 
 
 def pool(code: Emitter, window: prims.ReduceWindow, x: Shaped, result: TensorType) -> Shaped:
-    combiner, dtype = window.combiner, result.dtype
+    # Only a NaN tells the two maxima apart, which is not worth the loss of the named op.
+    combiner = "maximum" if window.combiner == RUNNING_MAXIMUM else window.combiner
+    dtype = result.dtype
     start = identity(combiner, dtype)
     x, taps = _padded(code, window, x, start), code.empty(TensorType(window.window, dtype))
     space = _SPACE.get(len(window.window))
@@ -85,7 +88,14 @@ def reduce(code: Emitter, combiner: str, x: Shaped, axes: Sequence[int]) -> Shap
     return Shaped(op.results[0], type)
 
 
-def softmax(code: Emitter, x: Shaped, axis: int) -> Shaped:
+def softmax(code: Emitter, logits: Shaped, axis: int) -> Shaped:
+    def raised(at: Index) -> ir.Value:
+        floor = scalars.constant(lowest(dtype), dtype)
+        return scalars.apply("maximum", dtype, code.load(logits, at), floor)
+
+    # linalg.softmax alone would give NaN for a row that is masked all along.
+    dtype = logits.type.dtype
+    x = code.generate(logits.type, raised)
     return Shaped(linalg.softmax([x.value.type], x.value, code.empty(x.type), axis), x.type)
 
 

@@ -7,6 +7,7 @@ from mlir import ir
 
 from paddle_mlir import prims
 from paddle_mlir.core import dims
+from paddle_mlir.core.dtypes import lowest
 from paddle_mlir.ir.prim_ops import PrimOp
 from paddle_mlir.prims.movement import replace
 
@@ -27,7 +28,10 @@ class _MismatchError(Exception):
 
 
 def match_softmax(root: PrimOp) -> Softmax | None:
-    """Match `e * (1 / sum(e))`, where `e` is `exp(maximum(x - max(x), floor))`."""
+    """Match `e * (1 / sum(e))`, where `e` is `exp(maximum(x - peak, floor))`.
+
+    The peak is `maximum(max(x), lowest)`.
+    """
     parts: list[ir.Value] = []
 
     def made_by(value: ir.Value, kind: type[prims.Primitive]) -> PrimOp:
@@ -60,7 +64,9 @@ def match_softmax(root: PrimOp) -> Softmax | None:
         (floored,) = operands(weights, prims.Elementwise("exp"))
         shifted, floor = operands(floored, prims.Elementwise("maximum"))
         x, peaks = operands(shifted, prims.Elementwise("subtract"))
-        peak, _ = spread(peaks)
+        finite_peak, _ = spread(peaks)
+        peak, least = operands(finite_peak, prims.Elementwise("maximum"))
+        _expect(_number(least) == lowest(root.type.dtype))
         _expect(_number(floor) <= _NEGLIGIBLE)
         _expect(operands(peak, prims.Reduce("maximum", (axis,))) == [x])
     except _MismatchError:

@@ -1,0 +1,59 @@
+"""Keep the sums of a scatter accurate, however many updates hit one place."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import ClassVar
+
+from mlir import ir
+
+from paddle_mlir import prims
+from paddle_mlir.core.dtypes import FLOAT64
+from paddle_mlir.ir.builder import PrimBuilder, traced
+from paddle_mlir.ir.paddle_ops import parameter_name, stored_name
+from paddle_mlir.ir.prim_ops import PrimOp, prim_ops
+from paddle_mlir.ir.program import Program, body, producer, walk
+from paddle_mlir.passes.base import FunctionPass
+from paddle_mlir.passes.dead_code import remove_dead_ops
+from paddle_mlir.prims.reduction import is_long_sum
+
+
+@dataclass(frozen=True)
+class WidenScatters(FunctionPass):
+    """Add in float64 where a float32 scatter may add many updates to one place.
+
+    Its sums lie in memory, so they cannot go block by block as those of other kernels do. A step
+    that updates rows of a weight stays as it is: it must not touch the other rows, and it rounds
+    after each update in Paddle too.
+    """
+
+    name: ClassVar[str] = "pd-widen-scatters"
+
+    def rewrite(self, function: ir.Operation, program: Program) -> None:
+        block, builder_of = body(function), cache(PrimBuilder)
+        changing = {stored_name(op) for op in walk(block)} - {None}
+        long_scatters = [op for op in prim_ops(block) if _is_long(op)]
+        for op in long_scatters:
+            if _updated_weight(op) in changing:
+                continue
+            builder = builder_of(op.operation.block)
+            with builder.before(op.operation):
+                x, ids, updates = map(traced, op.operands)
+                x, updates = prims.convert(x, FLOAT64), prims.convert(updates, FLOAT64)
+                sums = prims.convert(prims.bind(op.primitive, x, ids, updates), op.type.dtype)
+                op.result.replace_all_uses_with(builder.value(sums))
+        if long_scatters:
+            remove_dead_ops(function)
+
+
+def _is_long(op: PrimOp) -> bool:
+    if not isinstance(op.primitive, prims.Scatter):
+        return False
+    return is_long_sum(op.primitive.combiner, op.type.dtype, op.operand_types[1].size)
+
+
+def _updated_weight(scatter: PrimOp) -> str | None:
+    """The weight that a chain of scatters starts from."""
+    table = scatter.operands[0]
+    while (op := PrimOp.defining(table)) and isinstance(op.primitive, prims.Scatter):
+        table = op.operands[0]
+    return parameter_name(producer(table))
