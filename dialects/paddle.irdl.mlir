@@ -316,13 +316,31 @@ irdl.dialect @pd_op {
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
+  irdl.operation @adadelta {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any
+    irdl.operands(param: %0, grad: %1, avg_squared_grad: %2, avg_squared_update: %3, learning_rate: %4, master_param: %5)
+    irdl.results(param_out: %6, moment_out: %7, inf_norm_out: %8, master_param_out: %9)
+    irdl.attributes {"rho" = %10, "epsilon" = %11, "multi_precision" = %12}
+  }
   irdl.operation @adadelta_ {
     %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any
     irdl.operands(param: %0, grad: %1, avg_squared_grad: %2, avg_squared_update: %3, learning_rate: %4, master_param: %5)
     irdl.results(param_out: %6, moment_out: %7, inf_norm_out: %8, master_param_out: %9)
     irdl.attributes {"rho" = %10, "epsilon" = %11, "multi_precision" = %12}
   }
+  irdl.operation @adagrad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    irdl.operands(param: %0, grad: %1, moment: %2, learning_rate: %3, master_param: %4)
+    irdl.results(param_out: %5, moment_out: %6, master_param_out: %7)
+    irdl.attributes {"epsilon" = %8, "multi_precision" = %9}
+  }
   irdl.operation @adagrad_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    irdl.operands(param: %0, grad: %1, moment: %2, learning_rate: %3, master_param: %4)
+    irdl.results(param_out: %5, moment_out: %6, master_param_out: %7)
+    irdl.attributes {"epsilon" = %8, "multi_precision" = %9}
+  }
+  irdl.operation @adagrad_dense_param_sparse_grad {
     %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
     irdl.operands(param: %0, grad: %1, moment: %2, learning_rate: %3, master_param: %4)
     irdl.results(param_out: %5, moment_out: %6, master_param_out: %7)
@@ -334,7 +352,19 @@ irdl.dialect @pd_op {
     irdl.results(param_out: %5, moment_out: %6, master_param_out: %7)
     irdl.attributes {"epsilon" = %8, "multi_precision" = %9}
   }
+  irdl.operation @adam {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any
+    irdl.operands(param: %0, grad: %1, learning_rate: %2, moment1: %3, moment2: %4, moment2_max: %5, beta1_pow: %6, beta2_pow: %7, master_param: %8, skip_update: %9, beta1: %10, beta2: %11, epsilon: %12)
+    irdl.results(param_out: %13, moment1_out: %14, moment2_out: %15, moment2_max_out: %16, beta1_pow_out: %17, beta2_pow_out: %18, master_param_out: %19)
+    irdl.attributes {"lazy_mode" = %20, "min_row_size_to_use_multithread" = %21, "multi_precision" = %22, "use_global_beta_pow" = %23, "amsgrad" = %24}
+  }
   irdl.operation @adam_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any
+    irdl.operands(param: %0, grad: %1, learning_rate: %2, moment1: %3, moment2: %4, moment2_max: %5, beta1_pow: %6, beta2_pow: %7, master_param: %8, skip_update: %9, beta1: %10, beta2: %11, epsilon: %12)
+    irdl.results(param_out: %13, moment1_out: %14, moment2_out: %15, moment2_max_out: %16, beta1_pow_out: %17, beta2_pow_out: %18, master_param_out: %19)
+    irdl.attributes {"lazy_mode" = %20, "min_row_size_to_use_multithread" = %21, "multi_precision" = %22, "use_global_beta_pow" = %23, "amsgrad" = %24}
+  }
+  irdl.operation @adam_dense_param_sparse_grad {
     %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any
     irdl.operands(param: %0, grad: %1, learning_rate: %2, moment1: %3, moment2: %4, moment2_max: %5, beta1_pow: %6, beta2_pow: %7, master_param: %8, skip_update: %9, beta1: %10, beta2: %11, epsilon: %12)
     irdl.results(param_out: %13, moment1_out: %14, moment2_out: %15, moment2_max_out: %16, beta1_pow_out: %17, beta2_pow_out: %18, master_param_out: %19)
@@ -346,11 +376,23 @@ irdl.dialect @pd_op {
     irdl.results(param_out: %13, moment1_out: %14, moment2_out: %15, moment2_max_out: %16, beta1_pow_out: %17, beta2_pow_out: %18, master_param_out: %19)
     irdl.attributes {"lazy_mode" = %20, "min_row_size_to_use_multithread" = %21, "multi_precision" = %22, "use_global_beta_pow" = %23, "amsgrad" = %24}
   }
+  irdl.operation @adamax {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any
+    irdl.operands(param: %0, grad: %1, learning_rate: %2, moment: %3, inf_norm: %4, beta1_pow: %5, master_param: %6)
+    irdl.results(param_out: %7, moment_out: %8, inf_norm_out: %9, master_param_out: %10)
+    irdl.attributes {"beta1" = %11, "beta2" = %12, "epsilon" = %13, "multi_precision" = %14}
+  }
   irdl.operation @adamax_ {
     %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any
     irdl.operands(param: %0, grad: %1, learning_rate: %2, moment: %3, inf_norm: %4, beta1_pow: %5, master_param: %6)
     irdl.results(param_out: %7, moment_out: %8, inf_norm_out: %9, master_param_out: %10)
     irdl.attributes {"beta1" = %11, "beta2" = %12, "epsilon" = %13, "multi_precision" = %14}
+  }
+  irdl.operation @adamw {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any %26 = irdl.any %27 = irdl.any
+    irdl.operands(param: %0, grad: %1, learning_rate: %2, moment1: %3, moment2: %4, moment2_max: %5, beta1_pow: %6, beta2_pow: %7, master_param: %8, skip_update: %9, beta1: %10, beta2: %11, epsilon: %12)
+    irdl.results(param_out: %13, moment1_out: %14, moment2_out: %15, moment2_max_out: %16, beta1_pow_out: %17, beta2_pow_out: %18, master_param_out: %19)
+    irdl.attributes {"lr_ratio" = %20, "coeff" = %21, "with_decay" = %22, "lazy_mode" = %23, "min_row_size_to_use_multithread" = %24, "multi_precision" = %25, "use_global_beta_pow" = %26, "amsgrad" = %27}
   }
   irdl.operation @adamw_ {
     %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any %26 = irdl.any %27 = irdl.any
@@ -784,6 +826,12 @@ irdl.dialect @pd_op {
     irdl.results(input_grad: %2)
     irdl.attributes {"dims" = %3, "stride" = %4, "offset" = %5}
   }
+  irdl.operation @asgd {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    irdl.operands(param: %0, grad: %1, learning_rate: %2, d: %3, y: %4, n: %5, master_param: %6)
+    irdl.results(param_out: %7, d_out: %8, y_out: %9, master_param_out: %10)
+    irdl.attributes {"multi_precision" = %11}
+  }
   irdl.operation @asgd_ {
     %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
     irdl.operands(param: %0, grad: %1, learning_rate: %2, d: %3, y: %4, n: %5, master_param: %6)
@@ -1028,6 +1076,12 @@ irdl.dialect @pd_op {
     irdl.results(auc: %5, stat_pos_out: %6, stat_neg_out: %7)
     irdl.attributes {"curve" = %8, "num_thresholds" = %9, "slide_steps" = %10}
   }
+  irdl.operation @average_accumulates {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any
+    irdl.operands(param: %0, in_sum_1: %1, in_sum_2: %2, in_sum_3: %3, in_num_accumulates: %4, in_old_num_accumulates: %5, in_num_updates: %6)
+    irdl.results(out_sum_1: %7, out_sum_2: %8, out_sum_3: %9, out_num_accumulates: %10, out_old_num_accumulates: %11, out_num_updates: %12)
+    irdl.attributes {"average_window" = %13, "max_average_window" = %14, "min_average_window" = %15}
+  }
   irdl.operation @average_accumulates_ {
     %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any
     irdl.operands(param: %0, in_sum_1: %1, in_sum_2: %2, in_sum_3: %3, in_num_accumulates: %4, in_old_num_accumulates: %5, in_num_updates: %6)
@@ -1103,6 +1157,12 @@ irdl.dialect @pd_op {
     irdl.operands(x: %0, scale: %1, bias: %2, mean_out: %3, variance_out: %4, saved_mean: %5, saved_variance: %6, reserve_space: %7, out_grad: %8)
     irdl.results(x_grad: %9, scale_grad: %10, bias_grad: %11)
     irdl.attributes {"momentum" = %12, "epsilon" = %13, "data_format" = %14, "is_test" = %15, "use_global_stats" = %16, "trainable_statistics" = %17}
+  }
+  irdl.operation @batch_norm_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any
+    irdl.operands(x: %0, mean: %1, variance: %2, scale: %3, bias: %4)
+    irdl.results(out: %5, mean_out: %6, variance_out: %7, saved_mean: %8, saved_variance: %9, reserve_space: %10)
+    irdl.attributes {"is_test" = %11, "momentum" = %12, "epsilon" = %13, "data_format" = %14, "use_global_stats" = %15, "trainable_statistics" = %16}
   }
   irdl.operation @batch_norm_sp_ {
     %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any
@@ -1271,6 +1331,12 @@ irdl.dialect @pd_op {
     %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
     irdl.operands(seq_lens_encoder: %0, seq_lens_decoder: %1, batch_size: %2)
     irdl.results(max_enc_len_this_time: %3, max_dec_len_this_time: %4)
+  }
+  irdl.operation @block_multihead_attention {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any %26 = irdl.any %27 = irdl.any %28 = irdl.any %29 = irdl.any %30 = irdl.any %31 = irdl.any %32 = irdl.any %33 = irdl.any %34 = irdl.any %35 = irdl.any %36 = irdl.any %37 = irdl.any %38 = irdl.any %39 = irdl.any
+    irdl.operands(qkv: %0, key_cache: %1, value_cache: %2, seq_lens_encoder: %3, seq_lens_decoder: %4, seq_lens_this_time: %5, padding_offsets: %6, cum_offsets: %7, cu_seqlens_q: %8, cu_seqlens_k: %9, block_tables: %10, pre_key_cache: %11, pre_value_cache: %12, rope_emb: %13, mask: %14, tgt_mask: %15, cache_k_quant_scales: %16, cache_v_quant_scales: %17, cache_k_dequant_scales: %18, cache_v_dequant_scales: %19, qkv_out_scale: %20, qkv_bias: %21, out_shift: %22, out_smooth: %23, max_enc_len_this_time: %24, max_dec_len_this_time: %25)
+    irdl.results(fmha_out: %26, qkv_out: %27, key_cache_out: %28, value_cache_out: %29)
+    irdl.attributes {"max_seq_len" = %30, "block_size" = %31, "use_neox_style" = %32, "dynamic_cachekv_quant" = %33, "quant_round_type" = %34, "quant_max_bound" = %35, "quant_min_bound" = %36, "out_scale" = %37, "compute_dtype" = %38, "rope_theta" = %39}
   }
   irdl.operation @block_multihead_attention_ {
     %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any %26 = irdl.any %27 = irdl.any %28 = irdl.any %29 = irdl.any %30 = irdl.any %31 = irdl.any %32 = irdl.any %33 = irdl.any %34 = irdl.any %35 = irdl.any %36 = irdl.any %37 = irdl.any %38 = irdl.any %39 = irdl.any
@@ -1559,6 +1625,11 @@ irdl.dialect @pd_op {
     irdl.operands(out_grad: %0)
     irdl.results(x_grad: %1)
     irdl.attributes {"groups" = %2, "data_format" = %3}
+  }
+  irdl.operation @check_finite_and_unscale {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    irdl.operands(x: %0, scale: %1)
+    irdl.results(out: %2, found_infinite: %3)
   }
   irdl.operation @check_finite_and_unscale_ {
     %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
@@ -2765,6 +2836,12 @@ irdl.dialect @pd_op {
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
+  irdl.operation @exponential {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"lam" = %2}
+  }
   irdl.operation @exponential_ {
     %0 = irdl.any %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0)
@@ -3232,6 +3309,12 @@ irdl.dialect @pd_op {
     irdl.results(out: %3)
     irdl.attributes {"transpose_x" = %4, "transpose_y" = %5, "scale" = %6, "output_dtype" = %7, "activation_type" = %8}
   }
+  irdl.operation @fp8_gemm_blockwise {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any
+    irdl.operands(a: %0, a_scale: %1, b: %2, b_scale: %3, input_result: %4, bias: %5, pre_gelu: %6, workspace: %7)
+    irdl.results(output: %8, pre_gelu_out: %9, workspace_out: %10)
+    irdl.attributes {"transa" = %11, "transb" = %12, "grad" = %13, "accumulate" = %14, "use_split_accumulator" = %15, "math_sm_count" = %16, "is_A_1d_scaled" = %17, "is_B_1d_scaled" = %18}
+  }
   irdl.operation @fp8_gemm_blockwise_ {
     %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any
     irdl.operands(a: %0, a_scale: %1, b: %2, b_scale: %3, input_result: %4, bias: %5, pre_gelu: %6, workspace: %7)
@@ -3354,6 +3437,12 @@ irdl.dialect @pd_op {
     %0 = irdl.any %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, x_scale: %1)
     irdl.results(out: %2)
+  }
+  irdl.operation @fused_adam {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any
+    irdl.operands(params: %0, grads: %1, learning_rate: %2, moments1: %3, moments2: %4, moments2_max: %5, beta1_pows: %6, beta2_pows: %7, master_params: %8, skip_update: %9)
+    irdl.results(params_out: %10, moments1_out: %11, moments2_out: %12, moments2_max_out: %13, beta1_pows_out: %14, beta2_pows_out: %15, master_params_out: %16)
+    irdl.attributes {"beta1" = %17, "beta2" = %18, "epsilon" = %19, "chunk_size" = %20, "weight_decay" = %21, "use_adamw" = %22, "multi_precision" = %23, "use_global_beta_pow" = %24, "amsgrad" = %25}
   }
   irdl.operation @fused_adam_ {
     %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any
@@ -3586,6 +3675,12 @@ irdl.dialect @pd_op {
     irdl.operands(x: %0, dout: %1, dweight: %2, dbias: %3)
     irdl.results(dweight_out: %4, dbias_out: %5)
     irdl.attributes {"multi_precision" = %6, "has_bias" = %7}
+  }
+  irdl.operation @fused_multi_transformer {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any %26 = irdl.any %27 = irdl.any %28 = irdl.any %29 = irdl.any %30 = irdl.any %31 = irdl.any %32 = irdl.any %33 = irdl.any %34 = irdl.any
+    irdl.operands(x: %0, ln_scales: %1, ln_biases: %2, qkv_weights: %3, qkv_biases: %4, cache_kvs: %5, pre_caches: %6, rotary_tensor: %7, beam_offset: %8, time_step: %9, seq_lengths: %10, src_mask: %11, out_linear_weights: %12, out_linear_biases: %13, ffn_ln_scales: %14, ffn_ln_biases: %15, ffn1_weights: %16, ffn1_biases: %17, ffn2_weights: %18, ffn2_biases: %19)
+    irdl.results(cache_kv_outs: %20, out: %21)
+    irdl.attributes {"pre_layer_norm" = %22, "epsilon" = %23, "residual_alpha" = %24, "dropout_rate" = %25, "rotary_emb_dims" = %26, "is_test" = %27, "dropout_implementation" = %28, "act_method" = %29, "trans_qkvw" = %30, "ring_id" = %31, "norm_type" = %32, "use_neox_rotary_style" = %33, "gqa_group_size" = %34}
   }
   irdl.operation @fused_multi_transformer_ {
     %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any %26 = irdl.any %27 = irdl.any %28 = irdl.any %29 = irdl.any %30 = irdl.any %31 = irdl.any %32 = irdl.any %33 = irdl.any %34 = irdl.any
@@ -4608,7 +4703,19 @@ irdl.dialect @pd_op {
     irdl.results(label_grad: %1)
     irdl.attributes {"epsilon" = %2}
   }
+  irdl.operation @lamb {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any
+    irdl.operands(param: %0, grad: %1, learning_rate: %2, moment1: %3, moment2: %4, beta1_pow: %5, beta2_pow: %6, master_param: %7, skip_update: %8)
+    irdl.results(param_out: %9, moment1_out: %10, moment2_out: %11, beta1_pow_out: %12, beta2_pow_out: %13, master_param_outs: %14)
+    irdl.attributes {"weight_decay" = %15, "beta1" = %16, "beta2" = %17, "epsilon" = %18, "always_adapt" = %19, "multi_precision" = %20}
+  }
   irdl.operation @lamb_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any
+    irdl.operands(param: %0, grad: %1, learning_rate: %2, moment1: %3, moment2: %4, beta1_pow: %5, beta2_pow: %6, master_param: %7, skip_update: %8)
+    irdl.results(param_out: %9, moment1_out: %10, moment2_out: %11, beta1_pow_out: %12, beta2_pow_out: %13, master_param_outs: %14)
+    irdl.attributes {"weight_decay" = %15, "beta1" = %16, "beta2" = %17, "epsilon" = %18, "always_adapt" = %19, "multi_precision" = %20}
+  }
+  irdl.operation @lamb_sr {
     %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any
     irdl.operands(param: %0, grad: %1, learning_rate: %2, moment1: %3, moment2: %4, beta1_pow: %5, beta2_pow: %6, master_param: %7, skip_update: %8)
     irdl.results(param_out: %9, moment1_out: %10, moment2_out: %11, beta1_pow_out: %12, beta2_pow_out: %13, master_param_outs: %14)
@@ -4619,6 +4726,12 @@ irdl.dialect @pd_op {
     irdl.operands(param: %0, grad: %1, learning_rate: %2, moment1: %3, moment2: %4, beta1_pow: %5, beta2_pow: %6, master_param: %7, skip_update: %8)
     irdl.results(param_out: %9, moment1_out: %10, moment2_out: %11, beta1_pow_out: %12, beta2_pow_out: %13, master_param_outs: %14)
     irdl.attributes {"weight_decay" = %15, "beta1" = %16, "beta2" = %17, "epsilon" = %18, "always_adapt" = %19, "multi_precision" = %20}
+  }
+  irdl.operation @lars_momentum {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
+    irdl.operands(param: %0, grad: %1, velocity: %2, learning_rate: %3, master_param: %4)
+    irdl.results(param_out: %5, velocity_out: %6, master_param_out: %7)
+    irdl.attributes {"mu" = %8, "lars_coeff" = %9, "lars_weight_decay" = %10, "epsilon" = %11, "multi_precision" = %12, "rescale_grad" = %13}
   }
   irdl.operation @lars_momentum_ {
     %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
@@ -5316,6 +5429,12 @@ irdl.dialect @pd_op {
     irdl.operands(x: %0, y: %1, mask: %2)
     irdl.results(out: %3)
   }
+  irdl.operation @masked_multihead_attention {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any
+    irdl.operands(x: %0, cache_kv: %1, bias: %2, src_mask: %3, cum_offsets: %4, sequence_lengths: %5, rotary_tensor: %6, beam_cache_offset: %7, qkv_out_scale: %8, out_shift: %9, out_smooth: %10)
+    irdl.results(out: %11, cache_kv_out: %12, beam_cache_offset_out: %13)
+    irdl.attributes {"seq_len" = %14, "rotary_emb_dims" = %15, "use_neox_rotary_style" = %16, "compute_dtype" = %17, "out_scale" = %18, "quant_round_type" = %19, "quant_max_bound" = %20, "quant_min_bound" = %21}
+  }
   irdl.operation @masked_multihead_attention_ {
     %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any
     irdl.operands(x: %0, cache_kv: %1, bias: %2, src_mask: %3, cum_offsets: %4, sequence_lengths: %5, rotary_tensor: %6, beam_cache_offset: %7, qkv_out_scale: %8, out_shift: %9, out_smooth: %10)
@@ -5636,11 +5755,23 @@ irdl.dialect @pd_op {
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
+  irdl.operation @merged_adam {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any
+    irdl.operands(param: %0, grad: %1, learning_rate: %2, moment1: %3, moment2: %4, moment2_max: %5, beta1_pow: %6, beta2_pow: %7, master_param: %8, beta1: %9, beta2: %10, epsilon: %11)
+    irdl.results(param_out: %12, moment1_out: %13, moment2_out: %14, moment2_max_out: %15, beta1_pow_out: %16, beta2_pow_out: %17, master_param_out: %18)
+    irdl.attributes {"multi_precision" = %19, "use_global_beta_pow" = %20, "amsgrad" = %21}
+  }
   irdl.operation @merged_adam_ {
     %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any
     irdl.operands(param: %0, grad: %1, learning_rate: %2, moment1: %3, moment2: %4, moment2_max: %5, beta1_pow: %6, beta2_pow: %7, master_param: %8, beta1: %9, beta2: %10, epsilon: %11)
     irdl.results(param_out: %12, moment1_out: %13, moment2_out: %14, moment2_max_out: %15, beta1_pow_out: %16, beta2_pow_out: %17, master_param_out: %18)
     irdl.attributes {"multi_precision" = %19, "use_global_beta_pow" = %20, "amsgrad" = %21}
+  }
+  irdl.operation @merged_momentum {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
+    irdl.operands(param: %0, grad: %1, velocity: %2, learning_rate: %3, master_param: %4)
+    irdl.results(param_out: %5, velocity_out: %6, master_param_out: %7)
+    irdl.attributes {"mu" = %8, "use_nesterov" = %9, "regularization_method" = %10, "regularization_coeff" = %11, "multi_precision" = %12, "rescale_grad" = %13}
   }
   irdl.operation @merged_momentum_ {
     %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
@@ -5820,7 +5951,19 @@ irdl.dialect @pd_op {
     irdl.results(hidden_states: %4, expert_prob_topk: %5)
     irdl.attributes {"total_zipped_tokens_num" = %6, "num_experts" = %7, "use_mix_precision" = %8, "using_weighted_combine" = %9}
   }
+  irdl.operation @momentum {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
+    irdl.operands(param: %0, grad: %1, velocity: %2, learning_rate: %3, master_param: %4)
+    irdl.results(param_out: %5, velocity_out: %6, master_param_out: %7)
+    irdl.attributes {"mu" = %8, "use_nesterov" = %9, "regularization_method" = %10, "regularization_coeff" = %11, "multi_precision" = %12, "rescale_grad" = %13}
+  }
   irdl.operation @momentum_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
+    irdl.operands(param: %0, grad: %1, velocity: %2, learning_rate: %3, master_param: %4)
+    irdl.results(param_out: %5, velocity_out: %6, master_param_out: %7)
+    irdl.attributes {"mu" = %8, "use_nesterov" = %9, "regularization_method" = %10, "regularization_coeff" = %11, "multi_precision" = %12, "rescale_grad" = %13}
+  }
+  irdl.operation @momentum_dense_param_sparse_grad {
     %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
     irdl.operands(param: %0, grad: %1, velocity: %2, learning_rate: %3, master_param: %4)
     irdl.results(param_out: %5, velocity_out: %6, master_param_out: %7)
@@ -5999,6 +6142,12 @@ irdl.dialect @pd_op {
     %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
     irdl.operands(x: %0, vec: %1, out_grad: %2)
     irdl.results(x_grad: %3, vec_grad: %4)
+  }
+  irdl.operation @nadam {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any
+    irdl.operands(param: %0, grad: %1, learning_rate: %2, momentum_decay_pow: %3, beta2_pow: %4, mu_product: %5, moment1: %6, moment2: %7, master_param: %8)
+    irdl.results(param_out: %9, momentum_decay_pow_out: %10, beta2_pow_out: %11, mu_product_out: %12, moment1_out: %13, moment2_out: %14, master_param_out: %15)
+    irdl.attributes {"beta1" = %16, "beta2" = %17, "epsilon" = %18, "momentum_decay" = %19, "multi_precision" = %20}
   }
   irdl.operation @nadam_ {
     %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any
@@ -6556,6 +6705,12 @@ irdl.dialect @pd_op {
     irdl.results(y: %1)
     irdl.attributes {"out_dtype" = %2, "scale" = %3}
   }
+  irdl.operation @radam {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any
+    irdl.operands(param: %0, grad: %1, learning_rate: %2, beta1_pow: %3, beta2_pow: %4, rho: %5, moment1: %6, moment2: %7, master_param: %8)
+    irdl.results(param_out: %9, beta1_pow_out: %10, beta2_pow_out: %11, rho_out: %12, moment1_out: %13, moment2_out: %14, master_param_out: %15)
+    irdl.attributes {"beta1" = %16, "beta2" = %17, "epsilon" = %18, "multi_precision" = %19}
+  }
   irdl.operation @radam_ {
     %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any
     irdl.operands(param: %0, grad: %1, learning_rate: %2, beta1_pow: %3, beta2_pow: %4, rho: %5, moment1: %6, moment2: %7, master_param: %8)
@@ -6974,7 +7129,19 @@ irdl.dialect @pd_op {
     irdl.results(x_grad: %4, scale_grad: %5)
     irdl.attributes {"normalized_shape" = %6, "epsilon" = %7}
   }
+  irdl.operation @rmsprop {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any
+    irdl.operands(param: %0, mean_square: %1, grad: %2, moment: %3, learning_rate: %4, mean_grad: %5, master_param: %6)
+    irdl.results(param_out: %7, moment_out: %8, mean_square_out: %9, mean_grad_out: %10, master_param_outs: %11)
+    irdl.attributes {"epsilon" = %12, "decay" = %13, "momentum" = %14, "centered" = %15, "multi_precision" = %16}
+  }
   irdl.operation @rmsprop_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any
+    irdl.operands(param: %0, mean_square: %1, grad: %2, moment: %3, learning_rate: %4, mean_grad: %5, master_param: %6)
+    irdl.results(param_out: %7, moment_out: %8, mean_square_out: %9, mean_grad_out: %10, master_param_outs: %11)
+    irdl.attributes {"epsilon" = %12, "decay" = %13, "momentum" = %14, "centered" = %15, "multi_precision" = %16}
+  }
+  irdl.operation @rmsprop_dense_param_sparse_grad {
     %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any
     irdl.operands(param: %0, mean_square: %1, grad: %2, moment: %3, learning_rate: %4, mean_grad: %5, master_param: %6)
     irdl.results(param_out: %7, moment_out: %8, mean_square_out: %9, mean_grad_out: %10, master_param_outs: %11)
@@ -7077,6 +7244,12 @@ irdl.dialect @pd_op {
     %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
     irdl.operands(x: %0, filter: %1, out_grad: %2)
     irdl.results(x_grad: %3, filter_grad: %4)
+  }
+  irdl.operation @rprop {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    irdl.operands(param: %0, grad: %1, prev: %2, learning_rate: %3, master_param: %4, learning_rate_range: %5, etas: %6)
+    irdl.results(param_out: %7, prev_out: %8, learning_rate_out: %9, master_param_out: %10)
+    irdl.attributes {"multi_precision" = %11}
   }
   irdl.operation @rprop_ {
     %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
@@ -7391,13 +7564,31 @@ irdl.dialect @pd_op {
     irdl.results(x_grad: %5, values_grad: %6)
     irdl.attributes {"axes" = %7, "decrease_axes" = %8, "none_axes" = %9}
   }
+  irdl.operation @sgd {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    irdl.operands(param: %0, learning_rate: %1, grad: %2, master_param: %3)
+    irdl.results(param_out: %4, master_param_out: %5)
+    irdl.attributes {"multi_precision" = %6}
+  }
   irdl.operation @sgd_ {
     %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
     irdl.operands(param: %0, learning_rate: %1, grad: %2, master_param: %3)
     irdl.results(param_out: %4, master_param_out: %5)
     irdl.attributes {"multi_precision" = %6}
   }
+  irdl.operation @sgd_dense_param_sparse_grad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    irdl.operands(param: %0, learning_rate: %1, grad: %2, master_param: %3)
+    irdl.results(param_out: %4, master_param_out: %5)
+    irdl.attributes {"multi_precision" = %6}
+  }
   irdl.operation @sgd_dense_param_sparse_grad_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    irdl.operands(param: %0, learning_rate: %1, grad: %2, master_param: %3)
+    irdl.results(param_out: %4, master_param_out: %5)
+    irdl.attributes {"multi_precision" = %6}
+  }
+  irdl.operation @sgd_sparse_param_sparse_grad {
     %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
     irdl.operands(param: %0, learning_rate: %1, grad: %2, master_param: %3)
     irdl.results(param_out: %4, master_param_out: %5)
@@ -8382,6 +8573,12 @@ irdl.dialect @pd_op {
     irdl.results(x_grad: %7, scale_grad: %8, bias_grad: %9)
     irdl.attributes {"momentum" = %10, "epsilon" = %11, "data_format" = %12, "is_test" = %13, "use_global_stats" = %14, "trainable_statistics" = %15}
   }
+  irdl.operation @sync_batch_norm_sp {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any
+    irdl.operands(x: %0, mean: %1, variance: %2, scale: %3, bias: %4)
+    irdl.results(out: %5, mean_out: %6, variance_out: %7, saved_mean: %8, saved_variance: %9, reserve_space: %10)
+    irdl.attributes {"is_test" = %11, "momentum" = %12, "epsilon" = %13, "data_format" = %14, "use_global_stats" = %15, "trainable_statistics" = %16}
+  }
   irdl.operation @sync_batch_norm_sp_ {
     %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any
     irdl.operands(x: %0, mean: %1, variance: %2, scale: %3, bias: %4)
@@ -8950,6 +9147,12 @@ irdl.dialect @pd_op {
     irdl.operands(out_grad: %0)
     irdl.results(x_grad: %1)
     irdl.attributes {"axis" = %2}
+  }
+  irdl.operation @update_loss_scaling {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
+    irdl.operands(x: %0, found_infinite: %1, prev_loss_scaling: %2, in_good_steps: %3, in_bad_steps: %4, stop_update: %5)
+    irdl.results(out: %6, loss_scaling: %7, out_good_steps: %8, out_bad_steps: %9)
+    irdl.attributes {"incr_every_n_steps" = %10, "decr_every_n_nan_or_inf" = %11, "incr_ratio" = %12, "decr_ratio" = %13}
   }
   irdl.operation @update_loss_scaling_ {
     %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
@@ -10504,13 +10707,31 @@ irdl.dialect @onednn_op {
     irdl.results(out: %2)
     irdl.attributes {"bias" = %3, "bias_after_scale" = %4, "mkldnn_data_type" = %5, "onednn_data_type" = %6}
   }
+  irdl.operation @sgd {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    irdl.operands(param: %0, learning_rate: %1, grad: %2, master_param: %3)
+    irdl.results(param_out: %4, master_param_out: %5)
+    irdl.attributes {"multi_precision" = %6}
+  }
   irdl.operation @sgd_ {
     %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
     irdl.operands(param: %0, learning_rate: %1, grad: %2, master_param: %3)
     irdl.results(param_out: %4, master_param_out: %5)
     irdl.attributes {"multi_precision" = %6}
   }
+  irdl.operation @sgd_dense_param_sparse_grad {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    irdl.operands(param: %0, learning_rate: %1, grad: %2, master_param: %3)
+    irdl.results(param_out: %4, master_param_out: %5)
+    irdl.attributes {"multi_precision" = %6}
+  }
   irdl.operation @sgd_dense_param_sparse_grad_ {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    irdl.operands(param: %0, learning_rate: %1, grad: %2, master_param: %3)
+    irdl.results(param_out: %4, master_param_out: %5)
+    irdl.attributes {"multi_precision" = %6}
+  }
+  irdl.operation @sgd_sparse_param_sparse_grad {
     %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
     irdl.operands(param: %0, learning_rate: %1, grad: %2, master_param: %3)
     irdl.results(param_out: %4, master_param_out: %5)

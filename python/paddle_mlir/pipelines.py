@@ -21,7 +21,7 @@ from paddle_mlir.target.gpu import gpu_named
 
 CPU_PIPELINE: tuple[Pass, ...] = (
     passes.Upgrade(),
-    passes.StoreRunningStatistics(),
+    passes.Functionalize(),
     passes.FoldConstants(),
     passes.FoldBatchNorm(),
     passes.OpToKernel(),
@@ -85,6 +85,8 @@ PIPELINES: dict[str, tuple[Pass, ...]] = {
     "pd-gpu-pipeline": GPU_PIPELINE,
     # What Paddle's executor does before it runs a program.
     "pd-kernel-pipeline": (passes.Upgrade(), passes.OpToKernel(), passes.MarkInplace()),
+    # Running statistics are among the weights that it stores.
+    "pd-store-running-statistics": (passes.Functionalize(),),
 }
 
 _BOOLS = {"": True, "true": True, "1": True, "false": False, "0": False}

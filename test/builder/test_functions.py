@@ -8,8 +8,8 @@ from mlir import ir
 import paddle_mlir
 from oracle import run_saved
 from paddle_mlir import Error, PaddleOp, UnsupportedError, ops, pd_op, pir
-from paddle_mlir.builder.inference import infer_types
 from paddle_mlir.builder.stub import stub_text
+from paddle_mlir.ir.inference import Inference
 from samples import FIXTURES, ROOT, assert_close
 
 RNG = np.random.default_rng(0)
@@ -39,7 +39,10 @@ def test_inferred_types_are_those_that_paddle_declared(fixture):
     program = paddle_mlir.load(FIXTURES / fixture)
     everything = [op for op in map(PaddleOp.of, program.walk()) if op and op.name not in ops.FEEDS]
     with program.context:
-        got = [infer_types(op.signature, op.operands, op.attributes)[0] for op in everything]
+        got = [
+            Inference().result_types(op.signature, op.operands, op.attributes)[0]
+            for op in everything
+        ]
     assert got == [pir.Type.from_mlir(op.results[0].type) for op in everything]
 
 

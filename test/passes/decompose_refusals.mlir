@@ -8,10 +8,10 @@ func.func @f(%x: tensor<8x97xf32>) -> tensor<8x97xf32> {
 
 // -----
 
-func.func @f(%x: tensor<2xf32>, %y: tensor<2xf64>) {
+func.func @f(%x: tensor<2xf32>, %y: tensor<2xf64>) -> tensor<2xf32> {
   // expected-error @below {{pd_op.add_: the operands are float32 and float64}}
   %z = "pd_op.add_"(%x, %y) : (tensor<2xf32>, tensor<2xf64>) -> tensor<2xf32>
-  return
+  return %z : tensor<2xf32>
 }
 
 // -----

@@ -65,3 +65,26 @@ def test_a_faulty_pattern(rewrite, message):
 def test_a_misspelt_name():
     with pytest.raises(Error, match=r"Paddle has no op 'pd_op\.rulu'"):
         pattern("pd_op.rulu")
+
+
+def test_a_pattern_reads_a_value_as_it_was_before_a_write():
+    @pattern("pd_op.flip")
+    def flip_twice(op):
+        inner = PaddleOp.defining(op["x"])
+        return inner["x"] if inner and inner.name == "pd_op.flip" else None
+
+    def flips_around_a_write(x):
+        flipped = pd_op.flip(x, [0])
+        pd_op.relu_(x)
+        return pd_op.flip(flipped, [0])
+
+    program = program_of(flips_around_a_write)
+    rewrite_greedily(program, [flip_twice])
+    assert "flip" not in names(program)
+    assert paddle_mlir.compile(program).run({"x": np.float32([-1, 2])})[0].tolist() == [-1, 2]
+
+
+def test_the_name_of_an_in_place_op_matches_its_pure_form():
+    program = program_of(pd_op.relu_)
+    rewrite_greedily(program, [pattern("pd_op.relu_")(lambda op: pd_op.abs(op["x"]))])
+    assert names(program) == ["data", "abs", "fetch"]

@@ -56,7 +56,7 @@ def _refusal(program: Program) -> str:
     try:
         passes.Upgrade().apply(program)
         check_supported(program)
-        for step in (passes.StoreRunningStatistics(), passes.OpToKernel(), passes.Decompose()):
+        for step in (passes.Functionalize(), passes.OpToKernel(), passes.Decompose()):
             step.apply(program)
     except Error as error:
         return str(error)

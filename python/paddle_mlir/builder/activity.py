@@ -1,4 +1,4 @@
-"""What differentiation must know first: which values depend on its inputs, and which change."""
+"""What differentiation must know first: which values depend on its inputs."""
 
 from collections.abc import Iterable, Sequence
 
@@ -7,7 +7,7 @@ from mlir import ir
 from paddle_mlir.core.dtypes import is_float
 from paddle_mlir.ir import control_flow, types, variadic
 from paddle_mlir.ir.control_flow import IF, WHILE, uncast
-from paddle_mlir.ir.paddle_ops import PaddleOp, parameter_name
+from paddle_mlir.ir.paddle_ops import PaddleOp
 from paddle_mlir.ir.paddle_types import Type
 from paddle_mlir.ir.program import blocks, operations, producer, walk, with_nested
 
@@ -60,73 +60,21 @@ def _flows(op: ir.Operation) -> Iterable[tuple[Sequence[ir.Value], Sequence[ir.V
         yield paddle.operands, [*paddle.results, *map(uncast, paddle.overwritten.values())]
 
 
-def active_values(forward: Sequence[ir.Operation], inputs: Iterable[ir.Value]) -> set[ir.Value]:
-    """The floats that depend on the inputs."""
+def active_values(
+    forward: Sequence[ir.Operation], inputs: Iterable[ir.Value], variables: list[list[ir.Value]]
+) -> set[ir.Value]:
+    """The floats that depend on the inputs. Each of the variables is several names for one."""
     flows = [flow for op in with_nested(forward) for flow in _flows(op)]
-    active, count = set(inputs), 0
-    while count < (count := len(active)):
-        for sources, targets in flows:
-            if not active.isdisjoint(sources):
-                active.update(filter(_can_vary, targets))
+    flows += [(names, names) for names in variables]
+    dependents: dict[ir.Value, list[Sequence[ir.Value]]] = {}
+    for sources, targets in flows:
+        for source in sources:
+            dependents.setdefault(source, []).append(targets)
+    active = set(inputs)
+    pending = list(active)
+    while pending:
+        for targets in dependents.get(pending.pop(), ()):
+            reached = [each for each in targets if each not in active and _can_vary(each)]
+            active.update(reached)
+            pending += reached
     return active
-
-
-def _changes(forward: Sequence[ir.Operation]) -> dict[ir.Value, list[tuple[PaddleOp, ir.Value]]]:
-    """For each variable, the ops that overwrite it, and their names for it."""
-    changes: dict[ir.Value, list[tuple[PaddleOp, ir.Value]]] = {}
-    variables: dict[ir.Value, ir.Value] = {}
-    for op in filter(None, map(PaddleOp.of, with_nested(forward))):
-        for result, operand in op.overwritten.items():
-            is_shared = before_change(operand) == operand and not isinstance(
-                operand.type, ir.NoneType
-            )
-            if is_shared and op.name != "pd_op.share_data_":
-                variables[result] = variables.get(uncast(operand), uncast(operand))
-                changes.setdefault(variables[result], []).append((op, result))
-    return changes
-
-
-def before_change(value: ir.Value) -> ir.Value:
-    """What a value was copied from, if the copy is there only for one op to overwrite it."""
-    source, users = producer(value), variadic.users(value)
-    if source is None or source.name != "pd_op.assign" or len(users) != 1:
-        return value
-    user = PaddleOp.of(users[0])
-    is_private = (
-        user and user.operation.block == source.block and value in user.overwritten.values()
-    )
-    return source.operands[0] if is_private else value
-
-
-def overwritten_values(forward: Sequence[ir.Operation]) -> set[ir.Value]:
-    """Those that differ from one use to the next."""
-    return {
-        x for first, each in _changes(forward).items() for x in (first, *(name for _, name in each))
-    }
-
-
-def copy_before_writing(forward: Sequence[ir.Operation]) -> None:
-    """Let in-place ops work on copies, so that gradient ops can read the old values.
-
-    A variable stays one if it is a weight, or if an op in another block changes it.
-    """
-    for variable, changes in _changes(forward).items():
-        source = producer(variable)
-        home = variable.owner if source is None else source.block
-        is_local = all(op.operation.block == home for op, _ in changes)
-        if (
-            not is_local
-            or parameter_name(source)
-            or not isinstance(variable.type, ir.RankedTensorType)
-        ):
-            continue
-        names, latest = {variable, *(result for _, result in changes)}, variable
-        for op in list(walk(home)):
-            for position, operand in enumerate(op.operands):
-                if operand in names:
-                    op.operands[position] = latest
-            if (writer := PaddleOp.of(op)) and (results := names.intersection(writer.overwritten)):
-                with ir.InsertionPoint(op), op.location:
-                    (copy,) = variadic.create("pd_op.assign", [latest], [latest.type])
-                latest = results.pop()
-                op.operands[writer.signature.inplace[writer.results.index(latest)]] = copy

@@ -6,15 +6,9 @@ from typing import TypeAlias
 from mlir import ir
 
 from paddle_mlir import ops
-from paddle_mlir.builder.activity import (
-    active_values,
-    before_change,
-    captured,
-    copy_before_writing,
-    is_float_tensor,
-    overwritten_values,
-)
+from paddle_mlir.builder.activity import active_values, captured, is_float_tensor
 from paddle_mlir.builder.arguments import attribute_value, constant_operand
+from paddle_mlir.builder.writes import before_change, copy_before_writing, variables
 from paddle_mlir.core import places
 from paddle_mlir.core.dtypes import BOOL
 from paddle_mlir.core.errors import Error, UnsupportedError
@@ -39,7 +33,9 @@ def differentiate(
     """Add the ops that give the inputs' gradients, after those before the insertion point."""
     copy_before_writing(_earlier_ops())
     forward = _earlier_ops()
-    sweep = _Sweep(active_values(forward, inputs), overwritten_values(forward))
+    changing = variables(forward)
+    overwritten = {name for names in changing for name in names}
+    sweep = _Sweep(active_values(forward, inputs, changing), overwritten)
     for output, seed in zip(outputs, seeds, strict=True):
         sweep.add(output, seed)
     sweep.through(forward)

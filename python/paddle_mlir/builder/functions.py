@@ -10,11 +10,11 @@ from mlir import ir
 from numpy.typing import DTypeLike
 
 from paddle_mlir.builder.arguments import attribute_value, checked, operand_value
-from paddle_mlir.builder.inference import infer_types
 from paddle_mlir.core.errors import Error, located
 from paddle_mlir.core.places import Place
 from paddle_mlir.ir import variadic
 from paddle_mlir.ir.attributes import plain
+from paddle_mlir.ir.inference import Inference
 from paddle_mlir.ir.paddle_ops import create_paddle_op
 from paddle_mlir.ir.paddle_types import SelectedRowsType, Type, VectorType
 from paddle_mlir.ir.program import Program, body
@@ -197,7 +197,8 @@ def _create(signature: Signature, arguments: Mapping[str, Any]) -> Any:
         signature = signatures()[_FOR_SELECTED_ROWS[signature.name]]
     types = arguments["result_types"]
     if types is None:
-        types = infer_types(signature, operands, {k: plain(x) for k, x in attributes.items()})
+        values = {name: plain(each) for name, each in attributes.items()}
+        types = Inference().result_types(signature, operands, values)
     elif len(types) != len(signature.results) or not all(isinstance(x, Type) for x in types):
         raise Error(f"result_types must be a list of {len(signature.results)} types from `pir`")
     results = create_paddle_op(signature.name, operands, [x.to_mlir() for x in types], attributes)

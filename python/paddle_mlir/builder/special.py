@@ -8,12 +8,19 @@ from numpy.typing import DTypeLike
 
 from paddle_mlir.builder.arguments import attribute_value, checked
 from paddle_mlir.builder.functions import building, create_op
-from paddle_mlir.builder.inference import FORMATS, infer_extension_types
 from paddle_mlir.core import places
 from paddle_mlir.core.errors import Error, UnsupportedError
 from paddle_mlir.ir import control_flow
+from paddle_mlir.ir.inference import Inference
 from paddle_mlir.ir.paddle_attributes import DataType, Int32, IntArray
-from paddle_mlir.ir.paddle_types import DenseTensorType, SelectedRowsType, Type
+from paddle_mlir.ir.paddle_types import (
+    DenseTensorType,
+    SelectedRowsType,
+    ShapedType,
+    SparseCooTensorType,
+    SparseCsrTensorType,
+    Type,
+)
 from paddle_mlir.ir.program import py_funcs_of
 from paddle_mlir.ops.arguments import one_of
 from paddle_mlir.ops.extensions import define_py_func, extension
@@ -30,6 +37,12 @@ __all__ = [
     "while_",
 ]
 
+_FORMATS: dict[str, type[ShapedType]] = {
+    "dense": DenseTensorType,
+    "coo": SparseCooTensorType,
+    "csr": SparseCsrTensorType,
+}
+
 
 def _name(name: object) -> str:
     if not isinstance(name, str) or not name:
@@ -41,7 +54,7 @@ def data(
     name: str, shape: Sequence[int], dtype: DTypeLike = "float32", format: str = "dense"
 ) -> Value:
     """An input. A size of -1 is dynamic. The format is "dense", "coo" or "csr"."""
-    type = FORMATS[one_of("format", format, *FORMATS)](dtype, shape)
+    type = _FORMATS[one_of("format", format, *_FORMATS)](dtype, shape)
     named = {"name": _name(name), "shape": IntArray(type.dims), "dtype": DataType(dtype)}
     return create_op("pd_op.data", [], [type], named | {"place": places.UNDEFINED})[0]
 
@@ -102,7 +115,7 @@ def _extension(name: str, operands: Sequence[Value], attributes: dict[str, objec
     with building(name):
         if (defined := extension(name)) is None:
             raise Error("define it first, with register_op")
-        types = infer_extension_types(defined, list(map(checked, operands)), attributes)
+        types = Inference().extension_types(defined, list(map(checked, operands)), attributes)
     return create_op(name, list(operands), types, attributes)
 
 

@@ -35,7 +35,7 @@ class Operation:
     @property
     def attribute_kinds(self) -> dict[str, str]:
         """As the signature has them; for a kernel op, the signature of the op that it runs."""
-        known = ops.signatures()
+        known = ops.all_signatures()
         signature = known.get(self.name) or known.get(str(self.attributes.get("op_name")))
         return signature.attributes if signature else {}
 

@@ -64,6 +64,50 @@ def with_results(draft: ir.Operation, types: Sequence[ir.Type]) -> ir.Operation:
     return op
 
 
+def with_more_results(op: ir.Operation, types: Sequence[ir.Type]) -> ir.Operation:
+    """A new `if` that takes over the blocks of this one. They must then yield the new values."""
+    new = _taking_blocks(op, [], types)
+    if not len(otherwise := new.regions[1].blocks):
+        ir.Operation.create(YIELD, ip=ir.InsertionPoint(otherwise.append()))
+    return new
+
+
+def with_more_carried(op: ir.Operation, inputs: Sequence[ir.Value]) -> ir.Operation:
+    """A new `while` that takes over the blocks of this one. Its body must then yield more."""
+    new = _taking_blocks(op, inputs, [each.type for each in inputs])
+    header, body = blocks(new)
+    passed_on = [header.add_argument(each.type, op.location) for each in inputs]
+    append_operands(operations(header)[-1], passed_on)
+    for each in inputs:
+        body.add_argument(each.type, op.location)
+    if ARGUMENT_ATTRIBUTES in new.attributes:
+        listed = [*new.attributes[ARGUMENT_ATTRIBUTES], *(ir.DictAttr.get({}) for _ in inputs)]
+        new.attributes[ARGUMENT_ATTRIBUTES] = ir.ArrayAttr.get(listed)
+    return new
+
+
+def _taking_blocks(
+    op: ir.Operation, more_operands: Sequence[ir.Value], more_types: Sequence[ir.Type]
+) -> ir.Operation:
+    named: dict[str, object] = {**attributes(op)}
+    for flag in ("stop_gradient", "persistable"):
+        if isinstance(flags := named.get(flag), ir.ArrayAttr):
+            named[flag] = [*flags, *(False for _ in more_types)]
+    types = [*(each.type for each in op.results), *more_types]
+    new = variadic.create_op(op.name, [*op.operands, *more_operands], types, named, regions=2)
+    for block, region in zip(blocks(op), new.regions, strict=False):
+        block.append_to(region)
+    return new
+
+
+def append_operands(terminator: ir.Operation, values: Sequence[ir.Value]) -> None:
+    """The bindings cannot add an operand to an op, so this replaces it."""
+    with ir.InsertionPoint(terminator), terminator.location:
+        operands = [*terminator.operands, *values]
+        variadic.create_op(terminator.name, operands, [], attributes(terminator))
+    terminator.erase()
+
+
 def create_while(
     condition: ir.Value,
     inputs: Sequence[ir.Value],

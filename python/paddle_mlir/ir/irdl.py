@@ -20,7 +20,7 @@ from paddle_mlir.ir.definitions import (
 )
 from paddle_mlir.ir.paddle_ops import mlir_name
 from paddle_mlir.ir.prim_ops import PRIMITIVES, attribute_fields
-from paddle_mlir.ops import signatures
+from paddle_mlir.ops import all_signatures
 from paddle_mlir.prims.elementwise import FUNCTIONS
 
 
@@ -29,7 +29,7 @@ def _any(names: Iterable[str]) -> Slots:
 
 
 def _paddle_ops() -> Iterator[Definition]:
-    for name, signature in sorted(signatures().items()):
+    for name, signature in sorted(all_signatures().items()):
         # IRDL names are lower case, and an operand and a result cannot share one.
         operands = [slot.name.lower() for slot in signature.operands]
         results = [slot.name.lower() for slot in signature.results]

@@ -53,7 +53,15 @@ def keep_only_layers(location: ir.Location) -> ir.Location:
         return fused(map(ir.Location.name, layers(location)))
 
 
+def _was_in_place(location: ir.Location) -> bool:
+    """An op that was made pure goes on under the name that it has in the user's program."""
+    name = location.name_str if location.is_a_name() else ""
+    return name.endswith("_") and bool(_NOT_A_LAYER.fullmatch(name))
+
+
 def within(location: ir.Location, name: str) -> ir.Location:
+    if _was_in_place(location):
+        return location
     return ir.Location.name(name, location, location.context)
 
 
@@ -67,7 +75,8 @@ def blaming(op: ir.Operation, name: str | None = None) -> Iterator[None]:
     try:
         yield
     except Error:
-        with located(f"{describe(op.location)}: {name or op.name}"):
+        place = describe(op.location)
+        with located(place if _was_in_place(op.location) else f"{place}: {name or op.name}"):
             raise
 
 

@@ -14,7 +14,7 @@ from paddle_mlir.ir.attributes import from_attribute, plain_value
 from paddle_mlir.ir.definitions import KERNELS, OPAQUE, OPAQUE_NAME, OPAQUE_REGION, OPERATIONS
 from paddle_mlir.ir.locations import layers
 from paddle_mlir.ir.paddle_attributes import KernelKey
-from paddle_mlir.ir.program import producer
+from paddle_mlir.ir.program import blocks, operations, producer, walk
 
 _MLIR_NAMES = {each.paddle_name: name for name, each in OPERATIONS.items() if each.paddle_name}
 _PADDLE_NAMES = {name: paddle for paddle, name in _MLIR_NAMES.items()} | control_flow.PADDLE_NAMES
@@ -40,8 +40,8 @@ def misfit(name: str, operands: int, results: int, attributes: Mapping[str, Any]
         name = str(attributes.get("op_name"))
         if not name.startswith(("pd_op.", "onednn_op.")):
             return None
-    if name in ops.signatures():
-        return ops.signatures()[name].misfit(operands, results, attributes)
+    if name in ops.all_signatures():
+        return ops.all_signatures()[name].misfit(operands, results, attributes)
     return None if name in _MLIR_NAMES else "Paddle 3.3.1 has no such op"
 
 
@@ -86,13 +86,13 @@ class PaddleOp:
 
     @property
     def has_signature(self) -> bool:
-        return self.name in ops.signatures() and not self.operation.name.startswith(OPAQUE)
+        return self.name in ops.all_signatures() and not self.operation.name.startswith(OPAQUE)
 
     @property
     def signature(self) -> ops.Signature:
         if not self.has_signature:
             raise Error("it has no signature in Paddle 3.3.1")
-        return ops.signatures()[self.name]
+        return ops.all_signatures()[self.name]
 
     @property
     def key(self) -> KernelKey:
@@ -178,14 +178,9 @@ def stored_name(op: ir.Operation) -> str | None:
     return from_attribute(op.attributes["parameter_name"]) if is_store else None
 
 
-def is_mutated(value: ir.Value) -> bool:
-    """Whether an op may overwrite it, so that it differs from one use to the next."""
-
-    def overwrites(user: ir.Operation) -> bool:
-        paddle = PaddleOp.of(user)
-        if paddle and paddle.has_signature:
-            return value in paddle.overwritten.values()
-        # What an unknown op does, or a loop's body, is not known.
-        return bool(paddle) or user.name in (control_flow.WHILE, control_flow.CAST)
-
-    return any(overwrites(use.owner.operation) for use in value.uses)
+def hoist_parameters(block: ir.Block) -> None:
+    """Move the parameter ops out of the branches and loops in a block."""
+    for outer in operations(block):
+        for op in [op for inner in blocks(outer) for op in walk(inner)]:
+            if op.name == "pir.parameter":
+                op.move_before(outer)

@@ -8,9 +8,9 @@ from paddle_mlir import ops
 from paddle_mlir.core.errors import UnsupportedError, unsupported_ops
 from paddle_mlir.ir import variadic
 from paddle_mlir.ir.locations import describe
-from paddle_mlir.ir.paddle_ops import PaddleOp, is_mutated, misfit, paddle_name
+from paddle_mlir.ir.paddle_ops import PaddleOp, misfit, paddle_name
 from paddle_mlir.ir.placement import is_transfer
-from paddle_mlir.ir.program import Program, producer
+from paddle_mlir.ir.program import Program
 
 _BUILT_IN = (
     *("builtin.parameter", "builtin.constant", "builtin.set_parameter", "builtin.shadow_output"),
@@ -26,12 +26,7 @@ def check_supported(program: Program) -> None:
         causes = {name: _cause(op, name) for op, name in reversed(refused)}
         listing = f"{program.source}: {unsupported_ops(name for _, name in refused)}"
         raise UnsupportedError("\n".join([listing, *filter(None, causes.values())]))
-    paddle_ops = list(filter(None, map(PaddleOp.of, program.walk())))
-    _check_python_ops(paddle_ops)
-    for op in paddle_ops:
-        if op.name.startswith("pd_op.coalesce_tensor") and any(map(is_mutated, _coalesced(op))):
-            place = f"{describe(op.operation.location)}: {op.name}"
-            raise UnsupportedError(f"{place}: changing its tensors in place is not supported")
+    _check_python_ops(list(filter(None, map(PaddleOp.of, program.walk()))))
 
 
 def _check_python_ops(paddle_ops: list[PaddleOp]) -> None:
@@ -47,15 +42,6 @@ def _check_python_ops(paddle_ops: list[PaddleOp]) -> None:
                     f"not tell it from py_op.{other}; call paddle_mlir.register_op for both "
                     f"{other!r} and {name!r}"
                 )
-
-
-def _coalesced(op: PaddleOp) -> Iterator[ir.Value]:
-    """The tensors that share one buffer in Paddle. Here each is a copy."""
-    yield from op.results
-    for user in variadic.users(op.results[0]):
-        yield from variadic.results(user)
-    if op.overwritten and (vector := producer(op.operands[0])) is not None:
-        yield from variadic.operands(vector)
 
 
 def _refused(program: Program) -> Iterator[tuple[ir.Operation, str]]:

@@ -66,7 +66,7 @@ def select_kernel(op: PaddleOp, executor: Place, legacy_ops: Collection[str] = (
     marks = _marks(signature.has("inplace"))
     if dialect == "onednn_op" and key.backend == "CPU" and key.dtype in signature.items("dtypes"):
         return _onednn_kernel(signature, key, is_legacy, marks)
-    if f"pd_op.{name}" not in ops.signatures():
+    if f"pd_op.{name}" not in ops.all_signatures():
         raise UnsupportedError(f"oneDNN has no kernel for {key.dtype} on the {key.backend}")
     return Kernel(LEGACY_KERNEL if is_legacy else PHI_KERNEL, f"pd_op.{name}", kernel, key, marks)
 

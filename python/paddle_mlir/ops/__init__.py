@@ -38,7 +38,19 @@ from paddle_mlir.ops import (  # noqa: F401 (importing a family defines its ops)
     sparse,
 )
 from paddle_mlir.ops.extensions import extension
-from paddle_mlir.ops.registry import FEEDS, FETCH, definition, is_supported
-from paddle_mlir.ops.signatures import Signature, signatures
+from paddle_mlir.ops.registry import FEEDS, FETCH, definition, facts, is_supported, pure_form
+from paddle_mlir.ops.signatures import Signature, added_signatures, all_signatures, signatures
 
-__all__ = ["FEEDS", "FETCH", "Signature", "definition", "extension", "is_supported", "signatures"]
+__all__ = [
+    "FEEDS",
+    "FETCH",
+    "Signature",
+    "added_signatures",
+    "all_signatures",
+    "definition",
+    "extension",
+    "facts",
+    "is_supported",
+    "pure_form",
+    "signatures",
+]

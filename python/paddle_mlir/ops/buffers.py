@@ -5,6 +5,7 @@ from paddle_mlir.core import dims
 from paddle_mlir.core.dtypes import DType
 from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.ops.arguments import defined
+from paddle_mlir.ops.facts import Attributes
 from paddle_mlir.ops.registry import op
 from paddle_mlir.prims import Tensor, require
 
@@ -12,7 +13,15 @@ from paddle_mlir.prims import Tensor, require
 ALIGNMENT = 4096
 
 
-@op
+def _copying(attributes: Attributes) -> Attributes:
+    """In place, the inputs move into the buffer and keep their elements."""
+    is_kept = attributes["persist_output"] and not attributes["set_constant"]
+    if not (attributes["copy_data"] or is_kept):
+        raise UnsupportedError("in place it must keep the elements; set copy_data")
+    return {"copy_data": True, "set_constant": False}
+
+
+@op(writes=lambda _: {}, pure_attributes=_copying)
 def coalesce_tensor(
     input: list[Tensor],
     *,
@@ -39,29 +48,3 @@ def coalesce_tensor(
         room = dims.ceil_divide(x.type.size * itemsize, alignment) * alignment // itemsize
         pieces.append(prims.pad(prims.reshape(x, (x.type.size,)), 0, 0, room - x.type.size, fill))
     return input, prims.concatenate(pieces, 0)
-
-
-@op
-def coalesce_tensor_(
-    input: list[Tensor],
-    *,
-    dtype: DType | None,
-    copy_data: bool,
-    set_constant: bool,
-    persist_output: bool,
-    use_align: bool,
-    align_size: int,
-    size_of_dtype: int,
-) -> tuple[list[Tensor], Tensor]:
-    if not copy_data and (set_constant or not persist_output):
-        raise UnsupportedError("in place it must keep the elements; set copy_data")
-    return coalesce_tensor(
-        input,
-        dtype=dtype,
-        copy_data=True,
-        set_constant=False,
-        constant=0,
-        use_align=use_align,
-        align_size=align_size,
-        size_of_dtype=size_of_dtype,
-    )

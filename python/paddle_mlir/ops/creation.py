@@ -155,7 +155,7 @@ def numel(x: Tensor) -> Tensor:
     return prims.known(np.array(x.type.size, object), INT64)
 
 
-@op
+@op(pure_form="assign")
 def assign_out_(x: Tensor, output: Tensor) -> Tensor:
     return x
 
@@ -165,6 +165,7 @@ def increment(x: Tensor, *, value: float) -> Tensor:
     return x + value
 
 
-@op_named("assign", "share_data", "memcpy")
+@op_named("share_data", shares_memory=True)
+@op_named("assign", "memcpy")
 def assign(x: Tensor) -> Tensor:
     return x

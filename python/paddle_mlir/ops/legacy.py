@@ -30,7 +30,7 @@ _current: ContextVar[KernelOp | None] = ContextVar("kernel op", default=None)
 
 
 @contextmanager
-def tracing_kernel(op: KernelOp) -> Iterator[None]:
+def tracing_kernel(op: KernelOp | None) -> Iterator[None]:
     token = _current.set(op)
     try:
         yield

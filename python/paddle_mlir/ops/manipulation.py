@@ -43,7 +43,7 @@ def _shape_from_data(x: Tensor, shape: Integers) -> Shape:
     return as_shape(sizes)
 
 
-@op
+@op(is_view=True)
 def reshape(x: Tensor, shape: Integers) -> Tensor:
     shape = _shape_from_data(x, shape) if has_data(shape) else as_shape(shape)
     message = f"cannot reshape {x.type} to {list(shape)}"
@@ -59,7 +59,7 @@ def reshape(x: Tensor, shape: Integers) -> Tensor:
     return prims.reshape(x, checked_shape(tuple(sizes)))
 
 
-@op
+@op(is_view=True)
 def flatten(x: Tensor, *, start_axis: int, stop_axis: int) -> Tensor:
     start, stop = normalize_axis(start_axis, x.rank), normalize_axis(stop_axis, x.rank) + 1
     require(start < stop, f"start_axis {start_axis} comes after stop_axis {stop_axis}")
@@ -83,7 +83,7 @@ def squeeze_static(x: Tensor, axis: Ints) -> tuple[Tensor, Ints]:
     return prims.reshape(x, pick(x.shape, kept)), tuple(dynamic)
 
 
-@op
+@op(is_view=True)
 def squeeze(x: Tensor, axis: Ints) -> Tensor:
     axes = normalize_axes(axis, x.rank)
     dynamic = [each for each in axes if not isinstance(x.shape[each], int)]
@@ -96,7 +96,7 @@ def squeeze(x: Tensor, axis: Ints) -> Tensor:
     return drop_axes(x, tuple(a for a in axes if x.shape[a] == 1 or (axis and a in dynamic)))
 
 
-@op
+@op(is_view=True)
 def unsqueeze(x: Tensor, axis: Ints) -> Tensor:
     shape = list(x.shape)
     for each in axis:

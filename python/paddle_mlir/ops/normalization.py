@@ -8,6 +8,7 @@ from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Shape
 from paddle_mlir.core.dtypes import INT64, UINT8, lowest
 from paddle_mlir.ops.arguments import Ints, normalize_axes, normalize_axis, one_of
+from paddle_mlir.ops.facts import Attributes
 from paddle_mlir.ops.reduction import average
 from paddle_mlir.ops.registry import op, op_named
 from paddle_mlir.prims import Tensor, require
@@ -168,7 +169,15 @@ def _per_channel(x: Tensor, data_format: str) -> tuple[Ints, Shape]:
     return axes, (x.shape[channel], *(1,) * (x.rank - channel - 1))
 
 
-@op_named("batch_norm", "sync_batch_norm")
+def _running_statistics(attributes: Attributes) -> dict[int, int]:
+    """In training mode, a batch norm overwrites its mean and its variance."""
+    flags = ("is_test", "use_global_stats", "trainable_statistics")
+    is_frozen = uses_stored_statistics(**{name: attributes[name] for name in flags})
+    return {} if is_frozen else {1: 1, 2: 2}
+
+
+# One process has nothing to synchronise, so a sync_batch_norm is a plain one.
+@op_named("batch_norm", "sync_batch_norm", writes=_running_statistics, pure_form="batch_norm")
 def batch_norm(
     x: Tensor,
     mean: Tensor,

@@ -32,7 +32,7 @@ def _stored(old: State, new: State) -> State:
 
 
 @op
-def sgd_(
+def sgd(
     param: Tensor,
     learning_rate: Tensor,
     grad: Tensor,
@@ -46,7 +46,7 @@ def sgd_(
 
 
 @op
-def momentum_(
+def momentum(
     param: Tensor,
     grad: Tensor,
     velocity: Tensor,
@@ -70,7 +70,7 @@ def momentum_(
 
 
 @op
-def adamw_(
+def adamw(
     param: Tensor,
     grad: Tensor,
     learning_rate: Tensor,
@@ -115,7 +115,7 @@ def adamw_(
 
 
 @op
-def adam_(
+def adam(
     param: Tensor,
     grad: Tensor,
     learning_rate: Tensor,
@@ -134,7 +134,7 @@ def adam_(
     use_global_beta_pow: bool,
     amsgrad: bool,
 ) -> State:
-    return adamw_(
+    return adamw(
         *(param, grad, learning_rate, moment1, moment2, moment2_max, beta1_pow, beta2_pow),
         *(master_param, skip_update, beta1, beta2, epsilon),
         multi_precision=multi_precision,

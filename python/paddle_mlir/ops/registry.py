@@ -4,13 +4,14 @@ import inspect
 import keyword
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, TypeVar
+from functools import cache, cached_property
+from typing import Any, TypeVar, overload
 
 from paddle_mlir.core.errors import located
 from paddle_mlir.ops.arguments import CONVERTERS, Traced
+from paddle_mlir.ops.facts import Facts
 from paddle_mlir.ops.precision import call_with_halves
-from paddle_mlir.ops.signatures import Signature, signatures
+from paddle_mlir.ops.signatures import Signature, all_signatures
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -18,28 +19,38 @@ FEEDS = ("pd_op.data", "pd_op.feed")
 FETCH = "pd_op.fetch"
 
 _functions: dict[str, Callable[..., Any]] = {}
+_facts: dict[str, Facts] = {}
+_NO_FACTS = Facts()
 _derivers: list[Callable[[str], Callable[..., Any] | None]] = []
 _opaque: set[Callable[..., Any]] = set()
 
 
-def op_named(*names: str) -> Callable[[Function], Function]:
+def op_named(*names: str, **facts: Any) -> Callable[[Function], Function]:
     """Define these ops, and their in-place forms, by the decorated function.
 
-    A name without a dialect is in `pd_op`.
+    A name without a dialect is in `pd_op`. The keyword arguments are the fields of `Facts`.
     Positional parameters are the operands; their annotations say how each is passed (see
     `arguments.CONVERTERS`). Keyword-only parameters are the attributes that the op depends on.
     """
 
     def register(function: Function) -> Function:
-        _functions.update({name if "." in name else f"pd_op.{name}": function for name in names})
+        for name in names or [function.__name__]:
+            full_name = name if "." in name else f"pd_op.{name}"
+            _functions[full_name], _facts[full_name] = function, Facts(**facts)
+        definition.cache_clear()
         return function
 
     return register
 
 
-def op(function: Function) -> Function:
-    """Define the op that the function is named after."""
-    return op_named(function.__name__)(function)
+@overload
+def op(function: Function, /) -> Function: ...
+@overload
+def op(**facts: Any) -> Callable[[Function], Function]: ...
+def op(function: Callable[..., Any] | None = None, /, **facts: Any) -> Any:
+    """Define the op that the function is named after, as `@op` or as `@op(is_view=True)`."""
+    register = op_named(**facts)
+    return register if function is None else register(function)
 
 
 def opaque(function: Function) -> Function:
@@ -99,15 +110,37 @@ def defines(dialect: str) -> Callable[[type[Definition]], type[Definition]]:
     return lambda kind: _dialects.setdefault(dialect, kind)
 
 
+def _registered_names(name: str) -> list[str]:
+    """Where an op's function may be, in order: `onednn_op.relu_` may have that of `pd_op.relu`."""
+    twin = f"pd_op.{name.partition('.')[2]}"
+    return [name, name.removesuffix("_"), twin, twin.removesuffix("_")]
+
+
+@cache
 def definition(name: str) -> Definition | None:
     """The meaning of an op such as `pd_op.relu`, if it or its twin in `pd_op` has one."""
-    dialect, _, short = name.partition(".")
-    names = (each for full in (name, f"pd_op.{short}") for each in (full, full.removesuffix("_")))
-    function, signature = (
-        next(filter(None, map(_function, names)), None),
-        signatures().get(name),
-    )
-    return _dialects[dialect](signature, function) if function and signature else None
+    function = next(filter(None, map(_function, _registered_names(name))), None)
+    signature = all_signatures().get(name)
+    if function is None or signature is None:
+        return None
+    return _dialects[name.partition(".")[0]](signature, function)
+
+
+def facts(name: str) -> Facts:
+    """Those that `@op` gave. An op without a definition has the defaults."""
+    for each in _registered_names(name):
+        if each in _facts:
+            return _facts[each]
+    return _NO_FACTS
+
+
+def pure_form(name: str) -> Signature | None:
+    """For an op that works on tensors in place, the one that gives new memory instead."""
+    signature = all_signatures().get(name)
+    if signature is None or not (name.endswith("_") and signature.has("inplace")):
+        return None
+    other = facts(name).pure_form
+    return all_signatures().get(f"{name.partition('.')[0]}.{other}" if other else name[:-1])
 
 
 def is_supported(name: str) -> bool:

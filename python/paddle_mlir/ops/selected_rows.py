@@ -6,7 +6,7 @@ from paddle_mlir import prims
 from paddle_mlir.core.dtypes import BOOL, INT64, is_half
 from paddle_mlir.ops.arithmetic import as_scalar
 from paddle_mlir.ops.arithmetic import scale as scale_dense
-from paddle_mlir.ops.optimizers import State, adam_, sgd_
+from paddle_mlir.ops.optimizers import State, adam, sgd
 from paddle_mlir.ops.registry import op
 from paddle_mlir.ops.sparse_tensors import SelectedRows, ranks, totals, zeros
 from paddle_mlir.prims import Tensor, require
@@ -70,7 +70,7 @@ def _put(table: Tensor | None, grad: SelectedRows, rows: Tensor | None) -> Tenso
 
 
 @op
-def sgd_dense_param_sparse_grad_(
+def sgd_dense_param_sparse_grad(
     param: Tensor,
     learning_rate: Tensor,
     grad: SelectedRows,
@@ -83,12 +83,12 @@ def sgd_dense_param_sparse_grad_(
         steps = grad.values * -as_scalar(learning_rate, param.dtype)
         return prims.scatter("add", param, grad.rows, steps, 0), master_param
     rows, master = prims.gather(param, grad.rows, 0), _taken(master_param, grad)
-    new = sgd_(rows, learning_rate, _summed(grad), master, multi_precision=multi_precision)
+    new = sgd(rows, learning_rate, _summed(grad), master, multi_precision=multi_precision)
     return _put(param, grad, new[0]), _put(master_param, grad, new[1])
 
 
 @op
-def adam_dense_param_sparse_grad_(
+def adam_dense_param_sparse_grad(
     param: Tensor,
     grad: SelectedRows,
     learning_rate: Tensor,
@@ -119,7 +119,7 @@ def adam_dense_param_sparse_grad_(
     def step(slope: Tensor, state: State, floor: Tensor = epsilon) -> State:
         x, mean, square, peak, master = state
         assert x and mean and square
-        *new, _, _, master = adam_(
+        *new, _, _, master = adam(
             *(x, slope, learning_rate, mean, square, peak, powers[0], powers[1]),
             *(master, skip_update, beta1, beta2, floor),
             multi_precision=multi_precision,

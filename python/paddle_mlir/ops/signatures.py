@@ -118,5 +118,28 @@ def _read(dialect: str) -> Iterator[Signature]:
 
 @cache
 def signatures() -> dict[str, Signature]:
-    """Every op by its full name, such as `pd_op.relu` or `onednn_op.fc`."""
+    """Every op of Paddle's by its full name, such as `pd_op.relu` or `onednn_op.fc`."""
     return {each.name: each for dialect in _TABLES for each in _read(dialect)}
+
+
+# Another op does the work of these on plain values, or they work on a tensor array.
+_NEED_NO_PURE_FORM = ("pd_op.assign_out_", "pd_op.sync_batch_norm_", "pd_op.array_write_")
+
+
+@cache
+def added_signatures() -> dict[str, Signature]:
+    """A pure form, such as `pd_op.sgd`, for each op that Paddle has only in place."""
+    added = {}
+    for name, signature in signatures().items():
+        pure = name.removesuffix("_")
+        if pure not in signatures() and name not in _NEED_NO_PURE_FORM:
+            traits = [x for x in signature.items("traits") if x not in ("inplace", "side_effect")]
+            changes = {"op": pure.partition(".")[2], "inplace": "", "traits": ",".join(traits)}
+            added[pure] = Signature(pure, signature.row | changes)
+    return added
+
+
+@cache
+def all_signatures() -> dict[str, Signature]:
+    """Every op of our dialects that has a signature: Paddle's, and the added ones."""
+    return signatures() | added_signatures()

@@ -10,6 +10,7 @@ from paddle_mlir.passes.dot_products import DotProducts
 from paddle_mlir.passes.fix_shapes import FixShapes
 from paddle_mlir.passes.fold_batch_norm import FoldBatchNorm
 from paddle_mlir.passes.fold_constants import FoldConstants
+from paddle_mlir.passes.functionalize import Functionalize
 from paddle_mlir.passes.fuse import Fuse
 from paddle_mlir.passes.hoist_initializers import HoistInitializers
 from paddle_mlir.passes.hoist_invariants import HoistInvariants
@@ -18,7 +19,6 @@ from paddle_mlir.passes.journal_rows import JournalRows
 from paddle_mlir.passes.pack_weights import PackWeights
 from paddle_mlir.passes.place_on_gpu import PlaceOnGpu
 from paddle_mlir.passes.plan_memory import PlanMemory
-from paddle_mlir.passes.running_statistics import StoreRunningStatistics
 from paddle_mlir.passes.to_kernel import OpToKernel
 from paddle_mlir.passes.upgrade import Upgrade
 from paddle_mlir.passes.widen_scatters import WidenScatters
@@ -35,6 +35,7 @@ __all__ = [
     "FoldBatchNorm",
     "FoldConstants",
     "FunctionPass",
+    "Functionalize",
     "Fuse",
     "HoistInitializers",
     "HoistInvariants",
@@ -46,7 +47,6 @@ __all__ = [
     "PlaceOnGpu",
     "PlanMemory",
     "RemoveDeadCode",
-    "StoreRunningStatistics",
     "Upgrade",
     "UseWinograd",
     "WidenScatters",

@@ -10,10 +10,11 @@ from paddle_mlir import ops
 from paddle_mlir.builder.functions import op_function
 from paddle_mlir.builder.special import data, fetch
 from paddle_mlir.core.errors import Error, located
-from paddle_mlir.ir import control_flow, variadic
+from paddle_mlir.ir import variadic
+from paddle_mlir.ir.aliases import Aliases, Buffer
 from paddle_mlir.ir.interface import check_unlowered, named_inputs, named_outputs
 from paddle_mlir.ir.locations import layers
-from paddle_mlir.ir.paddle_ops import PaddleOp, is_mutated, paddle_name, parameter_name
+from paddle_mlir.ir.paddle_ops import paddle_name, parameter_name
 from paddle_mlir.ir.paddle_types import DenseTensorType, StackType, Type
 from paddle_mlir.ir.program import (
     Program,
@@ -105,9 +106,10 @@ def _feed(block: ir.Block, name: str, value: ir.Value) -> ir.Value:
 
 def _fetch_only(block: ir.Block, outputs: dict[str, ir.Value]) -> None:
     *others, last = operations(block)
+    aliases = Aliases(block)
     with ir.InsertionPoint(last):
         for name, value in outputs.items():
-            if is_mutated(value):
+            if aliases.may_change(value):
                 op = producer(value)
                 with ir.InsertionPoint.after(op) if op else ir.InsertionPoint.at_block_begin(block):
                     value = _assign(value)
@@ -126,32 +128,17 @@ def _is_end(op: ir.Operation) -> bool:
 
 def _remove_unneeded(block: ir.Block, ends: set[ir.Operation], drop_weights: bool) -> None:
     """An op is needed if a needed op after it reads its result, or something that it changes."""
-    read: set[ir.Value] = set()
+    aliases = Aliases(block)
+    # The ops that write a buffer which a later needed op reads.
+    writers: set[ir.Operation] = set()
+    read: set[Buffer] = set()
     for op in reversed(operations(block)):
         inside = list(with_nested([op]))
-        changes = (_variable(x) for each in inside for x in _changed(each))
-        stays = parameter_name(op) is not None and not drop_weights
-        if op in ends or stays or any(map(is_used, op.results)) or not read.isdisjoint(changes):
-            read.update(_variable(x) for each in inside for x in each.operands)
-        else:
+        stays = op in ends or (parameter_name(op) is not None and not drop_weights)
+        if not (stays or any(map(is_used, op.results)) or not writers.isdisjoint(inside)):
             op.erase()
-
-
-def _changed(op: ir.Operation) -> list[ir.Value]:
-    if op.name in ("pir.tuple_push", "pir.tuple_pop"):
-        return variadic.operands(op)[:1]
-    paddle = PaddleOp.of(op)
-    return list(paddle.overwritten.values()) if paddle else []
-
-
-def _variable(value: ir.Value) -> ir.Value:
-    """The first value to have this one's memory. The parts of a stack count as one."""
-    while (op := producer(value)) is not None:
-        paddle = PaddleOp.of(op)
-        if op.name == control_flow.CAST:
-            value = op.operands[0]
-        elif paddle and value in paddle.overwritten:
-            value = paddle.overwritten[value]
-        else:
-            return op.results[0] if op.name == "pir.stack_create" else value
-    return value
+            continue
+        for operand in (x for each in inside for x in variadic.operands(each)):
+            for buffer in set(aliases.buffers(operand)) - read:
+                read.add(buffer)
+                writers.update(buffer.writers)

@@ -14,7 +14,7 @@ from paddle_mlir.ir import types, variadic
 from paddle_mlir.ir.builder import PrimBuilder
 from paddle_mlir.ir.dynamic import defined_sizes
 from paddle_mlir.ir.locations import blaming, describe
-from paddle_mlir.ir.paddle_ops import PaddleOp
+from paddle_mlir.ir.paddle_ops import PaddleOp, hoist_parameters
 from paddle_mlir.ir.paddle_types import Type
 from paddle_mlir.ir.placement import is_transfer
 from paddle_mlir.ir.program import Program, body, operations, renew_signature, walk
@@ -22,6 +22,7 @@ from paddle_mlir.ir.support import check_supported
 from paddle_mlir.kernels.transfers import memcpy
 from paddle_mlir.passes.base import FunctionPass
 from paddle_mlir.passes.dead_code import remove_dead_ops
+from paddle_mlir.passes.functionalize import functionalize
 from paddle_mlir.passes.sparse_interface import sparse_type
 from paddle_mlir.passes.tracer import Tracer
 
@@ -30,7 +31,7 @@ from paddle_mlir.passes.tracer import Tracer
 class Decompose(FunctionPass):
     """Replace kernel ops by primitives, with symbolic shapes inferred from the inputs' alone.
 
-    It folds shape arithmetic and the branches that it decides, and makes in-place ops functional.
+    It folds shape arithmetic and the branches that it decides. It runs pd-functionalize first.
     """
 
     name: ClassVar[str] = "pd-decompose"
@@ -39,7 +40,8 @@ class Decompose(FunctionPass):
         check_supported(program)
         block = body(function)
         _drop_transfers(block)
-        _hoist_parameters(block)
+        functionalize(function)
+        hoist_parameters(block)
         original = variadic.real_operations(block)
         feeds = [op for op in map(PaddleOp.of, original) if op and op.name in ops.FEEDS]
         feeds = [feed for feed in feeds if not sparse_type(feed.results[0])]
@@ -67,13 +69,6 @@ def _fetch_from_host(block: ir.Block) -> None:
         if fetch.name == ops.FETCH and types.place_of(fetch.operands[0].type) == places.GPU:
             with ir.InsertionPoint(fetch.operation), fetch.operation.location:
                 fetch.operation.operands[0] = memcpy(fetch.operands[0], places.CPU)
-
-
-def _hoist_parameters(block: ir.Block) -> None:
-    for outer in operations(block):
-        for op in [op for inner in outer.regions for each in inner for op in walk(each)]:
-            if op.name == "pir.parameter":
-                op.move_before(outer)
 
 
 def _taken_sizes(block: ir.Block, feeds: list[PaddleOp]) -> set[Dim]:

@@ -8,7 +8,8 @@ from mlir import ir
 from paddle_mlir import ops
 from paddle_mlir.builder.functions import op_function
 from paddle_mlir.ir import types, variadic
-from paddle_mlir.ir.paddle_ops import PaddleOp, is_mutated, parameter_name
+from paddle_mlir.ir.aliases import Aliases
+from paddle_mlir.ir.paddle_ops import PaddleOp, parameter_name
 from paddle_mlir.ir.program import Program, attributes, body, is_used, producer, walk
 from paddle_mlir.ops.normalization import uses_stored_statistics
 from paddle_mlir.passes.base import FunctionPass
@@ -30,10 +31,11 @@ class FoldBatchNorm(FunctionPass):
     name: ClassVar[str] = "pd-fold-conv-bn"
 
     def rewrite(self, function: ir.Operation, program: Program) -> None:
+        aliases = Aliases(body(function))
         for op in walk(body(function)):
             if op.name in ("pd_op.batch_norm", "pd_op.batch_norm_"):
                 norm = PaddleOp(op, op.name)
-                if match := _match(norm):
+                if match := _match(norm, aliases):
                     with ir.InsertionPoint(op), op.location:
                         norm.results[0].replace_all_uses_with(_fold(norm, *match))
         remove_dead_ops(function)
@@ -45,16 +47,16 @@ def _only_feeding(value: ir.Value) -> PaddleOp | None:
     return op if op and op.operation.name == op.name and len(list(value.uses)) == 1 else None
 
 
-def _is_weight(value: ir.Value) -> bool:
+def _is_weight(value: ir.Value, aliases: Aliases) -> bool:
     op = producer(value)
-    if op is None or is_mutated(value):
+    if op is None or aliases.may_change(value):
         return False
     if op.name == "pd_op.reshape":
-        return _is_weight(op.operands[0]) and types.dense(value.type).has_static_shape
+        return _is_weight(op.operands[0], aliases) and types.dense(value.type).has_static_shape
     return parameter_name(op) is not None
 
 
-def _match(norm: PaddleOp) -> tuple[PaddleOp, ir.Value | None] | None:
+def _match(norm: PaddleOp, aliases: Aliases) -> tuple[PaddleOp, ir.Value | None] | None:
     """The convolution, and the bias that is added between the two."""
     x, *statistics = norm.operands
     flags = {
@@ -63,16 +65,18 @@ def _match(norm: PaddleOp) -> tuple[PaddleOp, ir.Value | None] | None:
     if not uses_stored_statistics(**flags) or any(map(is_used, norm.results[1:])):
         return None
     conv, bias = _only_feeding(x), None
-    if conv and conv.name == "pd_op.add" and _is_weight(conv.operands[1]):
+    if conv and conv.name == "pd_op.add" and _is_weight(conv.operands[1], aliases):
         x, bias = conv.operands
         conv = _only_feeding(x)
     if not conv or conv.name not in (*_CONVOLUTIONS, *_TRANSPOSED):
         return None
     # The new convolution stands where the batch norm did, so its input must not change in between.
     image, weights = conv.operands[0], [conv.operands[1], *statistics]
-    if conv.attributes["data_format"] != norm.attributes["data_format"] or is_mutated(image):
+    if aliases.may_change(image) or not all(_is_weight(each, aliases) for each in weights):
         return None
-    if not all(map(_is_weight, weights)) or len({types.dtype_of(w.type) for w in weights}) > 1:
+    if conv.attributes["data_format"] != norm.attributes["data_format"]:
+        return None
+    if len({types.dtype_of(each.type) for each in weights}) > 1:
         return None
     filter, *vectors = (types.dense(each.type).shape for each in weights)
     groups = conv.attributes["groups"]

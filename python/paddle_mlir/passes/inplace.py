@@ -10,6 +10,7 @@ from mlir import ir
 
 from paddle_mlir import ops
 from paddle_mlir.ir import control_flow, variadic
+from paddle_mlir.ir.aliases import Aliases, Buffer
 from paddle_mlir.ir.attributes import to_attribute
 from paddle_mlir.ir.paddle_ops import PaddleOp, result_flag
 from paddle_mlir.ir.paddle_types import AllocatedDenseTensorType, AllocatedSelectedRowsType, Type
@@ -33,9 +34,10 @@ class MarkInplace(FunctionPass):
     name: ClassVar[str] = "pd-inplace"
 
     def rewrite(self, function: ir.Operation, program: Program) -> None:
+        aliases = Aliases(body(function))
         nested = (block for op in walk(body(function)) for block in control_flow.bodies(op))
         for block in [body(function), *nested]:
-            for op in list(_Liveness(block).candidates()):
+            for op in list(_Liveness(block, aliases).candidates()):
                 op.operation.attributes["op_name"] = to_attribute(f"{op.name}_")
                 op.operation.attributes["is_inplace"] = to_attribute(True)
 
@@ -61,19 +63,20 @@ def _is_temporary(value: ir.Value) -> bool:
 
 
 class _Liveness:
-    def __init__(self, block: ir.Block) -> None:
+    def __init__(self, block: ir.Block, aliases: Aliases) -> None:
+        self.block, self.aliases = block, aliases
         self.ops = variadic.real_operations(block)
-        self.local = {result for op in self.ops for result in variadic.results(op)}
         spared = set(self._inputs_and_outputs())
-        self.reads_left: Counter[ir.Value] = Counter()
+        self.reads_left: Counter[Buffer] = Counter()
         self.last_op: dict[ir.Value, ir.Operation] = {}
         for op in walk(block):
-            self.reads_left.update(reads := _reads(op))
+            self.reads_left.update(self._buffers(reads := _reads(op)))
             touched = [*(each for each in reads if each not in spared), *variadic.results(op)]
             if op.name != variadic.CAST:
                 self.last_op |= dict.fromkeys(filter(_is_temporary, touched), op)
-        self.aliases: dict[ir.Value, list[ir.Value]] = {}
-        """For the result of an in-place op, older names of its memory that were still needed."""
+
+    def _buffers(self, values: list[ir.Value]) -> list[Buffer]:
+        return [buffer for value in values for buffer in self.aliases.buffers(value)]
 
     def _inputs_and_outputs(self) -> Iterator[ir.Value]:
         for op in self.ops:
@@ -86,24 +89,23 @@ class _Liveness:
     def candidates(self) -> Iterator[PaddleOp]:
         frees = set(self.last_op.values())
         for op in self.ops:
-            self.reads_left.subtract(_reads(op))
+            self.reads_left.subtract(self._buffers(_reads(op)))
             if (kernel := _kernel(op)) is None:
                 continue
-            for result, operand in kernel.overwritten.items():
-                self.aliases[result] = self._needed(operand)
             if op in frees and (twin := _twin(kernel)):
                 operands, results = kernel.operands, kernel.results
                 pairs = {results[out]: operands[x] for out, x in twin.inplace.items()}
                 if all(self._may_overwrite(kernel, x, out) for out, x in pairs.items()):
                     yield kernel
 
-    def _needed(self, value: ir.Value) -> list[ir.Value]:
-        names = (value, *self.aliases.get(value, ()))
-        return [each for each in names if each not in self.local or self.reads_left[each]]
+    def _is_needed(self, buffer: Buffer) -> bool:
+        is_outer = buffer.block != self.block or buffer.weight is not None
+        return is_outer or self.reads_left[buffer] > 0
 
     def _may_overwrite(self, op: PaddleOp, operand: ir.Value, result: ir.Value) -> bool:
         return (
-            not self._needed(operand)
+            not any(map(self._is_needed, self.aliases.buffers(operand)))
+            and producer(operand) is not None
             and operand in self.last_op
             and self.last_op[operand] == op.operation
             and _is_temporary(result)

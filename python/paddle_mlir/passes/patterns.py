@@ -12,6 +12,7 @@ from paddle_mlir.ir.locations import blaming
 from paddle_mlir.ir.paddle_ops import PaddleOp
 from paddle_mlir.ir.program import Program
 from paddle_mlir.passes.dead_code import RemoveDeadCode
+from paddle_mlir.passes.functionalize import Functionalize
 
 Rewrite = Callable[[PaddleOp], ir.Value | Sequence[ir.Value] | None]
 
@@ -25,18 +26,28 @@ class Pattern:
 def pattern(*names: str) -> Callable[[Rewrite], Pattern]:
     """Make a pattern for the ops of these names, from a function that checks first and builds last.
 
-    It returns what replaces the op's leading results, or None for no match.
+    It returns what replaces the op's leading results, or None for no match. Patterns see pure ops
+    only, so a name such as `pd_op.relu_` stands for `pd_op.relu`.
     """
     for name in names:
-        if name.startswith("pd_op.") and name not in ops.signatures():
+        if name.startswith("pd_op.") and name not in ops.all_signatures():
             raise Error(f"Paddle has no op {name!r}")
-    return lambda rewrite: Pattern(names, rewrite)
+    return lambda rewrite: Pattern(tuple(map(_pure_name, names)), rewrite)
+
+
+def _pure_name(name: str) -> str:
+    pure = ops.pure_form(name)
+    return pure.name if pure else name
 
 
 def rewrite_greedily(
     program: Program, patterns: Sequence[Pattern], max_iterations: int = 10
 ) -> None:
-    """Apply patterns until none matches, and remove what they leave dead."""
+    """Apply patterns until none matches, and remove what they leave dead.
+
+    The program is functionalised first, so a value means the same wherever a pattern uses it.
+    """
+    Functionalize().apply(program)
     with program.context:
         for _ in range(max_iterations + 1):
             candidates = [op for op in map(PaddleOp.of, program.walk()) if op and _is_leaf(op)]
@@ -49,7 +60,7 @@ def rewrite_greedily(
 
 def _is_leaf(op: PaddleOp) -> bool:
     # An op with an older signature is not what a pattern for its name expects.
-    is_older = op.name in ops.signatures() and not op.has_signature
+    is_older = op.name in ops.all_signatures() and not op.has_signature
     return not is_older and not len(op.operation.regions)
 
 

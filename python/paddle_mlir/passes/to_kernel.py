@@ -54,6 +54,14 @@ class OpToKernel(FunctionPass):
         renew_signature(function)
 
 
+def bind_kernel(op: PaddleOp, executor: Place) -> list[ir.Value]:
+    """Lower one op that a pass adds to lowered IR, and return its new results."""
+    with ir.InsertionPoint(op.operation), op.operation.location:
+        results = _Lowering(executor, set()).bind(op)
+    variadic.erase([op.operation])
+    return results
+
+
 def _placed(type: ir.Type, place: Place, layout: str | None = None) -> ir.Type:
     plain = Type.from_mlir(type)
     if (allocated := plain.placed(place)) == plain:
@@ -107,7 +115,7 @@ class _Lowering:
                 for inner in blocks(op):
                     self.block(inner)
 
-    def bind(self, op: PaddleOp) -> None:
+    def bind(self, op: PaddleOp) -> list[ir.Value]:
         kernel = select_kernel(op, self.executor, self.legacy_ops)
         device = placement.home(kernel.key.backend, self.executor)
         place = placement.result_place(op, device)
@@ -126,6 +134,7 @@ class _Lowering:
             lowered = [transfers.shadow_feed(lowered[0], self.executor)]
         for old, new in zip(op.results, lowered, strict=True):
             old.replace_all_uses_with(new)
+        return lowered
 
     def operands(self, op: PaddleOp, kernel: Kernel, device: Place) -> list[ir.Value]:
         operands = op.operands

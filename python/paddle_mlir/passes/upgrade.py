@@ -69,7 +69,7 @@ def _upgraded(op: ir.Operation, name: str) -> list[ir.Value] | None:
         has_name = isinstance(named.get("parameter_name"), ir.StringAttr)
         fits = has_name and (len(operands), len(types)) == (0, 1)
         return create_paddle_op("builtin.parameter", [], types, named) if fits else None
-    if (signature := ops.signatures().get(name)) is None:
+    if (signature := ops.all_signatures().get(name)) is None:
         return None
     has_xshape = name.removesuffix("_") in _HAD_XSHAPE and len(types) == 2 and bool(operands)
     types = types[:1] if has_xshape else types

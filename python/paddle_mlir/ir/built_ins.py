@@ -132,3 +132,6 @@ BUILT_IN: dict[str, Callable[..., list[Traced]]] = {
     "pir.assert": _assert,
     "pir.select_input": _select_input,
 }
+
+STRUCTURAL = ("pir.null", "pir.combine", "pir.split", "pir.slice")
+"""The ops that only pack and unpack values."""

@@ -1,0 +1,95 @@
+"""Turn in-place ops into ops on plain values."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from mlir import ir
+
+from paddle_mlir import ops
+from paddle_mlir.core import places
+from paddle_mlir.core.errors import UnsupportedError
+from paddle_mlir.core.places import Place
+from paddle_mlir.ir import variadic
+from paddle_mlir.ir.aliases import Aliases, written_operands
+from paddle_mlir.ir.locations import blaming
+from paddle_mlir.ir.paddle_ops import PaddleOp, hoist_parameters, stored_name
+from paddle_mlir.ir.paddle_types import Type
+from paddle_mlir.ir.program import Program, body, producer, walk
+from paddle_mlir.ir.pure_forms import make_pure
+from paddle_mlir.ir.renaming import Renaming
+from paddle_mlir.kernels import transfers
+from paddle_mlir.passes.base import FunctionPass
+from paddle_mlir.passes.to_kernel import bind_kernel
+
+
+@dataclass(frozen=True)
+class Functionalize(FunctionPass):
+    """Turn in-place ops, and writes through views, into ops on plain values.
+
+    An `if` or a `while` yields what it changed. A weight that is changed, such as the statistics
+    of a batch norm in training mode, is stored by a set_parameter at the end. Afterwards only the
+    ops on tensor arrays work in place. It takes pd_op and pd_kernel.
+    """
+
+    name: ClassVar[str] = "pd-functionalize"
+
+    def rewrite(self, function: ir.Operation, program: Program) -> None:
+        functionalize(function)
+
+
+def functionalize(function: ir.Operation) -> None:
+    block = body(function)
+    everything = list(walk(block))
+    paddle_ops = [op for op in map(PaddleOp.of, everything) if op and op.has_signature]
+    in_place = [(op, pure) for op in paddle_ops if (pure := ops.pure_form(op.name))]
+    has_writes = any(written_operands(op) for op, _ in in_place)
+    if has_writes or any(stored_name(op) is not None for op in everything):
+        hoist_parameters(block)
+        aliases = Aliases(block)
+        _check_coalesced(paddle_ops, aliases)
+        is_lowered = any(op.is_kernel for op in paddle_ops)
+        renaming = _KernelRenaming(aliases) if is_lowered else Renaming(aliases)
+        renaming.run(block)
+        _store_weights(block, renaming)
+        renaming.finish()
+    for op, pure in in_place:
+        with blaming(op.operation, op.name):
+            make_pure(op, pure)
+
+
+def _store_weights(block: ir.Block, renaming: Renaming) -> None:
+    for name, view in renaming.aliases.weights.items():
+        if view.buffer.writers:
+            with ir.InsertionPoint.at_block_terminator(block), view.buffer.writers[-1].location:
+                value = renaming.fit(renaming.read(view), view.origin.type)
+                variadic.create("pir.set_parameter", [value], [], {"parameter_name": name})
+
+
+def _check_coalesced(paddle_ops: list[PaddleOp], aliases: Aliases) -> None:
+    """These tensors overlap in one buffer in Paddle. Here each is a copy."""
+    for op in paddle_ops:
+        if op.name.removesuffix("_") != "pd_op.coalesce_tensor":
+            continue
+        shared = op.results + op.operands if op.overwritten else op.results
+        if any(map(aliases.is_written, shared)):
+            with blaming(op.operation, op.name):
+                raise UnsupportedError("changing its tensors in place is not supported")
+
+
+class _KernelRenaming(Renaming):
+    """Binds the ops that it adds to kernels, and keeps each reader's operand in its place."""
+
+    def create(self, name: str, operands: list[ir.Value], type: ir.Type) -> ir.Value:
+        op = producer(super().create(name, operands, type))
+        assert op is not None
+        return bind_kernel(PaddleOp(op, name), _place(operands[0].type) or places.CPU)[0]
+
+    def fit(self, value: ir.Value, type: ir.Type) -> ir.Value:
+        if value.type != type:
+            value = transfers.to_place(value, _place(type))
+        return super().fit(value, type)
+
+
+def _place(type: ir.Type) -> Place | None:
+    place = getattr(Type.from_mlir(type), "place", places.UNDEFINED)
+    return None if place.kind == "undefined" else place
