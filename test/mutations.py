@@ -122,7 +122,9 @@ def damaged(reader, folder, rng, scratch):
         data = damage_bytes(params.read_bytes(), rng)
         (params := scratch / params.name).write_bytes(data)
     elif reader == "tar":
-        with tarfile.open(program := scratch / "m.tar", rng.choice(["w", "w:gz"])) as archive:
+        with tarfile.open(
+            program := scratch / "m.tar", rng.choice(["w", "w:gz", "w:xz", "w:bz2"])
+        ) as archive:
             archive.add(folder / "inference.json", "m/inference.json")
         program.write_bytes(damage_bytes(program.read_bytes(), rng))
     else:

@@ -3,6 +3,7 @@
 import pickle
 import shutil
 import zipfile
+from contextlib import suppress
 
 import numpy as np
 import paddle
@@ -13,6 +14,7 @@ import paddle_mlir
 from paddle_mlir import Error, compiler, inference, pd_op
 from paddle_mlir.formats import files
 from paddle_mlir.formats.pdiparams import write_pdiparams
+from paddle_mlir.formats.source import Source
 from samples import FIXTURES, assert_close, expected_of, inputs_of
 
 NAME = "conv_bn_relu_pool"
@@ -79,6 +81,19 @@ def test_a_zip_from_another_system(tmp_path, program, method, separator):
     file.write_bytes(data)
     with pytest.raises(Error, match=r"m\.zip/model/inference\.pdiparams: .*not a sound \.zip"):
         paddle_mlir.load(file)
+
+
+@pytest.mark.parametrize("method", [0, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_a_damaged_zip_is_refused_or_reads_the_same(tmp_path, method):
+    with zipfile.ZipFile(file := tmp_path / "m.zip", "w", method) as archive:
+        archive.write(SOURCE / PAIR[0], PAIR[0])
+    sound, text = file.read_bytes(), Source.read(file).text
+    for position in np.random.default_rng(0).integers(len(sound), size=60):
+        damaged = bytearray(sound)
+        damaged[position] ^= 0x10
+        file.write_bytes(damaged)
+        with suppress(Error):
+            assert Source.read(file).text == text
 
 
 def test_a_model_one_folder_down(folder, program):

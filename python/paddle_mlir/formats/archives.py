@@ -51,7 +51,10 @@ class _ZipMember:
             # zipfile expands a whole step at once, and LZMA may expand it thousands of times.
             step = 1 << 12 if self.entry.compress_type == zipfile.ZIP_LZMA else 1 << 20
             with self._open() as file:
-                return File(self.name, read_exactly(file, self.entry.file_size, step))
+                data = read_exactly(file, self.entry.file_size, step)
+            if self.entry.compress_type == zipfile.ZIP_BZIP2 and zlib.crc32(data) != self.entry.CRC:
+                raise zipfile.BadZipFile("its checksum is wrong")
+        return File(self.name, data)
 
     def _open(self) -> Any:
         if self.entry.compress_type != zipfile.ZIP_BZIP2:
