@@ -95,7 +95,8 @@ class Model:
             self._executable = Executable(artifact.compiled, threads or usable_cores(), read)
         self._interface, self._weights = Interface(plan), Weights(plan, artifact.parameters)
         self._exchanges = any("ring_id" in call.options for call in own_calls(plan.main))
-        ranks.ending.is_awaited |= self._exchanges
+        if self._exchanges:
+            ranks.expect_exchanges()
 
     @property
     def inputs(self) -> dict[str, tuple[tuple[int, ...], DType]]:
@@ -131,6 +132,13 @@ class Model:
     def __reduce__(self) -> tuple[Any, ...]:
         replace(self._artifact, parameters=self.parameters()).write(saved := io.BytesIO())
         return _unpickle, (saved.getvalue(), self._threads)
+
+    def _with_own_weights(self) -> "Model":
+        """A model that shares all with this one, but for the weights that runs change."""
+        twin = object.__new__(Model)
+        vars(twin).update(vars(self))
+        twin._weights = Weights(self._executable.plan, self.parameters())
+        return twin
 
     def _run(self, inputs: Mapping[str, ArrayLike], start: Callable[..., Run]) -> list[Array]:
         with ranks.failing_together() if self._exchanges else nullcontext():

@@ -1,5 +1,7 @@
 """What each rank of `test_collectives.py` runs. NumPy is the oracle."""
 
+import importlib
+
 import ml_dtypes
 import numpy as np
 from numpy.testing import assert_array_equal, assert_raises_regex
@@ -64,6 +66,14 @@ _, pass_on = compiled(ring)
 for rows in (0, 1_000_000):
     got = pass_on(np.full((rows + RANK, 3), RANK, np.float32))
     assert_same(got, [np.full((rows + PREVIOUS, 3), PREVIOUS, np.float32)])
+
+# The caller's own messages and ours never meet, although its recv() takes any tag.
+everyone = importlib.import_module("mpi4py.MPI").COMM_WORLD
+greeting = everyone.irecv()
+assert_same(pass_on(), [EVERY_X[PREVIOUS]])
+everyone.send(f"from {RANK}", NEXT, tag=32767)
+assert_same(reduce(), want)
+assert greeting.wait() == f"from {PREVIOUS}"
 
 # Ranks that disagree all fail, and so do all if one does. Then they can go on.
 with assert_raises_regex(Error, r"all_reduce \(sum\) of float32\[\d, 3\], but rank"):

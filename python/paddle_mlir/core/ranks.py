@@ -19,6 +19,7 @@ from typing import Any, Literal, NamedTuple, TextIO
 
 import numpy as np
 
+from paddle_mlir.core.communicator import Communicator
 from paddle_mlir.core.dtypes import Array, named
 from paddle_mlir.core.errors import Error, UnsupportedError
 
@@ -27,8 +28,6 @@ _MPI = "mpi4py.MPI"
 _SIZE_VARIABLES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "PADDLE_TRAINERS_NUM")
 # Otherwise MPICH's transports listen on every interface, even for ranks on one machine.
 _LOOPBACK = {"UCX_NET_DEVICES": "lo", "FI_SOCKETS_IFACE": "lo", "FI_TCP_IFACE": "lo"}
-# The largest that every MPI has, to stay clear of the messages of the caller.
-_TAG = 32767
 _SPIN_SECONDS, _NAP_SECONDS = 1e-3, 1e-4
 # How long a rank that ends waits for strangers, or after a failure for the others' own errors.
 _GRACE_SECONDS = 2
@@ -49,6 +48,15 @@ def world(ring_id: int = 0) -> "World | None":
     if ring_id != 0:
         raise UnsupportedError(f"ring_id is {ring_id}; only ring 0, of all ranks, is supported")
     return everyone
+
+
+def expect_exchanges() -> None:
+    """A model that exchanges tensors has been loaded."""
+    ending.is_awaited = True
+    # Ranks must start their collectives in one order. If the caller uses MPI too, this is the point
+    # that they all pass between the same two of its calls; their first exchanges need not be.
+    if (mpi := sys.modules.get(_MPI)) and mpi.Is_initialized() and _has_peers(mpi):
+        _everyone()
 
 
 @cache
@@ -146,17 +154,21 @@ class _Note(NamedTuple):
 
 
 class World:
-    """MPI trusts its callers to agree, and waits for ever. So a note goes before each exchange."""
+    """MPI trusts its callers to agree, and waits for ever.
+
+    So before each collective, the ranks swap a small header, a `_Note`, with the op, shape and
+    dtype. A rank that disagrees then gets an error and not a hang.
+    """
 
     def __init__(self, mpi: Any) -> None:
-        # Making a communicator of its own would wait for all ranks, even for one that has failed.
-        self._mpi, self._all = mpi, mpi.COMM_WORLD
-        self.rank, self.size = self._all.rank, self._all.size
+        self._mpi = mpi
+        self.rank, self.size = mpi.COMM_WORLD.rank, mpi.COMM_WORLD.size
+        self._communicator = Communicator(mpi)
+        self._all = self._communicator.handle
         self._peers = [each for each in range(self.size) if each != self.rank]
-        self._sending: dict[int, list[Any]] = defaultdict(list)
         self._tensors: dict[int, deque[Array]] = defaultdict(deque)
-        self._known: set[int] = set()
         self._ended: set[int] = set()
+        self._has_sent_tensors = False
         self._failures = 0
         ending.is_awaited = True
 
@@ -189,7 +201,7 @@ class World:
 
     def send(self, x: Array, peer: int) -> None:
         """It does not wait, so two ranks may both send before they receive."""
-        self._known.add(peer)
+        self._has_sent_tensors = True
         self._tell([peer], "tensor", (x.dtype.name, x.shape), _bytes(x.copy()))
 
     def receive(self, peer: int) -> Array:
@@ -206,17 +218,21 @@ class World:
     def leave(self, is_patient: bool = True) -> bool:
         """Stay until all peers leave too, as MPICH may kill a job that ends with unread messages.
 
-        It says whether they did. A stranger may not use this package, so it gets only a moment.
+        It says whether they did. A rank that has not joined may not use this package at all, so it
+        gets only a moment, unless tensors are waiting to be sent.
         """
         self._tell(self._peers, "ended", None)
         for seconds in _waiting():
+            has_joined = self._communicator.flush()
             for peer in self._peers:
                 self._read(peer)
             staying = set(self._peers) - self._ended
-            if not staying and all(map(self._mpi.Request.Testall, self._sending.values())):
+            if not staying and self._communicator.has_sent_all():
                 break
-            if seconds > _GRACE_SECONDS and not (is_patient and staying & self._known):
+            expects_peers = staying and (has_joined or self._has_sent_tensors)
+            if seconds > _GRACE_SECONDS and not (is_patient and expects_peers):
                 break
+        self._communicator.close()
         return not staying
 
     def _agree(self, exchange: str, x: Array) -> None:
@@ -230,32 +246,38 @@ class World:
     def _tell(self, peers: list[int], kind: str, detail: object, *payload: Array) -> None:
         note = json.dumps((kind, self._failures, detail)).encode()
         for peer in peers:
-            pending = [each for each in self._sending[peer] if not each.Test()]
-            pending += [self._all.Isend(each, peer, _TAG) for each in (note, *payload)]
-            self._sending[peer] = pending
+            self._communicator.send(peer, [note, *payload])
 
     def _listen(self, peer: int) -> _Note:
         """The peer's next note that is not stale."""
-        waiting = _waiting()
+        waiting, next_look = _waiting(), _GRACE_SECONDS
         while peer not in self._ended:
             if (note := self._read(peer)) is None:
-                next(waiting)
+                if next(waiting) > next_look:
+                    next_look += _GRACE_SECONDS
+                    self._require_present(peer)
             elif note.failures == self._failures and note.kind == "failed":
                 raise Error(f"rank {peer} failed: {note.detail}")
             elif note.failures == self._failures:
                 return note
         raise Error(f"rank {peer} has ended")
 
+    def _require_present(self, peer: int) -> None:
+        """Until the communicator is made, an exchange with one peer needs all the others too."""
+        for needed in [peer] if self._communicator.flush() else self._peers:
+            if self._communicator.has_left_early(needed):
+                raise Error(f"rank {needed} has ended")
+
     def _read(self, peer: int) -> _Note | None:
-        if not self._all.Iprobe(peer, _TAG, status := self._mpi.Status()):
+        status = self._mpi.Status()
+        if not (self._communicator.flush() and self._all.Iprobe(peer, status=status)):
             return None
-        self._known.add(peer)
-        self._all.Recv(text := bytearray(status.Get_count()), peer, _TAG)
+        self._all.Recv(text := bytearray(status.Get_count()), peer)
         if (note := _Note(*json.loads(text))).kind == "ended":
             self._ended.add(peer)
         elif note.kind == "tensor":
             dtype, shape = note.detail
-            self._all.Recv(_bytes(tensor := np.empty(shape, named(dtype))), peer, _TAG)
+            self._all.Recv(_bytes(tensor := np.empty(shape, named(dtype))), peer)
             if note.failures == self._failures:
                 self._tensors[peer].append(tensor)
         return note
