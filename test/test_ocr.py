@@ -2,6 +2,7 @@
 
 import os
 import runpy
+import shutil
 import subprocess
 import sys
 
@@ -43,7 +44,7 @@ def bars(text):
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
+def models(tmp_path_factory):
     folder = tmp_path_factory.mktemp("ocr")
     export(find_ink, [f32(ANY, 3, ANY, ANY)], folder / "det")
     export(name_colours, [f32(ANY, 3, 48, ANY)], folder / "rec")
@@ -53,6 +54,12 @@ def folder(tmp_path_factory):
     picture.paste(bars("brgrbg").rotate(15, expand=True, fillcolor="white"), (60, 140))
     picture.save(folder / "in.png")
     return folder
+
+
+@pytest.fixture
+def folder(models, tmp_path):
+    """A copy, in which a test may write its own settings."""
+    return shutil.copytree(models, tmp_path / "ocr")
 
 
 def read(folder, monkeypatch):
@@ -74,7 +81,6 @@ def test_it_reads_level_and_slanted_lines_in_order(folder, monkeypatch, capsys):
 
 
 def test_a_list_of_the_wrong_length_is_refused(folder, monkeypatch):
-    (folder / "rec" / "inference.yml").unlink(missing_ok=True)
     with pytest.raises(SystemExit, match=r"has 4 classes.*95 characters"):
         read(folder, monkeypatch)
 
@@ -88,21 +94,44 @@ def test_paddleocr_reads_the_same_text_with_no_paddle(folder):
     assert printed.count('"rggb"') == 2
 
 
-def test_the_engine_can_be_asked_for_by_name(folder, tmp_path):
+def test_the_engine_gets_the_settings_that_the_user_chose(folder, tmp_path):
     script = """
-import sys, paddleocr, paddle_mlir.paddlex
-paddle_mlir.paddlex.enable(default=False)
-options = {"model_name": "PP-OCRv3_mobile_det", "model_dir": sys.argv[1], "engine": "paddle_mlir"}
-print(len(paddleocr.TextDetection(**options).predict(sys.argv[2])[0]["dt_polys"]))
+import sys, paddleocr, paddle_mlir, paddle_mlir.paddlex as engine
+
+def compile(folder, device, threads):
+    print(device, threads)
+    return paddle_mlir.compile(folder)
+
+engine.compile, engine.usable_cores = compile, lambda: 8
+paddleocr._common_args.get_default_device = lambda: "gpu:0"  # As if torch could see a GPU.
+engine.enable(default=False)
+options = {"model_name": "PP-OCRv3_mobile_det", "model_dir": sys.argv[1]}
+detector = paddleocr.TextDetection(**options, engine="paddle_mlir", cpu_threads=3)
+print(len(detector.predict(sys.argv[2])[0]["dt_polys"]))
 try:
-    paddleocr.TextDetection(**options, engine_config={"run_mode": "trt_fp16"})
+    paddleocr.TextDetection(**options, engine="paddle_mlir", engine_config={"run_mode": "trt_fp16"})
 except paddle_mlir.UnsupportedError as error:
     print(error)
+engine.enable()
+paddleocr.TextDetection(**options)
+paddleocr.TextDetection(**options, engine="paddle_static", cpu_threads=1)
+paddleocr.TextDetection(**options, device="gpu")
+stages = ["doc_orientation_classify", "doc_unwarping", "textline_orientation"]
+pipeline = {f"use_{stage}": False for stage in stages}
+pipeline |= {f"text_detection_{key}": value for key, value in options.items()}
+pipeline["text_recognition_model_name"] = "en_PP-OCRv3_mobile_rec"
+pipeline["text_recognition_model_dir"] = sys.argv[1] + "/../rec"
+paddleocr.PaddleOCR(**pipeline, cpu_threads=2)
+paddleocr.PaddleOCR(**pipeline, cpu_threads=5, engine="paddle_mlir")
 """
-    settings = runpy.run_path(PIPELINE)["default_settings"]("det", folder / "det")
-    (folder / "det" / "inference.yml").write_text(yaml.safe_dump(settings))
+    for kind in ("det", "rec"):
+        settings = runpy.run_path(PIPELINE)["default_settings"](kind, folder / kind)
+        (folder / kind / "inference.yml").write_text(yaml.safe_dump(settings))
     local = {"PADDLE_PDX_DISABLE_MODEL_SOURCE_CHECK": "1", "PADDLE_PDX_CACHE_HOME": str(tmp_path)}
     hidden = "import sys; sys.modules['paddle'] = None"
     command = [sys.executable, "-c", hidden + script, folder / "det", folder / "in.png"]
     printed = subprocess.check_output(command, text=True, env=os.environ | local)
-    assert printed == "3\nthe engine paddle_mlir has no run_mode 'trt_fp16'\n"
+    assert printed.splitlines() == [
+        *("cpu 3", "3", "the engine paddle_mlir has no run_mode 'trt_fp16'"),
+        *("cpu 8", "cpu 1", "gpu 8", "cpu 2", "cpu 2", "cpu 5", "cpu 5"),
+    ]

@@ -37,9 +37,42 @@ def enable(default: bool = True) -> None:
         engines.InferenceEngine.all()[_PADDLES] = _Engine
         models._get_inference_engine.cache_clear()
     if importlib.util.find_spec("paddleocr"):
-        from paddleocr._common_args import SUPPORTED_INFERENCE_ENGINE_LIST as allowed
+        _adapt_paddleocr()
 
-        allowed += [_NAME] * (_NAME not in allowed)
+
+def _adapt_paddleocr() -> None:
+    from paddleocr._common_args import SUPPORTED_INFERENCE_ENGINE_LIST as allowed
+    from paddleocr._models import base as single_models
+    from paddleocr._pipelines import base as pipelines
+
+    if _NAME not in allowed:
+        allowed.append(_NAME)
+    single_models.prepare_common_init_args = _paddleocr_arguments
+    pipelines.prepare_common_init_args = _paddleocr_arguments
+
+
+def _paddleocr_arguments(model_name: str | None, given: dict[str, Any]) -> dict[str, Any]:
+    """What PaddleOCR passes to PaddleX, changed in two ways.
+
+    PaddleOCR makes a default device look like the user's choice, and that default is a GPU if any
+    installed package could use one. And it passes `cpu_threads` only to the engines that it knows.
+    """
+    from paddleocr._common_args import prepare_common_init_args as prepare
+
+    engine, device = given["engine"], given["device"]
+    if engine not in (None, "paddle", _PADDLES, _NAME):
+        return prepare(model_name, given)
+    arguments = prepare(model_name, given | {"device": device or "cpu", "engine": _PADDLES})
+    # With no device, each engine picks its own default.
+    arguments |= {"device": device, "engine": engine}
+    if given["engine_config"] is not None or engine == _NAME:
+        return arguments
+    ours = paddles = arguments["engine_config"]
+    if engines.InferenceEngine.all()[_PADDLES] is not _Engine:
+        paddles = prepare(model_name, given | {"engine": _PADDLES})["engine_config"]
+    # Where no engine is named, a pipeline's own file may name one for each model.
+    config = paddles if engine == _PADDLES else {_PADDLES: paddles, _NAME: ours}
+    return arguments | {"engine_config": config}
 
 
 class _Runner(InferenceRunner):  # type: ignore[misc]
