@@ -1,9 +1,10 @@
 """`paddle.inference.Config`: the options that apply, those that are harmless, and the rest."""
 
+import copy
 import enum
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NoReturn
 
 from paddle_mlir.artifact import Artifact
@@ -15,7 +16,7 @@ from paddle_mlir.target.options import Options
 
 # They pick Paddle's passes, libraries, logs and caches. A switch is paired with its getter.
 _IGNORED = (
-    *("delete_pass", "set_optimization_level", "switch_ir_debug", "enable_memory_optim"),
+    *("set_optimization_level", "switch_ir_debug", "enable_memory_optim"),
     *("enable_new_executor", "enable_cinn", "set_optim_cache_dir", "use_optimized_model"),
     *("set_mkldnn_cache_capacity", "set_onednn_cache_capacity", "set_mkldnn_op", "set_onednn_op"),
     *("disable_mkldnn_fc_passes", "disable_onednn_fc_passes", "exp_enable_use_cutlass"),
@@ -41,7 +42,7 @@ _REFUSED = {
     "xpu|ipu|custom_device": "the devices are CPUs and NVIDIA's GPUs",
     "onnxruntime|_ort_|openvino": "it uses no other engine; leave the call out",
     "enable_profile": "use pd-run --profile",
-    "custom_passes|pass_builder": "it has passes of its own; see paddle_mlir.run_pipeline",
+    "custom_passes": "it has passes of its own; see paddle_mlir.run_pipeline",
     "save_optim_model": "use Model.save",
     "to_native_config": "there is no other kind of Config",
 }
@@ -49,6 +50,41 @@ _REFUSED = {
 
 class PrecisionType(enum.IntEnum):
     Float32, Int8, Half, Bfloat16 = range(4)
+
+
+class PassBuilder:
+    """A list of Paddle's passes. It starts empty, and none of them runs, whatever it holds."""
+
+    def __init__(self) -> None:
+        self._passes: list[str] = []
+        self._analysis_passes: list[str] = []
+
+    def all_passes(self) -> list[str]:
+        return list(self._passes)
+
+    def set_passes(self, names: Iterable[str]) -> None:
+        self._passes = list(names)
+
+    def append_pass(self, name: str) -> None:
+        self._passes.append(name)
+
+    def insert_pass(self, index: int, name: str) -> None:
+        self._passes.insert(index, name)
+
+    def delete_pass(self, name: str) -> None:
+        self._passes = [each for each in self._passes if each != name]
+
+    def analysis_passes(self) -> list[str]:
+        return list(self._analysis_passes)
+
+    def append_analysis_pass(self, name: str) -> None:
+        self._analysis_passes.append(name)
+
+    def turn_on_debug(self) -> None:
+        """There is nothing to draw."""
+
+    def debug_string(self) -> str:
+        return "Passes to apply:\n" + "".join(f"  - {name}\n" for name in self._passes)
 
 
 class Config:
@@ -61,8 +97,9 @@ class Config:
         self._buffers: tuple[bytes, bytes] | None = None
         self._device, self._threads = "cpu", 1
         self._switches = {"ir_optim": True, "new_ir_enabled": True, "onednn_enabled": True}
+        self._pass_builder, self._folds_constants = PassBuilder(), True
         if len(model) == 1 and isinstance(model[0], Config):
-            vars(self).update(vars(model[0]))
+            vars(self).update(copy.deepcopy(vars(model[0])))
         elif model:
             self.set_model(*model)  # type: ignore[arg-type]
 
@@ -134,6 +171,14 @@ class Config:
     def fraction_of_gpu_memory_for_pool(self) -> float:
         return 0.0
 
+    def pass_builder(self) -> PassBuilder:
+        return self._pass_builder
+
+    def delete_pass(self, name: str) -> None:
+        """Only one of Paddle's passes changes results: see `inference/buffers.py`."""
+        if name == "constant_folding_pass":
+            self._folds_constants = False
+
     def summary(self) -> str:
         model = "a model in memory" if self._buffers else self._program or self._folder
         return f"paddle-mlir: {model}, on the {self._device} with {self._threads} threads"
@@ -155,13 +200,21 @@ class Config:
 
     def _compile(self) -> Model:
         if self._buffers:
-            program, params = (memoryview(each) for each in self._buffers)
-            source = Source.of(File("<program buffer>", program), File("<params buffer>", params))
+            text, params = (memoryview(each) for each in self._buffers)
+            source = Source.of(File("<program buffer>", text), File("<params buffer>", params))
         elif self._program or self._folder:
             source = Source.read(self._program or self._folder, self._params or None)
         else:
             raise Error("the Config names no model; call set_model")
-        return Model(Artifact.from_source(source, Options(self._device)), self._threads)
+        model = Model(Artifact.from_source(source, Options(self._device)), self._threads)
+        if self._folds_constants and (written := model._weights.written):
+            # Only now, as other models start without MLIR.
+            from paddle_mlir.formats.files import parse
+            from paddle_mlir.inference.buffers import fold_reads
+
+            if fold_reads(program := parse(source), written):
+                return Model(Artifact.from_program(program, Options(self._device)), self._threads)
+        return model
 
 
 def _cause(name: str) -> str | None:
