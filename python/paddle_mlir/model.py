@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from paddle_mlir.artifact import Artifact
 from paddle_mlir.core import ranks
 from paddle_mlir.core.dtypes import Array, DType
+from paddle_mlir.core.effects import Effect
 from paddle_mlir.core.errors import Error, located
 from paddle_mlir.core.output import replacing
 from paddle_mlir.core.quotas import usable_cores
@@ -94,7 +95,7 @@ class Model:
         else:
             self._executable = Executable(artifact.compiled, threads or usable_cores(), read)
         self._interface, self._weights = Interface(plan), Weights(plan, artifact.parameters)
-        self._exchanges = any("ring_id" in call.options for call in own_calls(plan.main))
+        self._exchanges = any(Effect.COLLECTIVE in call.effects for call in own_calls(plan.main))
         if self._exchanges:
             ranks.expect_exchanges()
 

@@ -4,15 +4,13 @@ from collections.abc import Iterable, Sequence
 
 from mlir import ir
 
+from paddle_mlir import ops
 from paddle_mlir.core.dtypes import is_float
 from paddle_mlir.ir import control_flow, types, variadic
 from paddle_mlir.ir.control_flow import IF, WHILE, uncast
 from paddle_mlir.ir.paddle_ops import PaddleOp
 from paddle_mlir.ir.paddle_types import Type
 from paddle_mlir.ir.program import blocks, operations, producer, walk, with_nested
-
-# Their results do not move with their operands. `share_data` is Paddle's `detach`.
-_CONSTANT = ("floor_divide", "full_batch_size_like", "full_like", "share_data")
 
 
 def is_float_tensor(value: ir.Value) -> bool:
@@ -56,7 +54,7 @@ def _flows(op: ir.Operation) -> Iterable[tuple[Sequence[ir.Value], Sequence[ir.V
         yield values, variadic.results(stack) if (stack := producer(inlet)) else ()
     elif (paddle := PaddleOp.of(op)) is None:
         yield variadic.operands(op), variadic.results(op)
-    elif paddle.name.removeprefix("pd_op.").removesuffix("_") not in _CONSTANT:
+    elif not ops.facts(paddle.name).stops_gradient:
         yield paddle.operands, [*paddle.results, *map(uncast, paddle.overwritten.values())]
 
 

@@ -24,7 +24,6 @@ Gradient: TypeAlias = ir.Value | list[ir.Value | None] | None
 """A vector has one for each member. None stands for zeros."""
 
 _ONLY_IN_GRADIENTS = {"axis": -1, "reduce_all": False}
-_PASSING_ON = (CAST, "pd_op.assign_out", "pd_op.increment", "pd_op.memcpy")
 
 
 def differentiate(
@@ -112,7 +111,7 @@ class _Sweep:
             case "pir.slice":
                 index, count = op.attributes["index"].value, operands[0].type.num_types
                 grads = [[self.gradient(results[0]) if n == index else None for n in range(count)]]
-            case _ if name in _PASSING_ON:
+            case _ if name == CAST or ops.facts(op.name).passes_gradient:
                 grads = [self.gradient(results[0])]
             case "pd_op.add_n":
                 grads = [[self.gradient(results[0])] * operands[0].type.num_types]

@@ -18,6 +18,7 @@ from paddle_mlir.ir.inference import Inference
 from paddle_mlir.ir.paddle_ops import create_paddle_op
 from paddle_mlir.ir.paddle_types import SelectedRowsType, Type, VectorType
 from paddle_mlir.ir.program import Program, body
+from paddle_mlir.ops.registry import facts
 from paddle_mlir.ops.signatures import Signature, Slot, signatures
 
 _ANNOTATIONS = {
@@ -31,38 +32,6 @@ _ANNOTATIONS = {
     "f64": "float",
     "scalar": "complex",
     "intarray": "Sequence[int]",
-}
-
-# Paddle's C++ gives these no defaults, but its Python API does.
-_MORE_DEFAULTS: dict[str, dict[str, Any]] = {
-    "softmax": {"axis": -1},
-    "slice": {"infer_flags": [], "decrease_axis": []},
-    "full_int_array": {"dtype": "int64"},
-    "batch_norm": {
-        "is_test": True,
-        "momentum": 0.9,
-        "epsilon": 1e-5,
-        "data_format": "NCHW",
-        "use_global_stats": False,
-        "trainable_statistics": False,
-    },
-    "pool2d": {
-        "paddings": [0, 0],
-        "ceil_mode": False,
-        "exclusive": True,
-        "data_format": "NCHW",
-        "global_pooling": False,
-        "adaptive": False,
-        "padding_algorithm": "EXPLICIT",
-    },
-}
-
-# As in Paddle's API, these become another op when they are given SelectedRows.
-_FOR_SELECTED_ROWS = {
-    "pd_op.adam_": "pd_op.adam_dense_param_sparse_grad_",
-    "pd_op.scale": "pd_op.scale_sr",
-    "pd_op.scale_": "pd_op.scale_sr_",
-    "pd_op.sgd_": "pd_op.sgd_dense_param_sparse_grad_",
 }
 
 # What the annotations are written in.
@@ -136,7 +105,7 @@ def python_signature(signature: Signature) -> inspect.Signature:
     annotations |= {name: _attribute_annotation(k) for name, k in signature.attributes.items()}
     defaults = {slot.name: None for slot in signature.operands if slot.is_optional}
     defaults |= {"place": None} | signature.defaults
-    defaults |= _MORE_DEFAULTS.get(signature.name.removeprefix("pd_op.").removesuffix("_"), {})
+    defaults |= facts(signature.name).defaults
     kind: Any = inspect.Parameter.POSITIONAL_OR_KEYWORD
     parameters: list[inspect.Parameter] = []
     for name, annotation in annotations.items():
@@ -193,8 +162,9 @@ def _create(signature: Signature, arguments: Mapping[str, Any]) -> Any:
     for slot in signature.operands:
         with located(f"operand '{slot.name}'"):
             operands.append(operand_value(arguments[python_name(slot.name)], slot))
-    if signature.name in _FOR_SELECTED_ROWS and any(map(_is_selected_rows, operands)):
-        signature = signatures()[_FOR_SELECTED_ROWS[signature.name]]
+    if (other := facts(signature.name).for_selected_rows) and any(map(_is_selected_rows, operands)):
+        suffix = "_" if signature.name.endswith("_") else ""
+        signature = signatures()[f"pd_op.{other}{suffix}"]
     types = arguments["result_types"]
     if types is None:
         values = {name: plain(each) for name, each in attributes.items()}

@@ -132,8 +132,7 @@ class Aliases:
             if all(len(views) == 1 for views in members):
                 self._views[op.result] = [view for (view,) in members]
         elif name == "pir.split":
-            members = self.views(op.operands[0])
-            for result, view in zip(variadic.results(op), members, strict=False):
+            for result, view in zip(variadic.results(op), self.views(op.operands[0]), strict=False):
                 self._views[result] = [view]
         elif name == "pir.slice":
             self._views[op.result] = [self.views(op.operands[0])[op.attributes["index"].value]]

@@ -119,7 +119,7 @@ class Inference(Interpreter):
 
 
 def _may_be_sizes(signature: Signature, slot: Slot) -> bool:
-    return slot.is_mutable_attribute or slot.name in ("out_size", "size_tensor", "scale_tensor")
+    return slot.is_mutable_attribute or slot.name in ops.facts(signature.name).size_operands
 
 
 def _is_sparse(value: ir.Value) -> bool:

@@ -8,16 +8,18 @@ from collections import ChainMap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 from mlir import ir
 
 from paddle_mlir.core.dtypes import INT64
 from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.ir import control_flow, variadic
+from paddle_mlir.ir.abstract_values import declared_type
 from paddle_mlir.ir.aliases import Aliases, Buffer, View
 from paddle_mlir.ir.locations import blaming
 from paddle_mlir.ir.paddle_ops import PaddleOp, paddle_name, parameter_name, stored_name
-from paddle_mlir.ir.paddle_types import DenseTensorType, Type
+from paddle_mlir.ir.paddle_types import DenseTensorType
 from paddle_mlir.ir.program import blocks, operations
 
 
@@ -84,8 +86,7 @@ class Renaming:
 
     def _reshape_like(self, value: ir.Value, model: ir.Value) -> ir.Value:
         # The shape is asked for, as the one in a declared type may be dynamic or stale.
-        declared = Type.from_mlir(model.type)
-        plain = getattr(declared, "type", declared)
+        plain: Any = declared_type(model)
         sizes = self.create(
             "pd_op.shape64", [model], DenseTensorType(INT64, [len(plain.dims)]).to_mlir()
         )

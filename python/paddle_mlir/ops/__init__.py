@@ -4,6 +4,7 @@ from paddle_mlir.ops import (  # noqa: F401 (importing a family defines its ops)
     activation,
     arithmetic,
     arrays,
+    assertions,
     boxes,
     buffers,
     collectives,

@@ -69,7 +69,7 @@ def _has_other_sign(rest: Tensor, y: Tensor) -> Tensor:
     return logical_and(rest, not_equal(rest < 0, y < 0))
 
 
-@op
+@op(stops_gradient=True)
 def floor_divide(x: Tensor, y: Tensor) -> Tensor:
     if not is_float(x.dtype):
         return _floor_quotient(x, y)
@@ -116,7 +116,7 @@ def minimum(x: Tensor, y: Tensor) -> Tensor:
     return prims.minimum(x, y)
 
 
-@op
+@op(has_constant_derivative=True, for_selected_rows="scale_sr")
 def scale(x: Tensor, scale: Tensor, *, bias: float, bias_after_scale: bool) -> Tensor:
     def shift(value: Tensor) -> Tensor:
         return add(value, prims.known(bias, x.dtype)) if bias else value
@@ -219,12 +219,12 @@ def erf(x: Tensor) -> Tensor:
     return prims.erf(x)
 
 
-@op
+@op(has_constant_derivative=True)
 def floor(x: Tensor) -> Tensor:
     return prims.floor(x) if is_float(x.dtype) else x
 
 
-@op
+@op(has_constant_derivative=True)
 def ceil(x: Tensor) -> Tensor:
     return -floor(-x)
 
@@ -341,11 +341,11 @@ def past_diagonal(x: Tensor) -> Tensor:
     return prims.iota(x.shape[-2:], column - row)
 
 
-@op
+@op(has_constant_derivative=True)
 def triu(x: Tensor, *, diagonal: int) -> Tensor:
     return prims.select(past_diagonal(x) >= diagonal, x, 0)
 
 
-@op
+@op(has_constant_derivative=True)
 def tril(x: Tensor, *, diagonal: int) -> Tensor:
     return prims.select(past_diagonal(x) <= diagonal, x, 0)

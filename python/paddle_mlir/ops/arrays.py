@@ -8,6 +8,7 @@ import numpy as np
 
 from paddle_mlir import prims
 from paddle_mlir.core.dtypes import BOOL, FLOAT32, INT32, INT64, Array
+from paddle_mlir.core.effects import Effect, HostFunction
 from paddle_mlir.core.errors import Error, UnsupportedError
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.ops.arguments import normalize_axis
@@ -35,7 +36,7 @@ def _outline(array: Store) -> TensorType:
     raise UnsupportedError("the array is read before anything is written, so its rank is not known")
 
 
-def _derived(array: Store, function: Any, *operands: Tensor) -> Store:
+def _derived(array: Store, function: HostFunction, *operands: Tensor) -> Store:
     (store,) = prims.call(function, [array, *operands], [None])
     return Store(store.handle, array.contents)
 
@@ -48,17 +49,17 @@ def _item(items: Items, index: int) -> Array:
     return items[index]
 
 
-@prims.host_function
+@prims.host_function("new_list", Effect.LIST)
 def _new_list() -> tuple[Items]:
     return ([],)
 
 
-@op
+@op(effects=Effect.LIST)
 def create_array() -> Store:
     return Store(prims.call(_new_list, [], [None])[0].handle, Contents())
 
 
-@prims.host_function
+@prims.host_function("write_item", Effect.LIST)
 def _write_item(items: Items, x: Array, index: Array) -> tuple[()]:
     if not 0 <= (at := int(index)) <= len(items) + _MAX_GAP:
         raise Error(f"cannot write at index {at} of an array of length {len(items)}")
@@ -67,14 +68,14 @@ def _write_item(items: Items, x: Array, index: Array) -> tuple[()]:
     return ()
 
 
-@op
+@op(effects=Effect.LIST)
 def array_write_(array: Store, x: Tensor, i: Tensor) -> Store:
     array.contents.write([lasting_outline(Tensor(x.type))])
     prims.call(_write_item, [array, x, as_scalar(i, INT64)], [])
     return array
 
 
-@prims.host_function
+@prims.host_function("read_item", Effect.LIST)
 def _read_item(items: Items, index: Array, *, wraps: bool) -> tuple[Array]:
     return (_item(items, int(index) + len(items) * bool(wraps and index < 0)),)
 
@@ -84,59 +85,59 @@ def _read(array: Store, index: Tensor, wraps: bool) -> Tensor:
     return prims.call(_read_item, [array, as_scalar(index, INT64)], [type], wraps=wraps)[0]
 
 
-@op
+@op(effects=Effect.LIST)
 def array_read(array: Store, i: Tensor) -> Tensor:
     return _read(array, i, wraps=False)
 
 
-@op
+@op(effects=Effect.LIST)
 def slice_array_dense(input: Store, starts: Tensor) -> Tensor:
     return _read(input, starts, wraps=True)
 
 
-@prims.host_function
+@prims.host_function("slice_list", Effect.LIST)
 def _slice_list(items: Items, start: Array, end: Array) -> tuple[Items]:
     return (items[int(start) : int(end)],)
 
 
-@op
+@op(effects=Effect.LIST)
 def slice_array(input: Store, starts: Tensor, ends: Tensor) -> Store:
     return _derived(input, _slice_list, as_scalar(starts, INT64), as_scalar(ends, INT64))
 
 
-@prims.host_function
+@prims.host_function("copy_list", Effect.LIST)
 def _copy_list(items: Items) -> tuple[Items]:
     return (list(items),)
 
 
-@op
+@op(effects=Effect.LIST)
 def assign_array(x: Store) -> Store:
     return _derived(x, _copy_list)
 
 
-@prims.host_function
+@prims.host_function("pop_item", Effect.LIST)
 def _pop_item(items: Items, *, index: int) -> tuple[Array]:
     item = _item(items, index + len(items) * (index < 0))
     del items[index]
     return (item,)
 
 
-@op
+@op(effects=Effect.LIST)
 def array_pop(array: Store, *, index: int) -> tuple[Store, Tensor]:
     return array, prims.call(_pop_item, [array], [_new_type(_outline(array))], index=index)[0]
 
 
-@prims.host_function
+@prims.host_function("list_length", Effect.LIST)
 def _list_length(items: Items) -> tuple[Array]:
     return (np.array([len(items)], INT64),)
 
 
-@op_named("array_length", "lod_array_length")
+@op_named("array_length", "lod_array_length", effects=Effect.LIST)
 def array_length(x: Store) -> Tensor:
     return prims.call(_list_length, [x], [TensorType((1,), INT64)])[0]
 
 
-@prims.host_function
+@prims.host_function("join_items", Effect.LIST)
 def _join_items(items: Items, *, axis: int, stacks: bool) -> tuple[Array, Array]:
     arrays = [_item(items, index) for index in range(max(len(items), 1))]
     try:
@@ -147,7 +148,7 @@ def _join_items(items: Items, *, axis: int, stacks: bool) -> tuple[Array, Array]
     return joined, np.array([(*each.shape, 0)[axis] for each in arrays], INT32)
 
 
-@op
+@op(effects=Effect.LIST)
 def array_to_tensor(x: Store, *, axis: int, use_stack: bool) -> tuple[Tensor, ...]:
     item, count = _new_type(_outline(x)), prims.unknown_size()
     assert item is not None
@@ -161,7 +162,7 @@ def array_to_tensor(x: Store, *, axis: int, use_stack: bool) -> tuple[Tensor, ..
     return tuple(prims.call(_join_items, [x], types, axis=axis, stacks=use_stack))
 
 
-@prims.host_function
+@prims.host_function("cut_items", Effect.LIST)
 def _cut_items(items: Items, whole: Array, *, axis: int, stacks: bool) -> tuple[Items]:
     sizes = [1 if stacks else _item(items, index).shape[axis] for index in range(len(items))]
     if sum(sizes) != whole.shape[axis]:
@@ -170,7 +171,7 @@ def _cut_items(items: Items, whole: Array, *, axis: int, stacks: bool) -> tuple[
     return ([(part.squeeze(axis) if stacks else part).copy() for part in parts],)
 
 
-@op
+@op(effects=Effect.LIST)
 def tensor_to_array(x: Store, out_grad: Tensor, *, axis: int, use_stack: bool) -> Store:
     item, axis = _outline(x), normalize_axis(axis, out_grad.rank)
     require(out_grad.rank == item.rank + use_stack, f"{out_grad.type} does not suit the array")
@@ -178,12 +179,12 @@ def tensor_to_array(x: Store, out_grad: Tensor, *, axis: int, use_stack: bool) -
     return Store(store.handle, x.contents)
 
 
-@prims.host_function
+@prims.host_function("filled_items", Effect.LIST)
 def _filled_items(items: Items, value: Array) -> tuple[Items]:
     return ([None if item is None else np.full_like(item, value) for item in items],)
 
 
-@op
+@op(effects=Effect.LIST)
 def create_array_like(input: Store, *, val: float) -> Store:
     return _derived(input, _filled_items, prims.known(val, FLOAT32))
 
@@ -191,13 +192,13 @@ def create_array_like(input: Store, *, val: float) -> Store:
 # A stack's items are tuples. A value that is the same constant in all of them stays a constant.
 
 
-@prims.host_function
+@prims.host_function("push", Effect.LIST)
 def _push(items: Items, *values: object) -> tuple[()]:
     items.append(values)
     return ()
 
 
-@prims.host_function
+@prims.host_function("pop", Effect.LIST)
 def _pop(items: Items, *, places: tuple[int, ...]) -> list[Any]:
     if not items:
         raise Error("the stack is empty")
@@ -205,7 +206,7 @@ def _pop(items: Items, *, places: tuple[int, ...]) -> list[Any]:
     return [item[place] for place in places]
 
 
-@prims.host_function
+@prims.host_function("has_items", Effect.LIST)
 def _has_items(items: Items) -> tuple[Array]:
     return (np.array([bool(items)]),)
 

@@ -1,9 +1,12 @@
 """Ops that exchange tensors between the processes that run one program."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from paddle_mlir import prims
 from paddle_mlir.core.dtypes import BOOL, INT64, Array, DType, is_float
+from paddle_mlir.core.effects import Effect
 from paddle_mlir.core.errors import Error, UnsupportedError
 from paddle_mlir.core.ranks import World, world
 from paddle_mlir.core.tensor_type import TensorType
@@ -18,7 +21,7 @@ _REDUCTIONS = ("SUM", "MAX", "MIN", "PROD", "MEAN", "LOR", "LAND")
 _ON_BOOLS = {"SUM": "LOR", "MAX": "LOR", "MIN": "LAND", "PROD": "LAND"}
 
 
-@opaque
+@opaque(effects=Effect.COLLECTIVE)
 def all_reduce(
     x: Tensor | SelectedRows, *, ring_id: int, reduce_type: int
 ) -> Tensor | SelectedRows:
@@ -40,7 +43,7 @@ def all_reduce(
     return SelectedRows(x.shape, (rows,), values, False)
 
 
-@prims.host_function
+@prims.host_function("all_reduce", Effect.COLLECTIVE)
 def _all_reduce(x: Array, *, ring_id: int, reduction: str) -> tuple[Array]:
     if (ranks := world(ring_id)) is None:
         return (x,)
@@ -50,7 +53,7 @@ def _all_reduce(x: Array, *, ring_id: int, reduction: str) -> tuple[Array]:
     return (ranks.all_reduce(x, operation),)
 
 
-@prims.host_function
+@prims.host_function("all_reduce_rows", Effect.COLLECTIVE)
 def _all_reduce_rows(
     rows: Array, values: Array, *, ring_id: int, is_mean: bool
 ) -> tuple[Array, Array]:
@@ -60,24 +63,23 @@ def _all_reduce_rows(
     return ranks.join_rows(rows), ranks.join_rows(share)
 
 
-@opaque
+@opaque(effects=Effect.COLLECTIVE)
 def c_allreduce_sum(x: Tensor, *, ring_id: int) -> Tensor:
     wide = prims.widened(x)
     return prims.convert(launch(_c_allreduce_sum, [wide], [wide.type], ring_id=ring_id)[0], x.dtype)
 
 
-@legacy_function
-@prims.host_function
-def _c_allreduce_sum(x: Array, *, ring_id: int) -> tuple[Array]:
+@legacy_function("c_allreduce_sum", Effect.COLLECTIVE)
+def _c_allreduce_sum(x: Array, *, ring_id: int) -> Sequence[Array]:
     return _all_reduce(x, ring_id=ring_id, reduction="SUM")
 
 
-@opaque
+@opaque(effects=Effect.COLLECTIVE)
 def broadcast(x: Tensor, *, ring_id: int, root: int) -> Tensor:
     return prims.call(_broadcast, [x], [x.type], ring_id=ring_id, root=root)[0]
 
 
-@prims.host_function
+@prims.host_function("broadcast", Effect.COLLECTIVE)
 def _broadcast(x: Array, *, ring_id: int, root: int) -> tuple[Array]:
     ranks = world(ring_id)
     if not 0 <= root < (size := ranks.size if ranks else 1):
@@ -85,7 +87,7 @@ def _broadcast(x: Array, *, ring_id: int, root: int) -> tuple[Array]:
     return (ranks.broadcast(x, root) if ranks else x,)
 
 
-@opaque
+@opaque(effects=Effect.COLLECTIVE)
 def c_concat(x: Tensor, *, nranks: int, ring_id: int) -> Tensor:
     """The tensors of all ranks, side by side on the last axis."""
     require(x.rank > 0, "scalars cannot be joined")
@@ -94,8 +96,7 @@ def c_concat(x: Tensor, *, nranks: int, ring_id: int) -> Tensor:
     return launch(_c_concat, [x], [type], nranks=nranks, ring_id=ring_id)[0]
 
 
-@legacy_function
-@prims.host_function
+@legacy_function("c_concat", Effect.COLLECTIVE)
 def _c_concat(x: Array, *, nranks: int, ring_id: int) -> tuple[Array]:
     ranks = world(ring_id)
     if nranks != (size := ranks.size if ranks else 1):
@@ -103,7 +104,7 @@ def _c_concat(x: Array, *, nranks: int, ring_id: int) -> tuple[Array]:
     return (np.concatenate(ranks.all_gather(x), -1) if ranks else x,)
 
 
-@opaque
+@opaque(effects=Effect.COLLECTIVE)
 def c_concat_grad(out_grad: Tensor, *, nranks: int, ring_id: int) -> Tensor:
     require(out_grad.rank > 0 and nranks > 0, f"cannot cut {out_grad.type} into {nranks} parts")
     (rank,) = prims.call(_own_rank, [], [TensorType((), INT64)], ring_id=ring_id)
@@ -111,7 +112,7 @@ def c_concat_grad(out_grad: Tensor, *, nranks: int, ring_id: int) -> Tensor:
     return prims.gather(prims.reshape(out_grad, (*rows, nranks, width // nranks)), rank, len(rows))
 
 
-@prims.host_function
+@prims.host_function("own_rank", Effect.COLLECTIVE)
 def _own_rank(*, ring_id: int) -> tuple[Array]:
     ranks = world(ring_id)
     return (np.array(ranks.rank if ranks else 0, INT64),)
@@ -125,19 +126,19 @@ def _world_with(peer: int, ring_id: int) -> World:
     return ranks
 
 
-@opaque
+@opaque(effects=Effect.COLLECTIVE)
 def send_v2(x: Tensor, *, ring_id: int, peer: int) -> tuple[()]:
     launch(_send_v2, [x], [], ring_id=ring_id, peer=peer)
     return ()
 
 
-@legacy_function
+@legacy_function("send_v2", Effect.COLLECTIVE, has_phi_form=False)
 def _send_v2(x: Array, *, ring_id: int, peer: int) -> tuple[()]:
     _world_with(peer, ring_id).send(x, peer)
     return ()
 
 
-@opaque
+@opaque(effects=Effect.COLLECTIVE)
 def recv_v2(
     *, out_shape: Ints, dtype: DType | None, peer: int, ring_id: int, dynamic_shape: bool
 ) -> Tensor:
@@ -145,6 +146,6 @@ def recv_v2(
     return launch(_recv_v2, [], [TensorType(shape, defined(dtype))], ring_id=ring_id, peer=peer)[0]
 
 
-@legacy_function
+@legacy_function("recv_v2", Effect.COLLECTIVE, has_phi_form=False)
 def _recv_v2(*, ring_id: int, peer: int) -> tuple[Array]:
     return (_world_with(peer, ring_id).receive(peer),)

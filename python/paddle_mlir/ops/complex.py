@@ -25,12 +25,12 @@ def part_dtype(x: Tensor) -> DType:
     return np.dtype(f"f{x.dtype.itemsize // 2}")
 
 
-@prims.host_function
+@prims.host_function("split_complex")
 def _split_complex(x: Array) -> tuple[Array, ...]:
     return (x[..., None].view(x.real.dtype),)
 
 
-@prims.host_function
+@prims.host_function("join_complex")
 def _join_complex(x: Array) -> tuple[Array, ...]:
     return (x.view(f"c{2 * x.itemsize}")[..., 0],)
 

@@ -26,12 +26,12 @@ def full_(output: Tensor, *, shape: Ints, value: float, dtype: DType | None) -> 
     return full(shape=shape, value=value, dtype=dtype)
 
 
-@op
+@op(defaults={"dtype": "int64"})
 def full_int_array(*, value: Ints, dtype: DType | None) -> Tensor:
     return prims.known(value, defined(dtype))
 
 
-@op
+@op(stops_gradient=True)
 def full_like(x: Tensor, value: Tensor, *, dtype: DType | None) -> Tensor:
     return prims.broadcast_to(as_scalar(value, x.dtype if dtype is None else dtype), x.shape)
 
@@ -41,7 +41,7 @@ def full_with_tensor(value: Tensor, shape: Shape, *, dtype: DType | None) -> Ten
     return prims.broadcast_to(as_scalar(value, defined(dtype)), checked_shape(shape))
 
 
-@op
+@op(stops_gradient=True)
 def full_batch_size_like(
     input: Tensor,
     *,
@@ -155,17 +155,19 @@ def numel(x: Tensor) -> Tensor:
     return prims.known(np.array(x.type.size, object), INT64)
 
 
-@op(pure_form="assign")
+@op(pure_form="assign", passes_gradient=True)
 def assign_out_(x: Tensor, output: Tensor) -> Tensor:
     return x
 
 
-@op
+@op(passes_gradient=True)
 def increment(x: Tensor, *, value: float) -> Tensor:
     return x + value
 
 
-@op_named("share_data", shares_memory=True)
-@op_named("assign", "memcpy")
+# `share_data` is Paddle's `detach`.
+@op_named("share_data", shares_memory=True, stops_gradient=True)
+@op_named("memcpy", passes_gradient=True)
+@op(has_constant_derivative=True)
 def assign(x: Tensor) -> Tensor:
     return x

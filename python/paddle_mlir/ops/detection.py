@@ -103,7 +103,7 @@ def multiclass_nms3(
     return tuple(results)
 
 
-@prims.host_function
+@prims.host_function("suppress_per_class")
 def _suppress_per_class(
     bboxes: Array,
     scores: Array,
@@ -189,7 +189,7 @@ def matrix_nms(
     return tuple(results)
 
 
-@prims.host_function
+@prims.host_function("decay_per_class")
 def _decay_per_class(
     bboxes: Array,
     scores: Array,
@@ -235,7 +235,7 @@ def nms(x: Tensor, *, threshold: float) -> Tensor:
     return prims.call(_suppress_in_order, [x], [kept], threshold=threshold)[0]
 
 
-@prims.host_function
+@prims.host_function("suppress_in_order")
 def _suppress_in_order(boxes: Array, *, threshold: float) -> tuple[Array, ...]:
     def measure(a: Array, b: Array) -> Array:
         # Here a box that has no area, or is inside out, overlaps nothing.
@@ -286,7 +286,7 @@ def generate_proposals(
     return tuple(results)
 
 
-@prims.host_function
+@prims.host_function("propose")
 def _propose(
     scores: Array,
     deltas: Array,
@@ -364,7 +364,7 @@ def distribute_fpn_proposals(
     return results[:levels], results[levels:], restore_index
 
 
-@prims.host_function
+@prims.host_function("distribute")
 def _distribute(
     boxes: Array,
     counts: Array,

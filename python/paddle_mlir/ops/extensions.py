@@ -12,6 +12,7 @@ import numpy as np
 from paddle_mlir import prims
 from paddle_mlir.core.dims import Expr
 from paddle_mlir.core.dtypes import Array, dtype_name, named, read_only
+from paddle_mlir.core.effects import Effect
 from paddle_mlir.core.errors import Error, UnsupportedError
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.ops.arguments import Traced, checked_shape
@@ -34,15 +35,16 @@ class Extension:
     function: Callable[..., Any]
     shape_rule: Callable[..., Any]
 
-    is_foreign = True
-
     def __post_init__(self) -> None:
         if not (callable(self.function) and callable(self.shape_rule)):
             raise Error(f"{self.name}: the function and its shape rule must be callable")
 
     @property
-    def __name__(self) -> str:
+    def callee(self) -> str:
         return f"custom_op.{self.name}"
+
+    def effects(self, options: Mapping[str, Any]) -> Effect:
+        return Effect.FOREIGN
 
     def trace(self, operands: Sequence[Traced], attributes: Mapping[str, Any]) -> list[Traced]:
         groups = tuple(map(_group, operands))
@@ -54,8 +56,9 @@ class Extension:
         values = prims.call(self, tensors, types, groups=groups, **options)
         return _grouped(values, map(_group, results))
 
-    def __call__(self, *arrays: Array, groups: Sequence[int], **options: Any) -> list[Array]:
+    def __call__(self, *arrays: Any, **options: Any) -> list[Array]:
         """The function can neither change the model's arrays nor keep a hold on its results."""
+        groups = options.pop("groups")
         attributes = {name.partition(".")[2]: value for name, value in options.items()}
         results = self.function(*_grouped(map(read_only, arrays), groups), **attributes)
         return [np.array(each) for each in _flattened(_as_tuple(results))]
@@ -72,7 +75,7 @@ def register_op(name: str, shape_rule: Callable[..., Any]) -> Callable[[Function
 
     def register(function: Function) -> Function:
         defined = Extension(name, function, shape_rule)
-        HOST_FUNCTIONS[defined.__name__] = defined
+        HOST_FUNCTIONS[defined.callee] = defined
         return function
 
     return register
@@ -87,7 +90,7 @@ def define_py_func(function: Callable[..., Any], shape_rule: Callable[..., Any])
     title = re.sub(r"\W", "", getattr(function, "__name__", "")).strip("_") or "function"
     number = secrets.randbelow(10**_PY_FUNC_DIGITS)
     defined = Extension(f"{title}_{number:0{_PY_FUNC_DIGITS}}", function, shape_rule)
-    PY_FUNCS[defined.__name__] = defined
+    PY_FUNCS[defined.callee] = defined
     return defined
 
 

@@ -95,18 +95,18 @@ def fft_c2r_grad(out_grad: Tensor, *, axes: Ints, normalization: str, forward: b
     )
 
 
-@prims.host_function
+@prims.host_function("fft")
 def _fft(x: Array, *, axes: Ints, norm: Any, forward: bool) -> tuple[Array, ...]:
     return ((np.fft.fftn if forward else np.fft.ifftn)(x, axes=axes, norm=norm),)
 
 
-@prims.host_function
+@prims.host_function("fft_of_real")
 def _fft_of_real(x: Array, *, axes: Ints, norm: Any, forward: bool) -> tuple[Array, ...]:
     half = np.fft.rfftn(x, axes=axes, norm=norm if forward else _OPPOSITE[norm])
     return (half if forward else half.conj(),)
 
 
-@prims.host_function
+@prims.host_function("fft_to_real")
 def _fft_to_real(x: Array, *, axes: Ints, norm: Any, forward: bool, size: int) -> tuple[Array, ...]:
     sizes = [x.shape[axis] for axis in axes]
     sizes[-1] = size or 2 * (sizes[-1] - 1)

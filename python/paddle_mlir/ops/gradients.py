@@ -12,16 +12,10 @@ from typing import Any
 from paddle_mlir import prims
 from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.ops.arguments import Traced
-from paddle_mlir.ops.registry import Definition, definition, derives, op_named
+from paddle_mlir.ops.registry import Definition, definition, derives, facts, op_named
 from paddle_mlir.ops.signatures import Signature, signatures
 from paddle_mlir.prims import Tensor
 from paddle_mlir.prims.autodiff import vjp
-
-# Their gradient ops lack an operand that no gradient depends on, and that has the result's type.
-_LINEAR = (
-    *("assign", "ceil", "expand_as", "flip", "floor", "scale", "scatter"),
-    *("set_value_with_tensor", "tril", "triu"),
-)
 
 # The attributes that some gradient ops lack, as no gradient depends on them.
 _IRRELEVANT = {"bias": 0, "bias_after_scale": True, "dtype": None, "padding_value": 0}
@@ -46,7 +40,7 @@ def _derived(name: str) -> Callable[..., Any] | None:
     if (forward := definition(own)) is None or forward.is_opaque:
         return None
     taken, given = ({slot.name for slot in x.operands} for x in (forward.signature, signature))
-    is_enough = taken <= given or own.removeprefix("pd_op.") in _LINEAR
+    is_enough = taken <= given or facts(own).has_constant_derivative
     return _gradient_function(forward.function, own) if is_enough else None
 
 

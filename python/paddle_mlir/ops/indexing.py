@@ -131,7 +131,7 @@ def put_along_axis(
     return prims.reshape(out, arr.shape)
 
 
-@op
+@op(has_constant_derivative=True)
 def scatter(x: Tensor, index: Tensor, updates: Tensor, *, overwrite: bool) -> Tensor:
     require(x.rank > 0, "a scalar cannot be indexed")
     rows = index_from_front(_as_vector(index), x.shape[0])

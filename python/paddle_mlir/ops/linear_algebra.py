@@ -20,7 +20,7 @@ def _require_square(x: Tensor) -> None:
     require(Condition(x.shape[-2], "==", x.shape[-1]), message)
 
 
-@prims.host_function
+@prims.host_function("determinants")
 def _determinants(x: Array) -> tuple[Array]:
     return (np.linalg.det(x),)
 
@@ -31,7 +31,7 @@ def det(x: Tensor) -> Tensor:
     return prims.call(_determinants, [x], [TensorType(x.shape[:-2], x.dtype)])[0]
 
 
-@prims.host_function
+@prims.host_function("inverses")
 def _inverses(x: Array) -> tuple[Array]:
     try:
         return (np.linalg.inv(x),)

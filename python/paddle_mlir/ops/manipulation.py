@@ -130,7 +130,7 @@ def expand(x: Tensor, shape: Integers) -> Tensor:
     return prims.broadcast_to(x, target)
 
 
-@op
+@op(has_constant_derivative=True)
 def expand_as(x: Tensor, y: Tensor | None, *, target_shape: Ints) -> Tensor:
     return expand(x, target_shape if y is None else y.shape)
 
@@ -215,7 +215,7 @@ def unstack_grad(out_grad: list[Tensor], *, axis: int) -> Tensor:
     return stack(out_grad, axis=axis)
 
 
-@op
+@op(has_constant_derivative=True)
 def flip(x: Tensor, *, axis: Ints) -> Tensor:
     for each in normalize_axes(axis, x.rank) if axis else ():
         x = prims.take_range(x, each, x.shape[each] - 1, x.shape[each], step=-1)

@@ -39,7 +39,7 @@ def log_of_softmax(x: Tensor, axis: int) -> Tensor:
     return _normalized_logs(_shifted(x, _finite_peak(x, axes)), axes)
 
 
-@op
+@op(defaults={"axis": -1})
 def softmax(x: Tensor, *, axis: int) -> Tensor:
     axes = normalize_axes((axis,), x.rank)
     weights = prims.exp(_shifted(x, _finite_peak(x, axes)))
@@ -177,7 +177,18 @@ def _running_statistics(attributes: Attributes) -> dict[int, int]:
 
 
 # One process has nothing to synchronise, so a sync_batch_norm is a plain one.
-@op_named("batch_norm", "sync_batch_norm", writes=_running_statistics, pure_form="batch_norm")
+@op_named("sync_batch_norm", writes=_running_statistics, pure_form="batch_norm")
+@op(
+    writes=_running_statistics,
+    defaults={
+        "is_test": True,
+        "momentum": 0.9,
+        "epsilon": 1e-5,
+        "data_format": "NCHW",
+        "use_global_stats": False,
+        "trainable_statistics": False,
+    },
+)
 def batch_norm(
     x: Tensor,
     mean: Tensor,

@@ -31,7 +31,7 @@ def _stored(old: State, new: State) -> State:
     )
 
 
-@op
+@op(for_selected_rows="sgd_dense_param_sparse_grad")
 def sgd(
     param: Tensor,
     learning_rate: Tensor,
@@ -114,7 +114,7 @@ def adamw(
     return tuple(a and b and prims.select(skips, a, b) for a, b in zip(old, new, strict=True))
 
 
-@op
+@op(for_selected_rows="adam_dense_param_sparse_grad")
 def adam(
     param: Tensor,
     grad: Tensor,

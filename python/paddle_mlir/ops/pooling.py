@@ -27,7 +27,17 @@ from paddle_mlir.prims import Tensor, require
 from paddle_mlir.prims.windows import RUNNING_MAXIMUM
 
 
-@op
+@op(
+    defaults={
+        "paddings": [0, 0],
+        "ceil_mode": False,
+        "exclusive": True,
+        "data_format": "NCHW",
+        "global_pooling": False,
+        "adaptive": False,
+        "padding_algorithm": "EXPLICIT",
+    }
+)
 def pool2d(
     x: Tensor,
     kernel_size: Shape,

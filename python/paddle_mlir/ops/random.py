@@ -8,6 +8,7 @@ from paddle_mlir import prims
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Shape
 from paddle_mlir.core.dtypes import FLOAT32, FLOAT64, INT32, INT64, UINT8, Array, DType, is_float
+from paddle_mlir.core.effects import Effect
 from paddle_mlir.core.errors import Error, UnsupportedError
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.ops.arguments import checked_shape, defined, one_of
@@ -18,7 +19,7 @@ from paddle_mlir.prims import Tensor, require
 UINT64 = np.dtype("uint64")
 
 
-@prims.host_function
+@prims.host_function("random_key", Effect.RANDOM)
 def _random_key(seed: Array) -> tuple[Array, ...]:
     """The seed 0 gives a new key each time."""
     return (np.random.SeedSequence(int(seed) % 2**32 or None).generate_state(1, np.uint64),)
@@ -55,21 +56,21 @@ def _fraction(words: Tensor, dtype: DType) -> Tensor:
     return prims.convert(prims.convert(_shifted(words, 64 - bits), whole), wide) * 2.0**-bits
 
 
-@op
+@op(effects=Effect.RANDOM)
 def uniform(shape: Shape, min: Tensor, max: Tensor, *, dtype: DType | None, seed: int) -> Tensor:
     fraction = _fraction(_words(shape, seed)[0], defined(dtype))
     low, high = as_scalar(min, fraction.dtype), as_scalar(max, fraction.dtype)
     return prims.convert(fraction * (high - low) + low, defined(dtype))
 
 
-@op
+@op(effects=Effect.RANDOM)
 def uniform_inplace(x: Tensor, *, min: float, max: float, seed: int) -> Tensor:
     # Paddle's CPU kernel ignores the attributes of the diagonal.
     low, high = prims.known(min, FLOAT32), prims.known(max, FLOAT32)
     return uniform(x.shape, low, high, dtype=x.dtype, seed=seed)
 
 
-@op
+@op(effects=Effect.RANDOM)
 def gaussian(shape: Shape, *, mean: float, std: float, seed: int, dtype: DType | None) -> Tensor:
     # The transform of Box and Muller.
     a, b = (_fraction(each, defined(dtype)) for each in _words(shape, seed, count=2))
@@ -77,12 +78,12 @@ def gaussian(shape: Shape, *, mean: float, std: float, seed: int, dtype: DType |
     return prims.convert(normal * std + mean, defined(dtype))
 
 
-@op
+@op(effects=Effect.RANDOM)
 def gaussian_inplace(x: Tensor, *, mean: float, std: float, seed: int) -> Tensor:
     return gaussian(x.shape, mean=mean, std=std, seed=seed, dtype=x.dtype)
 
 
-@op
+@op(effects=Effect.RANDOM)
 def randint(shape: Shape, *, low: int, high: int, dtype: DType | None) -> Tensor:
     require(defined(dtype) in (INT32, INT64), f"the dtype must be int32 or int64, not {dtype}")
     require(low < high, f"there are no integers from {low} to below {high}")
@@ -102,7 +103,7 @@ def _upscales(mode: str) -> bool:
     return mode == "upscale_in_train"
 
 
-@op
+@op(effects=Effect.RANDOM)
 def dropout(
     x: Tensor,
     seed_tensor: Tensor | None,

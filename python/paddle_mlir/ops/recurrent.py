@@ -6,6 +6,7 @@ from functools import partial
 
 from paddle_mlir import prims
 from paddle_mlir.core.dtypes import INT64, UINT8
+from paddle_mlir.core.effects import Effect
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.ops.activation import relu, sigmoid
 from paddle_mlir.ops.arguments import one_of
@@ -161,7 +162,7 @@ def _dropped(x: Tensor, masks: Tensor, layer: int, share: float) -> Tensor:
     return prims.select(prims.equal(mask, 0), 0, x / (1 - share))
 
 
-@op
+@op(effects=Effect.RANDOM)
 def rnn(
     x: Tensor,
     pre_state: list[Tensor],

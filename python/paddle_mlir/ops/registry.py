@@ -22,10 +22,9 @@ _functions: dict[str, Callable[..., Any]] = {}
 _facts: dict[str, Facts] = {}
 _NO_FACTS = Facts()
 _derivers: list[Callable[[str], Callable[..., Any] | None]] = []
-_opaque: set[Callable[..., Any]] = set()
 
 
-def op_named(*names: str, **facts: Any) -> Callable[[Function], Function]:
+def op_named(*names: str, **known: Any) -> Callable[[Function], Function]:
     """Define these ops, and their in-place forms, by the decorated function.
 
     A name without a dialect is in `pd_op`. The keyword arguments are the fields of `Facts`.
@@ -36,8 +35,9 @@ def op_named(*names: str, **facts: Any) -> Callable[[Function], Function]:
     def register(function: Function) -> Function:
         for name in names or [function.__name__]:
             full_name = name if "." in name else f"pd_op.{name}"
-            _functions[full_name], _facts[full_name] = function, Facts(**facts)
+            _functions[full_name], _facts[full_name] = function, Facts(**known)
         definition.cache_clear()
+        facts.cache_clear()
         return function
 
     return register
@@ -53,10 +53,14 @@ def op(function: Callable[..., Any] | None = None, /, **facts: Any) -> Any:
     return register if function is None else register(function)
 
 
-def opaque(function: Function) -> Function:
-    """Like `op`, for one whose work a host function does. The reference marks these."""
-    _opaque.add(function)
-    return op(function)
+@overload
+def opaque(function: Function, /) -> Function: ...
+@overload
+def opaque(**facts: Any) -> Callable[[Function], Function]: ...
+def opaque(function: Callable[..., Any] | None = None, /, **facts: Any) -> Any:
+    """Like `op`, for one whose work a host function does."""
+    register = op_named(is_opaque=True, **facts)
+    return register if function is None else register(function)
 
 
 def derives(derive: Function) -> Function:
@@ -80,7 +84,7 @@ class Definition:
 
     @property
     def is_opaque(self) -> bool:
-        return self.function in _opaque
+        return facts(self.signature.name).is_opaque
 
     @cached_property
     def parameters(self) -> tuple[list[inspect.Parameter], list[str]]:
@@ -126,6 +130,7 @@ def definition(name: str) -> Definition | None:
     return _dialects[name.partition(".")[0]](signature, function)
 
 
+@cache
 def facts(name: str) -> Facts:
     """Those that `@op` gave. An op without a definition has the defaults."""
     for each in _registered_names(name):

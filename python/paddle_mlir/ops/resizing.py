@@ -69,7 +69,10 @@ def _targets(
     return [_Target(axis, *each, is_resized) for axis, each in enumerate(axes, 1)]
 
 
-@op_named(*(f"{method}_interp" for method in _SPATIAL_AXES))
+@op_named(
+    *(f"{method}_interp" for method in _SPATIAL_AXES),
+    size_operands=("out_size", "size_tensor", "scale_tensor"),
+)
 def interpolate(
     x: Tensor,
     out_size: Shape | None,

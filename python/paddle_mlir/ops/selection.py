@@ -58,7 +58,7 @@ def unique(x: Tensor, *, axis: Ints, dtype: DType | None) -> tuple[Tensor, ...]:
     return prims.gather(x, found[0], along), *(prims.convert(n, defined(dtype)) for n in found)
 
 
-@prims.host_function
+@prims.host_function("find_unique")
 def _find_unique(x: Array, *, axis: int) -> tuple[Array, ...]:
     _, firsts, inverse, counts = np.unique(
         x, True, True, True, axis if x.ndim > 1 else None, equal_nan=False

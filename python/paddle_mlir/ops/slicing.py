@@ -89,7 +89,7 @@ def _cuts(
             yield _Cut(axis, first, dims.ceil_divide(distance, abs(step)), step)
 
 
-@op_named("slice")
+@op_named("slice", defaults={"infer_flags": [], "decrease_axis": []})
 def slice_axes(
     input: Tensor, starts: Integers, ends: Integers, *, axes: Ints, decrease_axis: Ints
 ) -> Tensor:
@@ -108,7 +108,7 @@ def strided_slice(
     return x
 
 
-@op
+@op(has_constant_derivative=True)
 def set_value_with_tensor(
     x: Tensor,
     values: Tensor,

@@ -6,6 +6,7 @@ from typing import ClassVar
 from mlir import ir
 
 from paddle_mlir import ops
+from paddle_mlir.core.effects import Effect
 from paddle_mlir.ir import variadic
 from paddle_mlir.ir.bodies import FUSED_KERNEL, INITIALIZER, VIEW
 from paddle_mlir.ir.paddle_ops import PaddleOp
@@ -45,8 +46,9 @@ def _is_pure(op: ir.Operation) -> bool:
         return op.name in _PURE or (op.name.startswith("prim.") and op.name not in STATEMENTS)
     if not paddle.has_signature or paddle.name in ops.FEEDS or paddle.overwritten:
         return False
+    if ops.definition(paddle.name):
+        return Effect.COLLECTIVE not in ops.facts(paddle.name).effects
+    # Of an op without a definition, only its signature tells. A ring_id marks a collective.
     signature = paddle.signature
-    if "ring_id" in signature.attributes:
-        return False  # Another process waits for a collective.
-    has_effect = signature.has("side_effect")
-    return bool(ops.definition(paddle.name)) or (bool(signature.results) and not has_effect)
+    has_effect = signature.has("side_effect") or "ring_id" in signature.attributes
+    return bool(signature.results) and not has_effect

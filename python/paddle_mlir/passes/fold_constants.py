@@ -62,7 +62,8 @@ class _Folder(Interpreter):
         operands = variadic.operands(op)
         if not all(operand in self.values for operand in operands):
             return
-        if op.name not in STRUCTURAL and ops.definition(op.name) is None:
+        is_foldable = ops.definition(op.name) and ops.facts(op.name).is_foldable
+        if not (is_foldable or op.name in STRUCTURAL):
             return
         try:
             values = self.evaluate(op) or []

@@ -1,10 +1,11 @@
 """The steps of a plan. Those in a segment run natively; Python takes the others."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, TypeAlias
 
 from paddle_mlir.core.dims import Dim, Symbol
+from paddle_mlir.core.effects import BuiltInFunction, Effect, HostFunction
 from paddle_mlir.core.sizes import Sizes
 from paddle_mlir.core.tensor_type import TensorType
 
@@ -94,7 +95,7 @@ class Segment:
 class Call:
     """Call Python. The shapes of the results give `sizes` their values."""
 
-    function: Callable[..., Sequence[Any]]
+    function: HostFunction
     operands: tuple[Value, ...]
     options: Mapping[str, Any]
     results: tuple[Value, ...]
@@ -102,10 +103,13 @@ class Call:
     where: str
     origin: Origin = field(default_factory=Origin)
 
+    @property
+    def effects(self) -> Effect:
+        return self.function.effects(self.options)
 
-def pass_on(*values: object) -> tuple[object, ...]:
-    """The function of a call that only moves values."""
-    return values
+
+pass_on = BuiltInFunction("pass_on", lambda *values: values)
+"""The function of a call that only moves values."""
 
 
 @dataclass(frozen=True)
@@ -136,7 +140,7 @@ def own_calls(block: Block) -> Iterator[Call]:
     """The calls at any depth, but for those of the user's functions."""
     for step in block.steps:
         match step:
-            case Call(function) if not getattr(function, "is_foreign", False):
+            case Call() if Effect.FOREIGN not in step.effects:
                 yield step
             case Branch(_, then, otherwise):
                 yield from (*own_calls(then), *own_calls(otherwise))

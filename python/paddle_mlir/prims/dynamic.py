@@ -2,23 +2,22 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 from weakref import WeakValueDictionary
 
 from paddle_mlir.core.dims import Dim, Shape
 from paddle_mlir.core.dtypes import INT64
+from paddle_mlir.core.effects import BuiltInFunction, Effect, HostFunction
 from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.prims.elementwise import convert
 from paddle_mlir.prims.movement import reshape
 from paddle_mlir.prims.tracing import Tensor, Types, current_trace, require
 
-Function = TypeVar("Function", bound=Callable[..., Sequence[Any]])
-
-HOST_FUNCTIONS: dict[str, Callable[..., Sequence[Any]]] = {}
+HOST_FUNCTIONS: dict[str, HostFunction] = {}
 """All the Python that a program can reach, besides its own py_funcs."""
 
-PY_FUNCS: WeakValueDictionary[str, Callable[..., Sequence[Any]]] = WeakValueDictionary()
+PY_FUNCS: WeakValueDictionary[str, HostFunction] = WeakValueDictionary()
 """Each has a name that no other process uses, and lives as long as a program or model holds it."""
 
 
@@ -34,15 +33,20 @@ class Store:
 Value: TypeAlias = Tensor | Store
 
 
-def host_function(function: Function) -> Function:
-    """Let `call` use it. It takes arrays, and lists for stores, and returns a tuple of those."""
-    name = function.__name__.lstrip("_")
-    assert name not in HOST_FUNCTIONS
-    HOST_FUNCTIONS[name] = function
-    return function
+def host_function(
+    callee: str, effects: Effect = Effect.NONE
+) -> Callable[[Callable[..., Sequence[Any]]], HostFunction]:
+    """Let `call` use the decorated function. Stored programs hold the name, so it is for good."""
+
+    def register(function: Callable[..., Sequence[Any]]) -> HostFunction:
+        assert callee not in HOST_FUNCTIONS
+        HOST_FUNCTIONS[callee] = BuiltInFunction(callee, function, effects)
+        return HOST_FUNCTIONS[callee]
+
+    return register
 
 
-def host_function_named(name: str) -> Callable[..., Sequence[Any]]:
+def host_function_named(name: str) -> HostFunction:
     if function := HOST_FUNCTIONS.get(name) or PY_FUNCS.get(name):
         return function
     dialect, _, op_name = name.partition(".")
@@ -60,14 +64,14 @@ def unknown_size() -> Dim:
 
 
 def call(
-    function: Callable[..., Any], operands: Sequence[Value], types: Types, /, **options: object
+    function: HostFunction, operands: Sequence[Value], types: Types, /, **options: object
 ) -> list[Any]:
     """Run a host function in each run. It is never folded, merged with another, or dropped."""
     trace = current_trace()
     mentioned = dict.fromkeys(size for type in types if type for size in type.shape)
     sizes = tuple(size for size in mentioned if size in trace.unbound)
     trace.unbound -= set(sizes)
-    handles = trace.call(function.__name__.lstrip("_"), operands, options, types, sizes)
+    handles = trace.call(function.callee, operands, options, types, sizes)
     return [Tensor(type, x) if type else Store(x) for type, x in zip(types, handles, strict=True)]
 
 

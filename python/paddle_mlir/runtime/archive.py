@@ -21,6 +21,7 @@ from paddle_mlir.backends.cpu.code import Code, CompiledKernel, FaultSite
 from paddle_mlir.backends.gpu.code import Geometry, GpuCode, Variant
 from paddle_mlir.core import dims, dtypes
 from paddle_mlir.core.dtypes import Array
+from paddle_mlir.core.effects import HostFunction
 from paddle_mlir.core.errors import Error, UnsupportedError
 from paddle_mlir.core.guards import Condition, Guard
 from paddle_mlir.core.tensor_type import TensorType
@@ -135,8 +136,8 @@ class _Writer:
                 return ["array", self._blob(flat.data), value.dtype, *value.shape]
         if value is steps.pass_on:
             return ["pass_on"]
-        if callable(value):
-            return ["function", value.__name__.lstrip("_")]
+        if isinstance(value, HostFunction):
+            return ["function", value.callee]
         raise UnsupportedError(f"{value!r:.80} cannot be stored")
 
     def _blob(self, data: memoryview) -> int:

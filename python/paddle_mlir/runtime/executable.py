@@ -16,6 +16,7 @@ from paddle_mlir.backends.cpu.orc import NativeCode
 from paddle_mlir.backends.gpu.code import GpuCode
 from paddle_mlir.core.dims import Symbol
 from paddle_mlir.core.dtypes import Array
+from paddle_mlir.core.effects import Effect
 from paddle_mlir.core.errors import Error, located
 from paddle_mlir.core.quotas import usable_bytes
 from paddle_mlir.core.sizes import Sizes
@@ -171,7 +172,7 @@ class Run:
 
     def call(self, call: Call) -> None:
         operands = list(map(self._read, call.operands))
-        if getattr(call.function, "is_foreign", False):
+        if Effect.FOREIGN in call.effects:
             results = call.function(*operands, **call.options)  # What it raises stays as it is.
         else:
             # If a signal handler raises as `errstate` is entered, only the copy keeps its setting.
@@ -186,12 +187,12 @@ class Run:
             except MemoryError:
                 raise Error("there is not enough memory") from None
             except (AttributeError, LookupError, TypeError, ValueError) as error:
-                name = call.function.__name__.lstrip("_")
+                name = call.function.callee
                 raise Error(f"its operands and options do not suit {name}: {error}") from error
 
     def _options(self, call: Call) -> Mapping[str, Any]:
         """No host function sees a path. It gets a reader, which keeps to the model's folder."""
-        if "file_path" not in call.options:
+        if Effect.READS_FILE not in call.effects:
             return call.options
         types = [each.type for each in call.results]
         read = partial(self.model.read_tensors, call.options["file_path"], types)

@@ -46,7 +46,7 @@ class TimedRun(Run):
         start = _now()
         super().call(call)
         if call.function is not pass_on:
-            self._add(call.function.__name__.lstrip("_"), call, call.origin, 0, start, _now())
+            self._add(call.function.callee, call, call.origin, 0, start, _now())
 
     def _add(
         self, name: str, step: object, origin: Origin, operations: int, start: int, end: int
