@@ -1,16 +1,20 @@
-"""Time paddle-mlir beside Paddle, ONNX Runtime and OpenVINO, and print a Markdown table.
+"""Time paddle-mlir beside Paddle, ONNX Runtime, OpenVINO and MNN, and print Markdown tables.
 
     pip install ".[benchmark]"
     python benchmarks/compare.py resnet50:1x3x224x224 bert:1x128 layout:page.npz
 
 Each argument is a model folder, and then a file of inputs or the shape of each input, with commas
-between shapes. All engines compute in float32, each in a fresh process, and their turns are
-interleaved. A time is the lowest of the rounds' medians; an engine that is far behind after the
-first round sits out the others. One that fails, or differs from Paddle, gets no time.
+between shapes. If the model is also published in Paddle 2's format, put that `inference.pdmodel`
+and its weights in the subfolder `paddle2`. The other engines then try both programs, and the better
+time counts. An `inference.onnx` beside a program is used in place of what Paddle2ONNX would make.
+
+Each engine runs in a fresh process, and their turns are interleaved. A time is the lowest of the
+rounds' medians; an engine that is far behind after the first round sits out the others. One that
+fails, or differs from Paddle, gets no time.
 """
 
 import argparse
-import itertools
+import hashlib
 import math
 import multiprocessing
 import os
@@ -18,101 +22,21 @@ import statistics
 import sys
 import tempfile
 import timeit
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from engines import ENGINES, OURS, Job, convert_to_mnn, convert_to_onnx
 
 import paddle_mlir
 
 SECONDS_PER_TURN = 1
 FAR_BEHIND = 1.6
 TOLERANCE = 1e-3
-OURS = "paddle-mlir"
-
-
-@dataclass(frozen=True)
-class Job:
-    folder: Path
-    inputs: dict
-    onnx: str
-    threads: int
-
-    @property
-    def files(self):
-        return [str(self.folder / f"inference.{suffix}") for suffix in ("json", "pdiparams")]
-
-
-def with_paddle_mlir(job):
-    model = paddle_mlir.compile(job.folder, threads=job.threads)
-    return lambda: model.run(job.inputs)
-
-
-def with_paddle(job, use_onednn=False):
-    import paddle
-
-    config = paddle.inference.Config(*job.files)
-    config.set_cpu_math_library_num_threads(job.threads)
-    if use_onednn:
-        config.enable_mkldnn()
-    else:
-        config.disable_mkldnn()
-    predictor = paddle.inference.create_predictor(config)
-    feeds = [(predictor.get_input_handle(name), array) for name, array in job.inputs.items()]
-    fetches = [predictor.get_output_handle(name) for name in predictor.get_output_names()]
-
-    def run():
-        for handle, array in feeds:
-            handle.copy_from_cpu(array)
-        predictor.run()
-        return [handle.copy_to_cpu() for handle in fetches]
-
-    return run
-
-
-def with_onednn(job):
-    return with_paddle(job, use_onednn=True)
-
-
-def with_onnxruntime(job):
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    settings = onnxruntime.SessionOptions()
-    settings.intra_op_num_threads = job.threads
-    session = onnxruntime.InferenceSession(job.onnx, settings)
-    return lambda: session.run(None, job.inputs)
-
-
-def with_openvino(job):
-    sys.modules["openvino_telemetry"] = None  # This turns its telemetry off.
-    import openvino
-
-    graph = openvino.Core().read_model(job.onnx)
-    graph.reshape({name: list(array.shape) for name, array in job.inputs.items()})
-    settings = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": job.threads}
-    model = openvino.compile_model(graph, "CPU", settings)
-    return lambda: model(job.inputs).to_tuple()
-
-
-ENGINES = {
-    "Paddle": with_paddle,
-    "Paddle, oneDNN": with_onednn,
-    "ONNX Runtime": with_onnxruntime,
-    "OpenVINO": with_openvino,
-    OURS: with_paddle_mlir,
-}
-
-
-def convert_to_onnx(job):
-    import paddle2onnx
-
-    paddle2onnx.export(*job.files, job.onnx, opset_version=17, optimize_tool=None)
 
 
 def measure(job, engine):
     run = ENGINES[engine](job)
-    outputs = list(run())
+    outputs = [np.array(output) for output in run()]
     times = []
     while len(times) < 3 or sum(times) < SECONDS_PER_TURN:
         times.append(timeit.timeit(run, number=1))
@@ -155,10 +79,10 @@ def agrees(got, want):
     return (abs(want[:, None] - got) <= allowed).all(2).any(1).mean() >= 0.97
 
 
-def read_inputs(folder, shapes):
+def read_inputs(program, shapes):
     if shapes.endswith(".npz"):
         return dict(np.load(shapes))
-    declared, rng = paddle_mlir.compile(folder, threads=1).inputs, np.random.default_rng(0)
+    declared, rng = paddle_mlir.compile(program, threads=1).inputs, np.random.default_rng(0)
     inputs = {}
     for (name, (_, dtype)), text in zip(declared.items(), shapes.split(","), strict=True):
         shape = [int(size) for size in text.split("x")]
@@ -167,23 +91,57 @@ def read_inputs(folder, shapes):
     return inputs
 
 
-def compare(job, rounds):
-    """The time of each engine that works. Paddle goes first, and its outputs are the reference."""
-    in_a_fresh_process(convert_to_onnx, job)
-    times, reference = {}, None
-    for turn, engine in itertools.product(range(rounds), ENGINES):
-        best_peer = min((times[each] for each in times if each != OURS), default=math.inf)
-        is_behind = times.get(engine, math.inf) > FAR_BEHIND * best_peer
-        if turn and is_behind and engine != OURS:
-            continue
-        if (result := in_a_fresh_process(measure, job, engine)) is None:
-            if reference is None:
-                sys.exit(f"Paddle cannot run {job.folder} on these inputs")
-            continue
-        reference = reference or result[0]
-        if len(result[0]) == len(reference) and all(map(agrees, result[0], reference)):
-            times[engine] = min(result[1], times.get(engine, math.inf))
-    return times
+def convert(job):
+    """Make the formats that are missing. A converter may crash, so it writes to a draft."""
+    job.conversions.mkdir(parents=True, exist_ok=True)
+    for converter, target in [(convert_to_onnx, job.onnx), (convert_to_mnn, job.mnn)]:
+        if not target.exists():
+            draft = target.with_stem("draft")
+            in_a_fresh_process(converter, job, draft)
+            if not draft.exists() or not draft.stat().st_size:
+                return
+            draft.rename(target)
+
+
+def jobs_for(folder, inputs, threads, conversions):
+    """One job for each program in the folder. Conversions are kept by the hash of the files."""
+    jobs = []
+    for program in (folder / "inference.json", folder / "paddle2" / "inference.pdmodel"):
+        if program.exists():
+            files = sorted(program.parent.glob("inference.*"))
+            name = hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
+            jobs.append(Job(program, inputs, threads, conversions / name))
+            convert(jobs[-1])
+    return jobs
+
+
+def compare(jobs, rounds):
+    """The best time of each engine, or else the word "fails" or "differs"."""
+    failures, times, references = dict.fromkeys(ENGINES, "fails"), {}, {}
+    # Paddle goes first on each program, and its outputs are the reference. We read only JSON.
+    entrants = [(engine, number) for number in range(len(jobs)) for engine in ENGINES]
+    entrants = [(engine, number) for engine, number in entrants if engine != OURS or number == 0]
+    for _ in range(rounds):
+        for entrant in entrants:
+            engine, number = entrant
+            if (result := in_a_fresh_process(measure, jobs[number], engine)) is None:
+                if number not in references:
+                    sys.exit(f"Paddle cannot run {jobs[number].program} on these inputs")
+                continue
+            outputs, time = result
+            reference = references.setdefault(number, outputs)
+            if not outputs:  # MNN fails in this way.
+                continue
+            if len(outputs) == len(reference) and all(map(agrees, outputs, reference)):
+                times[entrant] = min(time, times.get(entrant, math.inf))
+            else:
+                failures[engine] = "differs"
+        limit = FAR_BEHIND * min(time for (engine, _), time in times.items() if engine != OURS)
+        entrants = [each for each, time in times.items() if each[0] == OURS or time <= limit]
+    best = {}
+    for (engine, _), time in times.items():
+        best[engine] = min(time, best.get(engine, math.inf))
+    return failures | best
 
 
 def draw(gains, path):
@@ -200,28 +158,48 @@ def draw(gains, path):
     figure.savefig(path, metadata={"Date": None, "Creator": None})
 
 
+def print_table(rows):
+    print(f"| Model | Input | {' | '.join(ENGINES)} | Speed-up |")
+    print("| --- | --- |" + " ---: |" * (len(ENGINES) + 1))
+    print(*rows, sep="\n")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="+", metavar="FOLDER:INPUTS")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--chart", metavar="FILE.svg")
+    parser.add_argument("--conversions", metavar="FOLDER", help="keep converted models there")
     args = parser.parse_args()
-    print(f"| Model | Input | {' | '.join(ENGINES)} | Speed-up |")
-    print("| --- | --- |" + " ---: |" * (len(ENGINES) + 1))
-    gains = {}
+    rows, rows_beside_paddle_alone, gains = [], [], {}
     for model in args.models:
         name, _, shapes = model.rpartition(":")
+        folder = Path(name)
+        inputs = read_inputs(folder / "inference.json", shapes)
         with tempfile.TemporaryDirectory() as scratch:
-            job = Job(Path(name), read_inputs(name, shapes), f"{scratch}/model.onnx", args.threads)
-            times = compare(job, args.rounds)
-        cells = [f"{times[engine]:.2f}" if engine in times else "fails" for engine in ENGINES]
+            jobs = jobs_for(folder, inputs, args.threads, Path(args.conversions or scratch))
+            results = compare(jobs, args.rounds)
+        times = {engine: time for engine, time in results.items() if isinstance(time, float)}
+        cells = [f"{times[each]:.2f}" if each in times else results[each] for each in ENGINES]
         if (ours := times.pop(OURS, None)) is None:
-            sys.exit(f"{OURS} fails on {name}, or differs from Paddle")
-        gain = gains[job.folder.name] = min(times.values()) / ours
-        sizes = ", ".join("x".join(map(str, each.shape)) for each in job.inputs.values())
-        print(f"| {job.folder.name} | {sizes} | {' | '.join(cells)} | {gain:.2f} |", flush=True)
-    print(f"\nGeometric mean of the speed-ups: {math.prod(gains.values()) ** (1 / len(gains)):.2f}")
+            sys.exit(f"{OURS} {results[OURS]} on {name}")
+        gain = min(times.values()) / ours
+        sizes = ", ".join("x".join(map(str, each.shape)) for each in inputs.values())
+        row = f"| {folder.name} | {sizes} | {' | '.join(cells)} | {gain:.2f} |"
+        print(row, file=sys.stderr)  # The tables come at the end, which may be minutes away.
+        if all(engine.startswith("Paddle") for engine in times):
+            rows_beside_paddle_alone.append(row)
+        else:
+            rows.append(row)
+            gains[folder.name] = gain
+    if rows:
+        print_table(rows)
+        mean = statistics.geometric_mean(gains.values())
+        print(f"\nThe geometric mean of the speed-ups is {mean:.2f}.\n")
+    if rows_beside_paddle_alone:
+        print("Of the other engines, only Paddle ran these, so they are not in the mean:\n")
+        print_table(rows_beside_paddle_alone)
     if args.chart:
         draw(gains, args.chart)
 
