@@ -1,3 +1,4 @@
+import functools
 import os
 import shutil
 import sys
@@ -9,6 +10,7 @@ from hypothesis import HealthCheck, settings
 
 import paddle_mlir
 from paddle_mlir import target
+from paddle_mlir.ir.context import new_context
 
 # Property tests are seeded and quick. `--hypothesis-profile=thorough` searches for new faults.
 QUIET = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
@@ -21,6 +23,9 @@ pytest.register_assert_rewrite("oracle", "samples")
 STATUS = pytest.StashKey[int]()
 CACHE = pytest.StashKey[str]()
 
+SHARE_A_CONTEXT = {"backends", "codegen", "fuzzing", "gpu", "kernels", "ops", "passes", "plan"}
+cached_context = functools.cache(new_context)
+
 
 @pytest.fixture(params=["AVX512", "AVX2", "NEON"])
 def cpu(request, monkeypatch):
@@ -29,6 +34,18 @@ def cpu(request, monkeypatch):
     chosen = replace(target.host_cpu(), vector_bytes=kind.vector_bytes, registers=kind.registers)
     monkeypatch.setattr(target.cpu, "host_cpu", lambda: chosen)
     return chosen
+
+
+@pytest.fixture(autouse=True)
+def shared_context(request, monkeypatch):
+    """Loading the dialects into a new MLIR context takes as long as compiling a small program.
+
+    So tests of what programs compute share one. The others, which cover threads, lifetimes and the
+    readers' errors, get a context for each program, as users do.
+    """
+    if request.path.parent.name in SHARE_A_CONTEXT and request.path.name != "test_extensions.py":
+        for module in ("ir.program", "formats.mlir_text"):
+            monkeypatch.setattr(f"paddle_mlir.{module}.new_context", cached_context)
 
 
 def pytest_addoption(parser):
