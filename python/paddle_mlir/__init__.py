@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from paddle_mlir.builder.functions import build
     from paddle_mlir.core.errors import Error, UnsupportedError
     from paddle_mlir.core.tensor_type import TensorType
+    from paddle_mlir.divergence import first_divergence
     from paddle_mlir.ir.paddle_ops import PaddleOp
     from paddle_mlir.ir.program import Program
     from paddle_mlir.model import Model, compile, load_compiled
@@ -21,7 +22,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Error", "FunctionPass", "Model", "PaddleOp", "Pass", "Program", "TensorType",
-    "UnsupportedError", "build", "compile", "cut", "distributed", "dumps", "fix_shapes", "load",
+    "UnsupportedError", "build", "compile", "cut", "distributed", "dumps", "first_divergence",
+    "fix_shapes", "load",
     "load_compiled", "loads", "pattern", "pd_op", "pir", "register_op", "rewrite_greedily",
     "run_pipeline", "save", "to_linalg", "training",
 ]  # fmt: skip
@@ -34,6 +36,7 @@ _HOMES = {
     "builder.functions": ("build",),
     "core.errors": ("Error", "UnsupportedError"),
     "core.tensor_type": ("TensorType",),
+    "divergence": ("first_divergence",),
     "ir.paddle_ops": ("PaddleOp",),
     "ir.program": ("Program",),
     "model": ("Model", "compile", "load_compiled"),

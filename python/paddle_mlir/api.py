@@ -18,13 +18,18 @@ from paddle_mlir.passes import Cut, FixShapes, Pass
 from paddle_mlir.pipelines import PRIM_PIPELINE, run_pass
 
 
-def load(path: PathLike, params: PathLike | None = None) -> Program:
+def load(
+    path: PathLike, params: PathLike | None = None, irdl_files: Sequence[PathLike] = ()
+) -> Program:
     """Read a model's folder or archive, a file in any format, or `-` for standard input.
 
     The weights come from `params`, or else from the `.pdiparams` file of the same name, or
     from one file each beside the program. `params` may name a folder of such files.
+    `irdl_files` define dialects of your own.
     """
-    return parse(Source.read(path, params))
+    if not isinstance(irdl_files, list | tuple):
+        raise Error(f"irdl_files must be a list of paths, not {irdl_files!r:.80}")
+    return parse(Source.read(path, params), list(map(Source.read_alone, irdl_files)))
 
 
 def loads(text: str, params: PathLike | None = None) -> Program:

@@ -71,6 +71,8 @@ class Artifact:
         bundle = read_bundle(file)
         with located(file.name):
             options = Options.from_fields(bundle.options)
+            if not options.has_machine_code:
+                return Artifact.from_source(bundle.source, options)
             if archive.version(bundle.code.head(64)) == archive.VERSION:
                 bundle.code.seek(0)
                 with os_errors():
@@ -88,18 +90,21 @@ class Artifact:
         if missing := self.compiled.parameters.keys() - self.parameters.keys():
             raise Error(f"there are no weights for {min(missing)!r}")
         weights = {name: self.parameters[name] for name in self.compiled.parameters}
-        archive.write(code := io.BytesIO(), self.compiled)
+        code = io.BytesIO()
+        if self.options.has_machine_code:
+            archive.write(code, self.compiled)
         write_bundle(file, self.text, weights, asdict(self.options), code.getvalue())
 
 
 def _cached(read: Callable[[], "Program"], digest: Callable[[], str], options: Options) -> Compiled:
     kept = Cache.from_environment()
-    key = f"{digest()} {options.key}" if kept.folder else ""
-    if compiled := kept.get(key, Compiled):
+    key = f"{digest()} {options.key}" if kept.folder and options.has_machine_code else ""
+    if key and (compiled := kept.get(key, Compiled)):
         return compiled
     from paddle_mlir.compiler import compile_program, has_extensions
 
-    is_kept = not has_extensions(program := read())
+    program = read()
+    is_kept = key and not has_extensions(program)
     with exhaustion(program.source):
         compiled = compile_program(program, options, kept)
     if is_kept:

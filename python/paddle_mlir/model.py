@@ -14,7 +14,7 @@ from paddle_mlir.artifact import Artifact
 from paddle_mlir.core import ranks
 from paddle_mlir.core.dtypes import Array, DType
 from paddle_mlir.core.effects import Effect
-from paddle_mlir.core.errors import Error, located
+from paddle_mlir.core.errors import Error, UnsupportedError, located
 from paddle_mlir.core.output import replacing
 from paddle_mlir.core.quotas import usable_cores
 from paddle_mlir.formats.contents import Stream, opened
@@ -24,6 +24,7 @@ from paddle_mlir.plan.steps import own_calls
 from paddle_mlir.runtime.executable import Executable, Run
 from paddle_mlir.runtime.interface import Interface
 from paddle_mlir.runtime.profile import Event, TimedRun
+from paddle_mlir.runtime.reference import ReferenceExecutable, ReferenceRun
 from paddle_mlir.runtime.weights import Weights
 from paddle_mlir.target.options import Options
 
@@ -45,8 +46,9 @@ def compile(
 
     It may be at any stage of lowering. `threads` defaults to the usable physical cores.
     `cpu` is "host", or the instructions to keep to: "avx512", "avx2", "sse2" or "neon".
-    `device` is "cpu", "gpu" or "gpu-emulator". On those two, `tf32` lets float32 products round
-    their operands to 11 bits and use the tensor cores.
+    `device` is "cpu", "gpu", "gpu-emulator", or "reference", which evaluates each primitive in
+    NumPy. On a GPU, `tf32` lets float32 products round their operands to 11 bits and use the tensor
+    cores.
     """
     options = Options(device, cpu, bool(tf32))
     check_threads(threads)
@@ -84,7 +86,7 @@ class Model:
         plan = artifact.compiled.plan
         self._artifact, self._threads = replace(artifact, parameters={}), threads
         read = partial(read_tensors, artifact.folder)
-        self._executable: Executable | GpuExecutable
+        self._executable: Executable | GpuExecutable | ReferenceExecutable
         self._plain: Callable[..., Run] = Run
         self._timed: Callable[..., Run] = TimedRun
         if target := artifact.options.gpu:
@@ -92,6 +94,9 @@ class Model:
 
             self._executable = gpu.GpuExecutable(artifact.compiled, target, read)
             self._plain, self._timed = gpu.GpuRun, gpu.TimedGpuRun
+        elif not artifact.options.has_machine_code:
+            self._executable = ReferenceExecutable(artifact.compiled, read)
+            self._plain = ReferenceRun
         else:
             self._executable = Executable(artifact.compiled, threads or usable_cores(), read)
         self._interface, self._weights = Interface(plan), Weights(plan, artifact.parameters)
@@ -121,6 +126,8 @@ class Model:
 
     def profile(self, inputs: Mapping[str, ArrayLike]) -> list[Event]:
         """Run once, and return each launch of a kernel and each host call, with its time."""
+        if not self._artifact.options.has_machine_code:
+            raise UnsupportedError("the reference device has no kernels to time")
         events: list[Event] = []
         self._run(inputs, partial(self._timed, events))
         return events

@@ -80,6 +80,14 @@ class KernelsToGpu(Pass):
 # What `to_linalg` reads: flat primitives, with the channels last as linalg's named ops have them.
 PRIM_PIPELINE: tuple[Pass, ...] = CPU_PIPELINE[: CPU_PIPELINE.index(passes.ChannelsLast()) + 1]
 
+# The reference device takes the primitives as the ops' definitions give them. Fusion only groups
+# them, as a plan needs; each is still evaluated on its own.
+REFERENCE_PIPELINE: tuple[Pass, ...] = (
+    *CPU_PIPELINE[: CPU_PIPELINE.index(passes.Decompose()) + 1],
+    passes.Fuse(),
+    passes.PlanMemory(),
+)
+
 PIPELINES: dict[str, tuple[Pass, ...]] = {
     "pd-cpu-pipeline": CPU_PIPELINE,
     "pd-gpu-pipeline": GPU_PIPELINE,

@@ -25,7 +25,7 @@ _DAMAGE = (
 )
 
 
-def read_inputs(argument: str) -> list[Named]:
+def read_arrays(argument: str) -> list[Named]:
     """From `IN.npz`, `NAME=IN.npy` or `IN.npy`. The last has no name."""
     is_named = "=" in argument and not os.path.exists(argument)  # noqa: PTH110 (it never raises)
     name, path = argument.split("=", 1) if is_named else (None, argument)
@@ -65,10 +65,10 @@ def write_npz(file: BinaryIO, arrays: list[tuple[str, Array]]) -> None:
     # np.savez takes the names as keywords, so it fails on an output called "file".
     with zipfile.ZipFile(file, "w") as archive:
         for key, array in arrays:
-            with archive.open(f"{_member(key)}.npy", "w", force_zip64=True) as member:
+            with archive.open(f"{member_name(key)}.npy", "w", force_zip64=True) as member:
                 np.save(member, array)
 
 
-def _member(name: str) -> str:
+def member_name(name: str) -> str:
     """A name from a model must not lead out of the folder that the file is unzipped in."""
     return "/".join("_" + x if x == ".." else x for x in name.replace("\0", "_").split("/"))

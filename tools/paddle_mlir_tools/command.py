@@ -1,4 +1,4 @@
-"""What the three commands share: their input, their output, and how they fail."""
+"""What the commands share: their input, their output, and how they fail."""
 
 import argparse
 import os
@@ -14,15 +14,19 @@ from paddle_mlir.core.output import replacing
 from paddle_mlir.formats.files import parse
 from paddle_mlir.formats.source import Source
 from paddle_mlir.passes import Cut, FixShapes
-from paddle_mlir.pipelines import run_pass
+from paddle_mlir.pipelines import parse_pipeline, run_pass
 from paddle_mlir_tools.diagnostics import Diagnostic
+from paddle_mlir_tools.plugins import load_plugin
 
-EDITS = {
+REPEATED = {
     "input-shape": ("[NAME=]1,3,224,224", "fix the sizes of an input, and fold what follows"),
     "cut-input": ("VALUE", "make an input of a value: a layer's name, or its %%N in PIR text"),
     "cut-output": ("VALUE", "make an output of a value, in place of the program's outputs"),
+    "pass-pipeline": ("TEXT", "passes to run first, as for mlir-opt"),
+    "load-pass-plugin": ("FILE.py", "your own passes"),
+    "irdl-file": ("FILE", "your own dialects"),
 }
-"""The flags that change a program as it is read. Each may be given many times."""
+"""The flags that say how a program is read and changed. Each may be given many times."""
 
 
 class Parser(argparse.ArgumentParser):
@@ -34,12 +38,13 @@ class Parser(argparse.ArgumentParser):
             "program",
             nargs="?" if reads_stdin else None,
             default="-",
-            help="a model's folder or archive, a .json, .pir or .mlir file, or - for stdin",
+            help="a model's folder or archive, a .json, .pir or MLIR file, or - for stdin",
         )
         self.add_argument("--params", metavar="FILE", help="the weights, if not beside the program")
-        for flag, (metavar, summary) in EDITS.items():
+        for flag, (metavar, summary) in REPEATED.items():
+            others = ["--load-pass"] if flag == "load-pass-plugin" else []
             self.add_argument(
-                f"--{flag}", action="append", default=[], metavar=metavar, help=summary
+                f"--{flag}", *others, action="append", default=[], metavar=metavar, help=summary
             )
 
     def error(self, message: str) -> NoReturn:
@@ -50,7 +55,10 @@ class Parser(argparse.ArgumentParser):
     ) -> None:
         """Parse the command line and run. Bad input gives a message and the exit status 1."""
         try:
-            command(self.parse_args(arguments))
+            args = self.parse_intermixed_args(arguments)
+            for name in args.load_pass_plugin:
+                load_plugin(name)
+            command(args)
             sys.stdout.flush()
         except Error as error:
             ranks.ending.has_failed = True
@@ -66,17 +74,27 @@ def read_source(args: argparse.Namespace) -> Source:
     return Source.read(args.program, args.params or None)
 
 
+def read_dialects(args: argparse.Namespace) -> list[Source]:
+    return [Source.read_alone(path) for path in args.irdl_file]
+
+
 def edits(args: argparse.Namespace, drop_weights: bool = False) -> list[Pass]:
     """The cut comes first: its names are those of the file, and its inputs can be given shapes."""
     cut = Cut(tuple(args.cut_input), tuple(args.cut_output), drop_weights)
     given = (text.rpartition("=") for text in args.input_shape)
     shapes = FixShapes(tuple(f"{name}:{sizes.replace(',', 'x')}" for name, _, sizes in given))
-    return [*[cut] * bool(cut.inputs or cut.outputs), *[shapes] * bool(shapes.inputs)]
+    steps: list[Pass] = []
+    if cut.inputs or cut.outputs:
+        steps.append(cut)
+    if shapes.inputs:
+        steps.append(shapes)
+    return steps + parse_pipeline(",".join(args.pass_pipeline))
 
 
 def read_program(args: argparse.Namespace, drop_weights: bool = False) -> Program:
-    program = parse(read_source(args))
-    for step in edits(args, drop_weights):
+    steps = edits(args, drop_weights)
+    program = parse(read_source(args), read_dialects(args))
+    for step in steps:
         run_pass(step, program)
     return program
 

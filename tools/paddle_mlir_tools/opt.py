@@ -2,16 +2,13 @@
 
 import argparse
 import dataclasses
-import importlib.util
+import io
 import re
 import sys
 import time
-import traceback
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
 
 from mlir import ir
 
@@ -20,8 +17,8 @@ from paddle_mlir.formats.files import parse
 from paddle_mlir.formats.source import Source
 from paddle_mlir.ir.locations import describe
 from paddle_mlir.passes import PASSES
-from paddle_mlir.pipelines import PIPELINES, UpstreamPass, options, parse_pipeline, run_pass
-from paddle_mlir_tools.command import EDITS, Parser, edits, output, read_source
+from paddle_mlir.pipelines import PIPELINES, UpstreamPass, options, run_pass
+from paddle_mlir_tools.command import REPEATED, Parser, edits, output, read_dialects, read_source
 from paddle_mlir_tools.diagnostics import Diagnostic, unmet
 
 SPLIT_MARKER = "// -----"
@@ -34,26 +31,23 @@ _SWITCHES = {
     "mlir-print-ir-after-all": "print the IR after each pass, on standard error",
     "mlir-print-debuginfo": "print whole locations, not only layer names",
     "mlir-print-op-generic": "print upstream's ops in generic form too",
+    "mlir-print-local-scope": "print types and attributes in place, with no aliases",
+    "emit-bytecode": "write MLIR's bytecode, and not text",
     "mlir-timing": "report the time of each pass, on standard error",
 }
-_OWN_FLAGS = (
-    *_SWITCHES,
-    *EDITS,
-    "help",
-    "params",
-    "pass-pipeline",
-    "load-pass-plugin",
-    "load-pass",
-)
+_OWN_FLAGS = (*_SWITCHES, *REPEATED, "help", "params", "load-pass")
 
 
 class _Driver:
     def __init__(self, args: argparse.Namespace) -> None:
         self.args = args
-        self.passes = edits(args) + parse_pipeline(",".join(args.pass_pipeline))
+        self.passes = edits(args)
+        self.dialects = read_dialects(args)
         self.seconds: dict[str, float] = defaultdict(float)
 
     def run(self) -> None:
+        if self.args.emit_bytecode and self.args.split_input_file:
+            raise Error("bytecode holds one module, so it cannot go with --split-input-file")
         source = read_source(self.args)
         texts, has_failed = [], False
         for part in _parts(source) if self.args.split_input_file else [source]:
@@ -65,25 +59,25 @@ class _Driver:
             texts.append(text)
         if not has_failed or self.args.output == "-":
             with output(self.args.output) as file:
-                file.write(f"{SPLIT_MARKER}\n".join(texts).encode())
+                file.write(f"{SPLIT_MARKER}\n".encode().join(texts))
         if self.args.mlir_timing:
             sys.stderr.write(_timing_report(self.seconds))
         if has_failed:
             sys.stdout.flush()
             sys.exit(1)
 
-    def process(self, source: Source) -> tuple[str, list[Diagnostic]]:
+    def process(self, source: Source) -> tuple[bytes, list[Diagnostic]]:
         diagnostics: list[Diagnostic] = []
         try:
             with self.timed("Parser"):
-                program = parse(source, self.args.allow_unregistered_dialect)
+                program = parse(source, self.dialects, self.args.allow_unregistered_dialect)
             with _collecting(program.context, diagnostics):
                 for step in self.passes:
                     self.step(step, program)
             with self.timed("Output"):
-                return self.text(program), diagnostics
+                return self.result(program), diagnostics
         except Error as error:
-            return "", diagnostics + Diagnostic.parse(str(error))
+            return b"", diagnostics + Diagnostic.parse(str(error))
 
     def step(self, step: Pass, program: Program) -> None:
         name = step.text if isinstance(step, UpstreamPass) else step.name
@@ -97,13 +91,19 @@ class _Driver:
         if self.args.mlir_print_ir_after_all:
             sys.stderr.write(f"// -----// IR Dump After {title} //----- //\n{self.text(program)}\n")
 
+    def result(self, program: Program) -> bytes:
+        if not self.args.emit_bytecode:
+            return self.text(program).encode()
+        program.module.operation.write_bytecode(data := io.BytesIO())
+        return data.getvalue()
+
     def text(self, program: Program) -> str:
         if self.args.mlir_print_debuginfo:
             generic = self.args.mlir_print_op_generic
             return program.module.operation.get_asm(
                 enable_debug_info=True, print_generic_op_form=generic
             )
-        return program.text(generic=self.args.mlir_print_op_generic)
+        return program.text(self.args.mlir_print_op_generic, not self.args.mlir_print_local_scope)
 
     @contextmanager
     def timed(self, name: str) -> Iterator[None]:
@@ -148,26 +148,6 @@ def _timing_report(seconds: dict[str, float]) -> str:
     return "".join(f"{line}\n" for line in (*title, *heading, *rows))
 
 
-def _load_plugin(name: str) -> None:
-    """Defining a subclass of Pass registers it."""
-    path, known = Path(name), dict(PASSES)
-    spec = importlib.util.spec_from_file_location(f"pd_opt_plugin_{path.stem}", path)
-    if spec is None or spec.loader is None or not path.is_file():
-        raise Error(f"{name}: there is no such Python file")
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    sys.path.insert(0, str(path.resolve().parent))
-    try:
-        spec.loader.exec_module(module)
-    except SyntaxError as error:
-        raise Error(f"{name}:{error.lineno}:{error.offset}: {error.msg}") from None
-    except Exception as error:
-        frames = [x for x in traceback.extract_tb(error.__traceback__) if x.filename == spec.origin]
-        position = f":{frames[-1].lineno}:{(frames[-1].colno or 0) + 1}" if frames else ""
-        raise Error(f"{name}{position}: {type(error).__name__}: {error}") from None
-    if known == PASSES:
-        raise Error(f"{name}: it defines no subclass of paddle_mlir.Pass that has a name")
-
-
 def _normalised(argument: str) -> str:
     """Any flag that is not the tool's own names a pass. As in mlir-opt, one dash does for two."""
     match = re.fullmatch(r"--?([a-zA-Z][\w-]+)(=.*)?", argument, re.DOTALL)
@@ -195,19 +175,10 @@ def main() -> None:
     parser = Parser("pd-opt", __doc__, reads_stdin=True, add_help=False)
     parser.add_argument("-h", "--help", action="store_true", help="show this, and the passes")
     parser.add_argument("-o", dest="output", default="-", metavar="OUT", help="the file to write")
-    repeated: dict[str, Any] = {"action": "append", "default": []}
-    parser.add_argument(
-        "--pass-pipeline", **repeated, metavar="TEXT", help="passes, as for mlir-opt"
-    )
-    parser.add_argument(
-        "--load-pass-plugin", "--load-pass", **repeated, metavar="FILE.py", help="your own passes"
-    )
     for name, summary in _SWITCHES.items():
         parser.add_argument(f"--{name}", action="store_true", help=summary)
 
     def optimize(args: argparse.Namespace) -> None:
-        for name in args.load_pass_plugin:
-            _load_plugin(name)
         if args.help:
             print(f"{parser.format_help()}\n{_listing()}")
         else:

@@ -2,7 +2,10 @@
 
 import itertools
 import re
+from collections.abc import Sequence
 from contextlib import suppress
+
+from mlir import ir
 
 from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.errors import Error, exhaustion
@@ -14,6 +17,7 @@ from paddle_mlir.formats.mlir_text import read_mlir
 from paddle_mlir.formats.scanner import SPACE
 from paddle_mlir.formats.source import Source
 from paddle_mlir.formats.text_reader import HEADING, read_text
+from paddle_mlir.formats.user_dialects import load_dialects
 from paddle_mlir.formats.weight_files import WeightFiles
 from paddle_mlir.ir import types
 from paddle_mlir.ir.locations import blaming
@@ -28,12 +32,22 @@ _STARTS = {
 }
 
 
-def parse(source: Source, allow_unregistered: bool = False) -> Program:
+def parse(
+    source: Source, dialects: Sequence[Source] = (), allow_unregistered: bool = False
+) -> Program:
+    """`dialects` are files of IRDL, whose ops the program may hold or be given."""
+
+    def prepare(context: ir.Context) -> None:
+        for each in dialects:
+            load_dialects(each, context)
+        context.allow_unregistered_dialects = allow_unregistered
+
     with exhaustion(source.name):
         if reader := {"json": read_json, "pir": read_text}.get(_format(source)):
             program = import_module(reader(source.text, source.name), source.name)
+            prepare(program.context)
         else:
-            program = read_mlir(source.text, source.name, allow_unregistered)
+            program = read_mlir(source.text, source.name, prepare)
         _check_limits(program)
         verify(program)
     program.folder = source.folder

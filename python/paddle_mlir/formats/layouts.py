@@ -12,7 +12,7 @@ from paddle_mlir.formats.mistakes import CHECKPOINTS, OLD_PROGRAMS
 AnyPath = TypeVar("AnyPath", bound=PurePath)
 
 WEIGHTS = ".pdiparams"
-_PROGRAMS = (".json", ".mlir", ".pir")
+_PROGRAMS = (".json", ".mlir", ".mlirbc", ".pir")
 
 
 def program_path(path: Path) -> Path:

@@ -1,7 +1,7 @@
 """Read MLIR text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from mlir import ir
@@ -23,12 +23,13 @@ _BARE_LAYER = re.compile(
 )
 
 
-def read_mlir(text: str, source: str, allow_unregistered: bool = False) -> Program:
+def read_mlir(text: str, source: str, prepare: Callable[[ir.Context], None]) -> Program:
+    """`prepare` may load more dialects into the program's context."""
     check_mlir(text, source)
     if " loc(" in text:
         text = "\n".join(_positioned(*each, source) for each in enumerate(text.split("\n"), 1))
     context = new_context()
-    context.allow_unregistered_dialects = allow_unregistered
+    prepare(context)
     try:
         return _parse(text, source, context)
     except Error as error:
@@ -39,6 +40,12 @@ def read_mlir(text: str, source: str, allow_unregistered: bool = False) -> Progr
                 lenient = _parse(text, source, new_context(check_attributes=False))
             verify_selections(lenient.walk() if lenient else ())
         raise
+
+
+def parse_module(text: str, source: str, context: ir.Context) -> ir.Module:
+    """Read MLIR that is no program, with the same care."""
+    check_mlir(text, source)
+    return _parse(text, source, context).module
 
 
 def _positioned(number: int, line: str, source: str) -> str:

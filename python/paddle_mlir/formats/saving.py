@@ -66,7 +66,7 @@ def save_program(program: Program, path: Path, format: str | None, is_folder: bo
 
 def _sibling_program(file: Path) -> Path | None:
     """Another program that reads the same file of weights."""
-    others = (file.with_suffix(f".{suffix}") for suffix in (*FORMATS, "pdmodel"))
+    others = (file.with_suffix(f".{suffix}") for suffix in (*FORMATS, "mlirbc", "pdmodel"))
     return next((each for each in others if each != file and each.is_file()), None)
 
 

@@ -1,4 +1,4 @@
-"""Read a model's files. This needs no MLIR."""
+"""Read a model's files. This needs no MLIR, unless the program is its bytecode."""
 
 import hashlib
 import json
@@ -22,6 +22,7 @@ PathLike = str | os.PathLike[str]
 Params = File | WeightFiles | None
 
 _MAX_READS = 100
+_BYTECODE = b"ML\xefR"
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,12 @@ class Source:
                 if _versions(path) == before:
                     return source
         raise Error(f"{printable(path)}: it keeps changing while it is read")
+
+    @staticmethod
+    def read_alone(path: PathLike) -> "Source":
+        """Read one file that has no weights, such as a dialect's definition."""
+        with opened(checked_path(path)) as stream:
+            return Source.of(stream.load(MAX_PROGRAM_BYTES), None)
 
     @staticmethod
     def of(program: File, params: Params, folder: Path | None = None) -> "Source":
@@ -151,6 +158,10 @@ def _folder(program: Path) -> Path | None:
 
 def _decode(data: memoryview) -> str:
     check_file_size(len(data), MAX_PROGRAM_BYTES)
+    if data[: len(_BYTECODE)] == _BYTECODE:
+        from paddle_mlir.formats.bytecode import bytecode_to_text
+
+        return bytecode_to_text(data.tobytes())
     try:
         text = str(data, json.detect_encoding(bytes(data[:4])))
     except UnicodeDecodeError as error:

@@ -9,6 +9,8 @@ from mlir import ir
 from paddle_mlir import prims
 from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.errors import Error
+from paddle_mlir.core.sizes import Sizes
+from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.ir import types, variadic
 from paddle_mlir.ir.control_flow import WHILE
 from paddle_mlir.ir.locations import blaming
@@ -60,16 +62,21 @@ class Body:
                 break
         return None
 
-    def evaluate(self, arguments: list[Array]) -> Array:
-        """Run it in NumPy. Its shapes must be static."""
-        values = dict(zip(self.arguments, arguments, strict=True))
+    def evaluate(self, arguments: list[Array], sizes: Sizes) -> Array:
+        """Run it in NumPy. An argument may come in another shape, as a view has its memory."""
+        values = {
+            value: array.reshape(sizes.shape(types.tensor_type(value.type).shape))
+            for value, array in zip(self.arguments, arguments, strict=True)
+        }
         for op in self.ops:
             operands = [values[operand] for operand in op.operands]
+            result = TensorType(sizes.shape(op.type.shape), op.type.dtype)
+            primitive = op.primitive.at_sizes(sizes.symbols, result.shape)
             with blaming(op.operation), np.errstate(all="ignore"):
                 try:
-                    values[op.result] = op.primitive.evaluate(op.type, *operands)
+                    values[op.result] = primitive.evaluate(result, *operands)
                 except MemoryError:
-                    raise Error(f"there is not enough memory for {op.type}") from None
+                    raise Error(f"there is not enough memory for {result}") from None
         return values[self.ops[-1].result]
 
 

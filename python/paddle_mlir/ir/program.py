@@ -10,6 +10,7 @@ from mlir import ir
 
 from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.errors import Error
+from paddle_mlir.ir.abbreviations import abbreviate
 from paddle_mlir.ir.context import new_context
 from paddle_mlir.ir.locations import keep_only_layers, layers
 
@@ -88,8 +89,12 @@ class Program:
     def __str__(self) -> str:
         return self.text()
 
-    def text(self, generic: bool = False) -> str:
+    def text(self, generic: bool = False, aliases: bool = True) -> str:
         """Its MLIR. Layer names are printed, as they are part of the model; positions are not."""
+        text = self._text_in_full(generic)
+        return abbreviate(text) if aliases else text
+
+    def _text_in_full(self, generic: bool) -> str:
         if not any(layers(op.location) for op in self.walk()):
             return self.module.operation.get_asm(print_generic_op_form=generic)
         copy = self.copy()

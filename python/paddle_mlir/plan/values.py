@@ -64,7 +64,8 @@ class Values:
             raise Error("an initializer can depend only on weights")
         for bounds in (bounds for each in function.ops for bounds in unproved_bounds(each)):
             bounds.check(Sizes({}))
-        self.constants[op.result] = function.evaluate([self.constants[x] for x in operands])
+        weights = [self.constants[each] for each in operands]
+        self.constants[op.result] = function.evaluate(weights, Sizes({}))
 
 
 def parameter(program: Program, name: str, value: ir.Value) -> Array:

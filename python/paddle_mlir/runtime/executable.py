@@ -14,6 +14,7 @@ from paddle_mlir.backends.cpu.code import FAULT_WORDS, Code
 from paddle_mlir.backends.cpu.driver import load_driver
 from paddle_mlir.backends.cpu.orc import NativeCode
 from paddle_mlir.backends.gpu.code import GpuCode
+from paddle_mlir.backends.reference import ReferenceCode
 from paddle_mlir.core.dims import Symbol
 from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.effects import Effect
@@ -39,7 +40,7 @@ class Compiled:
     """All that compiling makes, as plain data. The plan's weights are row-major and aligned."""
 
     plan: Plan
-    code: Code | GpuCode
+    code: Code | GpuCode | ReferenceCode
     parameters: dict[str, TensorType]
     """What the program's file of weights holds."""
 

@@ -9,7 +9,7 @@ from paddle_mlir.target.cpu import cpu_named
 from paddle_mlir.target.gpu import Gpu
 from paddle_mlir.target.instructions import InstructionSet
 
-DEVICES = ("cpu", "gpu", "gpu-emulator")
+DEVICES = ("cpu", "gpu", "gpu-emulator", "reference")
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Options:
         if self.device not in DEVICES:
             known = ", ".join(map(repr, DEVICES))
             raise UnsupportedError(f"the device {self.device!r} is not supported; use {known}")
-        if self.tf32 and self.device == "cpu":
+        if self.tf32 and not self.gpu:
             raise UnsupportedError("tf32 is for the devices 'gpu' and 'gpu-emulator'")
         InstructionSet.of(cpu_named(self.cpu)).require_on_host()
 
@@ -41,8 +41,12 @@ class Options:
             ) from None
 
     @property
+    def has_machine_code(self) -> bool:
+        return self.device != "reference"
+
+    @property
     def gpu(self) -> Gpu | None:
-        if self.device == "cpu":
+        if self.device in ("cpu", "reference"):
             return None
         return Gpu(self.architecture, self.multiprocessors, self.tf32, self.device != "gpu")
 
