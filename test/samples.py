@@ -21,15 +21,26 @@ def expected_of(fixture):
 
 
 def assert_close(got, want, tolerance=None):
-    """Floats agree to a share of the largest magnitude; all else agrees exactly."""
+    """Each float agrees to a share of its own magnitude plus a typical one; all else exactly."""
     assert len(got) == len(want)
     for ours, theirs in zip(got, want, strict=True):
         if theirs.dtype.kind != "f":
             np.testing.assert_array_equal(ours, theirs, strict=True)
             continue
         share = tolerance or {2: 1e-3, 4: 2e-5, 8: 1e-12}[theirs.dtype.itemsize]
-        scale = np.abs(theirs[np.abs(theirs) < np.float32(1e30)]).max(initial=0)
-        np.testing.assert_allclose(ours, theirs, rtol=share, atol=share * scale, strict=True)
+        slack = share * typical_magnitude(theirs)
+        np.testing.assert_allclose(ours, theirs, rtol=share, atol=slack, strict=True)
+
+
+def typical_magnitude(array):
+    """An element that is small because terms cancelled has the error of a typical one.
+
+    That is the median, so a few large elements do not excuse the rest. Most elements may be mere
+    rounding noise, though, so it is at least a hundredth of the largest.
+    """
+    magnitudes = np.abs(array.astype(np.float64))
+    magnitudes = magnitudes[(magnitudes > 0) & (magnitudes < np.float32(1e30))]
+    return max(np.median(magnitudes), magnitudes.max() / 100) if magnitudes.size else 0
 
 
 def built(function, *feeds):

@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 import scipy.special
 
-from samples import compile_text
+import paddle_mlir
+from paddle_mlir import pd_op
+from samples import built, compile_text
 
 
 def unary(name):
@@ -35,6 +37,21 @@ def test_error_is_a_few_units_in_the_last_place(name, exact, limit):
 def test_special_values(name, want):
     x = np.array([np.nan, np.inf, -np.inf, 88.8, -200, 0], np.float32)
     np.testing.assert_array_equal(*unary(name).run({"arg0": x}), want)
+
+
+def test_tails_are_right_relative_to_their_own_size():
+    """`assert_close` cannot see an error in an element that is far below its neighbours."""
+
+    def tails(x):
+        return pd_op.softmax(x), pd_op.sigmoid(x), pd_op.silu(x)
+
+    x = np.linspace(-60, 0, 203, dtype=np.float32)
+    results = paddle_mlir.compile(built(tails, [x])).run({"x0": x})
+    x = x.astype(float)
+    sigmoid = scipy.special.expit(x)
+    wanted = scipy.special.softmax(x), sigmoid, x * sigmoid
+    for got, want in zip(results, wanted, strict=True):
+        np.testing.assert_allclose(got, want, rtol=1e-5)
 
 
 def test_exp_reaches_the_largest_floats():

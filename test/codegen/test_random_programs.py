@@ -4,7 +4,7 @@ import random
 
 import paddle
 import paddle.nn.functional as F
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from oracle import check, f32, weight
@@ -98,9 +98,11 @@ CHANGE_THE_SHAPE = [
 ]
 
 
+@settings(max_examples=settings().max_examples * 3 // 2)
 @given(st.integers(0, 2**32))
 def test_random_programs(cpu, seed):
-    rng = random.Random(seed)
+    # Each kind of CPU gets the same seeds, but programs of its own.
+    rng = random.Random(f"{seed} {cpu.vector_bytes}")
     shape = [rng.randint(1, limit) for limit in (2, 20, 9, 20)]
     shape = [(size, rng.randint(1, 9)) if rng.random() < 0.4 else size for size in shape]
 

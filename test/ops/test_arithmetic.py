@@ -97,6 +97,16 @@ test_op = table(
         given([1, -1, 0, np.inf, 5, 6, 1, 7.5]),
         given([0, 0, 0, 2, np.inf, -3, 0.1, -np.inf]),
     ),
+    signs_of_zeros=(
+        lambda x, y: [1 / -x, 1 / (x * 2), 1 / (x // y)],
+        given([0.0, -0.0, 0.0, -0.0, 1.0, -1.0]),
+        given([-1, -1, 1, 1, 3, -3]),
+    ),
+    floats_that_are_nearly_equal=(
+        lambda x, y: [x == y, x != y, x.astype("float64") == y.astype("float64")],
+        given([1e-20, 9e-16, 2e-15, np.inf, np.inf, np.nan, 1]),
+        given([0, 0, 0, np.inf, -np.inf, np.nan, 1]),
+    ),
     elementwise_pow=(paddle.pow, f32(9, low=0), f32(3, 9)),
     elementwise_pow_of_integers=(
         paddle.pow,

@@ -76,7 +76,9 @@ def floor_divide(x: Tensor, y: Tensor) -> Tensor:
     # As in Python: x / y alone may round up to a whole number.
     rest = prims.apply("fmod", x, y)
     exact = prims.floor((x - rest) / y + 0.5) - prims.convert(_has_other_sign(rest, y), x.dtype)
-    return prims.select(prims.equal(y, 0), x / y, exact)
+    # A quotient of 0 has the sign of x / y.
+    signed = prims.select(prims.equal(exact, 0), x / y * 0, exact)
+    return prims.select(prims.equal(y, 0), x / y, signed)
 
 
 @op
@@ -119,7 +121,8 @@ def minimum(x: Tensor, y: Tensor) -> Tensor:
 @op(has_constant_derivative=True, for_selected_rows="scale_sr")
 def scale(x: Tensor, scale: Tensor, *, bias: float, bias_after_scale: bool) -> Tensor:
     def shift(value: Tensor) -> Tensor:
-        return add(value, prims.known(bias, x.dtype)) if bias else value
+        # Even a bias of 0 changes a float: it turns -0 into 0, which a division by it shows.
+        return add(value, prims.known(bias, x.dtype)) if bias or is_float(x.dtype) else value
 
     factor = as_scalar(scale, x.dtype)
     return shift(multiply(x, factor)) if bias_after_scale else multiply(shift(x), factor)
@@ -231,7 +234,7 @@ def ceil(x: Tensor) -> Tensor:
 
 @op
 def isnan(x: Tensor) -> Tensor:
-    return not_equal(x, x)
+    return logical_not(prims.equal(x, x))
 
 
 @op
@@ -256,12 +259,15 @@ def cast_grad(x: Tensor, out_grad: Tensor) -> Tensor:
 
 @op
 def equal(x: Tensor, y: Tensor) -> Tensor:
-    return prims.equal(x, y)
+    if not is_float(x.dtype):
+        return prims.equal(x, y)
+    # Paddle takes floats that are this close for equal. Two infinities have no difference.
+    return logical_or(prims.equal(x, y), prims.absolute(x - y) < 1e-15)
 
 
 @op
 def not_equal(x: Tensor, y: Tensor) -> Tensor:
-    return logical_not(prims.equal(x, y))
+    return logical_not(equal(x, y))
 
 
 @op
