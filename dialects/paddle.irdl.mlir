@@ -9479,6 +9479,10 @@ irdl.dialect @prim {
     irdl.operands(x: %0)
     irdl.attributes {"sizes" = %1, "message" = %2}
   }
+  irdl.operation @define_size {
+    %0 = irdl.base "#builtin.array" %1 = irdl.base "#builtin.string"
+    irdl.attributes {"sizes" = %0, "value" = %1}
+  }
   irdl.operation @add {
     %0 = irdl.any %1 = irdl.any %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)

@@ -78,5 +78,11 @@ def lowered(fixture, pipeline):
     return str(program)
 
 
+def fused_text(program):
+    """The text of a copy of a program, after the CPU's pipeline."""
+    paddle_mlir.run_pipeline(copy := program.copy(), "pd-cpu-pipeline")
+    return str(copy)
+
+
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)

@@ -1,5 +1,6 @@
 import numpy as np
 import paddle
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from paddle import _C_ops as ops
@@ -7,6 +8,7 @@ from paddle import _C_ops as ops
 import paddle_mlir
 from oracle import f32, table
 from paddle_mlir import pd_op
+from samples import fused_text
 
 X = f32((2, 5), (9, 4), 12)
 
@@ -41,3 +43,50 @@ def test_random_bounds_follow_python(start, end, step):
     for size in range(8):
         x = np.arange(size, dtype=np.float32)
         assert model.run({"x": x})[0].tolist() == x[start:end:step].tolist()
+
+
+INT32_MAX, INT64_MAX = 2**31 - 1, 2**63 - 1
+LONG = 2**31 + 4096
+FAR_CUTS = [
+    np.s_[2**31 : 2**31 + 4 : 1],
+    np.s_[INT32_MAX - 3 : INT32_MAX : 1],
+    np.s_[-4:INT32_MAX:1],
+    np.s_[-4:INT64_MAX:1],
+    np.s_[-INT32_MAX : 2 - INT32_MAX : 1],
+    np.s_[INT32_MAX : INT32_MAX - 3 : -1],
+    np.s_[4100 : -(2**31) : -1],
+    np.s_[INT64_MAX : -INT64_MAX : -(2**31)],
+    np.s_[1:INT64_MAX:INT64_MAX],
+]
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("size", [-1, LONG])
+def test_bounds_past_32_bits_are_plain_numbers(size):
+    """The pages of zeros that nothing touches take no memory."""
+    x = np.zeros(LONG, np.uint8)
+    for cut in FAR_CUTS:
+        x[cut] = np.arange(len(x[cut])) + 1
+    with paddle_mlir.build() as program:
+        data = pd_op.data("x", [size], "uint8")
+        for cut in FAR_CUTS:
+            pd_op.fetch(pd_op.strided_slice(data, [cut.start], [cut.stop], [cut.step], [0]))
+        start, end = pd_op.data("start", [1], "int64"), pd_op.data("end", [1], "int64")
+        pd_op.fetch(pd_op.strided_slice(data, start, end, [1], [0]))
+    feed = {"x": x, "start": np.array([2**31]), "end": np.array([2**31 + 4])}
+    got = paddle_mlir.compile(program).run(feed)
+    assert [each.tolist() for each in got] == [x[cut].tolist() for cut in [*FAR_CUTS, FAR_CUTS[0]]]
+
+
+@pytest.mark.parametrize("channels", [1, 64])
+def test_an_open_end_does_not_make_a_broadcast(channels):
+    """A broadcast would read an element at a time."""
+    with paddle_mlir.build() as program:
+        x = pd_op.data("x", [-1, channels])
+        later = pd_op.strided_slice(x, [1], [INT32_MAX], [1], [0])
+        pd_op.fetch(pd_op.subtract(later, pd_op.strided_slice(x, [0], [-1], [1], [0])))
+    model = paddle_mlir.compile(program)
+    for length in (0, 1, 2, 9):
+        x = np.random.default_rng(0).random((length, channels), np.float32)
+        np.testing.assert_array_equal(model.run({"x": x})[0], x[1:] - x[:-1], strict=True)
+    assert "broadcast(" not in fused_text(program)

@@ -71,6 +71,26 @@ def view_step(view: Reindex | Reshape, source: Shape) -> Step:
     return Step(Kind.SELECT if variables <= linear else Kind.REPEAT, view)
 
 
+def index_length(path: Path) -> int:
+    """About how long the indices are with which a kernel reads along a path."""
+    position: Index | None = None
+    copies = 1
+    for step in path:
+        view = step.detail
+        if isinstance(view, Reindex | Reshape):
+            if position is None:
+                position = dims.indices(view.shape)
+            if isinstance(view, Reindex):
+                position = view.source_index(position)
+            else:
+                position = dims.unravel(dims.ravel(position, view.shape), step.source)
+        elif position is not None:
+            # The indices so far may stand for any variable of those that follow.
+            copies *= max([1, *map(dims.length, position)])
+            position = None
+    return copies * dims.length(*position or ())
+
+
 def _operand_paths(op: PrimOp, path: Path) -> list[Path]:
     def then(step: Step) -> Path:
         is_undone = path and {path[-1].kind, step.kind} == {Kind.SPREAD, Kind.COLLAPSE}

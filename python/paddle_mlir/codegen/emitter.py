@@ -106,7 +106,7 @@ class Emitter:
 
     def address(self, base: ir.Value, offset: Dim, element: ir.Type) -> ir.Value:
         """The constant part of the offset comes last, where it can fold into the instruction."""
-        constant = dict(dims.terms(offset)).get((), 0)
+        constant = dims.constant_term(offset)
         if (rest := offset - constant) != 0:
             start = base
             base = self.once((base, rest), lambda: advance(start, self.index(rest), element))

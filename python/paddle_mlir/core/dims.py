@@ -31,6 +31,10 @@ class Symbol(NamedTuple):
     def symbols(self) -> frozenset[Symbol]:
         return frozenset([self])
 
+    @property
+    def length(self) -> int:
+        return 1
+
 
 @dataclass(frozen=True)
 class Call:
@@ -50,6 +54,10 @@ class Call:
     def symbols(self) -> frozenset[Symbol]:
         return symbols(*self.arguments)
 
+    @cached_property
+    def length(self) -> int:
+        return 1 + length(*self.arguments)
+
     def __hash__(self) -> int:
         return hash(self.text)
 
@@ -68,6 +76,10 @@ class Expr:
     @cached_property
     def symbols(self) -> frozenset[Symbol]:
         return frozenset().union(*(atom.symbols for monomial in self.terms for atom in monomial))
+
+    @cached_property
+    def length(self) -> int:
+        return sum(atom.length for monomial in self.terms for atom in monomial)
 
     @cached_property
     def ordered_terms(self) -> list[tuple[Monomial, int]]:
@@ -157,6 +169,15 @@ def terms(dim: Dim) -> list[tuple[Monomial, int]]:
     if not isinstance(dim, Expr):
         return [((), int(dim))] if dim else []
     return dim.ordered_terms
+
+
+def constant_term(dim: Dim) -> int:
+    return dim.terms.get((), 0) if isinstance(dim, Expr) else dim
+
+
+def length(*dims: Dim) -> int:
+    """How many symbols and calls it takes to write these out."""
+    return sum(dim.length for dim in dims if isinstance(dim, Expr))
 
 
 @_memoized
@@ -343,6 +364,12 @@ def substitute(
     return total
 
 
+def reapply(dim: Dim, functions: Mapping[str, Callable[..., Dim]]) -> Dim:
+    """Build it anew from the inside out, with these in place of some of FUNCTIONS."""
+    same = {symbol.name: from_atom(symbol) for symbol in symbols(dim)}
+    return substitute(dim, same, {**FUNCTIONS, **functions})
+
+
 @_memoized
 def at(dim: Dim, position: Index) -> Dim:
     """Put a position in place of the variables of `indices`."""
@@ -403,7 +430,7 @@ def is_nonnegative(dim: Dim) -> bool:
     """Whether `dim >= 0` can be proved, for all sizes and all indices in their ranges."""
     if isinstance(dim, int):
         return dim >= 0
-    if _interval(dim)[0] >= 0:
+    if interval(dim)[0] >= 0:
         return True
     # An index is tied to its extent, so i < n holds although neither has a numeric bound.
     least: Dim = 0
@@ -418,9 +445,9 @@ def is_nonnegative(dim: Dim) -> bool:
                 if (last := _last_value(inner)) is None:
                     return False
                 least += coefficient * (last // by)
-            case _ if _interval(Expr({varying: 1}))[0] < 0 or not is_nonnegative(coefficient):
+            case _ if interval(Expr({varying: 1}))[0] < 0 or not is_nonnegative(coefficient):
                 return False
-    return _interval(least)[0] >= 0
+    return interval(least)[0] >= 0
 
 
 def _last_value(dim: Dim) -> Dim | None:
@@ -432,8 +459,10 @@ def _last_value(dim: Dim) -> Dim | None:
 
 
 @_memoized
-def _interval(dim: Dim) -> tuple[float, float]:
-    low = high = 0.0
+def interval(dim: Dim) -> tuple[float, float]:
+    """Bounds on its value. Each is an exact integer, or an infinity."""
+    low: float = 0
+    high: float = 0
     for monomial, factor in terms(dim):
         ends: list[float] = [factor]
         for atom in monomial:
@@ -444,8 +473,8 @@ def _interval(dim: Dim) -> tuple[float, float]:
 
 def _atom_interval(atom: Atom) -> tuple[float, float]:
     if isinstance(atom, Symbol):
-        return 0, math.inf if atom.extent is None else max(0, _interval(atom.extent)[1] - 1)
-    lows, highs = zip(*map(_interval, atom.arguments), strict=True)
+        return 0, math.inf if atom.extent is None else max(0, interval(atom.extent)[1] - 1)
+    lows, highs = zip(*map(interval, atom.arguments), strict=True)
     match atom.function, atom.arguments:
         case "//", (_, int(by)):
             low, high = (x if math.isinf(x) else x // by for x in (lows[0], highs[0]))

@@ -11,11 +11,12 @@ from mlir import ir
 
 from paddle_mlir import prims
 from paddle_mlir.core import dims
-from paddle_mlir.core.dims import Dim, Shape
+from paddle_mlir.core.dims import Dim, Expr, Shape
 from paddle_mlir.core.guards import Guard
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.ir import control_flow, dynamic, types, variadic
 from paddle_mlir.ir.prim_ops import (
+    DEFINE_SIZE,
     READ_SIZES,
     REQUIRE,
     PrimOp,
@@ -25,6 +26,7 @@ from paddle_mlir.ir.prim_ops import (
 )
 from paddle_mlir.ir.program import blocks, operations
 from paddle_mlir.prims import Primitive, Reindex, Reshape, Store, Tensor
+from paddle_mlir.prims.movement import MAX_INDEX_LENGTH
 from paddle_mlir.prims.tracing import Trace, Types, tracing
 
 
@@ -75,6 +77,9 @@ class PrimBuilder(Trace):
                 READ_SIZES, [key[1]], [], dynamic.defining(sizes) | {"message": message}
             )
         return self._made[key]
+
+    def emit_definition(self, size: Expr, value: Dim) -> None:
+        variadic.create(DEFINE_SIZE, attributes=dynamic.defining((size,)) | {"value": str(value)})
 
     def call(
         self,
@@ -184,7 +189,12 @@ def _shortest_view(view: Reindex | Reshape, source: ir.Value) -> tuple[Reindex |
     first, second = as_reindex(inner.primitive, _shape(origin)), as_reindex(view, shape)
     if first is None or second is None:
         return view, source
-    return _shortest_view(Reindex(view.shape, first.source_index(second.indices)), origin)
+    indices = first.source_index(second.indices)
+    if dims.length(*indices) > max(
+        MAX_INDEX_LENGTH, *(dims.length(*x.indices) for x in (first, second))
+    ):
+        return view, source
+    return _shortest_view(Reindex(view.shape, indices), origin)
 
 
 def as_reindex(primitive: Primitive, source: Shape) -> Reindex | None:

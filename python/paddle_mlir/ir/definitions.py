@@ -193,6 +193,9 @@ DEFINITIONS = (
         {}, {}, condition=STRING, message=STRING),
     _op("prim.read_sizes", None, "Give the symbols in sizes the values of the elements of x.",
         _X, {}, sizes=ARRAY, message=STRING),
+    _op("prim.define_size", None,
+        "Give the one symbol in sizes the value of an expression, or 0 if that is negative.",
+        {}, {}, sizes=ARRAY, value=STRING),
 )
 # fmt: on
 

@@ -8,12 +8,12 @@ from mlir import ir
 
 from paddle_mlir.core import dims, places
 from paddle_mlir.core.dim_syntax import parse_dim
-from paddle_mlir.core.dims import Shape, Symbol
+from paddle_mlir.core.dims import Dim, Shape, Symbol
 from paddle_mlir.core.errors import Error
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.ir import control_flow, types, variadic
 from paddle_mlir.ir.attributes import from_attribute, plain_value, to_attribute
-from paddle_mlir.ir.prim_ops import READ_SIZES
+from paddle_mlir.ir.prim_ops import DEFINE_SIZE, READ_SIZES
 from paddle_mlir.ir.program import blocks, operations
 
 HOST_CALL = "pd_kernel.host_call"
@@ -37,12 +37,20 @@ def defining(sizes: Shape) -> dict[str, object]:
 
 
 def defined_sizes(op: ir.Operation) -> tuple[Symbol, ...]:
-    if op.name not in (HOST_CALL, READ_SIZES) and not is_lowered_control_flow(op):
+    if op.name not in (HOST_CALL, READ_SIZES, DEFINE_SIZE) and not is_lowered_control_flow(op):
         return ()
     names = from_attribute(op.attributes[SIZES])
     if not isinstance(names, tuple) or not all(str(each)[1:].isdecimal() for each in names):
         raise Error(f"attribute '{SIZES}' must list symbols")
     return tuple(symbol for name in names for symbol in dims.symbols(parse_dim(str(name))))
+
+
+def read_definition(op: ir.Operation) -> tuple[Symbol, Dim]:
+    """The symbol of a `prim.define_size`, and its value."""
+    sizes = defined_sizes(op)
+    if len(sizes) != 1:
+        raise Error(f"attribute '{SIZES}' must list one symbol")
+    return sizes[0], dims.maximum(parse_dim(from_attribute(op.attributes["value"])), 0)
 
 
 def is_lowered_control_flow(op: ir.Operation) -> bool:
@@ -84,6 +92,8 @@ def call_options(op: ir.Operation) -> dict[str, Any]:
 
 def is_native(op: ir.Operation) -> bool:
     """Whether it can run with no Python: all its sizes are known before it starts."""
+    if op.name == DEFINE_SIZE:
+        return True
     if op.name in (HOST_CALL, READ_SIZES) or defined_sizes(op):
         return False
     if not len(op.regions):

@@ -25,7 +25,8 @@ from paddle_mlir.ir.attributes import from_attribute
 from paddle_mlir.ir.program import producer, walk
 from paddle_mlir.prims import Elementwise, Primitive
 
-REQUIRE, READ_SIZES = STATEMENTS = "prim.require", "prim.read_sizes"
+REQUIRE, READ_SIZES, DEFINE_SIZE = "prim.require", "prim.read_sizes", "prim.define_size"
+STATEMENTS = REQUIRE, READ_SIZES, DEFINE_SIZE
 
 PRIMITIVES: dict[str, type[Primitive]] = {
     re.sub(r"(?<=.)(?=[A-Z])", "_", primitive.__name__).lower(): primitive

@@ -10,7 +10,7 @@ from paddle_mlir import ops
 from paddle_mlir.core import places
 from paddle_mlir.core.errors import Error, located
 from paddle_mlir.core.guards import Guard
-from paddle_mlir.ir import definitions, placement, types, variadic
+from paddle_mlir.ir import definitions, dynamic, placement, types, variadic
 from paddle_mlir.ir.attributes import from_attribute
 from paddle_mlir.ir.bodies import FUSED_KERNEL, INITIALIZER, VIEW, Body, callee
 from paddle_mlir.ir.definitions import CUSTOM_KERNEL, KERNELS, PY_FUNC
@@ -18,7 +18,7 @@ from paddle_mlir.ir.locations import blaming, mlir_errors
 from paddle_mlir.ir.paddle_attributes import KernelKey
 from paddle_mlir.ir.paddle_ops import PaddleOp
 from paddle_mlir.ir.paddle_types import Type, VectorType
-from paddle_mlir.ir.prim_ops import REQUIRE, PrimOp, read_guard
+from paddle_mlir.ir.prim_ops import DEFINE_SIZE, REQUIRE, PrimOp, read_guard
 from paddle_mlir.ir.program import (
     FORMAT_VERSION,
     VERSION_ATTRIBUTE,
@@ -97,6 +97,8 @@ def _verify_op(op: ir.Operation, body_named: Callable[[str], Body]) -> None:
             body_named(callee(op)).check_call(op)
         elif op.name.startswith("pir."):
             _verify_builtin(op)
+        elif op.name == DEFINE_SIZE:
+            dynamic.read_definition(op)
         else:
             assumptions(op)
 

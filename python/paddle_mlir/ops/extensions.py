@@ -19,6 +19,7 @@ from paddle_mlir.ops.arguments import Traced, checked_shape
 from paddle_mlir.ops.registry import Function
 from paddle_mlir.prims import Tensor, require
 from paddle_mlir.prims.dynamic import HOST_FUNCTIONS, PY_FUNCS
+from paddle_mlir.prims.long_sizes import with_short_sizes
 
 # How an operand lies among the arrays of a call: one of these, or the length of a vector.
 _ONE, _ABSENT = -1, -2
@@ -54,7 +55,7 @@ class Extension:
         types = list(map(_result_type, _flattened(results)))
         options = {f"attribute.{k}": v for k, v in _wanted(self.function, attributes).items()}
         values = prims.call(self, tensors, types, groups=groups, **options)
-        return _grouped(values, map(_group, results))
+        return _grouped(map(with_short_sizes, values), map(_group, results))
 
     def __call__(self, *arrays: Any, **options: Any) -> list[Array]:
         """The function can neither change the model's arrays nor keep a hold on its results."""

@@ -12,6 +12,8 @@ from paddle_mlir.ops.arguments import CONVERTERS, Traced
 from paddle_mlir.ops.facts import Facts
 from paddle_mlir.ops.precision import call_with_halves
 from paddle_mlir.ops.signatures import Signature, all_signatures
+from paddle_mlir.prims import Tensor
+from paddle_mlir.prims.long_sizes import with_short_sizes
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -103,7 +105,18 @@ class Definition:
                 arguments.append(CONVERTERS[parameter.annotation](operand))
         options = {_parameter(name): attributes[name] for name in keywords}
         results = call_with_halves(self.function, arguments, options)
-        return list(results) if isinstance(results, tuple) else [results]
+        return _shortened(list(results) if isinstance(results, tuple) else [results])
+
+
+def _shortened(results: list[Any]) -> list[Any]:
+    """An op's results as the next op gets them: with a symbol for each long size."""
+
+    def short(result: Traced) -> Traced:
+        if isinstance(result, list):
+            return _shortened(result)
+        return with_short_sizes(result) if isinstance(result, Tensor) else result
+
+    return list(map(short, results))
 
 
 _dialects: dict[str, type[Definition]] = {"pd_op": Definition}

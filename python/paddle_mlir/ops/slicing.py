@@ -1,5 +1,6 @@
 """Ops that read or write a strided box of a tensor."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -8,26 +9,49 @@ from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim
 from paddle_mlir.core.dtypes import BOOL, INT64
 from paddle_mlir.core.guards import Condition
+from paddle_mlir.core.limits import MAX_ELEMENTS
 from paddle_mlir.ops.arguments import Integers, Ints, as_shape, normalize_axis
 from paddle_mlir.ops.creation import assign_value
 from paddle_mlir.ops.indexing import index_from_front
 from paddle_mlir.ops.manipulation import drop_axes, expand, unsqueeze
 from paddle_mlir.ops.registry import op, op_named
 from paddle_mlir.prims import Tensor, require
+from paddle_mlir.prims.tracing import current_trace
 
-# Paddle writes "to the end" as the largest int32 or int64.
-_UNBOUNDED = 2**31 - 1
+# Paddle writes an open end as the largest int32 or int64. Its kernels take both for plain numbers.
+_LARGEST_INT32 = 2**31 - 1
+_PAST_ANY_SIZE = 2**62
+_LARGEST_SLICED_BYTES = 2**37
 
 
 def _from_front(index: Dim, size: Dim) -> Dim:
-    return index + size * dims.minimum(dims.maximum(-index, 0), 1)
+    facts = current_trace().facts
+    return index + size * facts.minimum(facts.maximum(-index, 0), 1)
 
 
-def _slice_bound(bound: Dim, size: Dim, lowest: int = 0) -> Dim:
-    """Python's rule: a negative bound counts from the end, and all are clamped."""
-    if isinstance(bound, int) and abs(bound) >= _UNBOUNDED:
-        return size + lowest if bound > 0 else lowest
-    return dims.minimum(dims.maximum(_from_front(bound, size), lowest), size + lowest)
+def _is_past_the_axis(bound: int, x: Tensor, axis: int) -> bool:
+    """Whether a large bound is an open end, so that it need not show in the result's size.
+
+    Where only a tensor of 128 GiB or more could reach the bound, a guard rules that out.
+    """
+    distance, size = abs(bound), x.shape[axis]
+    if distance >= _PAST_ANY_SIZE:
+        return True
+    if distance < _LARGEST_INT32 or isinstance(size, int):
+        return False
+    row_bytes = x.dtype.itemsize * math.prod(n for n in x.shape if isinstance(n, int))
+    if (distance + 1) * row_bytes < _LARGEST_SLICED_BYTES:
+        return False
+    message = f"an axis of size {size} is too long for the bound {bound}; slice under 128 GiB"
+    require(Condition(distance - 1, ">=", size), message)
+    return True
+
+
+def _position(bound: Dim, x: Tensor, axis: int) -> Dim:
+    """A negative bound counts from the end. The position may lie outside the axis."""
+    if isinstance(bound, int) and _is_past_the_axis(bound, x, axis):
+        return x.shape[axis] if bound > 0 else -1
+    return _from_front(bound, x.shape[axis])
 
 
 @dataclass(frozen=True)
@@ -50,6 +74,22 @@ class _Cut:
         if isinstance(self.first, Tensor) or not isinstance(self.step, int):
             return prims.gather(x, self.indices, self.axis)
         return prims.take_range(x, self.axis, self.first, self.count, self.step)
+
+
+def _cut_by_sizes(x: Tensor, axis: int, start: Dim, end: Dim, step: int) -> _Cut:
+    """Python's rule. Each bound is clamped on one side only, as past the other the cut is empty."""
+    facts, size = current_trace().facts, x.shape[axis]
+    first, last = _position(start, x, axis), _position(end, x, axis)
+    if step > 0:
+        first = facts.maximum(first, 0)
+        distance = facts.minimum(last, size) - first
+    else:
+        first = facts.minimum(first, size - 1)
+        distance = first - facts.maximum(last, -1)
+    # A longer step also takes one element, but its multiples could overflow.
+    step = max(-MAX_ELEMENTS, min(step, MAX_ELEMENTS))
+    count = facts.maximum(dims.ceil_divide(distance, abs(step)), 0)
+    return _Cut(axis, 0 if count == 0 else first, count, step)
 
 
 def _cut_by_data(axis: int, size: Dim, *bounds: Dim | Tensor) -> _Cut:
@@ -84,9 +124,7 @@ def _cuts(
         elif isinstance(start, Tensor) or isinstance(end, Tensor) or not isinstance(step, int):
             yield _cut_by_data(axis, size, start, end, step)
         else:
-            first, last = (_slice_bound(each, size, -(step < 0)) for each in (start, end))
-            distance = dims.maximum(last - first if step > 0 else first - last, 0)
-            yield _Cut(axis, first, dims.ceil_divide(distance, abs(step)), step)
+            yield _cut_by_sizes(x, axis, start, end, step)
 
 
 @op_named("slice", defaults={"infer_flags": [], "decrease_axis": []})

@@ -12,6 +12,7 @@ from paddle_mlir.codegen.clusters import (
     Cluster,
     Kind,
     Path,
+    index_length,
     is_view,
     view_step,
 )
@@ -26,6 +27,9 @@ from paddle_mlir.prims import Reduce, Reindex, Reshape
 
 # Every vector of a tile gets a copy of a kernel's ops. Past this many, more gain next to nothing.
 MAX_OPS = 100
+# Limits on the views between a kernel's result and any one of its reads.
+MAX_STEPS = 16
+MAX_FUSED_INDEX_LENGTH = 100
 
 
 @dataclass(frozen=True)
@@ -82,7 +86,7 @@ def _partition(block: ir.Block) -> list[Cluster | PrimOp]:
 
 def _is_worth_joining(op: PrimOp, cluster: Cluster, paths: set[Path]) -> bool:
     if is_view(op):
-        return True
+        return all(_keeps_indices_short(op, path) for path in paths)
     # Work that moved into a loop would be done in each turn.
     if len(cluster.members) >= MAX_OPS or op.operation.block != cluster.root.operation.block:
         return False
@@ -91,6 +95,17 @@ def _is_worth_joining(op: PrimOp, cluster: Cluster, paths: set[Path]) -> bool:
         return True
     # Under a broadcast along rows, only work on a row's reduction is kept out of the loop.
     return len(path) == 1 and _is_statistic(op, path[0].detail)
+
+
+def _keeps_indices_short(op: PrimOp, path: Path) -> bool:
+    """Each view is put into the indices of the last, so a long chain is cut by a stored value."""
+    if not path or not isinstance(op.primitive, Reindex | Reshape):
+        return True
+    (source,) = op.operand_types
+    if source.size == 1:
+        return True
+    longer = (*path, view_step(op.primitive, source.shape))
+    return len(longer) <= MAX_STEPS and index_length(longer) <= MAX_FUSED_INDEX_LENGTH
 
 
 def _is_statistic(op: PrimOp, axes: object) -> bool:

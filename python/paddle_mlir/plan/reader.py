@@ -20,7 +20,7 @@ from paddle_mlir.ir.bodies import FUSED_KERNEL, INITIALIZER, JOURNAL, VIEW, Body
 from paddle_mlir.ir.control_flow import CAST, CONDITION, IF, WHILE, YIELD, tested_tensor, uncast
 from paddle_mlir.ir.locations import blaming, describe
 from paddle_mlir.ir.paddle_ops import PaddleOp, is_unsaved, parameter_name, stored_name
-from paddle_mlir.ir.prim_ops import READ_SIZES, REQUIRE
+from paddle_mlir.ir.prim_ops import DEFINE_SIZE, READ_SIZES, REQUIRE
 from paddle_mlir.ir.program import Program, attributes, body, is_used, operations
 from paddle_mlir.ir.verifier import assumptions
 from paddle_mlir.plan.bounds import unproved_bounds
@@ -141,7 +141,7 @@ class _Reader:
         self.values.share_buffers(stretch)
         yield segment.block
         self.segment = None
-        if segment.block.steps or segment.block.checks:
+        if segment.block.steps or segment.block.checks or segment.definitions:
             block.steps.append(segment)
 
     def _step(self, op: ir.Operation, block: Block) -> None:
@@ -169,6 +169,8 @@ class _Reader:
                 if source.type != TensorType((len(sizes),), INT64):
                     raise Error("its operand must hold one int64 for each size")
                 block.steps.append(ReadSizes(source.storage, sizes, complaint))
+            elif op.name == DEFINE_SIZE:
+                self._define_size(op)
             elif op.name not in _PASSIVE and PaddleOp.of(op) is None:
                 raise Error("only Paddle's ops and primitives can run")
 
@@ -285,6 +287,15 @@ class _Reader:
         found = tuple(map(define if defines else self.values.__getitem__, values))
         self._use(dims.symbols(*(size for each in found if each.type for size in each.type.shape)))
         return found
+
+    def _define_size(self, op: ir.Operation) -> None:
+        assert self.segment is not None
+        size, value = dynamic.read_definition(op)
+        self._use(dims.symbols(value))
+        self._define_sizes(op)
+        # Both arms of a branch may lie in one segment, whose symbols have one value each.
+        if self.segment.definitions.setdefault(size, value) != value:
+            raise Error(f"the size {size.name} has a value already")
 
     def _define_sizes(self, op: ir.Operation) -> tuple[Symbol, ...]:
         sizes = dynamic.defined_sizes(op)

@@ -1,6 +1,6 @@
 """The steps of a plan. Those in a segment run natively; Python takes the others."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, TypeAlias
 
@@ -89,6 +89,15 @@ class Segment:
     is_repeated: bool = False
     zeroed: set[int] = field(default_factory=set)
     """The results that start as zeros."""
+    definitions: dict[Symbol, Dim] = field(default_factory=dict)
+    """The symbols that stand for long expressions. They get their values first, in this order."""
+
+    def defined_sizes(self, known: Iterable[tuple[str, int]]) -> dict[str, int]:
+        """The values of its definitions, given those of the other symbols."""
+        sizes = Sizes(symbols := dict(known))
+        for symbol, value in self.definitions.items():
+            symbols[symbol.name] = sizes[value]
+        return {symbol.name: symbols[symbol.name] for symbol in self.definitions}
 
 
 @dataclass(frozen=True)

@@ -129,5 +129,4 @@ def _given(size: Dim, nonnegative: Dim) -> Dim:
         return dims.minimum(a, b), dims.maximum(a, b)
 
     functions = {"min": lambda a, b: ordered(a, b)[0], "max": lambda a, b: ordered(a, b)[1]}
-    same = {symbol.name: dims.from_atom(symbol) for symbol in dims.symbols(size)}
-    return dims.substitute(size, same, dims.FUNCTIONS | functions)
+    return dims.reapply(size, functions)

@@ -14,7 +14,13 @@ from paddle_mlir.core.guards import Condition
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.prims.primitive import Primitive
 from paddle_mlir.prims.sources import tabulate
-from paddle_mlir.prims.tracing import Tensor, bind, known, require, unify
+from paddle_mlir.prims.tracing import Tensor, bind, current_trace, known, require, unify
+
+# Composing views can double their indices with each one. Past this length, they stay apart.
+MAX_INDEX_LENGTH = 64
+
+# No ordinary size comes near this, but the 2^31 - 1 that ends an open slice is past it.
+_FAR = 1 << 30
 
 
 class Movement(Primitive):
@@ -177,7 +183,7 @@ def transpose(x: Tensor, axes: Sequence[int]) -> Tensor:
 
 
 def take_range(x: Tensor, axis: int, start: Dim, count: Dim, step: int = 1) -> Tensor:
-    """`count` elements along an axis, which the caller knows to be inside it."""
+    """`count` elements along an axis, which must be inside it. With none, any start will do."""
     shape = replace(x.shape, axis, count)
     return reindex(x, shape, lambda *at: replace(at, axis, start + step * at[axis]))
 
@@ -190,10 +196,43 @@ def broadcast_shapes(*shapes: Shape) -> Shape:
         size: Dim = 1
         for other in sizes:
             message = f"shapes {' and '.join(str(list(s)) for s in shapes)} do not broadcast"
-            require(Condition((size - other) * (size - 1) * (other - 1), "==", 0), message)
+            if _are_alike(size, other):
+                require(Condition(size, "==", other), message)
+                continue
+            require(Condition((size - other) * _step(size) * _step(other), "==", 0), message)
             size = dims.broadcast(size, other)
         result.append(size)
     return tuple(result)
+
+
+def _step(size: Dim) -> Dim:
+    """How far a broadcast moves along an axis: not at all if the size turns out to be 1."""
+    return dims.minimum(size - 1, 1)
+
+
+def _are_alike(a: Dim, b: Dim) -> bool:
+    """Whether two sizes are equal, at least while they are under 2^30.
+
+    Neither is then broadcast to the other, so `x[1:] - x[:-1]` reads whole vectors of both.
+    """
+    if isinstance(a, int) or isinstance(b, int) or a.symbols != b.symbols:
+        return a == b
+    facts = current_trace().facts
+    return a == b or facts.simplify(_uncapped(a)) == facts.simplify(_uncapped(b))
+
+
+def _uncapped(size: Dim) -> Dim:
+    """Without the bounds that are too far away to matter: min(n, 2147483647) becomes n."""
+
+    def choosing(choose: Callable[..., Dim], function: str) -> Callable[[Dim, Dim], Dim]:
+        def apply(a: Dim, b: Dim) -> Dim:
+            if abs(dims.constant_term(a - b)) > _FAR:
+                return choose(a, b, key=dims.constant_term)
+            return dims.FUNCTIONS[function](a, b)
+
+        return apply
+
+    return dims.reapply(size, {"min": choosing(min, "min"), "max": choosing(max, "max")})
 
 
 def broadcast_to(x: Tensor, shape: Shape) -> Tensor:
@@ -201,10 +240,8 @@ def broadcast_to(x: Tensor, shape: Shape) -> Tensor:
     if x.shape == shape:
         return x
     added = len(shape) - x.rank
-    # A dynamic size that turns out to be 1 has a step of 0.
-    steps = [
-        1 if a == b else dims.minimum(a - 1, 1) for a, b in zip(x.shape, shape[added:], strict=True)
-    ]
+    pairs = zip(x.shape, shape[added:], strict=True)
+    steps = [1 if _are_alike(old, new) else _step(old) for old, new in pairs]
     return reindex(
         x, shape, lambda *at: [i * step for i, step in zip(at[added:], steps, strict=True)]
     )

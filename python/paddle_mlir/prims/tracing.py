@@ -18,6 +18,7 @@ from paddle_mlir.core.dtypes import Array, DType
 from paddle_mlir.core.errors import Error
 from paddle_mlir.core.guards import Condition, Guard
 from paddle_mlir.core.limits import check_shape
+from paddle_mlir.core.size_facts import SizeFacts
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.prims.primitive import Primitive
 
@@ -118,6 +119,9 @@ class Trace:
         self.depth = 0
         self.local: set[dims.Symbol] = set()
         """The sizes that change from turn to turn of a loop, or that only a branch has."""
+        self.facts = SizeFacts()
+        """What the guards so far establish, in this region and those around it."""
+        self._defined: dict[Dim, Expr] = {}
 
     def emit(self, primitive: Primitive, operands: tuple[Tensor, ...], result: TensorType) -> Any:
         pass
@@ -127,6 +131,17 @@ class Trace:
 
     def read_sizes(self, x: Tensor, message: str) -> Shape:
         return tuple(self.new_size() for _ in range(x.type.static_shape[0]))
+
+    def define_size(self, value: Dim) -> Expr:
+        """A symbol for `max(value, 0)`. Equal values get the same one."""
+        if value not in self._defined:
+            size = self._defined[value] = self.new_size()
+            self.facts.learn(Condition(size, ">=", int(max(self.facts.least(value), 0))))
+            self.emit_definition(size, value)
+        return self._defined[value]
+
+    def emit_definition(self, size: Expr, value: Dim) -> None:
+        pass
 
     def call(
         self,
@@ -144,10 +159,13 @@ class Trace:
 
     @contextmanager
     def inside(self, region: Any) -> Iterator[None]:
+        outer = self.facts, self._defined
+        self.facts, self._defined = self.facts.copy(), dict(self._defined)
         self.depth += 1
         try:
             yield
         finally:
+            self.facts, self._defined = outer
             self.depth -= 1
 
     def discard(self, region: Any) -> None:
@@ -258,7 +276,9 @@ def require(condition: Condition | bool, message: str) -> None:
     verdict = condition.decide() if isinstance(condition, Condition) else condition
     if verdict is None:
         assert isinstance(condition, Condition)
-        _trace.get().guard(Guard(condition, message))
+        trace = _trace.get()
+        trace.guard(Guard(condition, message))
+        trace.facts.learn(condition)
     elif not verdict:
         raise Error(message)
 

@@ -53,9 +53,12 @@ def _along(grad: Tensor, axis: int, index: Dim, size: Dim) -> Tensor:
         parts = reshape(grad, (*grad.shape[:axis], *split, *grad.shape[axis + 1 :]))
         return reshape(reduce("add", parts, [axis + which]), replace(grad.shape, axis, size))
 
+    # An empty range may start outside the axis.
     if index == first + step:
+        first = dims.minimum(first, size - count)
         return pad(grad, axis, first, size - first - count)
     if index == first - step:
+        first = dims.maximum(first, count - 1)
         flipped = take_range(grad, axis, count - 1, count, step=-1)
         return pad(flipped, axis, first + 1 - count, size - first - 1)
     if index == step * dims.minimum(size - 1, 1) and not isinstance(size, int):

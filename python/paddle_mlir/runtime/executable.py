@@ -97,6 +97,7 @@ class Executable:
         self.slots = [weights.get(number) for number in range(plan.slots)]
         self.bind = lru_cache(CACHED_TABLES)(plan.bind)
         self.sizes = lru_cache(CACHED_TABLES)(lambda symbols: Sizes(dict(symbols)))
+        self.defined_sizes = lru_cache(CACHED_TABLES)(Segment.defined_sizes)
         self._idle: list[_Workspace] = []
 
     def run(self, inputs: Sequence[Array], start: Callable[..., "Run"]) -> list[Array]:
@@ -125,6 +126,8 @@ class Run:
         for step in block.steps:
             match step:
                 case Segment():
+                    if step.definitions:
+                        self.symbols |= self.model.defined_sizes(step, tuple(self.symbols.items()))
                     self._segment(step)
                 case Call():
                     self.call(step)

@@ -74,6 +74,7 @@ class GpuExecutable:
         self.slots = [self.plan.weights.get(number) for number in range(self.plan.slots)]
         self.bind = lru_cache(CACHED_TABLES)(self.plan.bind)
         self.sizes = lru_cache(CACHED_TABLES)(lambda symbols: Sizes(dict(symbols)))
+        self.defined_sizes = lru_cache(CACHED_TABLES)(Segment.defined_sizes)
         fetched = (each.value.storage for each in self.plan.outputs)
         self.read_by_host = {each.number for each in (*fetched, *_read_by_host(self.plan.main))}
         self._idle: list[_Workspace] = []

@@ -22,7 +22,7 @@ from paddle_mlir.ir.control_flow import CAST, CONDITION, IF, WHILE, YIELD, teste
 from paddle_mlir.ir.interface import named_inputs, named_outputs
 from paddle_mlir.ir.locations import blaming, mlir_errors
 from paddle_mlir.ir.paddle_ops import PaddleOp, stored_name
-from paddle_mlir.ir.prim_ops import READ_SIZES, REQUIRE
+from paddle_mlir.ir.prim_ops import DEFINE_SIZE, READ_SIZES, REQUIRE
 from paddle_mlir.ir.program import Program, add_function, body, operations, renew_signature, walk
 from paddle_mlir.ir.verifier import assumptions
 
@@ -97,6 +97,9 @@ class _Exporter:
             self._call(op)
         elif op.name == READ_SIZES:
             self._read_sizes(op)
+        elif op.name == DEFINE_SIZE:
+            symbol, value = dynamic.read_definition(op)
+            self.code.define(dims.from_atom(symbol), self.code.index(value))
         elif op.name not in _PASSIVE and PaddleOp.of(op) is None:
             raise UnsupportedError("it has no form in linalg; start from a stage before pd-fuse")
 

@@ -43,6 +43,8 @@ class Values:
         self.inside_softmax = {part for each in self.softmaxes.values() for part in each.parts}
         self.absorbed: dict[ir.Value, int] = {}
         """The elementwise results that their user computes, each with the length of its run."""
+        self.inner_views: set[ir.Value] = set()
+        """Views under a view that they could not merge with. Each gets a tensor, in order."""
 
     def add(self, op: PrimOp) -> None:
         """Check what a primitive assumes, and emit it unless its users may not need a tensor."""
@@ -50,11 +52,18 @@ class Values:
             checks.check_bounds(self.code, bounds)
         if op.result in self.weights or op.result in self.inside_softmax:
             return
+        if self._is_view(op.result) and self._is_view(op.operands[0]):
+            self.inner_views.add(op.operands[0])
+            self.tensor(op.operands[0])
         run = 1 + max((self.absorbed.get(each, 0) for each in op.operands), default=0)
         if run < _RUN and self._has_one_reader(op):
             self.absorbed[op.result] = run
         elif not isinstance(op.primitive, _FREE):
             self.tensor(op.result)
+
+    def _is_view(self, value: ir.Value) -> bool:
+        op = self.prims.get(value)
+        return op is not None and isinstance(op.primitive, prims.Reindex | prims.Reshape)
 
     def _has_one_reader(self, op: PrimOp) -> bool:
         """Whether it is elementwise, and so is its only user, in the same block and layer."""
@@ -147,7 +156,7 @@ class Values:
     def _read(self, value: ir.Value, at: Index, shape: Shape | None = None) -> ir.Value:
         """An element, inside a generic. `shape` is one that a guard has found equal to its own."""
         op = self.prims.get(value)
-        if op and self._is_read_through(op):
+        if op and value not in self.inner_views and self._is_read_through(op):
             return self.code.once((value, at), lambda: self._compute(op, at))
         with self.code.outside():
             x = self.tensor(value)
