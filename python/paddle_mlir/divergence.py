@@ -65,8 +65,8 @@ def first_divergence(
     tolerance: float | None = None,
 ) -> Divergence | None:
     """None if the outputs agree. `other` gives the expected values. Neither program is changed."""
-    runs = list(zip((program, other), devices, strict=True))
-    outputs = _differing_output(program, *(_run(*each, inputs) for each in runs), tolerance)
+    results, other_results = _run(program, devices[0], inputs), _run(other, devices[1], inputs)
+    outputs = _differing_output(program, results, other_results, tolerance)
     if outputs is None:
         return None
     copies = [_prepared(each) for each in (program, other)]
@@ -139,9 +139,9 @@ def _paired(ours: list[_Probe], theirs: list[_Probe]) -> tuple[list[_Probe], lis
 
     Where a run of ops was replaced, its last result pairs with that of the replacement.
     """
-    keys = ([probe.key for probe in each] for each in (ours, theirs))
+    keys, other_keys = [probe.key for probe in ours], [probe.key for probe in theirs]
     pairs: list[tuple[_Probe, _Probe]] = []
-    matcher = difflib.SequenceMatcher(None, *keys, autojunk=False)
+    matcher = difflib.SequenceMatcher(None, keys, other_keys, autojunk=False)
     for kind, start, stop, other_start, other_stop in matcher.get_opcodes():
         if kind == "equal":
             pairs += zip(ours[start:stop], theirs[other_start:other_stop], strict=True)
