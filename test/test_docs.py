@@ -38,7 +38,9 @@ def test_the_examples_of_sparse_tensors_and_collectives_run(capsys):
 
 
 def test_the_page_on_passes_shows_the_example_that_lit_runs():
-    (shown,) = blocks("passes.md", "python")
+    shown, *others = blocks("passes.md", "python")
+    script = "from paddle_mlir import PaddleOp, pattern, pd_op, rewrite_greedily\n"
+    subprocess.check_call([sys.executable, "-c", script + "".join(others)], cwd=ROOT)
     assert (ROOT / "examples" / "passes" / "fold_transposes.py").read_text().endswith(shown)
 
 

@@ -17,15 +17,15 @@ if TYPE_CHECKING:
     from paddle_mlir.model import Model, compile, load_compiled
     from paddle_mlir.ops.extensions import register_op
     from paddle_mlir.passes.base import FunctionPass, Pass
+    from paddle_mlir.passes.partitions import outline
     from paddle_mlir.passes.patterns import pattern, rewrite_greedily
     from paddle_mlir.pipelines import run_pipeline
 
 __all__ = [
     "Error", "FunctionPass", "Model", "PaddleOp", "Pass", "Program", "TensorType",
     "UnsupportedError", "build", "compile", "cut", "distributed", "dumps", "first_divergence",
-    "fix_shapes", "load",
-    "load_compiled", "loads", "pattern", "pd_op", "pir", "register_op", "rewrite_greedily",
-    "run_pipeline", "save", "to_linalg", "training",
+    "fix_shapes", "load", "load_compiled", "loads", "outline", "pattern", "pd_op", "pir",
+    "register_op", "rewrite_greedily", "run_pipeline", "save", "to_linalg", "training",
 ]  # fmt: skip
 
 require_supported_platform()
@@ -42,6 +42,7 @@ _HOMES = {
     "model": ("Model", "compile", "load_compiled"),
     "ops.extensions": ("register_op",),
     "passes.base": ("FunctionPass", "Pass"),
+    "passes.partitions": ("outline",),
     "passes.patterns": ("pattern", "rewrite_greedily"),
     "pipelines": ("run_pipeline",),
 }

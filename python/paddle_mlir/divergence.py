@@ -113,7 +113,7 @@ def _differing_output(
 def _prepared(program: Program) -> Program:
     """A copy in which no op overwrites a value, so that each can be read at the end."""
     copy = program.copy()
-    for step in (passes.Upgrade(), passes.Functionalize()):
+    for step in (passes.Upgrade(), passes.Functionalize(), passes.Inline()):
         run_pass(step, copy)
     return copy
 

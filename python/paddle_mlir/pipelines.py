@@ -22,6 +22,7 @@ from paddle_mlir.target.gpu import gpu_named
 CPU_PIPELINE: tuple[Pass, ...] = (
     passes.Upgrade(),
     passes.Functionalize(),
+    passes.Inline(),
     passes.FoldConstants(),
     passes.FoldBatchNorm(),
     passes.OpToKernel(),
@@ -92,7 +93,12 @@ PIPELINES: dict[str, tuple[Pass, ...]] = {
     "pd-cpu-pipeline": CPU_PIPELINE,
     "pd-gpu-pipeline": GPU_PIPELINE,
     # What Paddle's executor does before it runs a program.
-    "pd-kernel-pipeline": (passes.Upgrade(), passes.OpToKernel(), passes.MarkInplace()),
+    "pd-kernel-pipeline": (
+        passes.Upgrade(),
+        passes.Inline(),
+        passes.OpToKernel(),
+        passes.MarkInplace(),
+    ),
     # Running statistics are among the weights that it stores.
     "pd-store-running-statistics": (passes.Functionalize(),),
 }

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from mlir import ir
 
@@ -12,14 +13,17 @@ from paddle_mlir.ir.paddle_ops import paddle_name
 from paddle_mlir.ir.paddle_types import DenseTensorType, Type
 from paddle_mlir.ir.program import body
 from paddle_mlir.ir.support import check_supported
+from paddle_mlir.passes.inline import without_calls
 
 
 def describe(program: Program) -> str:
+    refusal = _refusal(program)
+    with suppress(Error):  # The refusal gives the cause.
+        program = without_calls(program)
     block, weights = body(program.main()), declared_parameters(program)
     megabytes = sum(each.nbytes for each in program.parameters.values()) / 1e6
     found = "not found" if weights and not program.parameters else f"{megabytes:.1f} MB"
     counts = Counter(filter(None, map(_name, program.walk())))
-    refusal = _refusal(program)
     return "\n".join(
         [
             *_section("Inputs", ((name, _type(x)) for name, x in named_inputs(block))),

@@ -11,6 +11,8 @@ MAX_FILES = 10_000
 """In one archive."""
 MAX_BLOCK_DEPTH = 32
 """Of the blocks of branches and loops."""
+MAX_INLINED_OPS = 250_000
+"""That inlining may add to a function."""
 MAX_BRACKET_DEPTH = 256
 MAX_RANK = 32
 MAX_ELEMENTS = 1 << 40

@@ -4,7 +4,7 @@
   shape, as after `reshape_`, the operand keeps its own shape and sees the same elements.
 - `share_data`, casts and the copies that lowering adds name their operand's memory.
 - A vector refers to its members. All `pir.parameter` ops of one name are one weight.
-- What an `if` or a `while` takes and yields is a copy, and so is what is stored or fetched.
+- What an `if`, a `while` or a call takes and gives is a copy, and so is what is stored or fetched.
 """
 
 from collections.abc import Mapping

@@ -65,8 +65,13 @@ class Program:
         }
 
     def public_functions(self) -> list[ir.Operation]:
-        """The functions that passes rewrite. The private ones are the bodies of kernels."""
-        return [op for op in self.functions().values() if "sym_visibility" not in op.attributes]
+        """Where a run may start. A private function is a callee, or the body of a kernel."""
+        return [op for op in self.functions().values() if _is_public(op)]
+
+    def holds(self, op: ir.Operation) -> bool:
+        while (parent := op.parent) is not None:
+            op = parent
+        return op == self.module.operation
 
     def main(self) -> ir.Operation:
         if (main := self.functions().get("main")) is None:
@@ -106,6 +111,11 @@ class Program:
             enable_debug_info=True, use_local_scope=True, print_generic_op_form=generic
         )
         return _NO_LOCATION.sub(r"\1", text) + "\n"
+
+
+def _is_public(function: ir.Operation) -> bool:
+    named = function.attributes
+    return "sym_visibility" not in named or named["sym_visibility"].value == "public"
 
 
 def body(function: ir.Operation) -> ir.Block:

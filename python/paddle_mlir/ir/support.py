@@ -7,6 +7,7 @@ from mlir import ir
 from paddle_mlir import ops
 from paddle_mlir.core.errors import UnsupportedError, unsupported_ops
 from paddle_mlir.ir import variadic
+from paddle_mlir.ir.calls import CALL, check_defined
 from paddle_mlir.ir.locations import describe
 from paddle_mlir.ir.paddle_ops import PaddleOp, misfit, paddle_name
 from paddle_mlir.ir.placement import is_transfer
@@ -45,8 +46,11 @@ def _check_python_ops(paddle_ops: list[PaddleOp]) -> None:
 
 
 def _refused(program: Program) -> Iterator[tuple[ir.Operation, str]]:
+    functions = program.functions()
     for op in program.walk():
-        if paddle := PaddleOp.of(op):
+        if op.name == CALL:
+            check_defined(op, functions)
+        elif paddle := PaddleOp.of(op):
             is_defined = paddle.has_signature and ops.is_supported(paddle.name)
             if len(op.regions) or not (is_defined or is_transfer(op) or ops.extension(paddle.name)):
                 yield op, paddle.name

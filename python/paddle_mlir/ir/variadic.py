@@ -107,11 +107,15 @@ def retype(op: ir.Operation, types: Sequence[ir.Type]) -> None:
         result.set_type(type)
 
 
+def with_casts(op: ir.Operation) -> list[ir.Operation]:
+    """An op, and the casts that hold its long lists, in program order."""
+    return list(dict.fromkeys([_holder_of_operands(op), op, _holder_of_results(op)]))
+
+
 def erase(ops: Sequence[ir.Operation]) -> None:
     """Erase ops, given in program order, that have no users but each other."""
     for op in reversed(ops):
-        before, after = _holder_of_operands(op), _holder_of_results(op)
-        for each in dict.fromkeys([after, op, before]):
+        for each in reversed(with_casts(op)):
             if not any(map(is_used, each.results)):
                 each.erase()
 

@@ -14,6 +14,7 @@ from paddle_mlir.passes.functionalize import Functionalize
 from paddle_mlir.passes.fuse import Fuse
 from paddle_mlir.passes.hoist_initializers import HoistInitializers
 from paddle_mlir.passes.hoist_invariants import HoistInvariants
+from paddle_mlir.passes.inline import Inline
 from paddle_mlir.passes.inplace import MarkInplace
 from paddle_mlir.passes.journal_rows import JournalRows
 from paddle_mlir.passes.pack_weights import PackWeights
@@ -39,6 +40,7 @@ __all__ = [
     "Fuse",
     "HoistInitializers",
     "HoistInvariants",
+    "Inline",
     "JournalRows",
     "MarkInplace",
     "OpToKernel",

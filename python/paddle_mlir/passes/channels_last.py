@@ -16,8 +16,8 @@ from paddle_mlir.ir import types
 from paddle_mlir.ir.builder import PrimBuilder, as_reindex, traced
 from paddle_mlir.ir.prim_ops import PrimOp, prim_ops
 from paddle_mlir.ir.program import Program, body
-from paddle_mlir.passes.base import FunctionPass
 from paddle_mlir.passes.dead_code import remove_dead_ops
+from paddle_mlir.passes.inline import FlatPass
 from paddle_mlir.passes.load_time import load_time_values
 from paddle_mlir.prims import Primitive, Reindex, Reshape, Tensor
 from paddle_mlir.prims.movement import inverse
@@ -26,7 +26,7 @@ Order = tuple[int, ...]
 
 
 @dataclass(frozen=True)
-class ChannelsLast(FunctionPass):
+class ChannelsLast(FlatPass):
     """Sink transposes through elementwise ops, reductions and concatenations until they cancel."""
 
     name: ClassVar[str] = "pd-channels-last"

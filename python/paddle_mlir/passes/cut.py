@@ -26,13 +26,13 @@ from paddle_mlir.ir.program import (
     walk,
     with_nested,
 )
-from paddle_mlir.passes.base import FunctionPass
+from paddle_mlir.passes.inline import FlatPass
 
 _assign = op_function(ops.signatures()["pd_op.assign"])
 
 
 @dataclass(frozen=True)
-class Cut(FunctionPass):
+class Cut(FlatPass):
     """Feed the values in inputs, fetch those in outputs, and remove what is no longer needed.
 
     A value goes by the name of an input, an output or a weight; by the %N that PIR text gives it;

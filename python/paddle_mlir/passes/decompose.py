@@ -20,15 +20,15 @@ from paddle_mlir.ir.placement import is_transfer
 from paddle_mlir.ir.program import Program, body, operations, renew_signature, walk
 from paddle_mlir.ir.support import check_supported
 from paddle_mlir.kernels.transfers import memcpy
-from paddle_mlir.passes.base import FunctionPass
 from paddle_mlir.passes.dead_code import remove_dead_ops
 from paddle_mlir.passes.functionalize import functionalize
+from paddle_mlir.passes.inline import FlatPass
 from paddle_mlir.passes.sparse_interface import sparse_type
 from paddle_mlir.passes.tracer import Tracer
 
 
 @dataclass(frozen=True)
-class Decompose(FunctionPass):
+class Decompose(FlatPass):
     """Replace kernel ops by primitives, with symbolic shapes inferred from the inputs' alone.
 
     It folds shape arithmetic and the branches that it decides. It runs pd-functionalize first.

@@ -11,11 +11,11 @@ from paddle_mlir.builder.special import fetch
 from paddle_mlir.core.errors import Error, located
 from paddle_mlir.ir.interface import check_unlowered, named_inputs, named_outputs
 from paddle_mlir.ir.program import Program, body
-from paddle_mlir.passes.base import FunctionPass
+from paddle_mlir.passes.inline import FlatPass
 
 
 @dataclass(frozen=True)
-class Differentiate(FunctionPass):
+class Differentiate(FlatPass):
     """Fetch the gradients of an output's sum as NAME@GRAD, by Paddle's gradient ops.
 
     `output` defaults to the first. `inputs` names inputs or weights, and defaults to the trainable

@@ -12,8 +12,8 @@ from paddle_mlir.core.dims import Dim, Index
 from paddle_mlir.ir.builder import PrimBuilder, traced
 from paddle_mlir.ir.prim_ops import PrimOp, prim_ops
 from paddle_mlir.ir.program import Program, body
-from paddle_mlir.passes.base import FunctionPass
 from paddle_mlir.passes.dead_code import remove_dead_ops
+from paddle_mlir.passes.inline import FlatPass
 from paddle_mlir.prims import Tensor
 
 # Under this, adding up a vector's lanes costs more than it saves.
@@ -21,7 +21,7 @@ _MIN_DEPTH = 16
 
 
 @dataclass(frozen=True)
-class DotProducts(FunctionPass):
+class DotProducts(FlatPass):
     """Write a matrix times a vector, or a 1x1 convolution to one channel, as a sum of products.
 
     A register tile would use one lane. The ops before the sum can then fuse with it, too.

@@ -24,16 +24,16 @@ from paddle_mlir.ir.paddle_types import DenseTensorType, Type
 from paddle_mlir.ir.program import Program, body, operations, producer, renew_signature
 from paddle_mlir.ir.propagation import Propagation, is_dynamic, unsized
 from paddle_mlir.ops.arguments import Traced
-from paddle_mlir.passes.base import FunctionPass
 from paddle_mlir.passes.fold_constants import FoldConstants
 from paddle_mlir.passes.functionalize import functionalize
+from paddle_mlir.passes.inline import FlatPass
 from paddle_mlir.prims import Tensor
 
 _SIZE = r"(?:\d{1,18}|-1|\?)"
 
 
 @dataclass(frozen=True)
-class FixShapes(FunctionPass):
+class FixShapes(FlatPass):
     """Fix the sizes of inputs, infer all result types again, and fold the arithmetic on sizes.
 
     An input is given as NAME:1x3x224x224, where ? leaves a size as it is. An only input needs no

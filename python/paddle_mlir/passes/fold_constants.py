@@ -13,6 +13,7 @@ from paddle_mlir.core.errors import Error
 from paddle_mlir.ir import control_flow, variadic
 from paddle_mlir.ir.aliases import Aliases
 from paddle_mlir.ir.built_ins import STRUCTURAL
+from paddle_mlir.ir.calls import CALL, RETURN
 from paddle_mlir.ir.interpreter import Interpreter
 from paddle_mlir.ir.paddle_attributes import IntArray
 from paddle_mlir.ir.program import Program, body, walk
@@ -20,6 +21,9 @@ from paddle_mlir.passes.base import FunctionPass
 from paddle_mlir.passes.dead_code import remove_dead_ops
 from paddle_mlir.prims import Tensor
 from paddle_mlir.prims.tracing import Trace, tracing
+
+# These need their operands' types to stay just as they are.
+_EDGES = (control_flow.YIELD, control_flow.WHILE, CALL, RETURN)
 
 
 @dataclass(frozen=True)
@@ -79,7 +83,7 @@ class _Folder(Interpreter):
 
     def _replace(self, result: ir.Value, value: Tensor) -> None:
         literal = _literal(value)
-        if any(user.name == control_flow.YIELD for user in variadic.users(result)):
+        if any(user.name in _EDGES for user in variadic.users(result)):
             literal = control_flow.cast(literal, result.type)
         result.replace_all_uses_with(literal)
         self.values[literal] = value

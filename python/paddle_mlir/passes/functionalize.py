@@ -11,14 +11,16 @@ from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.core.places import Place
 from paddle_mlir.ir import variadic
 from paddle_mlir.ir.aliases import Aliases, written_operands
+from paddle_mlir.ir.calls import CALL, called_name, callees_first, has_calls
 from paddle_mlir.ir.locations import blaming
-from paddle_mlir.ir.paddle_ops import PaddleOp, hoist_parameters, stored_name
+from paddle_mlir.ir.paddle_ops import PaddleOp, hoist_parameters, parameter_name, stored_name
 from paddle_mlir.ir.paddle_types import Type
 from paddle_mlir.ir.program import Program, body, producer, walk
 from paddle_mlir.ir.pure_forms import make_pure
 from paddle_mlir.ir.renaming import Renaming
 from paddle_mlir.kernels import transfers
 from paddle_mlir.passes.base import FunctionPass
+from paddle_mlir.passes.inline import inline_calls
 from paddle_mlir.passes.to_kernel import bind_kernel
 
 
@@ -28,13 +30,37 @@ class Functionalize(FunctionPass):
 
     An `if` or a `while` yields what it changed. A weight that is changed, such as the statistics
     of a batch norm in training mode, is stored by a set_parameter at the end. Afterwards only the
-    ops on tensor arrays work in place. It takes pd_op and pd_kernel.
+    ops on tensor arrays work in place. It takes pd_op and pd_kernel. Calls stay, but for those of
+    functions that use a weight which changes.
     """
 
     name: ClassVar[str] = "pd-functionalize"
 
+    def functions(self, program: Program) -> list[ir.Operation]:
+        if len(program.functions()) > 1 and (sharing := _sharing_a_variable(program)):
+            inline_calls(program, sharing)
+        return super().functions(program)
+
     def rewrite(self, function: ir.Operation, program: Program) -> None:
         functionalize(function)
+
+
+def _sharing_a_variable(program: Program) -> set[str]:
+    """The functions that read or set a weight which changes, themselves or through a call."""
+    if not has_calls(program):
+        return set()
+    changing = set()
+    for function in program.functions().values():
+        aliases = Aliases(body(function))
+        changing |= {name for name, view in aliases.weights.items() if view.buffer.writers}
+        changing |= {name for op in walk(body(function)) if (name := stored_name(op)) is not None}
+    sharing: set[str] = set()
+    for name, function in callees_first(program).items() if changing else ():
+        for op in walk(body(function)):
+            is_direct = parameter_name(op) in changing or stored_name(op) is not None
+            if is_direct or (op.name == CALL and called_name(op) in sharing):
+                sharing.add(name)
+    return sharing
 
 
 def functionalize(function: ir.Operation) -> None:

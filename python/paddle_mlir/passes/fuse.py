@@ -20,8 +20,8 @@ from paddle_mlir.ir import variadic
 from paddle_mlir.ir.bodies import FUSED_KERNEL, VIEW
 from paddle_mlir.ir.prim_ops import PrimOp, mnemonic, prim_ops
 from paddle_mlir.ir.program import Program, body, renew_signature, walk
-from paddle_mlir.passes.base import FunctionPass
 from paddle_mlir.passes.dead_code import remove_dead_ops
+from paddle_mlir.passes.inline import FlatPass
 from paddle_mlir.passes.outlining import Outliner, placed
 from paddle_mlir.prims import Reduce, Reindex, Reshape
 
@@ -33,7 +33,7 @@ MAX_FUSED_INDEX_LENGTH = 100
 
 
 @dataclass(frozen=True)
-class Fuse(FunctionPass):
+class Fuse(FlatPass):
     """Fold elementwise work and reindexing into the kernel that makes or uses its values."""
 
     name: ClassVar[str] = "pd-fuse"

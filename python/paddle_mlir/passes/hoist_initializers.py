@@ -11,14 +11,14 @@ from paddle_mlir.ir import variadic
 from paddle_mlir.ir.bodies import INITIALIZER
 from paddle_mlir.ir.prim_ops import PrimOp, prim_ops
 from paddle_mlir.ir.program import Program, body, renew_signature, walk
-from paddle_mlir.passes.base import FunctionPass
 from paddle_mlir.passes.dead_code import remove_dead_ops
+from paddle_mlir.passes.inline import FlatPass
 from paddle_mlir.passes.load_time import load_time_values
 from paddle_mlir.passes.outlining import Outliner
 
 
 @dataclass(frozen=True)
-class HoistInitializers(FunctionPass):
+class HoistInitializers(FlatPass):
     """Fold constants that are weights: each becomes an initializer, which runs while compiling.
 
     The IR then still names the original weights, and runs with the original file.

@@ -12,12 +12,12 @@ from paddle_mlir.ir.dynamic import defined_sizes
 from paddle_mlir.ir.prim_ops import PrimOp
 from paddle_mlir.ir.program import Program, body, walk, with_nested
 from paddle_mlir.ir.verifier import assumptions
-from paddle_mlir.passes.base import FunctionPass
+from paddle_mlir.passes.inline import FlatPass
 from paddle_mlir.passes.outlining import MAY_FAULT
 
 
 @dataclass(frozen=True)
-class HoistInvariants(FunctionPass):
+class HoistInvariants(FlatPass):
     """Compute before a `while` the primitives that do not depend on its values.
 
     One that could fail stays, as the loop may not run at all.

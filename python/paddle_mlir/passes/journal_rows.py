@@ -14,13 +14,13 @@ from paddle_mlir.ir.builder import PrimBuilder, traced
 from paddle_mlir.ir.paddle_ops import parameter_name, stored_name
 from paddle_mlir.ir.prim_ops import PrimOp, prim_ops
 from paddle_mlir.ir.program import Program, body, operations, producer
-from paddle_mlir.passes.base import FunctionPass
+from paddle_mlir.passes.inline import FlatPass
 
 _ROWS = prims.Gather(0)
 
 
 @dataclass(frozen=True)
-class JournalRows(FunctionPass):
+class JournalRows(FlatPass):
     """Put a journal before each scatter that updates rows of a weight.
 
     The scatter may then write where the weight lies, as a run that fails can put the rows back.

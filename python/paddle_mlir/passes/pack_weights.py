@@ -14,15 +14,15 @@ from paddle_mlir.core.errors import Error
 from paddle_mlir.ir.builder import PrimBuilder, traced
 from paddle_mlir.ir.prim_ops import prim_ops
 from paddle_mlir.ir.program import Program, body
-from paddle_mlir.passes.base import FunctionPass
 from paddle_mlir.passes.dead_code import remove_dead_ops
+from paddle_mlir.passes.inline import FlatPass
 from paddle_mlir.passes.load_time import load_time_values
 from paddle_mlir.prims import Tensor
 from paddle_mlir.target import cpu_named, gemm_tile, window_tile
 
 
 @dataclass(frozen=True)
-class PackWeights(FunctionPass):
+class PackWeights(FlatPass):
     """Store each weight matrix as panels that are one register tile wide.
 
     The product reads the panels through a view, so it means the same whatever their width.

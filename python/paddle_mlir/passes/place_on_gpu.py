@@ -17,11 +17,11 @@ from paddle_mlir.ir.paddle_ops import PaddleOp, parameter_name, stored_name
 from paddle_mlir.ir.prim_ops import READ_SIZES
 from paddle_mlir.ir.program import Program, blocks, body, operations, producer, renew_signature
 from paddle_mlir.kernels import transfers
-from paddle_mlir.passes.base import FunctionPass
+from paddle_mlir.passes.inline import FlatPass
 
 
 @dataclass(frozen=True)
-class PlaceOnGpu(FunctionPass):
+class PlaceOnGpu(FlatPass):
     """Put the fused kernels on the GPU, with a memcpy wherever Python gives or takes a value.
 
     That is at inputs, outputs and weights that a run sets, and around the steps that Python takes.

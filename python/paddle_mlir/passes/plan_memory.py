@@ -11,14 +11,14 @@ from paddle_mlir.ir.attributes import to_attribute
 from paddle_mlir.ir.bodies import BUFFER, Lifetime, lifetimes
 from paddle_mlir.ir.dynamic import segments
 from paddle_mlir.ir.program import Program, body
-from paddle_mlir.passes.base import FunctionPass
+from paddle_mlir.passes.inline import FlatPass
 
 # Sizes are compared as if each dynamic dimension were this.
 _TYPICAL = 256
 
 
 @dataclass(frozen=True)
-class PlanMemory(FunctionPass):
+class PlanMemory(FlatPass):
     """Number the buffer that each kernel writes. A run sizes each for its largest tenant."""
 
     name: ClassVar[str] = "pd-plan-memory"

@@ -1,6 +1,7 @@
 """Lower pd_op to pd_kernel, one kernel op per op, as Paddle does."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import ClassVar
@@ -13,12 +14,21 @@ from paddle_mlir.core.errors import Error
 from paddle_mlir.core.places import Place
 from paddle_mlir.ir import control_flow, placement, types, variadic
 from paddle_mlir.ir.attributes import from_attribute, to_attribute
+from paddle_mlir.ir.calls import CALL, called_name
 from paddle_mlir.ir.definitions import OPAQUE_NAME, OPAQUE_REGION
 from paddle_mlir.ir.dynamic import is_lowered_control_flow, is_lowered_edge
 from paddle_mlir.ir.locations import blaming
 from paddle_mlir.ir.paddle_ops import PaddleOp, result_flag
 from paddle_mlir.ir.paddle_types import AllocatedType, Type, VectorType
-from paddle_mlir.ir.program import Program, blocks, body, is_used, producer, renew_signature
+from paddle_mlir.ir.program import (
+    Program,
+    blocks,
+    body,
+    is_used,
+    operations,
+    producer,
+    renew_signature,
+)
 from paddle_mlir.kernels import transfers
 from paddle_mlir.kernels.selection import Kernel, select_kernel, takes_a_kernel
 from paddle_mlir.passes.base import FunctionPass
@@ -45,6 +55,11 @@ class OpToKernel(FunctionPass):
             if f"pd_op.{name.removeprefix('pd_op.')}" not in ops.signatures():
                 raise Error(f"{self.name}: Paddle has no op {name!r}")
 
+    def apply(self, program: Program) -> None:
+        super().apply(program)
+        if len(program.module.body.operations) > 1:
+            _connect_calls(program, Place.parse(self.place))
+
     def rewrite(self, function: ir.Operation, program: Program) -> None:
         legacy_ops = {name.removeprefix("pd_op.") for name in self.legacy_ops}
         lowering = _Lowering(Place.parse(self.place), legacy_ops)
@@ -52,6 +67,34 @@ class OpToKernel(FunctionPass):
             argument.set_type(lowering.placed(argument.type, lowering.executor))
         lowering.block(body(function))
         renew_signature(function)
+
+
+def _connect_calls(program: Program, executor: Place) -> None:
+    """A callee takes and gives its tensors in the executor's place, and in the plain layout."""
+    symbols, connected = ir.SymbolTable(program.module.operation), set()
+    for call in [op for op in program.walk() if op.name == CALL]:
+        callee, results = symbols[called_name(call)].operation, [x.type for x in call.results]
+        with program.context, call.location:
+            declared = callee.attributes["function_type"].value.inputs
+            arguments = [_placed(type, executor) for type in declared]
+            _hand_over(call, arguments)
+            if called_name(call) not in connected:
+                connected.add(called_name(call))
+                for block in blocks(callee):
+                    _hand_over(operations(block)[-1], results)
+                type = ir.FunctionType.get(arguments, results)
+                callee.attributes["function_type"] = ir.TypeAttr.get(type)
+
+
+def _hand_over(op: ir.Operation, wanted: Sequence[ir.Type]) -> None:
+    with ir.InsertionPoint(op), op.location:
+        for position, type in enumerate(wanted):
+            op.operands[position] = conformed(op.operands[position], type)
+
+
+def conformed(value: ir.Value, type: ir.Type) -> ir.Value:
+    """A value in the layout and the place of a type, and then declared to have just that type."""
+    return value if value.type == type else _as(transfers.to_plain_layout(value), type)
 
 
 def bind_kernel(op: PaddleOp, executor: Place) -> list[ir.Value]:
@@ -169,6 +212,8 @@ class _Lowering:
                 return self.deliver(op)
             case control_flow.WHILE:
                 return self.loop(op)
+            case "func.call":
+                new = [self.placed(type, self.executor) for type in declared]
             case "pir.parameter" | control_flow.IF | "pir.opaque" | "pir.opaque_region":
                 new = [self.placed(type, self.executor) for type in declared]
                 for argument in blocks(op)[0].arguments if op.name == OPAQUE_REGION else ():

@@ -12,13 +12,13 @@ from paddle_mlir.ir.builder import PrimBuilder, traced
 from paddle_mlir.ir.paddle_ops import parameter_name, stored_name
 from paddle_mlir.ir.prim_ops import PrimOp, prim_ops
 from paddle_mlir.ir.program import Program, body, producer, walk
-from paddle_mlir.passes.base import FunctionPass
 from paddle_mlir.passes.dead_code import remove_dead_ops
+from paddle_mlir.passes.inline import FlatPass
 from paddle_mlir.prims.reduction import is_long_sum
 
 
 @dataclass(frozen=True)
-class WidenScatters(FunctionPass):
+class WidenScatters(FlatPass):
     """Add in float64 where a float32 scatter may add many updates to one place.
 
     Its sums lie in memory, so they cannot go block by block as those of other kernels do. A step

@@ -16,8 +16,8 @@ from paddle_mlir.core.dtypes import FLOAT32, INT32
 from paddle_mlir.ir.builder import PrimBuilder, traced
 from paddle_mlir.ir.prim_ops import PrimOp, prim_ops
 from paddle_mlir.ir.program import Program, body
-from paddle_mlir.passes.base import FunctionPass
 from paddle_mlir.passes.dead_code import remove_dead_ops
+from paddle_mlir.passes.inline import FlatPass
 from paddle_mlir.passes.load_time import load_time_values
 from paddle_mlir.passes.pack_weights import packed_in_panels
 from paddle_mlir.prims import Conv, Tensor, Winograd
@@ -34,7 +34,7 @@ _DEAD = 1e-30
 
 
 @dataclass(frozen=True)
-class UseWinograd(FunctionPass):
+class UseWinograd(FlatPass):
     """Replace a float32 convolution by `prim.winograd` where a cost model finds that faster.
 
     Its filter is transformed and packed while compiling. The plain filter stays too, for the
