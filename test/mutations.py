@@ -4,9 +4,13 @@
 crashes or hangs. A folder holds a model and `inputs_0.npz`; by default they are the fixtures.
 """
 
+import bz2
 import contextlib
 import functools
+import gzip
+import io
 import json
+import lzma
 import multiprocessing
 import random
 import re
@@ -30,6 +34,8 @@ from samples import FIXTURES
 FOLDERS = sorted(
     x.parent for x in FIXTURES.glob("*/*.json") if x.with_name("inputs_0.npz").exists()
 )
+
+COMPRESSORS = [functools.partial(gzip.compress, mtime=0), lzma.compress, bz2.compress]
 
 NUMBERS = [
     -1,
@@ -115,6 +121,15 @@ def candidates(need_weights, *folders):
     return found, [(x / "inference.json").stat().st_size ** -1.5 for x in found]
 
 
+def archive_of(name, data):
+    """A tar file with no date or owner, so that a seed always damages the same bytes."""
+    member, file = tarfile.TarInfo(name), io.BytesIO()
+    member.size = len(data)
+    with tarfile.open(fileobj=file, mode="w") as archive:
+        archive.addfile(member, io.BytesIO(data))
+    return file.getvalue()
+
+
 def damaged(reader, folder, rng, scratch):
     """The paths of a program and of its weights."""
     program, params = folder / "inference.json", folder / "inference.pdiparams"
@@ -122,11 +137,10 @@ def damaged(reader, folder, rng, scratch):
         data = damage_bytes(params.read_bytes(), rng)
         (params := scratch / params.name).write_bytes(data)
     elif reader == "tar":
-        with tarfile.open(
-            program := scratch / "m.tar", rng.choice(["w", "w:gz", "w:xz", "w:bz2"])
-        ) as archive:
-            archive.add(folder / "inference.json", "m/inference.json")
-        program.write_bytes(damage_bytes(program.read_bytes(), rng))
+        # A compressed archive has a checksum, so only damage to a plain one reaches the program.
+        compress = rng.choice([bytes] * 3 + COMPRESSORS)
+        data = compress(archive_of("m/inference.json", program.read_bytes()))
+        (program := scratch / "m.tar").write_bytes(damage_bytes(data, rng))
     else:
         if reader == "json":
             text = damage_json(program.read_text(), rng)

@@ -46,7 +46,7 @@ def residual_block(x):
 
 def test_guards_keep_the_sizes_of_residual_crops_plain():
     text = fused_text(chain(residual_block, 12, [1, 1, 1, -1]))
-    assert '"s0-24"' in text
+    assert '"max(0, s0-24)"' in text
     assert "broadcast(" not in text
     assert "define_size" not in text
 

@@ -15,6 +15,7 @@ from other_compilers import by_iree, by_upstream
 from paddle_mlir import pd_op
 from paddle_mlir.backends.linalg.module import argument_names
 from paddle_mlir.builder.functions import create_op
+from paddle_mlir.core.sizes import Sizes
 from paddle_mlir.ir.bodies import Body
 from paddle_mlir.ir.prim_ops import PRIMITIVES
 from paddle_mlir.ir.program import body, walk
@@ -308,4 +309,5 @@ def test_windows_that_no_op_gives_match_their_evaluators(combiner):
         }}""")
     function, rng = Body.read(program.main()), np.random.default_rng(0)
     inputs = [rng.standard_normal(shape, np.float32) for shape in ((2, 14, 4), (2, 2, 6))]
-    assert_close(by_upstream(paddle_mlir.to_linalg(program))(*inputs), [function.evaluate(inputs)])
+    want = function.evaluate(inputs, Sizes({}))
+    assert_close(by_upstream(paddle_mlir.to_linalg(program))(*inputs), [want])

@@ -1,5 +1,7 @@
 """Our lowering against the text that Paddle printed for its own."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -19,13 +21,20 @@ def lowered(source, pipeline):
     return program
 
 
+def to_six_digits(text):
+    """Paddle rounds numbers as it prints them, and we do not."""
+    number = r"(?<=[:,\[)])-?\d+(\.\d+)?(e[-+]\d+)?(?=[,\]}])"
+    return re.sub(number, lambda match: f"{float(match[0]):g}", text)
+
+
 @pytest.mark.parametrize("dump", DUMPS, ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_lowering_prints_what_paddle_prints(dump):
     saved = dump.with_name("inference.json")
     program = lowered(
         saved if saved.exists() else dump.with_name("program.pir"), PIPELINES[dump.stem]
     )
-    assert pir_lines(paddle_mlir.dumps(program, "pir")) == pir_lines(dump.read_text())
+    printed = to_six_digits(paddle_mlir.dumps(program, "pir"))
+    assert pir_lines(printed) == pir_lines(to_six_digits(dump.read_text()))
     text = str(program)
     paddle_mlir.run_pipeline(program, PIPELINES[dump.stem])
     assert str(program) == text

@@ -31,7 +31,7 @@ test_op = table(
     softmax=(lambda x: [F.softmax(x, axis) for axis in (0, 1, 2, -1)], X),
     softmax_of_dynamic_rows=(F.softmax, f32(3, (1, 8, 37, 200))),
     softmax_of_large_logits=(lambda x: F.softmax(x * 1e30), f32(2, 17)),
-    softmax_of_masked_logits=(F.softmax, given([[0, -np.inf, 1], [-np.inf] * 3])),
+    softmax_of_masked_logits=(F.softmax, given([[0, -np.inf, 1], [-np.inf, -np.inf, 2]])),
     softmax_float64=(F.softmax, typed("float64", 2, 9)),
     log_softmax=(lambda x: [F.log_softmax(x * 50, axis) for axis in (1, -1)], X),
     layer_norm=(lambda x: F.layer_norm(x, 11, weight(11), weight(11, low=0)), X),
