@@ -13,19 +13,21 @@ if TYPE_CHECKING:
     from paddle_mlir.core.tensor_type import TensorType
     from paddle_mlir.divergence import first_divergence
     from paddle_mlir.ir.paddle_ops import PaddleOp
+    from paddle_mlir.ir.prim_ops import PrimOp
     from paddle_mlir.ir.program import Program
     from paddle_mlir.model import Model, compile, load_compiled
     from paddle_mlir.ops.extensions import register_op
     from paddle_mlir.passes.base import FunctionPass, Pass
     from paddle_mlir.passes.partitions import outline
-    from paddle_mlir.passes.patterns import pattern, rewrite_greedily
+    from paddle_mlir.passes.rewriting import Rewriter, pattern, rewrite_greedily
     from paddle_mlir.pipelines import run_pipeline
 
 __all__ = [
-    "Error", "FunctionPass", "Model", "PaddleOp", "Pass", "Program", "TensorType",
-    "UnsupportedError", "build", "compile", "cut", "distributed", "dumps", "first_divergence",
-    "fix_shapes", "load", "load_compiled", "loads", "outline", "pattern", "pd_op", "pir",
-    "register_op", "rewrite_greedily", "run_pipeline", "save", "to_linalg", "training",
+    "Error", "FunctionPass", "Model", "PaddleOp", "Pass", "PrimOp", "Program", "Rewriter",
+    "TensorType", "UnsupportedError", "build", "compile", "cut", "distributed", "dumps",
+    "first_divergence", "fix_shapes", "load", "load_compiled", "loads", "outline", "pattern",
+    "pd_op", "pir", "register_op", "rewrite_greedily", "run_pipeline", "save", "to_linalg",
+    "training",
 ]  # fmt: skip
 
 require_supported_platform()
@@ -38,12 +40,13 @@ _HOMES = {
     "core.tensor_type": ("TensorType",),
     "divergence": ("first_divergence",),
     "ir.paddle_ops": ("PaddleOp",),
+    "ir.prim_ops": ("PrimOp",),
     "ir.program": ("Program",),
     "model": ("Model", "compile", "load_compiled"),
     "ops.extensions": ("register_op",),
     "passes.base": ("FunctionPass", "Pass"),
     "passes.partitions": ("outline",),
-    "passes.patterns": ("pattern", "rewrite_greedily"),
+    "passes.rewriting": ("Rewriter", "pattern", "rewrite_greedily"),
     "pipelines": ("run_pipeline",),
 }
 

@@ -17,6 +17,7 @@ from paddle_mlir.ir.locations import mlir_errors
 from paddle_mlir.ir.program import Program
 from paddle_mlir.ir.verifier import verify
 from paddle_mlir.passes import PASSES, FunctionPass, Pass
+from paddle_mlir.passes.rewriting.interception import check_not_in_a_pattern
 from paddle_mlir.target.gpu import gpu_named
 
 CPU_PIPELINE: tuple[Pass, ...] = (
@@ -121,6 +122,7 @@ def run_pipeline(program: Program, pipeline: str) -> None:
 
 
 def run_pass(step: Pass, program: Program) -> None:
+    check_not_in_a_pattern(program)
     with program.context, program.module.operation.location, exhaustion(program.source):
         step.apply(program)
     verify(program)

@@ -35,6 +35,10 @@ _SWITCHES = {
     "emit-bytecode": "write MLIR's bytecode, and not text",
     "mlir-timing": "report the time of each pass, on standard error",
 }
+_NEW_WEIGHTS = (
+    "the passes changed weights, which MLIR does not hold; to keep them, give the same passes to "
+    "pd-translate --to json -o FOLDER"
+)
 _OWN_FLAGS = (*_SWITCHES, *REPEATED, "help", "params", "load-pass")
 
 
@@ -71,9 +75,12 @@ class _Driver:
         try:
             with self.timed("Parser"):
                 program = parse(source, self.dialects, self.args.allow_unregistered_dialect)
+            weights = dict(program.parameters)
             with _collecting(program.context, diagnostics):
                 for step in self.passes:
                     self.step(step, program)
+            if any(weights.get(name) is not x for name, x in program.parameters.items()):
+                diagnostics += Diagnostic.parse(_NEW_WEIGHTS, "warning")
             with self.timed("Output"):
                 return self.result(program), diagnostics
         except Error as error:

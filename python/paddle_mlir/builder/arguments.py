@@ -11,6 +11,7 @@ from paddle_mlir.core.dtypes import BOOL, FLOAT64, INT64, DType
 from paddle_mlir.core.errors import Error
 from paddle_mlir.core.places import Place
 from paddle_mlir.ir import variadic
+from paddle_mlir.ir.erased import check_alive
 from paddle_mlir.ir.paddle_attributes import DataType, IntArray, Scalar, conform
 from paddle_mlir.ir.paddle_types import DenseTensorType, check_integers
 from paddle_mlir.ops.signatures import Slot
@@ -54,6 +55,7 @@ def checked(value: Any) -> ir.Value:
     # MLIR would take it, and crash once the other context is freed.
     if value.context != ir.Context.current:
         raise Error("this value belongs to another program")
+    check_alive(value)
     return value
 
 

@@ -13,6 +13,13 @@ class UnsupportedError(Error, NotImplementedError):
     """The program is valid Paddle, but uses something that paddle-mlir does not offer."""
 
 
+class UnknownNameError(Error, KeyError):
+    """A subscript names nothing."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])  # A KeyError would put quotes around it.
+
+
 def unsupported_ops(names: Iterable[str]) -> UnsupportedError:
     """One error for all the ops that a program is refused for, given once per occurrence."""
     counts = sorted(Counter(names).items())

@@ -40,9 +40,10 @@ class _Region:
 class PrimBuilder(Trace):
     """Adds ops to one block. Use it from the top of the block down, as it reuses what it made."""
 
-    def __init__(self, block: ir.Block, taken: Collection[Dim] = ()) -> None:
+    def __init__(self, block: ir.Block | None, taken: Collection[Dim] = ()) -> None:
+        """Given the block, it does not repeat the guards that are there."""
         super().__init__(taken)
-        requires = (op for op in operations(block) if op.name == REQUIRE)
+        requires = (op for op in operations(block) if op.name == REQUIRE) if block else ()
         self._made: ChainMap[object, Any] = ChainMap({read_guard(x).condition: x for x in requires})
 
     @contextmanager
@@ -61,7 +62,7 @@ class PrimBuilder(Trace):
     ) -> ir.Value:
         values = [self.value(operand) for operand in operands]
         if isinstance(primitive, Reindex | Reshape):
-            primitive, source = _shortest_view(primitive, values[0])
+            primitive, source = shortest_view(primitive, values[0])
             if primitive == Reshape(_shape(source)):
                 return source
             values = [source]
@@ -174,18 +175,26 @@ def _shape(value: ir.Value) -> Shape:
     return types.tensor_type(value.type).shape
 
 
-def _shortest_view(view: Reindex | Reshape, source: ir.Value) -> tuple[Reindex | Reshape, ir.Value]:
+def keeps_order(view: Reindex | Reshape, source: Shape) -> bool:
+    """Whether a view has all the elements of its source, in their order."""
+    if isinstance(view, Reshape):
+        return True
+    if dims.product(view.shape) != dims.product(source):
+        return False
+    return dims.ravel(view.indices, source) == dims.ravel(dims.indices(view.shape), view.shape)
+
+
+def shortest_view(view: Reindex | Reshape, source: ir.Value) -> tuple[Reindex | Reshape, ir.Value]:
     """Merge a view with the views under it. One that keeps the order of elements is a reshape."""
     shape = _shape(source)
-    if isinstance(view, Reindex) and dims.product(view.shape) == dims.product(shape):
-        in_order = dims.ravel(dims.indices(view.shape), view.shape)
-        view = Reshape(view.shape) if dims.ravel(view.indices, shape) == in_order else view
+    if keeps_order(view, shape):
+        view = Reshape(view.shape)
     inner = PrimOp.defining(source)
     if inner is None or not isinstance(inner.primitive, Reindex | Reshape):
         return view, source
     (origin,) = inner.operands
     if isinstance(view, Reshape) and isinstance(inner.primitive, Reshape):
-        return _shortest_view(view, origin)
+        return shortest_view(view, origin)
     first, second = as_reindex(inner.primitive, _shape(origin)), as_reindex(view, shape)
     if first is None or second is None:
         return view, source
@@ -194,7 +203,7 @@ def _shortest_view(view: Reindex | Reshape, source: ir.Value) -> tuple[Reindex |
         MAX_INDEX_LENGTH, *(dims.length(*x.indices) for x in (first, second))
     ):
         return view, source
-    return _shortest_view(Reindex(view.shape, indices), origin)
+    return shortest_view(Reindex(view.shape, indices), origin)
 
 
 def as_reindex(primitive: Primitive, source: Shape) -> Reindex | None:

@@ -8,16 +8,19 @@ from typing import Any
 from mlir import ir
 
 from paddle_mlir import ops
-from paddle_mlir.core.errors import Error, located
+from paddle_mlir.core.errors import Error, UnknownNameError, located
 from paddle_mlir.ir import control_flow, variadic
 from paddle_mlir.ir.attributes import from_attribute, plain_value
 from paddle_mlir.ir.definitions import KERNELS, OPAQUE, OPAQUE_NAME, OPAQUE_REGION, OPERATIONS
 from paddle_mlir.ir.locations import layers
 from paddle_mlir.ir.paddle_attributes import KernelKey
-from paddle_mlir.ir.program import blocks, operations, producer, walk
+from paddle_mlir.ir.program import blocks, has_one_use, operations, producer, walk
 
 _MLIR_NAMES = {each.paddle_name: name for name, each in OPERATIONS.items() if each.paddle_name}
 _PADDLE_NAMES = {name: paddle for paddle, name in _MLIR_NAMES.items()} | control_flow.PADDLE_NAMES
+
+# The ops of these dialects are in no table.
+_OPEN_DIALECTS = ("custom_op", "py_op", "cinn_op", "dist_op", "trt_op", "ap_op")
 
 
 def mlir_name(name: str) -> str:
@@ -32,6 +35,19 @@ def paddle_name(op: ir.Operation) -> str | None:
     if name.startswith(("pd_op.", "onednn_op.")):
         return name.replace("_0_", "__")
     return _PADDLE_NAMES.get(name)
+
+
+def check_op_name(name: str) -> None:
+    """Refuse a name that no `PaddleOp` can have, as a pattern for it would silently never match."""
+    dialect, _, own = str(name).partition(".")
+    if name in ops.all_signatures() or (own and dialect in _OPEN_DIALECTS):
+        return
+    if dialect in ("pd_op", "onednn_op"):
+        raise Error(f"Paddle has no op {name!r}")
+    raise Error(
+        f"no op can be matched by the name {name!r}; use one such as 'pd_op.relu', which also "
+        "stands for that op's kernel"
+    )
 
 
 def misfit(name: str, operands: int, results: int, attributes: Mapping[str, Any]) -> str | None:
@@ -77,8 +93,19 @@ class PaddleOp:
         return PaddleOp(op, paddle_name(op) or "") if is_paddle else None
 
     @staticmethod
-    def defining(value: ir.Value) -> "PaddleOp | None":
-        return PaddleOp.of(producer(value))
+    def defining(value: ir.Value, *names: str, single_use: bool = False) -> "PaddleOp | None":
+        """The op that gives a value: only if it has one of the names, when there are any.
+
+        With `single_use`, only if just one operand of one op uses the value.
+        """
+        if not isinstance(value, ir.Value):
+            raise Error(f"expected a value of the program, not {value!r:.60}")
+        for name in names:
+            check_op_name(name)
+        op = PaddleOp.of(producer(value))
+        if op is None or (names and op.name not in names):
+            return None
+        return None if single_use and not has_one_use(value) else op
 
     @property
     def is_kernel(self) -> bool:
@@ -128,6 +155,9 @@ class PaddleOp:
         for slot, value in zip(slots, (*self.operands, *self.results), strict=True):
             if slot.name == name:
                 return value
+        if name not in self.attributes:
+            known = ", ".join([*(slot.name for slot in slots), *self.attributes])
+            raise UnknownNameError(f"{self.name} has no {name!r}; it has {known}")
         return self.attributes[name]
 
     @property

@@ -22,8 +22,9 @@ from paddle_mlir.core.guards import Condition, Guard
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.ir import types, variadic
 from paddle_mlir.ir.attributes import from_attribute
-from paddle_mlir.ir.program import producer, walk
-from paddle_mlir.prims import Elementwise, Primitive
+from paddle_mlir.ir.program import has_one_use, producer, walk
+from paddle_mlir.prims import Elementwise, Primitive, Tensor
+from paddle_mlir.prims.elementwise import FUNCTIONS
 
 REQUIRE, READ_SIZES, DEFINE_SIZE = "prim.require", "prim.read_sizes", "prim.define_size"
 STATEMENTS = REQUIRE, READ_SIZES, DEFINE_SIZE
@@ -51,6 +52,7 @@ PRIMITIVES: dict[str, type[Primitive]] = {
     )
 }
 _NAMES = {primitive: name for name, primitive in PRIMITIVES.items()}
+PRIM_NAMES = {f"prim.{name}" for name in (*PRIMITIVES, *FUNCTIONS)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,8 +79,29 @@ class PrimOp:
         return PrimOp(op, PRIMITIVES[name](**fields), result)
 
     @staticmethod
-    def defining(value: ir.Value) -> "PrimOp | None":
-        return PrimOp.of(producer(value))
+    def defining(value: ir.Value, *names: str, single_use: bool = False) -> "PrimOp | None":
+        """As `PaddleOp.defining`."""
+        if not isinstance(value, ir.Value):
+            raise Error(f"expected a value of the program, not {value!r:.60}")
+        op = producer(value)
+        if not PRIM_NAMES.issuperset(names):
+            raise Error(f"there is no primitive {min(set(names) - PRIM_NAMES)!r}")
+        if op is None or (names and op.name not in names):
+            return None
+        return None if single_use and not has_one_use(value) else PrimOp.of(op)
+
+    @property
+    def name(self) -> str:
+        return self.operation.name
+
+    @property
+    def tensors(self) -> list[Tensor]:
+        """The operands, as the functions of `prims` take them."""
+        return [Tensor(types.tensor_type(each.type), each) for each in self.operands]
+
+    @property
+    def results(self) -> list[ir.Value]:
+        return [self.result]
 
     @property
     def operands(self) -> list[ir.Value]:

@@ -1,5 +1,6 @@
 """A program: an MLIR module, and the weights that stay outside it."""
 
+import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -31,7 +32,7 @@ def py_funcs_of(context: ir.Context) -> set[object]:
 class Program:
     module: ir.Module
     parameters: dict[str, Array] = field(default_factory=dict)
-    """The weights by name, as Paddle saved them. Passes never change them."""
+    """The weights by name, as Paddle saved them. No pass writes to an array, or to this dict."""
     source: str = "<program>"
     """Where it was read from, for messages."""
     folder: Path | None = None
@@ -39,6 +40,11 @@ class Program:
 
     def __post_init__(self) -> None:
         self._py_funcs = py_funcs_of(self.context)
+        self._kept: list[object] = []
+
+    def keep_alive(self, owner: object) -> None:
+        """For what owns ops that a user may still hold handles to."""
+        self._kept.append(owner)
 
     @staticmethod
     def empty(source: str = "<program>") -> "Program":
@@ -139,6 +145,10 @@ def producer(value: ir.Value) -> ir.Operation | None:
 
 def is_used(value: ir.Value) -> bool:
     return any(True for _ in value.uses)
+
+
+def has_one_use(value: ir.Value) -> bool:
+    return len(list(itertools.islice(value.uses, 2))) == 1
 
 
 def blocks(op: ir.Operation) -> list[ir.Block]:

@@ -27,9 +27,9 @@ class Propagation(Interpreter):
     A result that cannot be inferred keeps its declared type.
     """
 
-    def __init__(self, block: ir.Block) -> None:
+    def __init__(self, block: ir.Block, trace: Trace | None = None) -> None:
         super().__init__()
-        self._aliases, self._trace = Aliases(block), Trace()
+        self._aliases, self._trace = Aliases(block), trace or Trace()
         with tracing(self._trace):
             self.run_block(block)
 
@@ -41,9 +41,9 @@ class Propagation(Interpreter):
         return narrowed(declared, type_of(found))
 
     def unknown(self, value: ir.Value) -> Traced:
-        return self._assume(value, declared_type(value))
+        return self.assume(value, declared_type(value))
 
-    def _assume(self, value: ir.Value, type: Type) -> Traced:
+    def assume(self, value: ir.Value, type: Type) -> Traced:
         if any(each.__class__ in SPARSE for each in type.tensors()):
             raise UnsupportedError("a sparse type does not say how many of its axes are sparse")
         self.values[value] = Store(None, Contents()) if is_list(value) else abstract_value(type)
@@ -90,13 +90,13 @@ class Propagation(Interpreter):
                 ruled = type_rules.by_rule(paddle.signature, operands) or []
                 for result, type in zip(paddle.results, ruled, strict=False):
                     if is_dynamic(declared := declared_type(result)):
-                        self._assume(result, narrowed(declared, type))
+                        self.assume(result, narrowed(declared, type))
 
     def _forget_sizes(self, values: list[ir.Value]) -> None:
         for value in values:
             self.values.pop(value, None)
             with suppress(UnsupportedError):
-                self._assume(value, unsized(declared_type(value)))
+                self.assume(value, unsized(declared_type(value)))
 
 
 def is_dynamic(type: Type) -> bool:

@@ -1,6 +1,7 @@
 """The passes, one per file."""
 
 from paddle_mlir.passes.base import PASSES, FunctionPass, Pass
+from paddle_mlir.passes.canonicalize import Canonicalize
 from paddle_mlir.passes.channels_last import ChannelsLast
 from paddle_mlir.passes.cut import Cut
 from paddle_mlir.passes.dead_code import RemoveDeadCode
@@ -27,6 +28,7 @@ from paddle_mlir.passes.winograd import UseWinograd
 
 __all__ = [
     "PASSES",
+    "Canonicalize",
     "ChannelsLast",
     "Cut",
     "Decompose",

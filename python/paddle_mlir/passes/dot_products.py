@@ -1,7 +1,6 @@
 """Turn a product with one column into a reduction, whose vectors run along the depth."""
 
 from dataclasses import dataclass
-from functools import cache
 from typing import ClassVar
 
 from mlir import ir
@@ -9,11 +8,10 @@ from mlir import ir
 from paddle_mlir import prims
 from paddle_mlir.codegen.products import Product
 from paddle_mlir.core.dims import Dim, Index
-from paddle_mlir.ir.builder import PrimBuilder, traced
-from paddle_mlir.ir.prim_ops import PrimOp, prim_ops
-from paddle_mlir.ir.program import Program, body
-from paddle_mlir.passes.dead_code import remove_dead_ops
+from paddle_mlir.ir.prim_ops import PrimOp
+from paddle_mlir.ir.program import Program
 from paddle_mlir.passes.inline import FlatPass
+from paddle_mlir.passes.rewriting import pattern, rewrite_once
 from paddle_mlir.prims import Tensor
 
 # Under this, adding up a vector's lanes costs more than it saves.
@@ -30,13 +28,7 @@ class DotProducts(FlatPass):
     name: ClassVar[str] = "pd-dot-products"
 
     def rewrite(self, function: ir.Operation, program: Program) -> None:
-        builder_of = cache(PrimBuilder)
-        for op in prim_ops(body(function)):
-            if isinstance(op.primitive, prims.Conv | prims.Contract) and _is_dot(Product.of(op)):
-                builder = builder_of(op.operation.block)
-                with builder.before(op.operation):
-                    op.result.replace_all_uses_with(builder.value(_as_sum(op)))
-        remove_dead_ops(function)
+        rewrite_once(function, program, [_as_sum])
 
 
 def _is_dot(product: Product) -> bool:
@@ -45,8 +37,11 @@ def _is_dot(product: Product) -> bool:
     return product.columns == 1 and is_deep and is_whole and product.is_pointwise
 
 
-def _as_sum(op: PrimOp) -> Tensor:
-    product, (left, right) = Product.of(op), map(traced, op.operands)
+@pattern("prim.conv", "prim.contract")
+def _as_sum(op: PrimOp) -> Tensor | None:
+    if not _is_dot(product := Product.of(op)):
+        return None
+    left, right = op.tensors
 
     def locate(*at: Dim) -> Index:
         batch = (0,) if product.conv else at[: len(product.batch)]

@@ -8,12 +8,12 @@ from mlir import ir
 from paddle_mlir import ops
 from paddle_mlir.builder.functions import op_function
 from paddle_mlir.ir import types, variadic
-from paddle_mlir.ir.aliases import Aliases
 from paddle_mlir.ir.paddle_ops import PaddleOp, parameter_name
-from paddle_mlir.ir.program import Program, attributes, body, is_used, producer, walk
+from paddle_mlir.ir.program import Program, attributes, is_used, producer
 from paddle_mlir.ops.normalization import uses_stored_statistics
 from paddle_mlir.passes.base import FunctionPass
-from paddle_mlir.passes.dead_code import remove_dead_ops
+from paddle_mlir.passes.functionalize import Functionalize
+from paddle_mlir.passes.rewriting import pattern, rewrite_once
 
 _CONVOLUTIONS = ("pd_op.conv2d", "pd_op.depthwise_conv2d")
 _TRANSPOSED = ("pd_op.conv2d_transpose", "pd_op.depthwise_conv2d_transpose")
@@ -26,37 +26,40 @@ _add, _subtract, _multiply, _divide, _sqrt, _scale, _reshape = (
 
 @dataclass(frozen=True)
 class FoldBatchNorm(FunctionPass):
-    """Turn batch_norm(conv(x, w) + b) into conv(x, w') + b', where w' and b' come from weights."""
+    """Turn batch_norm(conv(x, w) + b) into conv(x, w') + b', where w' and b' come from weights.
+
+    It runs pd-functionalize first.
+    """
 
     name: ClassVar[str] = "pd-fold-conv-bn"
 
+    def apply(self, program: Program) -> None:
+        Functionalize().apply(program)
+        super().apply(program)
+
     def rewrite(self, function: ir.Operation, program: Program) -> None:
-        aliases = Aliases(body(function))
-        for op in walk(body(function)):
-            if op.name in ("pd_op.batch_norm", "pd_op.batch_norm_"):
-                norm = PaddleOp(op, op.name)
-                if match := _match(norm, aliases):
-                    with ir.InsertionPoint(op), op.location:
-                        norm.results[0].replace_all_uses_with(_fold(norm, *match))
-        remove_dead_ops(function)
+        rewrite_once(function, program, [_fold_into_convolution])
 
 
-def _only_feeding(value: ir.Value) -> PaddleOp | None:
-    """The op that defines a value with just one use."""
-    op = PaddleOp.defining(value)
-    return op if op and op.operation.name == op.name and len(list(value.uses)) == 1 else None
+@pattern("pd_op.batch_norm")
+def _fold_into_convolution(norm: PaddleOp) -> ir.Value | None:
+    match = None if norm.is_kernel else _match(norm)
+    return None if match is None else _fold(norm, *match)
 
 
-def _is_weight(value: ir.Value, aliases: Aliases) -> bool:
+def _only_feeding(value: ir.Value, *names: str) -> PaddleOp | None:
+    op = PaddleOp.defining(value, *names, single_use=True)
+    return op if op and op.has_signature and not op.is_kernel else None
+
+
+def _is_weight(value: ir.Value) -> bool:
     op = producer(value)
-    if op is None or aliases.may_change(value):
-        return False
-    if op.name == "pd_op.reshape":
-        return _is_weight(op.operands[0], aliases) and types.dense(value.type).has_static_shape
+    if op is not None and op.name == "pd_op.reshape":
+        return _is_weight(op.operands[0]) and types.dense(value.type).has_static_shape
     return parameter_name(op) is not None
 
 
-def _match(norm: PaddleOp, aliases: Aliases) -> tuple[PaddleOp, ir.Value | None] | None:
+def _match(norm: PaddleOp) -> tuple[PaddleOp, ir.Value | None] | None:
     """The convolution, and the bias that is added between the two."""
     x, *statistics = norm.operands
     flags = {
@@ -64,15 +67,13 @@ def _match(norm: PaddleOp, aliases: Aliases) -> tuple[PaddleOp, ir.Value | None]
     }
     if not uses_stored_statistics(**flags) or any(map(is_used, norm.results[1:])):
         return None
-    conv, bias = _only_feeding(x), None
-    if conv and conv.name == "pd_op.add" and _is_weight(conv.operands[1], aliases):
-        x, bias = conv.operands
-        conv = _only_feeding(x)
-    if not conv or conv.name not in (*_CONVOLUTIONS, *_TRANSPOSED):
+    bias = None
+    if (add := _only_feeding(x, "pd_op.add")) and _is_weight(add["y"]):
+        x, bias = add.operands
+    if (conv := _only_feeding(x, *_CONVOLUTIONS, *_TRANSPOSED)) is None:
         return None
-    # The new convolution stands where the batch norm did, so its input must not change in between.
-    image, weights = conv.operands[0], [conv.operands[1], *statistics]
-    if aliases.may_change(image) or not all(_is_weight(each, aliases) for each in weights):
+    weights = [conv["filter"], *statistics]
+    if not all(map(_is_weight, weights)):
         return None
     if conv.attributes["data_format"] != norm.attributes["data_format"]:
         return None

@@ -15,7 +15,7 @@ from paddle_mlir.ir.calls import CALL, called_name, callees_first, has_calls
 from paddle_mlir.ir.locations import blaming
 from paddle_mlir.ir.paddle_ops import PaddleOp, hoist_parameters, parameter_name, stored_name
 from paddle_mlir.ir.paddle_types import Type
-from paddle_mlir.ir.program import Program, body, producer, walk
+from paddle_mlir.ir.program import Program, body, is_used, producer, walk
 from paddle_mlir.ir.pure_forms import make_pure
 from paddle_mlir.ir.renaming import Renaming
 from paddle_mlir.kernels import transfers
@@ -69,7 +69,7 @@ def functionalize(function: ir.Operation) -> None:
     paddle_ops = [op for op in map(PaddleOp.of, everything) if op and op.has_signature]
     in_place = [(op, pure) for op in paddle_ops if (pure := ops.pure_form(op.name))]
     has_writes = any(written_operands(op) for op, _ in in_place)
-    if has_writes or any(stored_name(op) is not None for op in everything):
+    if has_writes or _reads_after_store(everything):
         hoist_parameters(block)
         aliases = Aliases(block)
         _check_coalesced(paddle_ops, aliases)
@@ -81,6 +81,17 @@ def functionalize(function: ir.Operation) -> None:
     for op, pure in in_place:
         with blaming(op.operation, op.name):
             make_pure(op, pure)
+
+
+def _reads_after_store(everything: list[ir.Operation]) -> bool:
+    """Whether an op is used that gives a weight as an earlier op has set it."""
+    stored = set()
+    for op in everything:
+        if (name := stored_name(op)) is not None:
+            stored.add(name)
+        elif stored and parameter_name(op) in stored and is_used(op.result):
+            return True
+    return False
 
 
 def _store_weights(block: ir.Block, renaming: Renaming) -> None:

@@ -1,7 +1,6 @@
 """Lay weights out in the order that the products' inner loops read them."""
 
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import ClassVar
 
 from mlir import ir
@@ -11,12 +10,11 @@ from paddle_mlir.codegen.products import Product
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index
 from paddle_mlir.core.errors import Error
-from paddle_mlir.ir.builder import PrimBuilder, traced
-from paddle_mlir.ir.prim_ops import prim_ops
+from paddle_mlir.ir.prim_ops import PrimOp
 from paddle_mlir.ir.program import Program, body
-from paddle_mlir.passes.dead_code import remove_dead_ops
 from paddle_mlir.passes.inline import FlatPass
 from paddle_mlir.passes.load_time import load_time_values
+from paddle_mlir.passes.rewriting import pattern, rewrite_once
 from paddle_mlir.prims import Tensor
 from paddle_mlir.target import cpu_named, gemm_tile, window_tile
 
@@ -40,25 +38,22 @@ class PackWeights(FlatPass):
             raise Error(f"{self.name}: columns must be from 0 to 1024, not {self.columns}")
 
     def rewrite(self, function: ir.Operation, program: Program) -> None:
-        block = body(function)
-        builder_of, weights = cache(PrimBuilder), load_time_values(block)
-        for op in prim_ops(block):
-            if isinstance(op.primitive, prims.Conv | prims.Contract) and op.result not in weights:
-                product, right = Product.of(op), op.operands[1]
-                if right in weights:
-                    cpu, dtype = cpu_named(self.cpu), op.type.dtype
-                    if product.is_depthwise:
-                        product = replace(product, batch=(1,), columns=product.batch[0])
-                        tile = window_tile(cpu, dtype, product.columns, 1, 1)
-                    else:
-                        tile = gemm_tile(cpu, dtype, product.columns)
-                    builder = builder_of(op.operation.block)
-                    with builder.before(op.operation):
-                        packed = packed_in_panels(
-                            traced(right), product, self.columns or tile.columns
-                        )
-                        op.operation.operands[1] = builder.value(packed)
-        remove_dead_ops(function)
+        cpu, weights = cpu_named(self.cpu), load_time_values(body(function))
+
+        @pattern("prim.conv", "prim.contract")
+        def pack(op: PrimOp) -> Tensor | None:
+            if op.result in weights or op.operands[1] not in weights:
+                return None
+            product, (left, right) = Product.of(op), op.tensors
+            if product.is_depthwise:
+                product = replace(product, batch=(1,), columns=product.batch[0])
+                tile = window_tile(cpu, op.type.dtype, product.columns, 1, 1)
+            else:
+                tile = gemm_tile(cpu, op.type.dtype, product.columns)
+            packed = packed_in_panels(right, product, self.columns or tile.columns)
+            return prims.bind(op.primitive, left, packed)
+
+        rewrite_once(function, program, [pack])
 
 
 def packed_in_panels(weights: Tensor, product: Product, width: int) -> Tensor:

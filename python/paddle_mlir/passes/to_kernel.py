@@ -89,12 +89,12 @@ def _connect_calls(program: Program, executor: Place) -> None:
 def _hand_over(op: ir.Operation, wanted: Sequence[ir.Type]) -> None:
     with ir.InsertionPoint(op), op.location:
         for position, type in enumerate(wanted):
-            op.operands[position] = conformed(op.operands[position], type)
+            op.operands[position] = control_flow.cast(placed_as(op.operands[position], type), type)
 
 
-def conformed(value: ir.Value, type: ir.Type) -> ir.Value:
-    """A value in the layout and the place of a type, and then declared to have just that type."""
-    return value if value.type == type else _as(transfers.to_plain_layout(value), type)
+def placed_as(value: ir.Value, type: ir.Type) -> ir.Value:
+    """A value that the readers of a type can read, by its layout and its place."""
+    return value if value.type == type else _moved(transfers.to_plain_layout(value), type)
 
 
 def bind_kernel(op: PaddleOp, executor: Place) -> list[ir.Value]:
@@ -103,6 +103,11 @@ def bind_kernel(op: PaddleOp, executor: Place) -> list[ir.Value]:
         results = _Lowering(executor, set()).bind(op)
     variadic.erase([op.operation])
     return results
+
+
+def bind_kernels(new: Sequence[ir.Operation], executor: Place) -> None:
+    """Lower a run of ops that a pattern adds to lowered IR."""
+    _Lowering(executor, set()).operations([op for op in new if op.name != variadic.CAST])
 
 
 def _placed(type: ir.Type, place: Place, layout: str | None = None) -> ir.Type:
@@ -135,7 +140,9 @@ class _Lowering:
         self.placed = cache(_placed)
 
     def block(self, block: ir.Block) -> None:
-        original = variadic.real_operations(block)
+        self.operations(variadic.real_operations(block))
+
+    def operations(self, original: Sequence[ir.Operation]) -> None:
         named = {PaddleOp(op, op.name)["name"] for op in original if op.name == "pd_op.data"}
         for op in original:
             paddle = PaddleOp.of(op)
@@ -272,6 +279,9 @@ def _unpacked(op: ir.Operation, vector: ir.Type, count: int) -> list[ir.Type]:
 
 
 def _as(value: ir.Value, type: ir.Type) -> ir.Value:
+    return control_flow.cast(_moved(value, type), type)
+
+
+def _moved(value: ir.Value, type: ir.Type) -> ir.Value:
     wanted = {getattr(each, "place", None) for each in Type.from_mlir(type).tensors()}
-    moved = transfers.to_place(value, wanted.pop()) if len(wanted) == 1 else value
-    return control_flow.cast(moved, type)
+    return transfers.to_place(value, wanted.pop()) if len(wanted) == 1 else value

@@ -8,12 +8,12 @@ from mlir import ir
 
 from paddle_mlir import prims
 from paddle_mlir.core.dtypes import FLOAT64
-from paddle_mlir.ir.builder import PrimBuilder, traced
 from paddle_mlir.ir.paddle_ops import parameter_name, stored_name
-from paddle_mlir.ir.prim_ops import PrimOp, prim_ops
+from paddle_mlir.ir.prim_ops import PrimOp
 from paddle_mlir.ir.program import Program, body, producer, walk
-from paddle_mlir.passes.dead_code import remove_dead_ops
 from paddle_mlir.passes.inline import FlatPass
+from paddle_mlir.passes.rewriting import pattern, rewrite_once
+from paddle_mlir.prims import Tensor
 from paddle_mlir.prims.reduction import is_long_sum
 
 
@@ -29,25 +29,23 @@ class WidenScatters(FlatPass):
     name: ClassVar[str] = "pd-widen-scatters"
 
     def rewrite(self, function: ir.Operation, program: Program) -> None:
-        block, builder_of = body(function), cache(PrimBuilder)
-        changing = {stored_name(op) for op in walk(block)} - {None}
-        long_scatters = [op for op in prim_ops(block) if _is_long(op)]
-        for op in long_scatters:
-            if _updated_weight(op) in changing:
-                continue
-            builder = builder_of(op.operation.block)
-            with builder.before(op.operation):
-                x, ids, updates = map(traced, op.operands)
-                x, updates = prims.convert(x, FLOAT64), prims.convert(updates, FLOAT64)
-                sums = prims.convert(prims.bind(op.primitive, x, ids, updates), op.type.dtype)
-                op.result.replace_all_uses_with(builder.value(sums))
-        if long_scatters:
-            remove_dead_ops(function)
+        @cache
+        def changing_weights() -> set[str | None]:
+            return set(map(stored_name, walk(body(function)))) - {None}
+
+        @pattern("prim.scatter")
+        def widen(op: PrimOp) -> Tensor | None:
+            if not _is_long(op) or _updated_weight(op) in changing_weights():
+                return None
+            x, ids, updates = op.tensors
+            x, updates = prims.convert(x, FLOAT64), prims.convert(updates, FLOAT64)
+            return prims.convert(prims.bind(op.primitive, x, ids, updates), op.type.dtype)
+
+        rewrite_once(function, program, [widen])
 
 
 def _is_long(op: PrimOp) -> bool:
-    if not isinstance(op.primitive, prims.Scatter):
-        return False
+    assert isinstance(op.primitive, prims.Scatter)
     return is_long_sum(op.primitive.combiner, op.type.dtype, op.operand_types[1].size)
 
 

@@ -3,7 +3,6 @@
 import itertools
 import math
 from dataclasses import dataclass
-from functools import cache
 from typing import ClassVar
 
 import numpy as np
@@ -13,13 +12,12 @@ from paddle_mlir import prims
 from paddle_mlir.codegen.products import Product
 from paddle_mlir.core.dims import Dim, Index
 from paddle_mlir.core.dtypes import FLOAT32, INT32
-from paddle_mlir.ir.builder import PrimBuilder, traced
-from paddle_mlir.ir.prim_ops import PrimOp, prim_ops
+from paddle_mlir.ir.prim_ops import PrimOp
 from paddle_mlir.ir.program import Program, body
-from paddle_mlir.passes.dead_code import remove_dead_ops
 from paddle_mlir.passes.inline import FlatPass
 from paddle_mlir.passes.load_time import load_time_values
 from paddle_mlir.passes.pack_weights import packed_in_panels
+from paddle_mlir.passes.rewriting import pattern, rewrite_once
 from paddle_mlir.prims import Conv, Tensor, Winograd
 from paddle_mlir.prims.winograd import FORMS, Axis
 from paddle_mlir.target import Cpu, cpu_named, gemm_tile
@@ -49,23 +47,24 @@ class UseWinograd(FlatPass):
         cpu_named(self.cpu)
 
     def rewrite(self, function: ir.Operation, program: Program) -> None:
-        block, cpu = body(function), cpu_named(self.cpu)
-        builder_of, weights = cache(PrimBuilder), load_time_values(block)
-        for op in prim_ops(block):
-            is_conv = isinstance(op.primitive, Conv) and op.result not in weights
-            if is_conv and op.operands[1] in weights and (method := _fastest(op, cpu)):
-                builder = builder_of(op.operation.block)
-                with builder.before(op.operation):
-                    image, filter = map(traced, op.operands)
-                    transformed = _transformed(filter, method)
-                    # A NaN makes the kernel take its direct path. So the code and the IR are the
-                    # same whatever the weights hold.
-                    transformed = prims.select(_needs_exactness(filter), np.nan, transformed)
-                    width = gemm_tile(cpu, FLOAT32, filter.shape[-1]).columns
-                    plain = packed_in_panels(filter, Product.of(op), width)
-                    result = prims.bind(method, image, _packed(transformed, cpu), plain)
-                    op.result.replace_all_uses_with(result.handle)
-        remove_dead_ops(function)
+        cpu, weights = cpu_named(self.cpu), load_time_values(body(function))
+
+        @pattern("prim.conv")
+        def use_winograd(op: PrimOp) -> Tensor | None:
+            if op.result in weights or op.operands[1] not in weights:
+                return None
+            if (method := _fastest(op, cpu)) is None:
+                return None
+            image, filter = op.tensors
+            transformed = _transformed(filter, method)
+            # A NaN makes the kernel take its direct path. So the code and the IR are the same
+            # whatever the weights hold.
+            transformed = prims.select(_needs_exactness(filter), np.nan, transformed)
+            width = gemm_tile(cpu, FLOAT32, filter.shape[-1]).columns
+            plain = packed_in_panels(filter, Product.of(op), width)
+            return prims.bind(method, image, _packed(transformed, cpu), plain)
+
+        rewrite_once(function, program, [use_winograd])
 
 
 def _fastest(op: PrimOp, cpu: Cpu) -> Winograd | None:
