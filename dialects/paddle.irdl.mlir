@@ -9523,6 +9523,36 @@ irdl.dialect @prim {
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
+  irdl.operation @bitwise_xor {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "!builtin.tensor"
+    irdl.operands(x: %0, y: %1)
+    irdl.results(out: %2)
+  }
+  irdl.operation @shift_left {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "!builtin.tensor"
+    irdl.operands(x: %0, y: %1)
+    irdl.results(out: %2)
+  }
+  irdl.operation @shift_right {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "!builtin.tensor"
+    irdl.operands(x: %0, y: %1)
+    irdl.results(out: %2)
+  }
+  irdl.operation @popcount {
+    %0 = irdl.any %1 = irdl.base "!builtin.tensor"
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+  }
+  irdl.operation @fma {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base "!builtin.tensor"
+    irdl.operands(x: %0, y: %1, z: %2)
+    irdl.results(out: %3)
+  }
+  irdl.operation @atan2 {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "!builtin.tensor"
+    irdl.operands(x: %0, y: %1)
+    irdl.results(out: %2)
+  }
   irdl.operation @power {
     %0 = irdl.any %1 = irdl.any %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
@@ -9568,6 +9598,21 @@ irdl.dialect @prim {
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
+  irdl.operation @log2 {
+    %0 = irdl.any %1 = irdl.base "!builtin.tensor"
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+  }
+  irdl.operation @log10 {
+    %0 = irdl.any %1 = irdl.base "!builtin.tensor"
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+  }
+  irdl.operation @cbrt {
+    %0 = irdl.any %1 = irdl.base "!builtin.tensor"
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+  }
   irdl.operation @sin {
     %0 = irdl.any %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
@@ -9584,6 +9629,11 @@ irdl.dialect @prim {
     irdl.results(out: %1)
   }
   irdl.operation @erf {
+    %0 = irdl.any %1 = irdl.base "!builtin.tensor"
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+  }
+  irdl.operation @erfc {
     %0 = irdl.any %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
@@ -9619,6 +9669,11 @@ irdl.dialect @prim {
     irdl.attributes {"formula" = %1}
   }
   irdl.operation @convert {
+    %0 = irdl.any %1 = irdl.base "!builtin.tensor"
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+  }
+  irdl.operation @bitcast {
     %0 = irdl.any %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)

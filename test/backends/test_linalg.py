@@ -194,7 +194,11 @@ def test_the_cases_cover_every_primitive():
             step.apply(program)
         found |= {op.name.removeprefix("prim.") for op in program.walk()}
     # Only the CPU's passes give these. The test of windows below has the first.
-    assert {*PRIMITIVES, *FUNCTIONS} - found == {"materialize", "winograd"}
+    of_passes = {"materialize", "winograd"}
+    # Only upstream's ops give these, and test/upstream exports them.
+    of_integers = {"bitcast", "bitwise_xor", "shift_left", "shift_right", "popcount"}
+    of_floats = {"fma", "atan2", "log2", "log10", "cbrt", "erfc"}
+    assert {*PRIMITIVES, *FUNCTIONS} - found == of_passes | of_integers | of_floats
 
 
 @pytest.mark.parametrize("compiler", [by_upstream, by_iree])

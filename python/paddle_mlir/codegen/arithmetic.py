@@ -81,6 +81,12 @@ def _floor_divide(a: ir.Value, b: ir.Value) -> ir.Value:
     return arith.select(is_flip, arith.subi(like(a, 0), a), quotient)
 
 
+def _shift(shift: Callable[..., ir.Value], x: ir.Value, count: ir.Value) -> ir.Value:
+    # LLVM leaves a shift by the width or more undefined.
+    element = x.type.element_type if width_of(x) else x.type
+    return shift(x, arith.andi(count, like(count, element.width - 1)))
+
+
 _ON_FLOATS: dict[str, Callable[..., ir.Value]] = {
     "add": add,
     # No FMA here: x - max(x) must be exactly 0 at the maximum, even where x is a product.
@@ -88,6 +94,8 @@ _ON_FLOATS: dict[str, Callable[..., ir.Value]] = {
     "multiply": multiply,
     "divide": arith.divf,
     "fmod": arith.remf,
+    "fma": math.fma,
+    "atan2": math.atan2,
     "power": math.powf,
     "maximum": maximum,
     "minimum": minimum,
@@ -98,10 +106,14 @@ _ON_FLOATS: dict[str, Callable[..., ir.Value]] = {
     "sqrt": math.sqrt,
     "exp": math.exp,
     "log": math.log,
+    "log2": math.log2,
+    "log10": math.log10,
+    "cbrt": math.cbrt,
     "sin": math.sin,
     "cos": math.cos,
     "tanh": math.tanh,
     "erf": math.erf,
+    "erfc": math.erfc,
     "equal": partial(arith.cmpf, Float.OEQ),
     "less": partial(arith.cmpf, Float.OLT),
     "less_equal": partial(arith.cmpf, Float.OLE),
@@ -114,6 +126,10 @@ _ON_SIGNED: dict[str, Callable[..., ir.Value]] = {
     "floor_divide": _floor_divide,
     "bitwise_and": arith.andi,
     "bitwise_or": arith.ori,
+    "bitwise_xor": arith.xori,
+    "shift_left": partial(_shift, arith.shli),
+    "shift_right": partial(_shift, arith.shrsi),
+    "popcount": math.ctpop,
     "maximum": arith.maxsi,
     "minimum": arith.minsi,
     "negate": lambda x: arith.subi(like(x, 0), x),
@@ -124,6 +140,7 @@ _ON_SIGNED: dict[str, Callable[..., ir.Value]] = {
 }
 _ON_UNSIGNED = _ON_SIGNED | {
     "floor_divide": lambda a, b: arith.divui(a, arith.maxui(b, like(b, 1))),
+    "shift_right": partial(_shift, arith.shrui),
     "maximum": arith.maxui,
     "minimum": arith.minui,
     "less": partial(arith.cmpi, Int.ult),
@@ -168,6 +185,11 @@ def convert(x: ir.Value, source: DType, target: DType) -> ir.Value:
         wide,
         target,
     )
+
+
+def bitcast(x: ir.Value, element: ir.Type) -> ir.Value:
+    result = retyped(x, element)
+    return x if result == x.type else arith.bitcast(result, x)
 
 
 def take_lanes(value: ir.Value, lanes: Sequence[int]) -> ir.Value:

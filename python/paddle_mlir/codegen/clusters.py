@@ -21,7 +21,7 @@ from paddle_mlir.ir.prim_ops import PrimOp
 from paddle_mlir.prims import Primitive, Reindex, Reshape
 from paddle_mlir.prims.movement import pick
 
-POINTWISE = (prims.Elementwise, prims.Convert)
+POINTWISE = (prims.Elementwise, prims.Convert, prims.Bitcast)
 # These hold a tile of results in registers, and push it through the ops after them.
 PRODUCERS = (prims.Conv, prims.Winograd, prims.Contract, prims.ReduceWindow, prims.Scan)
 # A scatter's or a sort's elements are final only once all its work is in memory.

@@ -107,6 +107,9 @@ class Reader:
                 return _convert(
                     self.read(op.operands[0], position), op.operand_types[0].dtype, dtype
                 )
+            case prims.Bitcast(dtype):
+                x = self.read(op.operands[0], position)
+                return arithmetic.bitcast(x, arithmetic.scalar_type(dtype))
             case prims.Reindex() as view:
                 return self.read(op.operands[0], view.source_index(position))
             case prims.Reshape(shape):

@@ -35,6 +35,7 @@ PRIMITIVES: dict[str, type[Primitive]] = {
         prims.Constant,
         prims.Iota,
         prims.Convert,
+        prims.Bitcast,
         prims.Check,
         prims.Reindex,
         prims.Reshape,

@@ -4,11 +4,13 @@ from paddle_mlir.prims.contraction import Contract, contract
 from paddle_mlir.prims.control import branch, while_loop
 from paddle_mlir.prims.dynamic import Store, call, host_function, read_sizes, unknown_size
 from paddle_mlir.prims.elementwise import (
+    Bitcast,
     Check,
     Convert,
     Elementwise,
     absolute,
     apply,
+    bitcast,
     check,
     clamp,
     convert,
@@ -54,6 +56,7 @@ from paddle_mlir.prims.winograd import Winograd
 
 __all__ = [
     "Argsort",
+    "Bitcast",
     "Check",
     "Concatenate",
     "Constant",
@@ -79,6 +82,7 @@ __all__ = [
     "apply",
     "argsort",
     "bind",
+    "bitcast",
     "branch",
     "broadcast_shapes",
     "broadcast_to",

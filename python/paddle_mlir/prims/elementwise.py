@@ -37,6 +37,20 @@ _less = np.frompyfunc(lambda a, b: _is_positive(b - a), 2, 1)
 _less_equal = np.frompyfunc(lambda a, b: _is_positive(b - a + 1), 2, 1)
 _differ = np.frompyfunc(lambda a, b: _is_positive(dims.maximum(a - b, b - a)), 2, 1)
 
+
+def _shift(shift: Callable[..., Array], x: Array, count: Array) -> Array:
+    """The count is taken modulo the number of bits."""
+    return shift(x, count & (8 * x.itemsize - 1))
+
+
+def _popcount(x: Array) -> Array:
+    return np.bitwise_count(x.view(f"u{x.itemsize}"))
+
+
+def _fma(x: Array, y: Array, z: Array) -> Array:
+    return x.astype(np.longdouble) * y + z
+
+
 FUNCTIONS = {
     "add": Function(2, "if", np.add, np.add),
     "subtract": Function(2, "if", np.subtract, np.subtract),
@@ -46,6 +60,12 @@ FUNCTIONS = {
     "fmod": Function(2, "f", np.fmod),
     "bitwise_and": Function(2, "bi", np.bitwise_and),
     "bitwise_or": Function(2, "bi", np.bitwise_or),
+    "bitwise_xor": Function(2, "bi", np.bitwise_xor),
+    "shift_left": Function(2, "i", partial(_shift, np.left_shift)),
+    "shift_right": Function(2, "i", partial(_shift, np.right_shift)),
+    "popcount": Function(1, "i", _popcount),
+    "fma": Function(3, "f", _fma),
+    "atan2": Function(2, "f", np.arctan2),
     "power": Function(2, "f", np.power),
     "maximum": Function(2, "bif", np.maximum, np.frompyfunc(dims.maximum, 2, 1)),
     "minimum": Function(2, "bif", np.minimum, np.frompyfunc(dims.minimum, 2, 1)),
@@ -55,10 +75,14 @@ FUNCTIONS = {
     "sqrt": Function(1, "f", np.sqrt),
     "exp": Function(1, "f", np.exp),
     "log": Function(1, "f", np.log),
+    "log2": Function(1, "f", np.log2),
+    "log10": Function(1, "f", np.log10),
+    "cbrt": Function(1, "f", np.cbrt),
     "sin": Function(1, "f", np.sin),
     "cos": Function(1, "f", np.cos),
     "tanh": Function(1, "f", np.tanh),
     "erf": Function(1, "f", np.vectorize(math.erf, otypes=[float])),
+    "erfc": Function(1, "f", np.vectorize(math.erfc, otypes=[float])),
     "equal": Function(2, "bif", np.equal, lambda a, b: 1 - _differ(a, b), is_comparison=True),
     "less": Function(2, "bif", np.less, _less, is_comparison=True),
     "less_equal": Function(2, "bif", np.less_equal, _less_equal, is_comparison=True),
@@ -88,7 +112,8 @@ class Elementwise(Primitive):
         if name == "select":
             require(dtypes.pop(0) == BOOL, "the condition must be bool")
         dtype = dtypes[0]
-        require(dtype == dtypes[-1], f"the operands are {dtype} and {dtypes[-1]}; cast one of them")
+        for other in dtypes[1:]:
+            require(dtype == other, f"the operands are {dtype} and {other}; cast one of them")
         if name != "select":
             require_full_width(dtype)
         kind = "f" if is_float(dtype) else dtype.kind.replace("u", "i")
@@ -135,6 +160,22 @@ class Convert(Primitive):
 
 
 @dataclass(frozen=True)
+class Bitcast(Primitive):
+    """The same bits, as another dtype of the same width."""
+
+    dtype: DType
+
+    def infer(self, *operands: TensorType) -> TensorType:
+        (x,) = operands
+        fits = x.dtype.itemsize == self.dtype.itemsize and BOOL not in (x.dtype, self.dtype)
+        require(fits, f"the bits of {x.dtype} cannot be read as {self.dtype}")
+        return TensorType(x.shape, self.dtype)
+
+    def evaluate(self, result: TensorType, *operands: Array) -> Array:
+        return operands[0].view(self.dtype)
+
+
+@dataclass(frozen=True)
 class Check(Primitive):
     """`x`, where `y` holds. An element where it does not is an error with this message."""
 
@@ -164,6 +205,10 @@ def truncation_type(dtype: DType) -> DType:
 
 def convert(x: Tensor, dtype: DType) -> Tensor:
     return x if x.dtype == dtype else bind(Convert(dtype), x)
+
+
+def bitcast(x: Tensor, dtype: DType) -> Tensor:
+    return x if x.dtype == dtype else bind(Bitcast(dtype), x)
 
 
 def widened(x: Tensor) -> Tensor:

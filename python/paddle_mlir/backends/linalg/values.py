@@ -10,6 +10,7 @@ from paddle_mlir.backends.linalg import checks, loops, named, scalars, views
 from paddle_mlir.backends.linalg.emitter import Emitter, Shaped
 from paddle_mlir.backends.linalg.softmax import match_softmax
 from paddle_mlir.backends.linalg.weights import Weights, literal
+from paddle_mlir.codegen.arithmetic import bitcast
 from paddle_mlir.codegen.clusters import POINTWISE
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Index, Shape
@@ -111,7 +112,7 @@ class Values:
                 return views.transpose(code, next(operands), axes)
             case prims.Reindex() as view if box := views.as_slice(view):
                 return views.extract(code, next(operands), box[0], result.shape, box[1])
-            case prims.Reindex() | prims.Iota() | prims.Elementwise() | prims.Convert():
+            case primitive if isinstance(primitive, (prims.Reindex, prims.Iota, *POINTWISE)):
                 return code.generate(result, lambda at: self._compute(op, at))
             case prims.Materialize():
                 return next(operands)
@@ -186,6 +187,8 @@ class Values:
             case prims.Convert(dtype):
                 x = self._read(op.operands[0], at)
                 return scalars.convert(x, op.operand_types[0].dtype, dtype)
+            case prims.Bitcast(dtype):
+                return bitcast(self._read(op.operands[0], at), scalars.element_type(dtype))
         view = as_reindex(op.primitive, op.operand_types[0].shape)
         assert view is not None
         return self._read(op.operands[0], view.source_index(at))
