@@ -12,6 +12,17 @@ import pytest
 from paddle_mlir_tools.reference import pages
 from samples import ROOT, blocks
 
+PAGES_WITH_COMMANDS = (
+    "usage",
+    "formats",
+    "ir",
+    "passes",
+    "linalg",
+    "backend",
+    "training",
+    "deploying",
+)
+
 
 @pytest.mark.parametrize(("name", "text"), pages().items(), ids=pages())
 def test_a_generated_page_is_up_to_date(name, text):
@@ -46,7 +57,7 @@ def test_the_page_on_passes_shows_the_example_that_lit_runs():
 
 @pytest.mark.parametrize(
     "page",
-    ["usage.md", "formats.md", "ir.md", "passes.md", "linalg.md", "training.md", "deploying.md"],
+    [f"{name}.md" for name in PAGES_WITH_COMMANDS],
 )
 def test_the_commands_run(page, tmp_path):
     for folder in ("examples", "dialects"):

@@ -15,7 +15,9 @@ from paddle_mlir.ir.program import Program
 from paddle_mlir.ir.support import check_supported
 from paddle_mlir.ir.verifier import verify
 from paddle_mlir.passes import Cut, FixShapes, Pass
-from paddle_mlir.pipelines import PRIM_PIPELINE, run_pass
+from paddle_mlir.passes.inline import as_main
+from paddle_mlir.passes.kept_ops import full_names
+from paddle_mlir.pipelines import prim_pipeline, run_pass
 
 
 def load(
@@ -76,12 +78,23 @@ def _after(step: Pass, program: Program) -> Program:
     return copy
 
 
-def to_linalg(program: Program, weights: str = "embedded") -> ir.Module:
-    """A program in upstream dialects only. Its weights are "embedded", "external" or "elided"."""
+def to_linalg(
+    program: Program,
+    weights: str = "embedded",
+    keep_ops: Sequence[str] = (),
+    function: str = "main",
+) -> ir.Module:
+    """A function of a program, as the @main of a module in upstream dialects only.
+
+    Its weights are "embedded", "external" or "elided". The ops in `keep_ops` become calls.
+    """
     verify(program)
-    program, (upgrade, *steps) = program.copy(), PRIM_PIPELINE
+    if not isinstance(keep_ops, list | tuple) or not all(isinstance(x, str) for x in keep_ops):
+        raise Error(f"keep_ops must be a list of names, not {keep_ops!r:.80}")
+    upgrade, *steps = prim_pipeline(keep_ops)
+    program = as_main(program, function)
     upgrade.apply(program)
-    check_supported(program)
+    check_supported(program, full_names(keep_ops))
     for step in steps:
         step.apply(program)
     return export_linalg(program, weights)

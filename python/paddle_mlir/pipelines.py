@@ -17,6 +17,7 @@ from paddle_mlir.ir.locations import mlir_errors
 from paddle_mlir.ir.program import Program
 from paddle_mlir.ir.verifier import verify
 from paddle_mlir.passes import PASSES, FunctionPass, Pass
+from paddle_mlir.passes.kept_ops import full_names
 from paddle_mlir.passes.rewriting.interception import check_not_in_a_pattern
 from paddle_mlir.target.gpu import gpu_named
 
@@ -79,8 +80,13 @@ class KernelsToGpu(Pass):
         replace_by_kernels(program, gpu_named(self.gpu, self.tf32), self.stage)
 
 
-# What `to_linalg` reads: flat primitives, with the channels last as linalg's named ops have them.
-PRIM_PIPELINE: tuple[Pass, ...] = CPU_PIPELINE[: CPU_PIPELINE.index(passes.ChannelsLast()) + 1]
+def prim_pipeline(keep_ops: Sequence[str] = ()) -> tuple[Pass, ...]:
+    """What `to_linalg` reads: flat primitives, channels-last as linalg's named ops are."""
+    steps = list(CPU_PIPELINE[: CPU_PIPELINE.index(passes.Decompose())])
+    if "pd_op.batch_norm" in full_names(keep_ops):
+        steps.remove(passes.FoldBatchNorm())
+    return (*steps, passes.Decompose(tuple(keep_ops)), passes.ChannelsLast())
+
 
 # The reference device takes the primitives as the ops' definitions give them. Fusion only groups
 # them, as a plan needs; each is still evaluated on its own.

@@ -19,9 +19,9 @@ from paddle_mlir.core.sizes import Sizes
 from paddle_mlir.ir.bodies import Body
 from paddle_mlir.ir.prim_ops import PRIMITIVES
 from paddle_mlir.ir.program import body, walk
-from paddle_mlir.pipelines import PRIM_PIPELINE
+from paddle_mlir.pipelines import prim_pipeline
 from paddle_mlir.prims.elementwise import FUNCTIONS
-from samples import FIXTURES, assert_close, expected_of, inputs_of
+from samples import FIXTURES, assert_close, built, expected_of, inputs_of
 
 NAN = float("nan")
 
@@ -190,7 +190,7 @@ def test_the_cases_cover_every_primitive():
     found = set()
     for function, inputs in CASES.items():
         program, _ = exported(function, *inputs)
-        for step in PRIM_PIPELINE:
+        for step in prim_pipeline():
             step.apply(program)
         found |= {op.name.removeprefix("prim.") for op in program.walk()}
     # Only the CPU's passes give these. The test of windows below has the first.
@@ -315,3 +315,52 @@ def test_windows_that_no_op_gives_match_their_evaluators(combiner):
     inputs = [rng.standard_normal(shape, np.float32) for shape in ((2, 14, 4), (2, 2, 6))]
     want = function.evaluate(inputs, Sizes({}))
     assert_close(by_upstream(paddle_mlir.to_linalg(program))(*inputs), [want])
+
+
+def declarations(module):
+    functions = (op for op in module.body.operations if "paddle.callee" in op.attributes)
+    return {op.attributes["paddle.callee"].value: op for op in functions}
+
+
+def test_kept_ops_are_calls_that_another_back_end_defines():
+    folder = FIXTURES / "transformer_layer"
+    module = paddle_mlir.to_linalg(paddle_mlir.load(folder), keep_ops=["gelu"])
+    assert "math.erf" not in str(module)
+    declared = declarations(module)["pd_op.gelu"]
+    (type,) = declared.type.inputs
+    text = re.sub(r"func.func private @pd_op.gelu.*", "", str(module))
+    definition = f"""func.func private @pd_op.gelu(%x: {type}) -> {type} {{
+      %y = "pd_op.gelu"(%x) {{approximate = false}} : ({type}) -> {type}
+      return %y : {type}
+    }}"""
+    text = text.replace("module {", "module {" + definition, 1)
+    (x,) = inputs_of("transformer_layer").values()
+    got = paddle_mlir.compile(paddle_mlir.loads(text)).run({"arg0": x})
+    assert_close(got, expected_of("transformer_layer"))
+
+
+def test_an_op_is_kept_whatever_its_definition_does():
+    def layers(x):
+        unknown = pd_op.lgamma(pd_op.concat(pd_op.split_with_num(pd_op.relu_(x), num=2, axis=1), 0))
+        return pd_op.nonzero(unknown)
+
+    program = built(layers, *([np.zeros((n, 4), np.float32)] for n in (1, 2)))
+    kept = ["relu_", "split_with_num", "concat", "lgamma", "nonzero"]
+    found = declarations(paddle_mlir.to_linalg(program, keep_ops=kept))
+    half = "tensor<?x2xf32>"
+    assert {name: str(op.type) for name, op in found.items()} == {
+        "pd_op.relu": "(tensor<?x4xf32>) -> tensor<?x4xf32>",
+        "pd_op.split_with_num": f"(tensor<?x4xf32>, tensor<1xi64>) -> ({half}, {half})",
+        "pd_op.concat": "(tensor<?x2xf32>, tensor<?x2xf32>, tensor<1xi64>) -> tensor<?x2xf32>",
+        "pd_op.lgamma": "(tensor<?x2xf32>) -> tensor<?x2xf32>",
+        "pd_op.nonzero": "(tensor<?x2xf32>) -> tensor<?x2xi64>",
+    }
+
+
+def test_a_kept_batch_norm_is_not_folded():
+    program = paddle_mlir.load(FIXTURES / "conv_bn_relu_pool")
+    assert "pd_op.batch_norm" in declarations(
+        paddle_mlir.to_linalg(program, keep_ops=["batch_norm"])
+    )
+    with pytest.raises(paddle_mlir.Error, match="Paddle has no op 'gleu'"):
+        paddle_mlir.to_linalg(program, keep_ops=["gleu"])

@@ -17,6 +17,7 @@ from paddle_mlir_tools.command import Parser, output, read_program
 _FORMAT_OF_FLAG = {
     "builtin-spelling": "pir",
     "weights": "linalg",
+    "keep-ops": "linalg",
     "emit-bytecode": "linalg",
     "gpu": "ptx",
     "tf32": "ptx",
@@ -42,7 +43,9 @@ def translate(args: argparse.Namespace) -> None:
 
 
 def _write_linalg(program: Program, args: argparse.Namespace) -> None:
-    module, path = paddle_mlir.to_linalg(program, args.weights or "embedded"), Path(args.output)
+    kept = [name.strip() for names in args.keep_ops or () for name in names.split(",")]
+    module = paddle_mlir.to_linalg(program, args.weights or "embedded", list(filter(None, kept)))
+    path = Path(args.output)
     weights = [
         (x, program.parameters[x]) for x in argument_names(module) if x in program.parameters
     ]
@@ -109,6 +112,12 @@ def main() -> None:
         "--weights",
         choices=WEIGHT_MODES,
         help="for linalg: constants (the default), arguments with an .npz beside OUT, or left out",
+    )
+    parser.add_argument(
+        "--keep-ops",
+        action="append",
+        metavar="NAME,...",
+        help="for linalg: leave these ops as calls, for a back end that has its own",
     )
     parser.add_argument("--emit-bytecode", action="store_true", help="write linalg as bytecode")
     parser.add_argument("--gpu", help="for ptx: sm_80, or sm_90 (the default)")

@@ -138,7 +138,7 @@ _ON_SIGNED: dict[str, Callable[..., ir.Value]] = {
     "less_equal": partial(arith.cmpi, Int.sle),
     "select": arith.select,
 }
-_ON_UNSIGNED = _ON_SIGNED | {
+_ON_UNSIGNED: dict[str, Callable[..., ir.Value]] = _ON_SIGNED | {
     "floor_divide": lambda a, b: arith.divui(a, arith.maxui(b, like(b, 1))),
     "shift_right": partial(_shift, arith.shrui),
     "maximum": arith.maxui,

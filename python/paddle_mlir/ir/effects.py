@@ -11,6 +11,7 @@ from paddle_mlir.ir.calls import CALL, RETURN, called_name
 from paddle_mlir.ir.paddle_ops import PaddleOp
 from paddle_mlir.ir.prim_ops import STATEMENTS
 from paddle_mlir.ir.program import blocks, walk
+from paddle_mlir.ir.upstream.ops import is_pure
 
 # These are not ops of Paddle's table, so they have no `@op`. An unused parameter stays: the order
 # of the weights in their file depends on all the names.
@@ -21,6 +22,7 @@ _PURE = {
 }
 _UNORDERED = {
     *(control_flow.IF, control_flow.WHILE, control_flow.YIELD, "scf.condition"),
+    *("linalg.yield", "tensor.yield"),
     *(*ops.FEEDS, ops.FETCH, "pir.parameter", RETURN),
 }
 
@@ -28,7 +30,9 @@ _UNORDERED = {
 def is_removable(op: ir.Operation) -> bool:
     """Whether it may go once nothing uses its results."""
     if (paddle := PaddleOp.of(op)) is None:
-        return op.name in _PURE or (op.name.startswith("prim.") and op.name not in STATEMENTS)
+        if op.name.startswith("prim."):
+            return op.name not in STATEMENTS
+        return op.name in _PURE or is_pure(op)
     if not paddle.has_signature or paddle.name in ops.FEEDS or paddle.overwritten:
         return False
     if ops.definition(paddle.name):

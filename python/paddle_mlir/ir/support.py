@@ -1,6 +1,6 @@
 """Tell whether all of a program's ops can be compiled."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from mlir import ir
 
@@ -12,6 +12,8 @@ from paddle_mlir.ir.locations import describe
 from paddle_mlir.ir.paddle_ops import PaddleOp, misfit, paddle_name
 from paddle_mlir.ir.placement import is_transfer
 from paddle_mlir.ir.program import Program
+from paddle_mlir.ir.upstream import evaluator
+from paddle_mlir.ir.upstream.ops import is_upstream
 
 _BUILT_IN = (
     *("builtin.parameter", "builtin.constant", "builtin.set_parameter", "builtin.shadow_output"),
@@ -21,9 +23,9 @@ _BUILT_IN = (
 )
 
 
-def check_supported(program: Program) -> None:
+def check_supported(program: Program, kept: Container[str] = ()) -> None:
     """Refuse a program whose ops cannot all be compiled, and name all those that cannot."""
-    if refused := list(_refused(program)):
+    if refused := [(op, name) for op, name in _refused(program) if name not in kept]:
         causes = {name: _cause(op, name) for op, name in reversed(refused)}
         listing = f"{program.source}: {unsupported_ops(name for _, name in refused)}"
         raise UnsupportedError("\n".join([listing, *filter(None, causes.values())]))
@@ -54,6 +56,9 @@ def _refused(program: Program) -> Iterator[tuple[ir.Operation, str]]:
             is_defined = paddle.has_signature and ops.is_supported(paddle.name)
             if len(op.regions) or not (is_defined or is_transfer(op) or ops.extension(paddle.name)):
                 yield op, paddle.name
+        elif is_upstream(op):
+            if not evaluator.is_supported(op):
+                yield op, op.name
         elif (name := paddle_name(op)) and name not in _BUILT_IN:
             yield op, name
 

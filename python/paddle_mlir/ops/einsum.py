@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from paddle_mlir import prims
@@ -66,6 +67,24 @@ def _product(a: _Term, b: _Term, kept: list[str]) -> _Term:
     out = prims.contract(matrices(a, rows, inner), matrices(b, inner, columns))
     labels = batch + rows + columns
     return _Term(prims.reshape(out, [sizes[label] for label in labels]), labels)
+
+
+def sum_of_products(a: Tensor, b: Tensor, *, axes: Sequence[int]) -> Tensor:
+    """Multiply two tensors of one rank, and sum over axes, which stay with a size of 1.
+
+    A size that broadcasts must be a static 1.
+    """
+    shape = prims.broadcast_shapes(a.shape, b.shape)
+    if shape in (a.shape, b.shape):
+        return prims.reduce("add", a * b, axes)
+
+    def term(x: Tensor) -> _Term:
+        varying = [axis for axis, size in enumerate(x.shape) if size != 1]
+        return _Term(prims.reshape(x, pick(x.shape, varying)), list(map(str, varying)))
+
+    sizes = [1 if axis in axes else size for axis, size in enumerate(shape)]
+    kept = [str(axis) for axis, size in enumerate(sizes) if size != 1]
+    return prims.reshape(_product(term(a), term(b), kept).ordered(kept), sizes)
 
 
 def _labels(term: str, hidden: int) -> list[str]:

@@ -23,8 +23,8 @@ from paddle_mlir.kernels.transfers import memcpy
 from paddle_mlir.passes.dead_code import remove_dead_ops
 from paddle_mlir.passes.functionalize import functionalize
 from paddle_mlir.passes.inline import FlatPass
+from paddle_mlir.passes.kept_ops import KeepingTracer, full_names
 from paddle_mlir.passes.sparse_interface import sparse_type
-from paddle_mlir.passes.tracer import Tracer
 
 
 @dataclass(frozen=True)
@@ -32,12 +32,19 @@ class Decompose(FlatPass):
     """Replace kernel ops by primitives, with symbolic shapes inferred from the inputs' alone.
 
     It folds shape arithmetic and the branches that it decides. It runs pd-functionalize first.
+    The ops that `keep-ops` names become host calls, for a back end that has its own.
     """
 
     name: ClassVar[str] = "pd-decompose"
 
+    keep_ops: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        full_names(self.keep_ops)
+
     def rewrite(self, function: ir.Operation, program: Program) -> None:
-        check_supported(program)
+        kept = full_names(self.keep_ops)
+        check_supported(program, kept)
         block = body(function)
         _drop_transfers(block)
         functionalize(function)
@@ -50,7 +57,7 @@ class Decompose(FlatPass):
             for argument in block.arguments:
                 _retype(argument, types.tensor_type(argument.type, builder.new_size))
         _name_sizes(feeds, builder)
-        variadic.erase(list(filter(Tracer(builder, program).replace, original)))
+        variadic.erase(list(filter(KeepingTracer(builder, program, kept).replace, original)))
         _fetch_from_host(block)
         renew_signature(function)
         remove_dead_ops(function)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 from mlir import ir
+from mlir.dialects import tensor
 
 from paddle_mlir import ops
 from paddle_mlir.builder.arguments import constant_operand, create_constant
@@ -21,8 +22,9 @@ from paddle_mlir.ir.locations import blaming
 from paddle_mlir.ir.paddle_attributes import IntArray
 from paddle_mlir.ir.paddle_ops import PaddleOp, paddle_name
 from paddle_mlir.ir.paddle_types import DenseTensorType, Type
-from paddle_mlir.ir.program import Program, body, operations, producer, renew_signature
+from paddle_mlir.ir.program import Program, body, operations, producer, renew_signature, walk
 from paddle_mlir.ir.propagation import Propagation, is_dynamic, unsized
+from paddle_mlir.ir.upstream.ops import is_upstream
 from paddle_mlir.ops.arguments import Traced
 from paddle_mlir.passes.fold_constants import FoldConstants
 from paddle_mlir.passes.functionalize import functionalize
@@ -48,6 +50,7 @@ class FixShapes(FlatPass):
         check_unlowered(block)
         with located(program.source):
             shapes = [_new_shapes(block, text) for text in self.inputs]
+        _cast_for_upstream_ops(block)
         for each in shapes:
             for value, shape in each.items():
                 _resize(value, shape)
@@ -57,6 +60,18 @@ class FixShapes(FlatPass):
         variadic.erase(retyping.inlined)
         renew_signature(function)
         FoldConstants().rewrite(function, program)
+
+
+def _cast_for_upstream_ops(block: ir.Block) -> None:
+    """These keep their types, so a cast takes up the change in an operand's."""
+    for op in filter(is_upstream, list(walk(block))):
+        for position, operand in enumerate(op.operands):
+            source, type = producer(operand), operand.type
+            if not isinstance(type, ir.RankedTensorType) or type.has_static_shape:
+                continue
+            if op.name != "tensor.cast" and (source is None or not is_upstream(source)):
+                with ir.InsertionPoint(op), op.location:
+                    op.operands[position] = tensor.cast(type, operand)
 
 
 def _new_shapes(block: ir.Block, text: str) -> dict[ir.Value, list[int]]:

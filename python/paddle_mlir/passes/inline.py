@@ -65,6 +65,23 @@ def without_calls(program: Program) -> Program:
     return program
 
 
+def as_main(program: Program, name: str) -> Program:
+    """A copy in which the function of this name is @main."""
+    if name not in program.functions():
+        raise Error(f"{program.source}: there is no function @{name}")
+    program = program.copy()
+    if name == "main":
+        return program
+    with program.context:
+        for each, function in program.functions().items():
+            function.attributes["sym_visibility"] = ir.StringAttr.get("private")
+            if each == name:
+                del function.attributes["sym_visibility"]
+        Inline().apply(program)
+        ir.SymbolTable.set_symbol_name(program.functions()[name], "main")
+    return program
+
+
 def inline_calls(program: Program, names: Collection[str] | None = None) -> None:
     """Inline the functions of these names, or all. Those that call one of them must be named."""
     reachable = callees_first(program)

@@ -29,6 +29,7 @@ from paddle_mlir.ir.program import (
     producer,
     renew_signature,
 )
+from paddle_mlir.ir.upstream.ops import is_upstream
 from paddle_mlir.kernels import transfers
 from paddle_mlir.kernels.selection import Kernel, select_kernel, takes_a_kernel
 from paddle_mlir.passes.base import FunctionPass
@@ -119,6 +120,10 @@ def _placed(type: ir.Type, place: Place, layout: str | None = None) -> ir.Type:
     return _laid_out(allocated, layout).to_mlir()
 
 
+def _without_place(type: ir.Type) -> ir.Type:
+    return types.dense(type) if str(type).startswith("!pd_kernel.dense<") else type
+
+
 def _laid_out(type: Type, layout: str | None) -> Type:
     if isinstance(type, VectorType):
         return VectorType([_laid_out(each, layout) for each in type.types])
@@ -159,11 +164,38 @@ class _Lowering:
                 # The edge that needs it makes a new one.
                 op.result.replace_all_uses_with(op.operands[0])
                 op.erase()
+            elif is_upstream(op):
+                self.surround_with_casts(op)
             else:
                 with blaming(op), ir.InsertionPoint(op), op.location:
                     self.retype(op)
                 for inner in blocks(op):
                     self.block(inner)
+
+    def surround_with_casts(self, op: ir.Operation) -> None:
+        """An upstream op stays as it is, so its tensors have a place only outside it."""
+        with blaming(op), op.location:
+            for position, operand in enumerate(op.operands):
+                if operand.type != (plain := _without_place(operand.type)):
+                    with ir.InsertionPoint(op):
+                        op.operands[position] = control_flow.cast(operand, plain)
+            for inner in blocks(op):
+                original = variadic.real_operations(inner)
+                with ir.InsertionPoint.at_block_begin(inner):
+                    self.place_for_our_ops(inner.arguments)
+                self.operations(original)
+            if len(op.results):
+                with ir.InsertionPoint.after(op):
+                    self.place_for_our_ops(op.results)
+
+    def place_for_our_ops(self, values: Sequence[ir.Value]) -> None:
+        for value in values:
+            uses = [(use.owner.operation, use.operand_number) for use in value.uses]
+            uses = [(user, position) for user, position in uses if not is_upstream(user)]
+            if uses and isinstance(value.type, ir.RankedTensorType):
+                placed = control_flow.cast(value, self.placed(value.type, self.executor))
+                for user, position in uses:
+                    user.operands[position] = placed
 
     def bind(self, op: PaddleOp) -> list[ir.Value]:
         kernel = select_kernel(op, self.executor, self.legacy_ops)

@@ -14,6 +14,7 @@ from paddle_mlir.ir.locations import blaming, within
 from paddle_mlir.ir.paddle_ops import PaddleOp, paddle_name, parameter_name, stored_name
 from paddle_mlir.ir.prim_ops import PrimOp
 from paddle_mlir.ir.program import Program, with_nested
+from paddle_mlir.ir.upstream.evaluator import Evaluator
 from paddle_mlir.ops.arguments import Traced, as_ints
 from paddle_mlir.ops.manipulation import squeeze_static
 from paddle_mlir.ops.sparse_tensors import Sparse
@@ -28,6 +29,7 @@ class Tracer(Interpreter):
         super().__init__()
         self.builder, self.program = builder, program
         self.parameters: dict[str, Tensor] = {}
+        self.upstream = Evaluator(self)
 
     def unknown(self, value: ir.Value) -> Traced:
         return traced(value)
@@ -80,6 +82,8 @@ class Tracer(Interpreter):
         return super().evaluate_paddle_op(op)
 
     def _other_op(self, op: ir.Operation) -> list[Traced] | None:
+        if self.upstream.takes(op):
+            return [*self.upstream.evaluate(op)]
         if (name := parameter_name(op)) is not None:
             self.values[op.result] = self.parameters.setdefault(name, traced(op.result))
         if (name := stored_name(op)) is not None:

@@ -1,0 +1,1 @@
+"""Upstream's `linalg`, `tensor`, `arith` and `math` ops, defined over the primitives."""
