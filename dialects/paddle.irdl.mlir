@@ -170,13 +170,14 @@ irdl.dialect @pd_op {
     %0 = irdl.any %1 = irdl.base "#builtin.dense_array" %2 = irdl.base "#builtin.string" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor"
     irdl.parameters(dtype: %0, dims: %1, layout: %2, non_zero_crows: %3, non_zero_cols: %4, non_zero_elements: %5)
   }
+  // These derive from the signature tables or the primitives.
   irdl.operation @abs {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @abs_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
@@ -201,38 +202,38 @@ irdl.dialect @pd_op {
     irdl.results(out: %1)
   }
   irdl.operation @abs_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, grad_x_grad: %1)
     irdl.results(grad_out_grad: %2)
   }
   irdl.operation @abs_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @abs_triple_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, grad_out_grad_grad: %1)
     irdl.results(grad_x_grad_grad: %2)
   }
   irdl.operation @accuracy {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, indices: %1, label: %2)
     irdl.results(accuracy: %3, correct: %4, total: %5)
   }
   irdl.operation @accuracy_check {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.float" %5 = irdl.base "#builtin.float" %6 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"fn_name" = %3, "rtol" = %4, "atol" = %5, "equal_nan" = %6}
   }
   irdl.operation @acos {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @acos_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
@@ -257,32 +258,32 @@ irdl.dialect @pd_op {
     irdl.results(out: %1)
   }
   irdl.operation @acos_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any
     irdl.operands(x: %0, grad_out: %1, grad_x_grad: %2)
     irdl.results(x_grad: %3, grad_out_grad: %4)
   }
   irdl.operation @acos_double_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any
     irdl.operands(x: %0, grad_out: %1, grad_x_grad: %2)
     irdl.results(x_grad: %3, grad_out_grad: %4)
   }
   irdl.operation @acos_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @acos_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @acosh {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @acosh_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
@@ -307,111 +308,111 @@ irdl.dialect @pd_op {
     irdl.results(out: %1)
   }
   irdl.operation @acosh_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @acosh_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @adadelta {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.any %10 = irdl.base "#builtin.float" %11 = irdl.base "#builtin.float" %12 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, grad: %1, avg_squared_grad: %2, avg_squared_update: %3, learning_rate: %4, master_param: %5)
     irdl.results(param_out: %6, moment_out: %7, inf_norm_out: %8, master_param_out: %9)
     irdl.attributes {"rho" = %10, "epsilon" = %11, "multi_precision" = %12}
   }
   irdl.operation @adadelta_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.any %10 = irdl.base "#builtin.float" %11 = irdl.base "#builtin.float" %12 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, grad: %1, avg_squared_grad: %2, avg_squared_update: %3, learning_rate: %4, master_param: %5)
     irdl.results(param_out: %6, moment_out: %7, inf_norm_out: %8, master_param_out: %9)
     irdl.attributes {"rho" = %10, "epsilon" = %11, "multi_precision" = %12}
   }
   irdl.operation @adagrad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.any %8 = irdl.base "#builtin.float" %9 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, grad: %1, moment: %2, learning_rate: %3, master_param: %4)
     irdl.results(param_out: %5, moment_out: %6, master_param_out: %7)
     irdl.attributes {"epsilon" = %8, "multi_precision" = %9}
   }
   irdl.operation @adagrad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.any %8 = irdl.base "#builtin.float" %9 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, grad: %1, moment: %2, learning_rate: %3, master_param: %4)
     irdl.results(param_out: %5, moment_out: %6, master_param_out: %7)
     irdl.attributes {"epsilon" = %8, "multi_precision" = %9}
   }
   irdl.operation @adagrad_dense_param_sparse_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.base "#builtin.float" %9 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, grad: %1, moment: %2, learning_rate: %3, master_param: %4)
     irdl.results(param_out: %5, moment_out: %6, master_param_out: %7)
     irdl.attributes {"epsilon" = %8, "multi_precision" = %9}
   }
   irdl.operation @adagrad_dense_param_sparse_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.base "#builtin.float" %9 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, grad: %1, moment: %2, learning_rate: %3, master_param: %4)
     irdl.results(param_out: %5, moment_out: %6, master_param_out: %7)
     irdl.attributes {"epsilon" = %8, "multi_precision" = %9}
   }
   irdl.operation @adam {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.any %9 = irdl.any %10 = irdl.base "!builtin.tensor" %11 = irdl.base "!builtin.tensor" %12 = irdl.base "!builtin.tensor" %13 = irdl.base "!builtin.tensor" %14 = irdl.base "!builtin.tensor" %15 = irdl.base "!builtin.tensor" %16 = irdl.any %17 = irdl.base "!builtin.tensor" %18 = irdl.base "!builtin.tensor" %19 = irdl.any %20 = irdl.any_of(%true, %false) %21 = irdl.base "#builtin.integer" %22 = irdl.any_of(%true, %false) %23 = irdl.any_of(%true, %false) %24 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, grad: %1, learning_rate: %2, moment1: %3, moment2: %4, moment2_max: %5, beta1_pow: %6, beta2_pow: %7, master_param: %8, skip_update: %9, beta1: %10, beta2: %11, epsilon: %12)
     irdl.results(param_out: %13, moment1_out: %14, moment2_out: %15, moment2_max_out: %16, beta1_pow_out: %17, beta2_pow_out: %18, master_param_out: %19)
     irdl.attributes {"lazy_mode" = %20, "min_row_size_to_use_multithread" = %21, "multi_precision" = %22, "use_global_beta_pow" = %23, "amsgrad" = %24}
   }
   irdl.operation @adam_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.any %9 = irdl.any %10 = irdl.base "!builtin.tensor" %11 = irdl.base "!builtin.tensor" %12 = irdl.base "!builtin.tensor" %13 = irdl.base "!builtin.tensor" %14 = irdl.base "!builtin.tensor" %15 = irdl.base "!builtin.tensor" %16 = irdl.any %17 = irdl.base "!builtin.tensor" %18 = irdl.base "!builtin.tensor" %19 = irdl.any %20 = irdl.any_of(%true, %false) %21 = irdl.base "#builtin.integer" %22 = irdl.any_of(%true, %false) %23 = irdl.any_of(%true, %false) %24 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, grad: %1, learning_rate: %2, moment1: %3, moment2: %4, moment2_max: %5, beta1_pow: %6, beta2_pow: %7, master_param: %8, skip_update: %9, beta1: %10, beta2: %11, epsilon: %12)
     irdl.results(param_out: %13, moment1_out: %14, moment2_out: %15, moment2_max_out: %16, beta1_pow_out: %17, beta2_pow_out: %18, master_param_out: %19)
     irdl.attributes {"lazy_mode" = %20, "min_row_size_to_use_multithread" = %21, "multi_precision" = %22, "use_global_beta_pow" = %23, "amsgrad" = %24}
   }
   irdl.operation @adam_dense_param_sparse_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.base "!builtin.tensor" %11 = irdl.base "!builtin.tensor" %12 = irdl.base "!builtin.tensor" %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any_of(%true, %false) %21 = irdl.base "#builtin.integer" %22 = irdl.any_of(%true, %false) %23 = irdl.any_of(%true, %false) %24 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, grad: %1, learning_rate: %2, moment1: %3, moment2: %4, moment2_max: %5, beta1_pow: %6, beta2_pow: %7, master_param: %8, skip_update: %9, beta1: %10, beta2: %11, epsilon: %12)
     irdl.results(param_out: %13, moment1_out: %14, moment2_out: %15, moment2_max_out: %16, beta1_pow_out: %17, beta2_pow_out: %18, master_param_out: %19)
     irdl.attributes {"lazy_mode" = %20, "min_row_size_to_use_multithread" = %21, "multi_precision" = %22, "use_global_beta_pow" = %23, "amsgrad" = %24}
   }
   irdl.operation @adam_dense_param_sparse_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.base "!builtin.tensor" %11 = irdl.base "!builtin.tensor" %12 = irdl.base "!builtin.tensor" %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any_of(%true, %false) %21 = irdl.base "#builtin.integer" %22 = irdl.any_of(%true, %false) %23 = irdl.any_of(%true, %false) %24 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, grad: %1, learning_rate: %2, moment1: %3, moment2: %4, moment2_max: %5, beta1_pow: %6, beta2_pow: %7, master_param: %8, skip_update: %9, beta1: %10, beta2: %11, epsilon: %12)
     irdl.results(param_out: %13, moment1_out: %14, moment2_out: %15, moment2_max_out: %16, beta1_pow_out: %17, beta2_pow_out: %18, master_param_out: %19)
     irdl.attributes {"lazy_mode" = %20, "min_row_size_to_use_multithread" = %21, "multi_precision" = %22, "use_global_beta_pow" = %23, "amsgrad" = %24}
   }
   irdl.operation @adamax {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.any %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "!builtin.tensor" %10 = irdl.any %11 = irdl.base "#builtin.float" %12 = irdl.base "#builtin.float" %13 = irdl.base "#builtin.float" %14 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, grad: %1, learning_rate: %2, moment: %3, inf_norm: %4, beta1_pow: %5, master_param: %6)
     irdl.results(param_out: %7, moment_out: %8, inf_norm_out: %9, master_param_out: %10)
     irdl.attributes {"beta1" = %11, "beta2" = %12, "epsilon" = %13, "multi_precision" = %14}
   }
   irdl.operation @adamax_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.any %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "!builtin.tensor" %10 = irdl.any %11 = irdl.base "#builtin.float" %12 = irdl.base "#builtin.float" %13 = irdl.base "#builtin.float" %14 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, grad: %1, learning_rate: %2, moment: %3, inf_norm: %4, beta1_pow: %5, master_param: %6)
     irdl.results(param_out: %7, moment_out: %8, inf_norm_out: %9, master_param_out: %10)
     irdl.attributes {"beta1" = %11, "beta2" = %12, "epsilon" = %13, "multi_precision" = %14}
   }
   irdl.operation @adamw {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any %26 = irdl.any %27 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.any %9 = irdl.any %10 = irdl.base "!builtin.tensor" %11 = irdl.base "!builtin.tensor" %12 = irdl.base "!builtin.tensor" %13 = irdl.base "!builtin.tensor" %14 = irdl.base "!builtin.tensor" %15 = irdl.base "!builtin.tensor" %16 = irdl.any %17 = irdl.base "!builtin.tensor" %18 = irdl.base "!builtin.tensor" %19 = irdl.any %20 = irdl.base "#builtin.float" %21 = irdl.base "#builtin.float" %22 = irdl.any_of(%true, %false) %23 = irdl.any_of(%true, %false) %24 = irdl.base "#builtin.integer" %25 = irdl.any_of(%true, %false) %26 = irdl.any_of(%true, %false) %27 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, grad: %1, learning_rate: %2, moment1: %3, moment2: %4, moment2_max: %5, beta1_pow: %6, beta2_pow: %7, master_param: %8, skip_update: %9, beta1: %10, beta2: %11, epsilon: %12)
     irdl.results(param_out: %13, moment1_out: %14, moment2_out: %15, moment2_max_out: %16, beta1_pow_out: %17, beta2_pow_out: %18, master_param_out: %19)
     irdl.attributes {"lr_ratio" = %20, "coeff" = %21, "with_decay" = %22, "lazy_mode" = %23, "min_row_size_to_use_multithread" = %24, "multi_precision" = %25, "use_global_beta_pow" = %26, "amsgrad" = %27}
   }
   irdl.operation @adamw_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any %26 = irdl.any %27 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.any %9 = irdl.any %10 = irdl.base "!builtin.tensor" %11 = irdl.base "!builtin.tensor" %12 = irdl.base "!builtin.tensor" %13 = irdl.base "!builtin.tensor" %14 = irdl.base "!builtin.tensor" %15 = irdl.base "!builtin.tensor" %16 = irdl.any %17 = irdl.base "!builtin.tensor" %18 = irdl.base "!builtin.tensor" %19 = irdl.any %20 = irdl.base "#builtin.float" %21 = irdl.base "#builtin.float" %22 = irdl.any_of(%true, %false) %23 = irdl.any_of(%true, %false) %24 = irdl.base "#builtin.integer" %25 = irdl.any_of(%true, %false) %26 = irdl.any_of(%true, %false) %27 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, grad: %1, learning_rate: %2, moment1: %3, moment2: %4, moment2_max: %5, beta1_pow: %6, beta2_pow: %7, master_param: %8, skip_update: %9, beta1: %10, beta2: %11, epsilon: %12)
     irdl.results(param_out: %13, moment1_out: %14, moment2_out: %15, moment2_max_out: %16, beta1_pow_out: %17, beta2_pow_out: %18, master_param_out: %19)
     irdl.attributes {"lr_ratio" = %20, "coeff" = %21, "with_decay" = %22, "lazy_mode" = %23, "min_row_size_to_use_multithread" = %24, "multi_precision" = %25, "use_global_beta_pow" = %26, "amsgrad" = %27}
   }
   irdl.operation @add {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @add_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @add_act_xpu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, x_max: %1, y: %2, y_max: %3)
     irdl.results(out: %4, out_max: %5)
     irdl.attributes {"act_type" = %6}
@@ -447,355 +448,355 @@ irdl.dialect @pd_op {
     irdl.results(out: %2)
   }
   irdl.operation @add_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.integer"
     irdl.operands(y: %0, grad_out: %1, grad_x_grad: %2, grad_y_grad: %3)
     irdl.results(grad_out_grad: %4)
     irdl.attributes {"axis" = %5}
   }
   irdl.operation @add_double_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.integer"
     irdl.operands(y: %0, grad_out: %1, grad_x_grad: %2, grad_y_grad: %3)
     irdl.results(grad_out_grad: %4)
     irdl.attributes {"axis" = %5}
   }
   irdl.operation @add_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, y: %1, out_grad: %2)
     irdl.results(x_grad: %3, y_grad: %4)
     irdl.attributes {"axis" = %5}
   }
   irdl.operation @add_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, y: %1, out_grad: %2)
     irdl.results(x_grad: %3, y_grad: %4)
     irdl.attributes {"axis" = %5}
   }
   irdl.operation @add_group_norm_silu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "#builtin.float" %9 = irdl.base "#builtin.integer" %10 = irdl.base "#builtin.string" %11 = irdl.base "#builtin.string"
     irdl.operands(x: %0, residual: %1, scale: %2, bias: %3)
     irdl.results(y: %4, residual_out: %5, mean: %6, variance: %7)
     irdl.attributes {"epsilon" = %8, "groups" = %9, "data_format" = %10, "activation" = %11}
   }
   irdl.operation @add_layernorm_xpu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "#builtin.integer" %6 = irdl.base "#builtin.float"
     irdl.operands(x: %0, y: %1, scale: %2, bias: %3)
     irdl.results(out: %4)
     irdl.attributes {"begin_norm_axis" = %5, "epsilon" = %6}
   }
   irdl.operation @add_n {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tuple" %1 = irdl.any
     irdl.operands(inputs: %0)
     irdl.results(out: %1)
   }
   irdl.operation @add_n_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tuple" %1 = irdl.any
     irdl.operands(inputs: %0)
     irdl.results(out: %1)
   }
   irdl.operation @add_n_array {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tuple" %1 = irdl.base @pd_op::@tensor_array
     irdl.operands(inputs: %0)
     irdl.results(out: %1)
   }
   irdl.operation @add_position_encoding {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float" %3 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"alpha" = %2, "beta" = %3}
   }
   irdl.operation @add_position_encoding_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.float" %4 = irdl.base "#builtin.float"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"alpha" = %3, "beta" = %4}
   }
   irdl.operation @add_triple_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.integer"
     irdl.operands(grad_grad_x: %0, grad_grad_y: %1, grad_grad_out_grad: %2)
     irdl.results(grad_grad_x_grad: %3, grad_grad_y_grad: %4)
     irdl.attributes {"axis" = %5}
   }
   irdl.operation @add_triple_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.integer"
     irdl.operands(grad_grad_x: %0, grad_grad_y: %1, grad_grad_out_grad: %2)
     irdl.results(grad_grad_x_grad: %3, grad_grad_y_grad: %4)
     irdl.attributes {"axis" = %5}
   }
   irdl.operation @addcmul_xpu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1, w: %2)
     irdl.results(out: %3)
   }
   irdl.operation @addmm {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "#builtin.float" %5 = irdl.base "#builtin.float"
     irdl.operands(input: %0, x: %1, y: %2)
     irdl.results(out: %3)
     irdl.attributes {"beta" = %4, "alpha" = %5}
   }
   irdl.operation @addmm_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "#builtin.float" %5 = irdl.base "#builtin.float"
     irdl.operands(input: %0, x: %1, y: %2)
     irdl.results(out: %3)
     irdl.attributes {"beta" = %4, "alpha" = %5}
   }
   irdl.operation @addmm_coo_coo_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.float" %8 = irdl.base "#builtin.float"
     irdl.operands(input: %0, x: %1, y: %2, out_grad: %3)
     irdl.results(input_grad: %4, x_grad: %5, y_grad: %6)
     irdl.attributes {"alpha" = %7, "beta" = %8}
   }
   irdl.operation @addmm_coo_coo_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.float" %5 = irdl.base "#builtin.float"
     irdl.operands(input: %0, x: %1, y: %2)
     irdl.results(out: %3)
     irdl.attributes {"beta" = %4, "alpha" = %5}
   }
   irdl.operation @addmm_coo_dense_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.float" %8 = irdl.base "#builtin.float"
     irdl.operands(input: %0, x: %1, y: %2, out_grad: %3)
     irdl.results(input_grad: %4, x_grad: %5, y_grad: %6)
     irdl.attributes {"alpha" = %7, "beta" = %8}
   }
   irdl.operation @addmm_coo_dense_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.float" %5 = irdl.base "#builtin.float"
     irdl.operands(input: %0, x: %1, y: %2)
     irdl.results(out: %3)
     irdl.attributes {"beta" = %4, "alpha" = %5}
   }
   irdl.operation @addmm_csr_csr_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.float" %8 = irdl.base "#builtin.float"
     irdl.operands(input: %0, x: %1, y: %2, out_grad: %3)
     irdl.results(input_grad: %4, x_grad: %5, y_grad: %6)
     irdl.attributes {"alpha" = %7, "beta" = %8}
   }
   irdl.operation @addmm_csr_csr_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.float" %5 = irdl.base "#builtin.float"
     irdl.operands(input: %0, x: %1, y: %2)
     irdl.results(out: %3)
     irdl.attributes {"beta" = %4, "alpha" = %5}
   }
   irdl.operation @addmm_csr_dense_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.float" %8 = irdl.base "#builtin.float"
     irdl.operands(input: %0, x: %1, y: %2, out_grad: %3)
     irdl.results(input_grad: %4, x_grad: %5, y_grad: %6)
     irdl.attributes {"alpha" = %7, "beta" = %8}
   }
   irdl.operation @addmm_csr_dense_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.float" %5 = irdl.base "#builtin.float"
     irdl.operands(input: %0, x: %1, y: %2)
     irdl.results(out: %3)
     irdl.attributes {"beta" = %4, "alpha" = %5}
   }
   irdl.operation @addmm_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.float" %8 = irdl.base "#builtin.float"
     irdl.operands(input: %0, x: %1, y: %2, out_grad: %3)
     irdl.results(input_grad: %4, x_grad: %5, y_grad: %6)
     irdl.attributes {"alpha" = %7, "beta" = %8}
   }
   irdl.operation @affine_channel {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "#builtin.string"
     irdl.operands(x: %0, scale: %1, bias: %2)
     irdl.results(out: %3)
     irdl.attributes {"data_layout" = %4}
   }
   irdl.operation @affine_channel_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "#builtin.string"
     irdl.operands(x: %0, scale: %1, bias: %2)
     irdl.results(out: %3)
     irdl.attributes {"data_layout" = %4}
   }
   irdl.operation @affine_channel_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.string"
     irdl.operands(x: %0, scale: %1, bias: %2, out_grad: %3)
     irdl.results(x_grad: %4, scale_grad: %5, bias_grad: %6)
     irdl.attributes {"data_layout" = %7}
   }
   irdl.operation @affine_channel_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.string"
     irdl.operands(x: %0, scale: %1, bias: %2, out_grad: %3)
     irdl.results(x_grad: %4, scale_grad: %5, bias_grad: %6)
     irdl.attributes {"data_layout" = %7}
   }
   irdl.operation @affine_grid {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.any_of(%true, %false)
     irdl.operands(input: %0, output_shape: %1)
     irdl.results(output: %2)
     irdl.attributes {"align_corners" = %3}
   }
   irdl.operation @affine_grid_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any_of(%true, %false)
     irdl.operands(input: %0, output_grad: %1, output_shape: %2)
     irdl.results(input_grad: %3)
     irdl.attributes {"align_corners" = %4}
   }
   irdl.operation @all {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"axis" = %2, "keepdim" = %3}
   }
   irdl.operation @all_gather {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"ring_id" = %2, "nranks" = %3}
   }
   irdl.operation @all_reduce {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"ring_id" = %2, "reduce_type" = %3}
   }
   irdl.operation @all_reduce_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"ring_id" = %2, "reduce_type" = %3}
   }
   irdl.operation @all_to_all {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"ring_id" = %2}
   }
   irdl.operation @allclose {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, y: %1, rtol: %2, atol: %3)
     irdl.results(out: %4)
     irdl.attributes {"equal_nan" = %5}
   }
   irdl.operation @amax {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"axis" = %2, "keepdim" = %3}
   }
   irdl.operation @amax_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any_of(%true, %false) %6 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, out: %1, out_grad: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"axis" = %4, "keepdim" = %5, "reduce_all" = %6}
   }
   irdl.operation @amin {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"axis" = %2, "keepdim" = %3}
   }
   irdl.operation @amin_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any_of(%true, %false) %6 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, out: %1, out_grad: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"axis" = %4, "keepdim" = %5, "reduce_all" = %6}
   }
   irdl.operation @anchor_generator {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.float"
     irdl.operands(input: %0)
     irdl.results(anchors: %1, variances_out: %2)
     irdl.attributes {"anchor_sizes" = %3, "aspect_ratios" = %4, "variances" = %5, "stride" = %6, "offset" = %7}
   }
   irdl.operation @angle {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @angle_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @any {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"axis" = %2, "keepdim" = %3}
   }
   irdl.operation @ap_facade {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.any %1 = irdl.base "!builtin.tuple" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string" %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.string"
     irdl.operands(xs: %0)
     irdl.results(out: %1)
     irdl.attributes {"num_outputs" = %2, "custom_op_name" = %3, "infer_meta_func_name" = %4, "infer_symbolic_func_name" = %5, "serialized_attributes" = %6}
   }
   irdl.operation @ap_trivial_fusion_begin {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.any %1 = irdl.base "!builtin.tensor"
     irdl.operands(xs: %0)
     irdl.results(out: %1)
   }
   irdl.operation @ap_trivial_fusion_end {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.any %1 = irdl.base "!builtin.tensor"
     irdl.operands(xs: %0)
     irdl.results(out: %1)
   }
   irdl.operation @ap_variadic {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tuple" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string" %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.string" %7 = irdl.base "#builtin.string"
     irdl.operands(xs: %0)
     irdl.results(out: %1)
     irdl.attributes {"num_outputs" = %2, "code_module_lambda" = %3, "infer_symbolic_lambda" = %4, "infer_meta_lambda" = %5, "rnel_dispatch_lambda" = %6, "kernel_dispatch_const_data_lambda" = %7}
   }
   irdl.operation @apply_per_channel_scale {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, scales: %1)
     irdl.results(out: %2)
   }
   irdl.operation @arange {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base @pd_op::@dtype %5 = irdl.base @pd_op::@place
     irdl.operands(start: %0, end: %1, step: %2)
     irdl.results(out: %3)
     irdl.attributes {"dtype" = %4, "place" = %5}
   }
   irdl.operation @argmax {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any_of(%true, %false) %4 = irdl.any_of(%true, %false) %5 = irdl.base @pd_op::@dtype
     irdl.operands(x: %0, axis: %1)
     irdl.results(out: %2)
     irdl.attributes {"keepdims" = %3, "flatten" = %4, "dtype" = %5}
   }
   irdl.operation @argmin {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any_of(%true, %false) %4 = irdl.any_of(%true, %false) %5 = irdl.base @pd_op::@dtype
     irdl.operands(x: %0, axis: %1)
     irdl.results(out: %2)
     irdl.attributes {"keepdims" = %3, "flatten" = %4, "dtype" = %5}
   }
   irdl.operation @argsort {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.integer" %4 = irdl.any_of(%true, %false) %5 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1, indices: %2)
     irdl.attributes {"axis" = %3, "descending" = %4, "stable" = %5}
   }
   irdl.operation @argsort_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.integer" %5 = irdl.any_of(%true, %false) %6 = irdl.any_of(%true, %false)
     irdl.operands(indices: %0, x: %1, out_grad: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"axis" = %4, "descending" = %5, "stable" = %6}
   }
   irdl.operation @array_length {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base @pd_op::@tensor_array %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @array_pop {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base @pd_op::@tensor_array %1 = irdl.base @pd_op::@tensor_array %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.integer"
     irdl.operands(array: %0)
     irdl.results(array_out: %1, out: %2)
     irdl.attributes {"index" = %3}
   }
   irdl.operation @array_read {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base @pd_op::@tensor_array %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(array: %0, i: %1)
     irdl.results(out: %2)
   }
   irdl.operation @array_to_tensor {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base @pd_op::@tensor_array %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.integer" %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1, out_index: %2)
     irdl.attributes {"axis" = %3, "use_stack" = %4}
   }
   irdl.operation @array_write_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base @pd_op::@tensor_array %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base @pd_op::@tensor_array
     irdl.operands(array: %0, x: %1, i: %2)
     irdl.results(out: %3)
   }
   irdl.operation @as_complex {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
@@ -805,7 +806,7 @@ irdl.dialect @pd_op {
     irdl.results(x_grad: %1)
   }
   irdl.operation @as_real {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
@@ -815,36 +816,36 @@ irdl.dialect @pd_op {
     irdl.results(x_grad: %1)
   }
   irdl.operation @as_strided {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.integer"
     irdl.operands(input: %0)
     irdl.results(out: %1)
     irdl.attributes {"dims" = %2, "stride" = %3, "offset" = %4}
   }
   irdl.operation @as_strided_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.integer"
     irdl.operands(input: %0, out_grad: %1)
     irdl.results(input_grad: %2)
     irdl.attributes {"dims" = %3, "stride" = %4, "offset" = %5}
   }
   irdl.operation @asgd {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.any %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "!builtin.tensor" %10 = irdl.any %11 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, grad: %1, learning_rate: %2, d: %3, y: %4, n: %5, master_param: %6)
     irdl.results(param_out: %7, d_out: %8, y_out: %9, master_param_out: %10)
     irdl.attributes {"multi_precision" = %11}
   }
   irdl.operation @asgd_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.any %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "!builtin.tensor" %10 = irdl.any %11 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, grad: %1, learning_rate: %2, d: %3, y: %4, n: %5, master_param: %6)
     irdl.results(param_out: %7, d_out: %8, y_out: %9, master_param_out: %10)
     irdl.attributes {"multi_precision" = %11}
   }
   irdl.operation @asin {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @asin_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
@@ -869,22 +870,22 @@ irdl.dialect @pd_op {
     irdl.results(out: %1)
   }
   irdl.operation @asin_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @asin_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @asinh {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @asinh_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
@@ -909,32 +910,32 @@ irdl.dialect @pd_op {
     irdl.results(out: %1)
   }
   irdl.operation @asinh_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @asinh_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @assign {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @assign_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @assign_array {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base @pd_op::@tensor_array %1 = irdl.base @pd_op::@tensor_array
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @assign_array_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base @pd_op::@tensor_array %1 = irdl.base @pd_op::@tensor_array
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
@@ -959,38 +960,38 @@ irdl.dialect @pd_op {
     irdl.results(x_grad: %1)
   }
   irdl.operation @assign_pos {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, cum_count: %1, eff_num_len: %2)
     irdl.results(out: %3)
   }
   irdl.operation @assign_value {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base @pd_op::@dtype %3 = irdl.any %4 = irdl.base @pd_op::@place
     irdl.results(out: %0)
     irdl.attributes {"shape" = %1, "dtype" = %2, "values" = %3, "place" = %4}
   }
   irdl.operation @assign_value_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base @pd_op::@dtype %4 = irdl.any %5 = irdl.base @pd_op::@place
     irdl.operands(output: %0)
     irdl.results(out: %1)
     irdl.attributes {"shape" = %2, "dtype" = %3, "values" = %4, "place" = %5}
   }
   irdl.operation @atan {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @atan2 {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @atan2_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any
     irdl.operands(x: %0, y: %1, out_grad: %2)
     irdl.results(x_grad: %3, y_grad: %4)
   }
   irdl.operation @atan_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
@@ -1015,22 +1016,22 @@ irdl.dialect @pd_op {
     irdl.results(out: %1)
   }
   irdl.operation @atan_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @atan_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @atanh {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @atanh_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
@@ -1055,522 +1056,522 @@ irdl.dialect @pd_op {
     irdl.results(out: %1)
   }
   irdl.operation @atanh_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @atanh_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @attention_lstm {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "!builtin.tensor" %10 = irdl.base "!builtin.tensor" %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.base "#builtin.string" %16 = irdl.base "#builtin.string" %17 = irdl.base "#builtin.string"
     irdl.operands(x: %0, c0: %1, h0: %2, attention_weight: %3, attention_bias: %4, attention_scalar: %5, attention_scalar_bias: %6, lstm_weight: %7, lstm_bias: %8)
     irdl.results(hidden: %9, cell: %10, attentioned_x: %11, attention_fc_out: %12, lstm_x: %13, lstm_out: %14)
     irdl.attributes {"gate_activation" = %15, "cell_activation" = %16, "candidate_activation" = %17}
   }
   irdl.operation @auc {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "#builtin.string" %9 = irdl.base "#builtin.integer" %10 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, label: %1, stat_pos: %2, stat_neg: %3, ins_tag_weight: %4)
     irdl.results(auc: %5, stat_pos_out: %6, stat_neg_out: %7)
     irdl.attributes {"curve" = %8, "num_thresholds" = %9, "slide_steps" = %10}
   }
   irdl.operation @average_accumulates {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "!builtin.tensor" %10 = irdl.base "!builtin.tensor" %11 = irdl.base "!builtin.tensor" %12 = irdl.base "!builtin.tensor" %13 = irdl.base "#builtin.float" %14 = irdl.base "#builtin.integer" %15 = irdl.base "#builtin.integer"
     irdl.operands(param: %0, in_sum_1: %1, in_sum_2: %2, in_sum_3: %3, in_num_accumulates: %4, in_old_num_accumulates: %5, in_num_updates: %6)
     irdl.results(out_sum_1: %7, out_sum_2: %8, out_sum_3: %9, out_num_accumulates: %10, out_old_num_accumulates: %11, out_num_updates: %12)
     irdl.attributes {"average_window" = %13, "max_average_window" = %14, "min_average_window" = %15}
   }
   irdl.operation @average_accumulates_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "!builtin.tensor" %10 = irdl.base "!builtin.tensor" %11 = irdl.base "!builtin.tensor" %12 = irdl.base "!builtin.tensor" %13 = irdl.base "#builtin.float" %14 = irdl.base "#builtin.integer" %15 = irdl.base "#builtin.integer"
     irdl.operands(param: %0, in_sum_1: %1, in_sum_2: %2, in_sum_3: %3, in_num_accumulates: %4, in_old_num_accumulates: %5, in_num_updates: %6)
     irdl.results(out_sum_1: %7, out_sum_2: %8, out_sum_3: %9, out_num_accumulates: %10, out_old_num_accumulates: %11, out_num_updates: %12)
     irdl.attributes {"average_window" = %13, "max_average_window" = %14, "min_average_window" = %15}
   }
   irdl.operation @baddbmm {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "#builtin.float" %5 = irdl.base "#builtin.float"
     irdl.operands(input: %0, x: %1, y: %2)
     irdl.results(out: %3)
     irdl.attributes {"beta" = %4, "alpha" = %5}
   }
   irdl.operation @baddbmm_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "#builtin.float" %5 = irdl.base "#builtin.float"
     irdl.operands(input: %0, x: %1, y: %2)
     irdl.results(out: %3)
     irdl.attributes {"beta" = %4, "alpha" = %5}
   }
   irdl.operation @baddbmm_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.float" %8 = irdl.base "#builtin.float"
     irdl.operands(input: %0, x: %1, y: %2, out_grad: %3)
     irdl.results(input_grad: %4, x_grad: %5, y_grad: %6)
     irdl.attributes {"alpha" = %7, "beta" = %8}
   }
   irdl.operation @barrier {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"ring_id" = %2}
   }
   irdl.operation @batch_fc {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor"
     irdl.operands(input: %0, w: %1, bias: %2)
     irdl.results(out: %3)
   }
   irdl.operation @batch_fc_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
     irdl.operands(input: %0, w: %1, bias: %2, out_grad: %3)
     irdl.results(input_grad: %4, w_grad: %5, bias_grad: %6)
   }
   irdl.operation @batch_norm {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "!builtin.tensor" %10 = irdl.any %11 = irdl.any_of(%true, %false) %12 = irdl.base "#builtin.float" %13 = irdl.base "#builtin.float" %14 = irdl.base "#builtin.string" %15 = irdl.any_of(%true, %false) %16 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, mean: %1, variance: %2, scale: %3, bias: %4)
     irdl.results(out: %5, mean_out: %6, variance_out: %7, saved_mean: %8, saved_variance: %9, reserve_space: %10)
     irdl.attributes {"is_test" = %11, "momentum" = %12, "epsilon" = %13, "data_format" = %14, "use_global_stats" = %15, "trainable_statistics" = %16}
   }
   irdl.operation @batch_norm_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "!builtin.tensor" %10 = irdl.any %11 = irdl.any_of(%true, %false) %12 = irdl.base "#builtin.float" %13 = irdl.base "#builtin.float" %14 = irdl.base "#builtin.string" %15 = irdl.any_of(%true, %false) %16 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, mean: %1, variance: %2, scale: %3, bias: %4)
     irdl.results(out: %5, mean_out: %6, variance_out: %7, saved_mean: %8, saved_variance: %9, reserve_space: %10)
     irdl.attributes {"is_test" = %11, "momentum" = %12, "epsilon" = %13, "data_format" = %14, "use_global_stats" = %15, "trainable_statistics" = %16}
   }
   irdl.operation @batch_norm_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.base "#builtin.float" %14 = irdl.base "#builtin.float" %15 = irdl.base "#builtin.string" %16 = irdl.any_of(%true, %false) %17 = irdl.any_of(%true, %false) %18 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, scale: %1, out_mean: %2, out_variance: %3, saved_mean: %4, saved_variance: %5, grad_out: %6, grad_x_grad: %7, grad_scale_grad: %8, grad_bias_grad: %9)
     irdl.results(x_grad: %10, scale_grad: %11, grad_out_grad: %12)
     irdl.attributes {"momentum" = %13, "epsilon" = %14, "data_format" = %15, "is_test" = %16, "use_global_stats" = %17, "trainable_statistics" = %18}
   }
   irdl.operation @batch_norm_double_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.base "#builtin.float" %14 = irdl.base "#builtin.float" %15 = irdl.base "#builtin.string" %16 = irdl.any_of(%true, %false) %17 = irdl.any_of(%true, %false) %18 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, scale: %1, out_mean: %2, out_variance: %3, saved_mean: %4, saved_variance: %5, grad_out: %6, grad_x_grad: %7, grad_scale_grad: %8, grad_bias_grad: %9)
     irdl.results(x_grad: %10, scale_grad: %11, grad_out_grad: %12)
     irdl.attributes {"momentum" = %13, "epsilon" = %14, "data_format" = %15, "is_test" = %16, "use_global_stats" = %17, "trainable_statistics" = %18}
   }
   irdl.operation @batch_norm_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.base "#builtin.float" %13 = irdl.base "#builtin.float" %14 = irdl.base "#builtin.string" %15 = irdl.any_of(%true, %false) %16 = irdl.any_of(%true, %false) %17 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, scale: %1, bias: %2, mean_out: %3, variance_out: %4, saved_mean: %5, saved_variance: %6, reserve_space: %7, out_grad: %8)
     irdl.results(x_grad: %9, scale_grad: %10, bias_grad: %11)
     irdl.attributes {"momentum" = %12, "epsilon" = %13, "data_format" = %14, "is_test" = %15, "use_global_stats" = %16, "trainable_statistics" = %17}
   }
   irdl.operation @batch_norm_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.base "#builtin.float" %13 = irdl.base "#builtin.float" %14 = irdl.base "#builtin.string" %15 = irdl.any_of(%true, %false) %16 = irdl.any_of(%true, %false) %17 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, scale: %1, bias: %2, mean_out: %3, variance_out: %4, saved_mean: %5, saved_variance: %6, reserve_space: %7, out_grad: %8)
     irdl.results(x_grad: %9, scale_grad: %10, bias_grad: %11)
     irdl.attributes {"momentum" = %12, "epsilon" = %13, "data_format" = %14, "is_test" = %15, "use_global_stats" = %16, "trainable_statistics" = %17}
   }
   irdl.operation @batch_norm_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any_of(%true, %false) %12 = irdl.base "#builtin.float" %13 = irdl.base "#builtin.float" %14 = irdl.base "#builtin.string" %15 = irdl.any_of(%true, %false) %16 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, mean: %1, variance: %2, scale: %3, bias: %4)
     irdl.results(out: %5, mean_out: %6, variance_out: %7, saved_mean: %8, saved_variance: %9, reserve_space: %10)
     irdl.attributes {"is_test" = %11, "momentum" = %12, "epsilon" = %13, "data_format" = %14, "use_global_stats" = %15, "trainable_statistics" = %16}
   }
   irdl.operation @batch_norm_sp_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any_of(%true, %false) %12 = irdl.base "#builtin.float" %13 = irdl.base "#builtin.float" %14 = irdl.base "#builtin.string" %15 = irdl.any_of(%true, %false) %16 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, mean: %1, variance: %2, scale: %3, bias: %4)
     irdl.results(out: %5, mean_out: %6, variance_out: %7, saved_mean: %8, saved_variance: %9, reserve_space: %10)
     irdl.attributes {"is_test" = %11, "momentum" = %12, "epsilon" = %13, "data_format" = %14, "use_global_stats" = %15, "trainable_statistics" = %16}
   }
   irdl.operation @batched_gemm {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any_of(%true, %false) %5 = irdl.any_of(%true, %false)
     irdl.operands(lhs: %0, rhs: %1)
     irdl.results(output: %2)
     irdl.attributes {"batch_sizes" = %3, "trans_lhs" = %4, "trans_rhs" = %5}
   }
   irdl.operation @bce_loss {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(input: %0, label: %1)
     irdl.results(out: %2)
   }
   irdl.operation @bce_loss_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(input: %0, label: %1)
     irdl.results(out: %2)
   }
   irdl.operation @bce_loss_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any
     irdl.operands(input: %0, label: %1, out_grad: %2)
     irdl.results(input_grad: %3)
   }
   irdl.operation @bce_loss_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any
     irdl.operands(input: %0, label: %1, out_grad: %2)
     irdl.results(input_grad: %3)
   }
   irdl.operation @beam_search {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.any %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.integer" %9 = irdl.base "#builtin.integer" %10 = irdl.any_of(%true, %false)
     irdl.operands(pre_ids: %0, pre_scores: %1, ids: %2, scores: %3)
     irdl.results(selected_ids: %4, selected_scores: %5, parent_idx: %6)
     irdl.attributes {"level" = %7, "beam_size" = %8, "end_id" = %9, "is_accumulated" = %10}
   }
   irdl.operation @beam_search_decode {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.integer" %5 = irdl.base "#builtin.integer"
     irdl.operands(ids: %0, scores: %1)
     irdl.results(sentence_ids: %2, sentence_scores: %3)
     irdl.attributes {"beam_size" = %4, "end_id" = %5}
   }
   irdl.operation @bernoulli {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @bicubic_interp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.integer" %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.integer" %9 = irdl.any %10 = irdl.base "#builtin.string" %11 = irdl.any_of(%true, %false) %12 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, out_size: %1, size_tensor: %2, scale_tensor: %3)
     irdl.results(output: %4)
     irdl.attributes {"data_format" = %5, "out_d" = %6, "out_h" = %7, "out_w" = %8, "scale" = %9, "interp_method" = %10, "align_corners" = %11, "align_mode" = %12}
   }
   irdl.operation @bicubic_interp_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.base "#builtin.string" %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.integer" %9 = irdl.base "#builtin.integer" %10 = irdl.any %11 = irdl.base "#builtin.string" %12 = irdl.any_of(%true, %false) %13 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, out_size: %1, size_tensor: %2, scale_tensor: %3, output_grad: %4)
     irdl.results(x_grad: %5)
     irdl.attributes {"data_format" = %6, "out_d" = %7, "out_h" = %8, "out_w" = %9, "scale" = %10, "interp_method" = %11, "align_corners" = %12, "align_mode" = %13}
   }
   irdl.operation @bilinear {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1, weight: %2, bias: %3)
     irdl.results(out: %4)
   }
   irdl.operation @bilinear_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
     irdl.operands(x: %0, y: %1, weight: %2, out_grad: %3)
     irdl.results(x_grad: %4, y_grad: %5, weight_grad: %6, bias_grad: %7)
   }
   irdl.operation @bilinear_interp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.integer" %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.integer" %9 = irdl.any %10 = irdl.base "#builtin.string" %11 = irdl.any_of(%true, %false) %12 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, out_size: %1, size_tensor: %2, scale_tensor: %3)
     irdl.results(output: %4)
     irdl.attributes {"data_format" = %5, "out_d" = %6, "out_h" = %7, "out_w" = %8, "scale" = %9, "interp_method" = %10, "align_corners" = %11, "align_mode" = %12}
   }
   irdl.operation @bilinear_interp_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.base "#builtin.string" %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.integer" %9 = irdl.base "#builtin.integer" %10 = irdl.any %11 = irdl.base "#builtin.string" %12 = irdl.any_of(%true, %false) %13 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, out_size: %1, size_tensor: %2, scale_tensor: %3, output_grad: %4)
     irdl.results(x_grad: %5)
     irdl.attributes {"data_format" = %6, "out_d" = %7, "out_h" = %8, "out_w" = %9, "scale" = %10, "interp_method" = %11, "align_corners" = %12, "align_mode" = %13}
   }
   irdl.operation @bincount {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, weights: %1, minlength: %2)
     irdl.results(out: %3)
   }
   irdl.operation @binomial {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(count: %0, prob: %1)
     irdl.results(out: %2)
   }
   irdl.operation @bipartite_match {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.float"
     irdl.operands(dist_mat: %0)
     irdl.results(col_to_row_match_indices: %1, col_to_row_match_dist: %2)
     irdl.attributes {"match_type" = %3, "dist_threshold" = %4}
   }
   irdl.operation @bitwise_and {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @bitwise_and_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @bitwise_left_shift {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"is_arithmetic" = %3}
   }
   irdl.operation @bitwise_left_shift_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"is_arithmetic" = %3}
   }
   irdl.operation @bitwise_not {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @bitwise_not_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @bitwise_or {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @bitwise_or_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @bitwise_right_shift {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"is_arithmetic" = %3}
   }
   irdl.operation @bitwise_right_shift_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"is_arithmetic" = %3}
   }
   irdl.operation @bitwise_xor {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @bitwise_xor_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @blha_get_max_len {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor"
     irdl.operands(seq_lens_encoder: %0, seq_lens_decoder: %1, batch_size: %2)
     irdl.results(max_enc_len_this_time: %3, max_dec_len_this_time: %4)
   }
   irdl.operation @block_multihead_attention {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any %26 = irdl.any %27 = irdl.any %28 = irdl.any %29 = irdl.any %30 = irdl.any %31 = irdl.any %32 = irdl.any %33 = irdl.any %34 = irdl.any %35 = irdl.any %36 = irdl.any %37 = irdl.any %38 = irdl.any %39 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "!builtin.tensor" %10 = irdl.base "!builtin.tensor" %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any %26 = irdl.base "!builtin.tensor" %27 = irdl.base "!builtin.tensor" %28 = irdl.base "!builtin.tensor" %29 = irdl.base "!builtin.tensor" %30 = irdl.base "#builtin.integer" %31 = irdl.base "#builtin.integer" %32 = irdl.any_of(%true, %false) %33 = irdl.any_of(%true, %false) %34 = irdl.base "#builtin.integer" %35 = irdl.base "#builtin.float" %36 = irdl.base "#builtin.float" %37 = irdl.base "#builtin.float" %38 = irdl.base "#builtin.string" %39 = irdl.base "#builtin.float"
     irdl.operands(qkv: %0, key_cache: %1, value_cache: %2, seq_lens_encoder: %3, seq_lens_decoder: %4, seq_lens_this_time: %5, padding_offsets: %6, cum_offsets: %7, cu_seqlens_q: %8, cu_seqlens_k: %9, block_tables: %10, pre_key_cache: %11, pre_value_cache: %12, rope_emb: %13, mask: %14, tgt_mask: %15, cache_k_quant_scales: %16, cache_v_quant_scales: %17, cache_k_dequant_scales: %18, cache_v_dequant_scales: %19, qkv_out_scale: %20, qkv_bias: %21, out_shift: %22, out_smooth: %23, max_enc_len_this_time: %24, max_dec_len_this_time: %25)
     irdl.results(fmha_out: %26, qkv_out: %27, key_cache_out: %28, value_cache_out: %29)
     irdl.attributes {"max_seq_len" = %30, "block_size" = %31, "use_neox_style" = %32, "dynamic_cachekv_quant" = %33, "quant_round_type" = %34, "quant_max_bound" = %35, "quant_min_bound" = %36, "out_scale" = %37, "compute_dtype" = %38, "rope_theta" = %39}
   }
   irdl.operation @block_multihead_attention_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any %26 = irdl.any %27 = irdl.any %28 = irdl.any %29 = irdl.any %30 = irdl.any %31 = irdl.any %32 = irdl.any %33 = irdl.any %34 = irdl.any %35 = irdl.any %36 = irdl.any %37 = irdl.any %38 = irdl.any %39 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "!builtin.tensor" %10 = irdl.base "!builtin.tensor" %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any %26 = irdl.base "!builtin.tensor" %27 = irdl.base "!builtin.tensor" %28 = irdl.base "!builtin.tensor" %29 = irdl.base "!builtin.tensor" %30 = irdl.base "#builtin.integer" %31 = irdl.base "#builtin.integer" %32 = irdl.any_of(%true, %false) %33 = irdl.any_of(%true, %false) %34 = irdl.base "#builtin.integer" %35 = irdl.base "#builtin.float" %36 = irdl.base "#builtin.float" %37 = irdl.base "#builtin.float" %38 = irdl.base "#builtin.string" %39 = irdl.base "#builtin.float"
     irdl.operands(qkv: %0, key_cache: %1, value_cache: %2, seq_lens_encoder: %3, seq_lens_decoder: %4, seq_lens_this_time: %5, padding_offsets: %6, cum_offsets: %7, cu_seqlens_q: %8, cu_seqlens_k: %9, block_tables: %10, pre_key_cache: %11, pre_value_cache: %12, rope_emb: %13, mask: %14, tgt_mask: %15, cache_k_quant_scales: %16, cache_v_quant_scales: %17, cache_k_dequant_scales: %18, cache_v_dequant_scales: %19, qkv_out_scale: %20, qkv_bias: %21, out_shift: %22, out_smooth: %23, max_enc_len_this_time: %24, max_dec_len_this_time: %25)
     irdl.results(fmha_out: %26, qkv_out: %27, key_cache_out: %28, value_cache_out: %29)
     irdl.attributes {"max_seq_len" = %30, "block_size" = %31, "use_neox_style" = %32, "dynamic_cachekv_quant" = %33, "quant_round_type" = %34, "quant_max_bound" = %35, "quant_min_bound" = %36, "out_scale" = %37, "compute_dtype" = %38, "rope_theta" = %39}
   }
   irdl.operation @block_multihead_attention_xpu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any %26 = irdl.any %27 = irdl.any %28 = irdl.any %29 = irdl.any %30 = irdl.any %31 = irdl.any %32 = irdl.any %33 = irdl.any %34 = irdl.any %35 = irdl.any %36 = irdl.any %37 = irdl.any %38 = irdl.any %39 = irdl.any %40 = irdl.any %41 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "!builtin.tensor" %10 = irdl.base "!builtin.tensor" %11 = irdl.base "!builtin.tensor" %12 = irdl.base "!builtin.tensor" %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any %26 = irdl.any %27 = irdl.any %28 = irdl.base "!builtin.tensor" %29 = irdl.base "!builtin.tensor" %30 = irdl.base "!builtin.tensor" %31 = irdl.base "!builtin.tensor" %32 = irdl.base "#builtin.integer" %33 = irdl.base "#builtin.integer" %34 = irdl.any_of(%true, %false) %35 = irdl.any_of(%true, %false) %36 = irdl.base "#builtin.integer" %37 = irdl.base "#builtin.float" %38 = irdl.base "#builtin.float" %39 = irdl.base "#builtin.float" %40 = irdl.base "#builtin.string" %41 = irdl.base "#builtin.float"
     irdl.operands(qkv: %0, key_cache: %1, value_cache: %2, seq_lens_encoder: %3, seq_lens_decoder: %4, seq_lens_this_time: %5, padding_offsets: %6, cum_offsets: %7, cu_seqlens_q: %8, cu_seqlens_k: %9, block_tables: %10, cache_k_per_batch_maxs: %11, cache_v_per_batch_maxs: %12, pre_key_cache: %13, pre_value_cache: %14, rope_emb: %15, mask: %16, tgt_mask: %17, cache_k_quant_scales: %18, cache_v_quant_scales: %19, cache_k_dequant_scales: %20, cache_v_dequant_scales: %21, qkv_out_scale: %22, qkv_bias: %23, out_shift: %24, out_smooth: %25, max_enc_len_this_time: %26, max_dec_len_this_time: %27)
     irdl.results(fmha_out: %28, qkv_out: %29, key_cache_out: %30, value_cache_out: %31)
     irdl.attributes {"max_seq_len" = %32, "block_size" = %33, "use_neox_style" = %34, "dynamic_cachekv_quant" = %35, "quant_round_type" = %36, "quant_max_bound" = %37, "quant_min_bound" = %38, "out_scale" = %39, "compute_dtype" = %40, "rope_theta" = %41}
   }
   irdl.operation @block_multihead_attention_xpu_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any %26 = irdl.any %27 = irdl.any %28 = irdl.any %29 = irdl.any %30 = irdl.any %31 = irdl.any %32 = irdl.any %33 = irdl.any %34 = irdl.any %35 = irdl.any %36 = irdl.any %37 = irdl.any %38 = irdl.any %39 = irdl.any %40 = irdl.any %41 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "!builtin.tensor" %10 = irdl.base "!builtin.tensor" %11 = irdl.base "!builtin.tensor" %12 = irdl.base "!builtin.tensor" %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any %26 = irdl.any %27 = irdl.any %28 = irdl.base "!builtin.tensor" %29 = irdl.base "!builtin.tensor" %30 = irdl.base "!builtin.tensor" %31 = irdl.base "!builtin.tensor" %32 = irdl.base "#builtin.integer" %33 = irdl.base "#builtin.integer" %34 = irdl.any_of(%true, %false) %35 = irdl.any_of(%true, %false) %36 = irdl.base "#builtin.integer" %37 = irdl.base "#builtin.float" %38 = irdl.base "#builtin.float" %39 = irdl.base "#builtin.float" %40 = irdl.base "#builtin.string" %41 = irdl.base "#builtin.float"
     irdl.operands(qkv: %0, key_cache: %1, value_cache: %2, seq_lens_encoder: %3, seq_lens_decoder: %4, seq_lens_this_time: %5, padding_offsets: %6, cum_offsets: %7, cu_seqlens_q: %8, cu_seqlens_k: %9, block_tables: %10, cache_k_per_batch_maxs: %11, cache_v_per_batch_maxs: %12, pre_key_cache: %13, pre_value_cache: %14, rope_emb: %15, mask: %16, tgt_mask: %17, cache_k_quant_scales: %18, cache_v_quant_scales: %19, cache_k_dequant_scales: %20, cache_v_dequant_scales: %21, qkv_out_scale: %22, qkv_bias: %23, out_shift: %24, out_smooth: %25, max_enc_len_this_time: %26, max_dec_len_this_time: %27)
     irdl.results(fmha_out: %28, qkv_out: %29, key_cache_out: %30, value_cache_out: %31)
     irdl.attributes {"max_seq_len" = %32, "block_size" = %33, "use_neox_style" = %34, "dynamic_cachekv_quant" = %35, "quant_round_type" = %36, "quant_max_bound" = %37, "quant_min_bound" = %38, "out_scale" = %39, "compute_dtype" = %40, "rope_theta" = %41}
   }
   irdl.operation @bmm {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @bmm_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
     irdl.operands(x: %0, y: %1, grad_out: %2, grad_x_grad: %3, grad_y_grad: %4)
     irdl.results(x_grad: %5, y_grad: %6, grad_out_grad: %7)
   }
   irdl.operation @bmm_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any
     irdl.operands(x: %0, y: %1, out_grad: %2)
     irdl.results(x_grad: %3, y_grad: %4)
   }
   irdl.operation @bn_act_xpu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "#builtin.float" %7 = irdl.base "#builtin.float" %8 = irdl.base "#builtin.string" %9 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, mean: %1, variance: %2, scale: %3, bias: %4)
     irdl.results(out: %5)
     irdl.attributes {"momentum" = %6, "epsilon" = %7, "data_format" = %8, "act_type" = %9}
   }
   irdl.operation @box_clip {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(input: %0, im_info: %1)
     irdl.results(output: %2)
   }
   irdl.operation @box_coder {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "#builtin.string" %5 = irdl.any_of(%true, %false) %6 = irdl.base "#builtin.integer" %7 = irdl.any
     irdl.operands(prior_box: %0, prior_box_var: %1, target_box: %2)
     irdl.results(output_box: %3)
     irdl.attributes {"code_type" = %4, "box_normalized" = %5, "axis" = %6, "variance" = %7}
   }
   irdl.operation @broadcast {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"ring_id" = %2, "root" = %3}
   }
   irdl.operation @broadcast_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"ring_id" = %2, "root" = %3}
   }
   irdl.operation @broadcast_tensors {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tuple"
     irdl.operands(input: %0)
     irdl.results(out: %1)
   }
   irdl.operation @broadcast_tensors_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tuple" %1 = irdl.any %2 = irdl.any
     irdl.operands(input: %0, out_grad: %1)
     irdl.results(input_grad: %2)
   }
   irdl.operation @build_src_rank_and_local_expert_id {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.base "#builtin.integer"
     irdl.operands(expert_num_global_tensor: %0)
     irdl.results(vector: %1, local_expert_id: %2)
     irdl.attributes {"expert_num_global" = %3, "num_local_experts" = %4}
   }
   irdl.operation @c_allreduce_sum {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.any_of(%true, %false) %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"ring_id" = %2, "use_calc_stream" = %3, "use_model_parallel" = %4}
   }
   irdl.operation @c_allreduce_sum_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.any_of(%true, %false) %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"ring_id" = %2, "use_calc_stream" = %3, "use_model_parallel" = %4}
   }
   irdl.operation @c_concat {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer" %5 = irdl.any_of(%true, %false) %6 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"rank" = %2, "nranks" = %3, "ring_id" = %4, "use_calc_stream" = %5, "use_model_parallel" = %6}
   }
   irdl.operation @c_concat_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer" %5 = irdl.any_of(%true, %false)
     irdl.operands(out_grad: %0)
     irdl.results(x_grad: %1)
     irdl.attributes {"rank" = %2, "nranks" = %3, "ring_id" = %4, "use_model_parallel" = %5}
   }
   irdl.operation @c_embedding {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer"
     irdl.operands(weight: %0, x: %1)
     irdl.results(out: %2)
     irdl.attributes {"start_index" = %3, "vocab_size" = %4}
   }
   irdl.operation @c_embedding_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.integer"
     irdl.operands(weight: %0, x: %1, out_grad: %2)
     irdl.results(weight_grad: %3)
     irdl.attributes {"start_index" = %4}
   }
   irdl.operation @c_identity {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.any_of(%true, %false) %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"ring_id" = %2, "use_calc_stream" = %3, "use_model_parallel" = %4}
   }
   irdl.operation @c_identity_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.any_of(%true, %false) %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"ring_id" = %2, "use_calc_stream" = %3, "use_model_parallel" = %4}
   }
   irdl.operation @c_scatter {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer" %5 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"ring_id" = %2, "root" = %3, "nranks" = %4, "use_calc_stream" = %5}
   }
   irdl.operation @c_softmax_with_cross_entropy {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "#builtin.integer" %5 = irdl.base "#builtin.integer" %6 = irdl.base "#builtin.integer" %7 = irdl.base "#builtin.integer"
     irdl.operands(logits: %0, label: %1)
     irdl.results(softmax: %2, loss: %3)
     irdl.attributes {"ignore_index" = %4, "ring_id" = %5, "rank" = %6, "nranks" = %7}
   }
   irdl.operation @c_softmax_with_cross_entropy_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.integer" %5 = irdl.base "#builtin.integer" %6 = irdl.base "#builtin.integer" %7 = irdl.base "#builtin.integer"
     irdl.operands(softmax: %0, label: %1, loss_grad: %2)
     irdl.results(logits_grad: %3)
     irdl.attributes {"ignore_index" = %4, "ring_id" = %5, "rank" = %6, "nranks" = %7}
   }
   irdl.operation @c_softmax_with_cross_entropy_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.integer" %5 = irdl.base "#builtin.integer" %6 = irdl.base "#builtin.integer" %7 = irdl.base "#builtin.integer"
     irdl.operands(softmax: %0, label: %1, loss_grad: %2)
     irdl.results(logits_grad: %3)
     irdl.attributes {"ignore_index" = %4, "ring_id" = %5, "rank" = %6, "nranks" = %7}
   }
   irdl.operation @c_softmax_with_multi_label_cross_entropy {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "#builtin.integer" %6 = irdl.any_of(%true, %false) %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.integer" %9 = irdl.base "#builtin.integer"
     irdl.operands(logits: %0, label: %1, smooth_weight: %2)
     irdl.results(softmax: %3, loss: %4)
     irdl.attributes {"ignore_index" = %5, "sum_multi_label_loss" = %6, "ring_id" = %7, "rank" = %8, "nranks" = %9}
   }
   irdl.operation @c_softmax_with_multi_label_cross_entropy_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.integer" %6 = irdl.any_of(%true, %false) %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.integer" %9 = irdl.base "#builtin.integer"
     irdl.operands(softmax: %0, label: %1, smooth_weight: %2, loss_grad: %3)
     irdl.results(logits_grad: %4)
     irdl.attributes {"ignore_index" = %5, "sum_multi_label_loss" = %6, "ring_id" = %7, "rank" = %8, "nranks" = %9}
   }
   irdl.operation @c_split {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer" %5 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"rank" = %2, "nranks" = %3, "ring_id" = %4, "use_model_parallel" = %5}
   }
   irdl.operation @cal_aux_loss {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "#builtin.integer" %8 = irdl.any_of(%true, %false) %9 = irdl.base "#builtin.integer" %10 = irdl.base "#builtin.float"
     irdl.operands(gate_prob: %0, dispatch_mask: %1, tokens_mask: %2, dispatch_tokens_mask: %3)
     irdl.results(l_aux_loss: %4, seqlen_float: %5, ce: %6)
     irdl.attributes {"num_experts" = %7, "use_group" = %8, "moe_k" = %9, "clip_min" = %10}
   }
   irdl.operation @cal_aux_loss_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.integer" %6 = irdl.any_of(%true, %false) %7 = irdl.base "#builtin.integer"
     irdl.operands(gate_prob: %0, seqlen_float: %1, ce: %2, l_aux_loss_grad: %3)
     irdl.results(gate_prob_grad: %4)
     irdl.attributes {"num_experts" = %5, "use_group" = %6, "moe_k" = %7}
   }
   irdl.operation @calc_reduced_attn_scores {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor"
     irdl.operands(q: %0, k: %1, softmax_lse: %2)
     irdl.results(reduced_scores: %3)
   }
   irdl.operation @cast {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base @pd_op::@dtype
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"dtype" = %2}
   }
   irdl.operation @cast_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base @pd_op::@dtype
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"dtype" = %2}
   }
   irdl.operation @cast_coo_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base @pd_op::@dtype
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"value_dtype" = %3}
   }
   irdl.operation @cast_coo_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base @pd_op::@dtype %3 = irdl.base @pd_op::@dtype
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"index_dtype" = %2, "value_dtype" = %3}
   }
   irdl.operation @cast_csr_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base @pd_op::@dtype
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"value_dtype" = %3}
   }
   irdl.operation @cast_csr_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base @pd_op::@dtype %3 = irdl.base @pd_op::@dtype
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"index_dtype" = %2, "value_dtype" = %3}
   }
   irdl.operation @cast_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @ceil {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @ceil_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
@@ -1585,133 +1586,133 @@ irdl.dialect @pd_op {
     irdl.results(x_grad: %1)
   }
   irdl.operation @celu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"alpha" = %2}
   }
   irdl.operation @celu_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.float"
     irdl.operands(x: %0, grad_out: %1, grad_x_grad: %2)
     irdl.results(x_grad: %3, grad_out_grad: %4)
     irdl.attributes {"alpha" = %5}
   }
   irdl.operation @celu_double_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.float"
     irdl.operands(x: %0, grad_out: %1, grad_x_grad: %2)
     irdl.results(x_grad: %3, grad_out_grad: %4)
     irdl.attributes {"alpha" = %5}
   }
   irdl.operation @celu_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.float"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"alpha" = %3}
   }
   irdl.operation @celu_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.float"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"alpha" = %3}
   }
   irdl.operation @channel_shuffle {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.string"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"groups" = %2, "data_format" = %3}
   }
   irdl.operation @channel_shuffle_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.string"
     irdl.operands(out_grad: %0)
     irdl.results(x_grad: %1)
     irdl.attributes {"groups" = %2, "data_format" = %3}
   }
   irdl.operation @check_finite_and_unscale {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tuple" %3 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, scale: %1)
     irdl.results(out: %2, found_infinite: %3)
   }
   irdl.operation @check_finite_and_unscale_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tuple" %3 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, scale: %1)
     irdl.results(out: %2, found_infinite: %3)
   }
   irdl.operation @check_numerics {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string" %5 = irdl.base "#builtin.integer" %6 = irdl.base "#builtin.integer" %7 = irdl.base "#builtin.string"
     irdl.operands(tensor: %0)
     irdl.results(stats: %1, values: %2)
     irdl.attributes {"op_type" = %3, "var_name" = %4, "check_nan_inf_level" = %5, "stack_height_limit" = %6, "output_dir" = %7}
   }
   irdl.operation @cholesky {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"upper" = %2}
   }
   irdl.operation @cholesky_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any_of(%true, %false)
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"upper" = %3}
   }
   irdl.operation @cholesky_solve {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"upper" = %3}
   }
   irdl.operation @cholesky_solve_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, y: %1, out: %2, out_grad: %3)
     irdl.results(x_grad: %4, y_grad: %5)
     irdl.attributes {"upper" = %6}
   }
   irdl.operation @chunk_eval {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "#builtin.integer" %10 = irdl.base "#builtin.string" %11 = irdl.any
     irdl.operands(inference: %0, label: %1, seq_length: %2)
     irdl.results(precision: %3, recall: %4, f1_score: %5, num_infer_chunks: %6, num_label_chunks: %7, num_correct_chunks: %8)
     irdl.attributes {"num_chunk_types" = %9, "chunk_scheme" = %10, "excluded_chunk_types" = %11}
   }
   irdl.operation @class_center_sample {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer" %5 = irdl.base "#builtin.integer" %6 = irdl.base "#builtin.integer" %7 = irdl.base "#builtin.integer" %8 = irdl.any_of(%true, %false) %9 = irdl.base "#builtin.integer"
     irdl.operands(label: %0)
     irdl.results(remapped_label: %1, sampled_local_class_center: %2)
     irdl.attributes {"num_classes" = %3, "num_samples" = %4, "ring_id" = %5, "rank" = %6, "nranks" = %7, "fix_seed" = %8, "seed" = %9}
   }
   irdl.operation @clip {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, min: %1, max: %2)
     irdl.results(out: %3)
   }
   irdl.operation @clip_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, min: %1, max: %2)
     irdl.results(out: %3)
   }
   irdl.operation @clip_by_norm {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"max_norm" = %2}
   }
   irdl.operation @clip_by_norm_sr {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"max_norm" = %2}
   }
   irdl.operation @clip_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any
     irdl.operands(x: %0, grad_x_grad: %1, min: %2, max: %3)
     irdl.results(grad_out_grad: %4)
   }
   irdl.operation @clip_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any
     irdl.operands(x: %0, out_grad: %1, min: %2, max: %3)
     irdl.results(x_grad: %4)
   }
   irdl.operation @clip_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any
     irdl.operands(x: %0, out_grad: %1, min: %2, max: %3)
     irdl.results(x_grad: %4)
   }
@@ -1721,54 +1722,54 @@ irdl.dialect @pd_op {
     irdl.results(out: %1)
   }
   irdl.operation @coalesce_tensor {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tuple" %2 = irdl.base "!builtin.tensor" %3 = irdl.base @pd_op::@dtype %4 = irdl.any_of(%true, %false) %5 = irdl.any_of(%true, %false) %6 = irdl.any_of(%true, %false) %7 = irdl.base "#builtin.float" %8 = irdl.any_of(%true, %false) %9 = irdl.base "#builtin.integer" %10 = irdl.base "#builtin.integer" %11 = irdl.any %12 = irdl.any
     irdl.operands(input: %0)
     irdl.results(output: %1, fused_output: %2)
     irdl.attributes {"dtype" = %3, "copy_data" = %4, "set_constant" = %5, "persist_output" = %6, "constant" = %7, "use_align" = %8, "align_size" = %9, "size_of_dtype" = %10, "concated_shapes" = %11, "concated_ranks" = %12}
   }
   irdl.operation @coalesce_tensor_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tuple" %2 = irdl.base "!builtin.tensor" %3 = irdl.base @pd_op::@dtype %4 = irdl.any_of(%true, %false) %5 = irdl.any_of(%true, %false) %6 = irdl.any_of(%true, %false) %7 = irdl.base "#builtin.float" %8 = irdl.any_of(%true, %false) %9 = irdl.base "#builtin.integer" %10 = irdl.base "#builtin.integer" %11 = irdl.any %12 = irdl.any
     irdl.operands(input: %0)
     irdl.results(output: %1, fused_output: %2)
     irdl.attributes {"dtype" = %3, "copy_data" = %4, "set_constant" = %5, "persist_output" = %6, "constant" = %7, "use_align" = %8, "align_size" = %9, "size_of_dtype" = %10, "concated_shapes" = %11, "concated_ranks" = %12}
   }
   irdl.operation @collect_fpn_proposals {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tuple" %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.base "#builtin.integer"
     irdl.operands(multi_level_rois: %0, multi_level_scores: %1, multi_level_rois_num: %2)
     irdl.results(fpn_rois: %3, rois_num: %4)
     irdl.attributes {"post_nms_topn" = %5}
   }
   irdl.operation @comm_init_all {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.any %1 = irdl.base "#builtin.integer"
     irdl.attributes {"devices" = %0, "ring_id" = %1}
   }
   irdl.operation @complex {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(real: %0, imag: %1)
     irdl.results(out: %2)
   }
   irdl.operation @complex_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any
     irdl.operands(real: %0, imag: %1, out_grad: %2)
     irdl.results(real_grad: %3, imag_grad: %4)
   }
   irdl.operation @concat {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, axis: %1)
     irdl.results(out: %2)
   }
   irdl.operation @concat_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.any %1 = irdl.base "!builtin.tensor" %2 = irdl.any
     irdl.operands(grad_x_grad: %0, axis: %1)
     irdl.results(grad_out_grad: %2)
   }
   irdl.operation @concat_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tuple" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.any
     irdl.operands(x: %0, out_grad: %1, axis: %2)
     irdl.results(x_grad: %3)
   }
   irdl.operation @conj {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
@@ -1778,109 +1779,109 @@ irdl.dialect @pd_op {
     irdl.results(x_grad: %1)
   }
   irdl.operation @conv1d_xpu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.any %10 = irdl.base "#builtin.string" %11 = irdl.base "#builtin.integer" %12 = irdl.base "#builtin.integer" %13 = irdl.base "#builtin.integer" %14 = irdl.base "#builtin.integer" %15 = irdl.base "#builtin.float"
     irdl.operands(x: %0, x_max: %1, filter: %2, filter_max: %3, bias: %4, branch: %5, branch_max: %6)
     irdl.results(out: %7, out_max: %8)
     irdl.attributes {"paddings" = %9, "padding_algorithm" = %10, "dilations" = %11, "strides" = %12, "groups" = %13, "act_type" = %14, "act_param" = %15}
   }
   irdl.operation @conv2d {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.string" %6 = irdl.any %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.string"
     irdl.operands(input: %0, filter: %1)
     irdl.results(out: %2)
     irdl.attributes {"strides" = %3, "paddings" = %4, "padding_algorithm" = %5, "dilations" = %6, "groups" = %7, "data_format" = %8}
   }
   irdl.operation @conv2d_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.string" %8 = irdl.any %9 = irdl.base "#builtin.integer" %10 = irdl.base "#builtin.string"
     irdl.operands(input: %0, filter: %1, out_grad: %2)
     irdl.results(input_grad: %3, filter_grad: %4)
     irdl.attributes {"strides" = %5, "paddings" = %6, "padding_algorithm" = %7, "dilations" = %8, "groups" = %9, "data_format" = %10}
   }
   irdl.operation @conv2d_grad_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.base "#builtin.string" %11 = irdl.any %12 = irdl.base "#builtin.integer" %13 = irdl.base "#builtin.string"
     irdl.operands(input: %0, filter: %1, grad_out: %2, grad_input_grad: %3, grad_filter_grad: %4)
     irdl.results(input_grad: %5, filter_grad: %6, grad_out_grad: %7)
     irdl.attributes {"strides" = %8, "paddings" = %9, "padding_algorithm" = %10, "dilations" = %11, "groups" = %12, "data_format" = %13}
   }
   irdl.operation @conv2d_transpose {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.string" %8 = irdl.base "#builtin.integer" %9 = irdl.any %10 = irdl.base "#builtin.string"
     irdl.operands(x: %0, filter: %1, output_size: %2)
     irdl.results(out: %3)
     irdl.attributes {"strides" = %4, "paddings" = %5, "output_padding" = %6, "padding_algorithm" = %7, "groups" = %8, "dilations" = %9, "data_format" = %10}
   }
   irdl.operation @conv2d_transpose_bias {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.base "#builtin.string" %9 = irdl.base "#builtin.integer" %10 = irdl.any %11 = irdl.base "#builtin.string"
     irdl.operands(x: %0, filter: %1, bias: %2, output_size: %3)
     irdl.results(out: %4)
     irdl.attributes {"strides" = %5, "paddings" = %6, "output_padding" = %7, "padding_algorithm" = %8, "groups" = %9, "dilations" = %10, "data_format" = %11}
   }
   irdl.operation @conv2d_transpose_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.base "#builtin.string" %13 = irdl.base "#builtin.integer" %14 = irdl.any %15 = irdl.base "#builtin.string"
     irdl.operands(x: %0, filter: %1, grad_out: %2, grad_x_grad: %3, grad_filter_grad: %4, output_size: %5)
     irdl.results(x_grad: %6, filter_grad: %7, grad_out_grad: %8)
     irdl.attributes {"strides" = %9, "paddings" = %10, "output_padding" = %11, "padding_algorithm" = %12, "groups" = %13, "dilations" = %14, "data_format" = %15}
   }
   irdl.operation @conv2d_transpose_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.base "#builtin.string" %10 = irdl.base "#builtin.integer" %11 = irdl.any %12 = irdl.base "#builtin.string"
     irdl.operands(x: %0, filter: %1, out_grad: %2, output_size: %3)
     irdl.results(x_grad: %4, filter_grad: %5)
     irdl.attributes {"strides" = %6, "paddings" = %7, "output_padding" = %8, "padding_algorithm" = %9, "groups" = %10, "dilations" = %11, "data_format" = %12}
   }
   irdl.operation @conv2d_transpose_xpu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.base @pd_op::@int_array %11 = irdl.base "#builtin.string" %12 = irdl.base "#builtin.integer" %13 = irdl.any %14 = irdl.base "#builtin.string" %15 = irdl.any_of(%true, %false) %16 = irdl.any_of(%true, %false) %17 = irdl.base "#builtin.string"
     irdl.operands(x: %0, x_max: %1, filter: %2, filter_max: %3, bias: %4)
     irdl.results(out: %5, out_max: %6)
     irdl.attributes {"strides" = %7, "paddings" = %8, "output_padding" = %9, "output_size" = %10, "padding_algorithm" = %11, "groups" = %12, "dilations" = %13, "data_format" = %14, "has_bias" = %15, "with_act" = %16, "act_type" = %17}
   }
   irdl.operation @conv2d_xpu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.base "!builtin.tensor" %10 = irdl.base "!builtin.tensor" %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.base "#builtin.string" %15 = irdl.base "#builtin.integer" %16 = irdl.base "#builtin.integer" %17 = irdl.base "#builtin.float" %18 = irdl.base @pd_op::@dtype
     irdl.operands(x: %0, x_max: %1, filter: %2, filter_max: %3, bias: %4, branch: %5, branch_max: %6, scale_max: %7, out_max_in: %8)
     irdl.results(out: %9, out_max: %10)
     irdl.attributes {"paddings" = %11, "dilations" = %12, "strides" = %13, "padding_algorithm" = %14, "groups" = %15, "act_type" = %16, "act_param" = %17, "out_dtype" = %18}
   }
   irdl.operation @conv3d {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.integer" %7 = irdl.any %8 = irdl.base "#builtin.string"
     irdl.operands(input: %0, filter: %1)
     irdl.results(out: %2)
     irdl.attributes {"strides" = %3, "paddings" = %4, "padding_algorithm" = %5, "groups" = %6, "dilations" = %7, "data_format" = %8}
   }
   irdl.operation @conv3d_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.base "#builtin.string" %11 = irdl.base "#builtin.integer" %12 = irdl.any %13 = irdl.base "#builtin.string"
     irdl.operands(input: %0, filter: %1, grad_out: %2, grad_input_grad: %3, grad_filter_grad: %4)
     irdl.results(input_grad: %5, filter_grad: %6, grad_out_grad: %7)
     irdl.attributes {"strides" = %8, "paddings" = %9, "padding_algorithm" = %10, "groups" = %11, "dilations" = %12, "data_format" = %13}
   }
   irdl.operation @conv3d_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.string" %8 = irdl.base "#builtin.integer" %9 = irdl.any %10 = irdl.base "#builtin.string"
     irdl.operands(input: %0, filter: %1, out_grad: %2)
     irdl.results(input_grad: %3, filter_grad: %4)
     irdl.attributes {"strides" = %5, "paddings" = %6, "padding_algorithm" = %7, "groups" = %8, "dilations" = %9, "data_format" = %10}
   }
   irdl.operation @conv3d_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.base "#builtin.integer" %12 = irdl.any_of(%true, %false) %13 = irdl.base "#builtin.string"
     irdl.operands(x: %0, kernel: %1, out: %2, rulebook: %3, counter: %4, out_grad: %5)
     irdl.results(x_grad: %6, kernel_grad: %7)
     irdl.attributes {"paddings" = %8, "dilations" = %9, "strides" = %10, "groups" = %11, "subm" = %12, "key" = %13}
   }
   irdl.operation @conv3d_implicit_gemm_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.base "#builtin.integer" %7 = irdl.any_of(%true, %false) %8 = irdl.base "#builtin.string"
     irdl.operands(x: %0, kernel: %1)
     irdl.results(out: %2)
     irdl.attributes {"paddings" = %3, "dilations" = %4, "strides" = %5, "groups" = %6, "subm" = %7, "key" = %8}
   }
   irdl.operation @conv3d_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.base "#builtin.integer" %9 = irdl.any_of(%true, %false) %10 = irdl.base "#builtin.string"
     irdl.operands(x: %0, kernel: %1)
     irdl.results(out: %2, rulebook: %3, counter: %4)
     irdl.attributes {"paddings" = %5, "dilations" = %6, "strides" = %7, "groups" = %8, "subm" = %9, "key" = %10}
   }
   irdl.operation @conv3d_transpose {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.string" %8 = irdl.base "#builtin.integer" %9 = irdl.any %10 = irdl.base "#builtin.string"
     irdl.operands(x: %0, filter: %1)
     irdl.results(out: %2)
     irdl.attributes {"strides" = %3, "paddings" = %4, "output_padding" = %5, "output_size" = %6, "padding_algorithm" = %7, "groups" = %8, "dilations" = %9, "data_format" = %10}
   }
   irdl.operation @conv3d_transpose_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.base "#builtin.string" %10 = irdl.base "#builtin.integer" %11 = irdl.any %12 = irdl.base "#builtin.string"
     irdl.operands(x: %0, filter: %1, out_grad: %2)
     irdl.results(x_grad: %3, filter_grad: %4)
     irdl.attributes {"strides" = %5, "paddings" = %6, "output_padding" = %7, "output_size" = %8, "padding_algorithm" = %9, "groups" = %10, "dilations" = %11, "data_format" = %12}
@@ -1896,178 +1897,178 @@ irdl.dialect @pd_op {
     irdl.results(out: %1)
   }
   irdl.operation @copy_to {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base @pd_op::@place %3 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"place" = %2, "blocking" = %3}
   }
   irdl.operation @copysign {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @copysign_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @copysign_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any
     irdl.operands(x: %0, y: %1, out_grad: %2)
     irdl.results(x_grad: %3, y_grad: %4)
   }
   irdl.operation @copysign_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any
     irdl.operands(x: %0, y: %1, out_grad: %2)
     irdl.results(x_grad: %3, y_grad: %4)
   }
   irdl.operation @correlation {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer" %5 = irdl.base "#builtin.integer" %6 = irdl.base "#builtin.integer" %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.integer"
     irdl.operands(input1: %0, input2: %1)
     irdl.results(out: %2)
     irdl.attributes {"pad_size" = %3, "kernel_size" = %4, "max_displacement" = %5, "stride1" = %6, "stride2" = %7, "corr_type_multiply" = %8}
   }
   irdl.operation @correlation_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.integer" %6 = irdl.base "#builtin.integer" %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.integer" %9 = irdl.base "#builtin.integer" %10 = irdl.base "#builtin.integer"
     irdl.operands(input1: %0, input2: %1, out_grad: %2)
     irdl.results(input1_grad: %3, input2_grad: %4)
     irdl.attributes {"pad_size" = %5, "kernel_size" = %6, "max_displacement" = %7, "stride1" = %8, "stride2" = %9, "corr_type_multiply" = %10}
   }
   irdl.operation @cos {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @cos_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @cos_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any
     irdl.operands(x: %0, grad_out: %1, grad_x_grad: %2)
     irdl.results(x_grad: %3, grad_out_grad: %4)
   }
   irdl.operation @cos_double_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any
     irdl.operands(x: %0, grad_out: %1, grad_x_grad: %2)
     irdl.results(x_grad: %3, grad_out_grad: %4)
   }
   irdl.operation @cos_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @cos_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @cos_triple_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
     irdl.operands(x: %0, grad_out_forward: %1, grad_x_grad_forward: %2, grad_x_grad: %3, grad_out_grad_grad: %4)
     irdl.results(x_grad: %5, grad_out_forward_grad: %6, grad_x_grad_forward_grad: %7)
   }
   irdl.operation @cos_triple_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
     irdl.operands(x: %0, grad_out_forward: %1, grad_x_grad_forward: %2, grad_x_grad: %3, grad_out_grad_grad: %4)
     irdl.results(x_grad: %5, grad_out_forward_grad: %6, grad_x_grad_forward_grad: %7)
   }
   irdl.operation @cosh {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @cosh_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @cosh_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @cosh_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @create_array {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base @pd_op::@tensor_array %1 = irdl.base @pd_op::@dtype
     irdl.results(out: %0)
     irdl.attributes {"dtype" = %1}
   }
   irdl.operation @create_array_like {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base @pd_op::@tensor_array %1 = irdl.base @pd_op::@tensor_array %2 = irdl.base "#builtin.float"
     irdl.operands(input: %0)
     irdl.results(out: %1)
     irdl.attributes {"val" = %2}
   }
   irdl.operation @crf_decoding {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "!builtin.tensor"
     irdl.operands(emission: %0, transition: %1, label: %2, length: %3)
     irdl.results(viterbi_path: %4)
   }
   irdl.operation @crop {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, shape: %1, offsets: %2)
     irdl.results(out: %3)
   }
   irdl.operation @crop_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any
     irdl.operands(x: %0, out_grad: %1, offsets: %2)
     irdl.results(x_grad: %3)
   }
   irdl.operation @cross {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"axis" = %3}
   }
   irdl.operation @cross_attention_xpu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tuple" %3 = irdl.base "!builtin.tuple" %4 = irdl.base "!builtin.tuple" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "#builtin.integer" %9 = irdl.base "#builtin.integer" %10 = irdl.base "#builtin.float" %11 = irdl.base @pd_op::@dtype
     irdl.operands(input_q: %0, input_kv: %1, fc_weight: %2, fc_weight_max: %3, fc_bias: %4, mask: %5)
     irdl.results(qkv: %6, qkv_max: %7)
     irdl.attributes {"head_num" = %8, "head_dim" = %9, "alpha" = %10, "out_dtype" = %11}
   }
   irdl.operation @cross_entropy_with_softmax {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any_of(%true, %false) %5 = irdl.any_of(%true, %false) %6 = irdl.any_of(%true, %false) %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.integer"
     irdl.operands(input: %0, label: %1)
     irdl.results(softmax: %2, loss: %3)
     irdl.attributes {"soft_label" = %4, "use_softmax" = %5, "numeric_stable_mode" = %6, "ignore_index" = %7, "axis" = %8}
   }
   irdl.operation @cross_entropy_with_softmax_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any_of(%true, %false) %5 = irdl.any_of(%true, %false) %6 = irdl.any_of(%true, %false) %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.integer"
     irdl.operands(input: %0, label: %1)
     irdl.results(softmax: %2, loss: %3)
     irdl.attributes {"soft_label" = %4, "use_softmax" = %5, "numeric_stable_mode" = %6, "ignore_index" = %7, "axis" = %8}
   }
   irdl.operation @cross_entropy_with_softmax_bwd_w_downcast {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor"
     irdl.operands(label: %0, softmax: %1, loss_grad: %2)
     irdl.results(input_grad: %3)
   }
   irdl.operation @cross_entropy_with_softmax_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any_of(%true, %false) %5 = irdl.any_of(%true, %false) %6 = irdl.any_of(%true, %false) %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.integer"
     irdl.operands(label: %0, softmax: %1, loss_grad: %2)
     irdl.results(input_grad: %3)
     irdl.attributes {"soft_label" = %4, "use_softmax" = %5, "numeric_stable_mode" = %6, "ignore_index" = %7, "axis" = %8}
   }
   irdl.operation @cross_entropy_with_softmax_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any_of(%true, %false) %5 = irdl.any_of(%true, %false) %6 = irdl.any_of(%true, %false) %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.integer"
     irdl.operands(label: %0, softmax: %1, loss_grad: %2)
     irdl.results(input_grad: %3)
     irdl.attributes {"soft_label" = %4, "use_softmax" = %5, "numeric_stable_mode" = %6, "ignore_index" = %7, "axis" = %8}
   }
   irdl.operation @cross_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, y: %1, out_grad: %2)
     irdl.results(x_grad: %3, y_grad: %4)
     irdl.attributes {"axis" = %5}
   }
   irdl.operation @csr_to_coo_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"sparse_dim" = %2}
@@ -2078,126 +2079,126 @@ irdl.dialect @pd_op {
     irdl.results(out: %1)
   }
   irdl.operation @ctc_align {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.base "#builtin.integer" %5 = irdl.any_of(%true, %false) %6 = irdl.base "#builtin.integer"
     irdl.operands(input: %0, input_length: %1)
     irdl.results(output: %2, output_length: %3)
     irdl.attributes {"blank" = %4, "merge_repeated" = %5, "padding_value" = %6}
   }
   irdl.operation @cudnn_lstm {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.any %10 = irdl.base "!builtin.tensor" %11 = irdl.base "#builtin.float" %12 = irdl.any_of(%true, %false) %13 = irdl.base "#builtin.integer" %14 = irdl.base "#builtin.integer" %15 = irdl.any_of(%true, %false) %16 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, init_h: %1, init_c: %2, w: %3, weight_list: %4, sequence_length: %5)
     irdl.results(out: %6, last_h: %7, last_c: %8, reserve: %9, state_out: %10)
     irdl.attributes {"dropout_prob" = %11, "is_bidirec" = %12, "hidden_size" = %13, "num_layers" = %14, "is_test" = %15, "seed" = %16}
   }
   irdl.operation @cudnn_lstm_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.base "#builtin.float" %16 = irdl.any_of(%true, %false) %17 = irdl.base "#builtin.integer" %18 = irdl.base "#builtin.integer" %19 = irdl.any_of(%true, %false) %20 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, init_h: %1, init_c: %2, weight_list: %3, sequence_length: %4, out: %5, reserve: %6, state_out: %7, out_grad: %8, last_h_grad: %9, last_c_grad: %10)
     irdl.results(x_grad: %11, init_h_grad: %12, init_c_grad: %13, weight_list_grad: %14)
     irdl.attributes {"dropout_prob" = %15, "is_bidirec" = %16, "hidden_size" = %17, "num_layers" = %18, "is_test" = %19, "seed" = %20}
   }
   irdl.operation @cummax {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.integer" %4 = irdl.base @pd_op::@dtype
     irdl.operands(x: %0)
     irdl.results(out: %1, indices: %2)
     irdl.attributes {"axis" = %3, "dtype" = %4}
   }
   irdl.operation @cummax_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.integer" %5 = irdl.base @pd_op::@dtype
     irdl.operands(x: %0, indices: %1, out_grad: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"axis" = %4, "dtype" = %5}
   }
   irdl.operation @cummin {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.integer" %4 = irdl.base @pd_op::@dtype
     irdl.operands(x: %0)
     irdl.results(out: %1, indices: %2)
     irdl.attributes {"axis" = %3, "dtype" = %4}
   }
   irdl.operation @cummin_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.integer" %5 = irdl.base @pd_op::@dtype
     irdl.operands(x: %0, indices: %1, out_grad: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"axis" = %4, "dtype" = %5}
   }
   irdl.operation @cumprod {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.any_of(%true, %false) %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"dim" = %2, "exclusive" = %3, "reverse" = %4}
   }
   irdl.operation @cumprod_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.any_of(%true, %false) %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"dim" = %2, "exclusive" = %3, "reverse" = %4}
   }
   irdl.operation @cumprod_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.integer" %5 = irdl.any_of(%true, %false) %6 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, out: %1, out_grad: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"dim" = %4, "exclusive" = %5, "reverse" = %6}
   }
   irdl.operation @cumsum {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any_of(%true, %false) %4 = irdl.any_of(%true, %false) %5 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, axis: %1)
     irdl.results(out: %2)
     irdl.attributes {"flatten" = %3, "exclusive" = %4, "reverse" = %5}
   }
   irdl.operation @cumsum_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any_of(%true, %false) %4 = irdl.any_of(%true, %false) %5 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, axis: %1)
     irdl.results(out: %2)
     irdl.attributes {"flatten" = %3, "exclusive" = %4, "reverse" = %5}
   }
   irdl.operation @cumsum_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any_of(%true, %false) %5 = irdl.any_of(%true, %false) %6 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, out_grad: %1, axis: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"flatten" = %4, "exclusive" = %5, "reverse" = %6}
   }
   irdl.operation @cvm {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, cvm: %1)
     irdl.results(out: %2)
     irdl.attributes {"use_cvm" = %3}
   }
   irdl.operation @cvm_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, cvm: %1, out_grad: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"use_cvm" = %4}
   }
   irdl.operation @data {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.any %1 = irdl.base "#builtin.string" %2 = irdl.base @pd_op::@int_array %3 = irdl.base @pd_op::@dtype %4 = irdl.base @pd_op::@place
     irdl.results(out: %0)
     irdl.attributes {"name" = %1, "shape" = %2, "dtype" = %3, "place" = %4}
   }
   irdl.operation @decayed_adagrad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "#builtin.float" %7 = irdl.base "#builtin.float"
     irdl.operands(param: %0, grad: %1, moment: %2, learning_rate: %3)
     irdl.results(param_out: %4, moment_out: %5)
     irdl.attributes {"decay" = %6, "epsilon" = %7}
   }
   irdl.operation @decode_jpeg {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.string" %3 = irdl.base @pd_op::@place
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"mode" = %2, "place" = %3}
   }
   irdl.operation @deformable_conv {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.base "#builtin.integer" %9 = irdl.base "#builtin.integer" %10 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, offset: %1, filter: %2, mask: %3)
     irdl.results(out: %4)
     irdl.attributes {"strides" = %5, "paddings" = %6, "dilations" = %7, "deformable_groups" = %8, "groups" = %9, "im2col_step" = %10}
   }
   irdl.operation @deformable_conv_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.base "#builtin.integer" %13 = irdl.base "#builtin.integer" %14 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, offset: %1, filter: %2, mask: %3, out_grad: %4)
     irdl.results(x_grad: %5, offset_grad: %6, filter_grad: %7, mask_grad: %8)
     irdl.attributes {"strides" = %9, "paddings" = %10, "dilations" = %11, "deformable_groups" = %12, "groups" = %13, "im2col_step" = %14}
   }
   irdl.operation @dense_to_coo_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"sparse_dim" = %2}
@@ -2208,226 +2209,226 @@ irdl.dialect @pd_op {
     irdl.results(out: %1)
   }
   irdl.operation @depend {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.any %1 = irdl.base "!builtin.tuple" %2 = irdl.any
     irdl.operands(x: %0, dep: %1)
     irdl.results(out: %2)
   }
   irdl.operation @depthwise_conv2d {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.integer" %7 = irdl.any %8 = irdl.base "#builtin.string"
     irdl.operands(input: %0, filter: %1)
     irdl.results(out: %2)
     irdl.attributes {"strides" = %3, "paddings" = %4, "padding_algorithm" = %5, "groups" = %6, "dilations" = %7, "data_format" = %8}
   }
   irdl.operation @depthwise_conv2d_bias {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any %6 = irdl.base "#builtin.string" %7 = irdl.base "#builtin.integer" %8 = irdl.any %9 = irdl.base "#builtin.string"
     irdl.operands(input: %0, filter: %1, bias: %2)
     irdl.results(out: %3)
     irdl.attributes {"strides" = %4, "paddings" = %5, "padding_algorithm" = %6, "groups" = %7, "dilations" = %8, "data_format" = %9}
   }
   irdl.operation @depthwise_conv2d_bias_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.base "#builtin.string" %10 = irdl.base "#builtin.integer" %11 = irdl.any %12 = irdl.base "#builtin.string"
     irdl.operands(input: %0, filter: %1, bias: %2, out_grad: %3)
     irdl.results(input_grad: %4, filter_grad: %5, bias_grad: %6)
     irdl.attributes {"strides" = %7, "paddings" = %8, "padding_algorithm" = %9, "groups" = %10, "dilations" = %11, "data_format" = %12}
   }
   irdl.operation @depthwise_conv2d_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.base "#builtin.string" %11 = irdl.base "#builtin.integer" %12 = irdl.any %13 = irdl.base "#builtin.string"
     irdl.operands(input: %0, filter: %1, grad_out: %2, grad_input_grad: %3, grad_filter_grad: %4)
     irdl.results(input_grad: %5, filter_grad: %6, grad_out_grad: %7)
     irdl.attributes {"strides" = %8, "paddings" = %9, "padding_algorithm" = %10, "groups" = %11, "dilations" = %12, "data_format" = %13}
   }
   irdl.operation @depthwise_conv2d_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.string" %8 = irdl.base "#builtin.integer" %9 = irdl.any %10 = irdl.base "#builtin.string"
     irdl.operands(input: %0, filter: %1, out_grad: %2)
     irdl.results(input_grad: %3, filter_grad: %4)
     irdl.attributes {"strides" = %5, "paddings" = %6, "padding_algorithm" = %7, "groups" = %8, "dilations" = %9, "data_format" = %10}
   }
   irdl.operation @depthwise_conv2d_transpose {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.string" %8 = irdl.base "#builtin.integer" %9 = irdl.any %10 = irdl.base "#builtin.string"
     irdl.operands(x: %0, filter: %1, output_size: %2)
     irdl.results(out: %3)
     irdl.attributes {"strides" = %4, "paddings" = %5, "output_padding" = %6, "padding_algorithm" = %7, "groups" = %8, "dilations" = %9, "data_format" = %10}
   }
   irdl.operation @depthwise_conv2d_transpose_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.base "#builtin.string" %10 = irdl.base "#builtin.integer" %11 = irdl.any %12 = irdl.base "#builtin.string"
     irdl.operands(x: %0, filter: %1, out_grad: %2, output_size: %3)
     irdl.results(x_grad: %4, filter_grad: %5)
     irdl.attributes {"strides" = %6, "paddings" = %7, "output_padding" = %8, "padding_algorithm" = %9, "groups" = %10, "dilations" = %11, "data_format" = %12}
   }
   irdl.operation @depthwise_conv3d_bias {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any %6 = irdl.base "#builtin.string" %7 = irdl.base "#builtin.integer" %8 = irdl.any %9 = irdl.base "#builtin.string"
     irdl.operands(input: %0, filter: %1, bias: %2)
     irdl.results(out: %3)
     irdl.attributes {"strides" = %4, "paddings" = %5, "padding_algorithm" = %6, "groups" = %7, "dilations" = %8, "data_format" = %9}
   }
   irdl.operation @depthwise_conv3d_bias_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.base "#builtin.string" %10 = irdl.base "#builtin.integer" %11 = irdl.any %12 = irdl.base "#builtin.string"
     irdl.operands(input: %0, filter: %1, bias: %2, out_grad: %3)
     irdl.results(input_grad: %4, filter_grad: %5, bias_grad: %6)
     irdl.attributes {"strides" = %7, "paddings" = %8, "padding_algorithm" = %9, "groups" = %10, "dilations" = %11, "data_format" = %12}
   }
   irdl.operation @dequantize_abs_max {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.float"
     irdl.operands(x: %0, scale: %1)
     irdl.results(out: %2)
     irdl.attributes {"max_range" = %3}
   }
   irdl.operation @dequantize_linear {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.base "!builtin.tensor" %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.base "#builtin.integer" %10 = irdl.base "#builtin.integer" %11 = irdl.base "#builtin.integer" %12 = irdl.base "#builtin.integer" %13 = irdl.base "#builtin.integer" %14 = irdl.any_of(%true, %false) %15 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, scale: %1, zero_point: %2, in_accum: %3, in_state: %4)
     irdl.results(y: %5, out_state: %6, out_accum: %7, out_scale: %8)
     irdl.attributes {"quant_axis" = %9, "bit_length" = %10, "qmin" = %11, "qmax" = %12, "round_type" = %13, "is_test" = %14, "only_observer" = %15}
   }
   irdl.operation @dequantize_linear_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.base "!builtin.tensor" %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.base "#builtin.integer" %10 = irdl.base "#builtin.integer" %11 = irdl.base "#builtin.integer" %12 = irdl.base "#builtin.integer" %13 = irdl.base "#builtin.integer" %14 = irdl.any_of(%true, %false) %15 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, scale: %1, zero_point: %2, in_accum: %3, in_state: %4)
     irdl.results(y: %5, out_state: %6, out_accum: %7, out_scale: %8)
     irdl.attributes {"quant_axis" = %9, "bit_length" = %10, "qmin" = %11, "qmax" = %12, "round_type" = %13, "is_test" = %14, "only_observer" = %15}
   }
   irdl.operation @dequantize_log {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, dict: %1)
     irdl.results(out: %2)
   }
   irdl.operation @dequantize_xpu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base @pd_op::@dtype %3 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(y: %1)
     irdl.attributes {"out_dtype" = %2, "scale" = %3}
   }
   irdl.operation @det {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @det_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any
     irdl.operands(x: %0, out: %1, out_grad: %2)
     irdl.results(x_grad: %3)
   }
   irdl.operation @dgc {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "!builtin.tensor" %10 = irdl.base "!builtin.tensor" %11 = irdl.base "!builtin.tensor" %12 = irdl.base "#builtin.float" %13 = irdl.any_of(%true, %false) %14 = irdl.any %15 = irdl.base "#builtin.float" %16 = irdl.base "#builtin.float" %17 = irdl.base "#builtin.float" %18 = irdl.base "#builtin.integer"
     irdl.operands(u: %0, v: %1, grad: %2, param: %3, current_step: %4, nranks: %5)
     irdl.results(u_out: %6, v_out: %7, encode_grad: %8, grad_out: %9, k: %10, gather_buff: %11)
     irdl.attributes {"m" = %12, "use_nesterov" = %13, "sparsity" = %14, "rampup_begin_step" = %15, "rampup_step" = %16, "regular_coeff" = %17, "regular_type" = %18}
   }
   irdl.operation @dgc_clip_by_norm {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.float" %4 = irdl.base "#builtin.float"
     irdl.operands(x: %0, current_step: %1)
     irdl.results(out: %2)
     irdl.attributes {"max_norm" = %3, "rampup_begin_step" = %4}
   }
   irdl.operation @dgc_clip_by_norm_sr {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.float" %4 = irdl.base "#builtin.float"
     irdl.operands(x: %0, current_step: %1)
     irdl.results(out: %2)
     irdl.attributes {"max_norm" = %3, "rampup_begin_step" = %4}
   }
   irdl.operation @dgc_momentum {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.any %10 = irdl.base "!builtin.tensor" %11 = irdl.base "#builtin.float" %12 = irdl.any_of(%true, %false) %13 = irdl.base "#builtin.string" %14 = irdl.base "#builtin.float" %15 = irdl.any_of(%true, %false) %16 = irdl.base "#builtin.float" %17 = irdl.base "#builtin.float"
     irdl.operands(param: %0, grad: %1, velocity: %2, learning_rate: %3, master_param: %4, current_step_tensor: %5, nranks_tensor: %6)
     irdl.results(param_out: %7, velocity_out: %8, master_param_out: %9, grad_out: %10)
     irdl.attributes {"mu" = %11, "use_nesterov" = %12, "regularization_method" = %13, "regularization_coeff" = %14, "multi_precision" = %15, "rescale_grad" = %16, "rampup_begin_step" = %17}
   }
   irdl.operation @diag {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"offset" = %2, "padding_value" = %3}
   }
   irdl.operation @diag_embed {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer"
     irdl.operands(input: %0)
     irdl.results(out: %1)
     irdl.attributes {"offset" = %2, "dim1" = %3, "dim2" = %4}
   }
   irdl.operation @diag_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"offset" = %3}
   }
   irdl.operation @diagonal {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"offset" = %2, "axis1" = %3, "axis2" = %4}
   }
   irdl.operation @diagonal_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer" %5 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"offset" = %3, "axis1" = %4, "axis2" = %5}
   }
   irdl.operation @digamma {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @digamma_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @digamma_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @dirichlet {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(alpha: %0)
     irdl.results(out: %1)
   }
   irdl.operation @disable_check_model_nan_inf {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"flag" = %2}
   }
   irdl.operation @disable_check_model_nan_inf_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.integer"
     irdl.operands(out_grad: %0)
     irdl.results(x_grad: %1)
     irdl.attributes {"unsetflag" = %2}
   }
   irdl.operation @dist {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.float"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"p" = %3}
   }
   irdl.operation @dist_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.base "#builtin.float"
     irdl.operands(x: %0, y: %1, out: %2, out_grad: %3)
     irdl.results(x_grad: %4, y_grad: %5)
     irdl.attributes {"p" = %6}
   }
   irdl.operation @distribute_fpn_proposals {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tuple" %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.base "#builtin.integer" %6 = irdl.base "#builtin.integer" %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.integer" %9 = irdl.any_of(%true, %false)
     irdl.operands(fpn_rois: %0, rois_num: %1)
     irdl.results(multi_fpn_rois: %2, multi_level_rois_num: %3, restore_index: %4)
     irdl.attributes {"min_level" = %5, "max_level" = %6, "refer_level" = %7, "refer_scale" = %8, "pixel_offset" = %9}
   }
   irdl.operation @distributed_fused_lamb_init {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any
+    %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tuple" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.base "!builtin.tuple" %16 = irdl.base "!builtin.tuple" %17 = irdl.base "!builtin.tuple" %18 = irdl.any %19 = irdl.any %20 = irdl.base "#builtin.float" %21 = irdl.base "#builtin.float" %22 = irdl.any %23 = irdl.base "#builtin.integer" %24 = irdl.base "#builtin.integer" %25 = irdl.base "#builtin.integer"
     irdl.operands(param: %0, grad: %1)
     irdl.results(fp32_fused_param: %2, fp32_fused_grad: %3, fp16_fused_param: %4, fp16_fused_grad: %5, moment1: %6, moment2: %7, beta1_pow: %8, beta2_pow: %9, fused_param_offsets: %10, fp32_shard_fused_param_offsets: %11, fp16_shard_fused_param_offsets: %12, param_info: %13, param_order: %14, param_out: %15, master_param_out: %16, grad_out: %17, global_scale: %18, step: %19)
     irdl.attributes {"beta1" = %20, "beta2" = %21, "apply_weight_decay" = %22, "alignment" = %23, "rank" = %24, "nranks" = %25}
   }
   irdl.operation @distributed_fused_lamb_init_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any
+    %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tuple" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.base "!builtin.tuple" %16 = irdl.base "!builtin.tuple" %17 = irdl.base "!builtin.tuple" %18 = irdl.any %19 = irdl.any %20 = irdl.base "#builtin.float" %21 = irdl.base "#builtin.float" %22 = irdl.any %23 = irdl.base "#builtin.integer" %24 = irdl.base "#builtin.integer" %25 = irdl.base "#builtin.integer"
     irdl.operands(param: %0, grad: %1)
     irdl.results(fp32_fused_param: %2, fp32_fused_grad: %3, fp16_fused_param: %4, fp16_fused_grad: %5, moment1: %6, moment2: %7, beta1_pow: %8, beta2_pow: %9, fused_param_offsets: %10, fp32_shard_fused_param_offsets: %11, fp16_shard_fused_param_offsets: %12, param_info: %13, param_order: %14, param_out: %15, master_param_out: %16, grad_out: %17, global_scale: %18, step: %19)
     irdl.attributes {"beta1" = %20, "beta2" = %21, "apply_weight_decay" = %22, "alignment" = %23, "rank" = %24, "nranks" = %25}
   }
   irdl.operation @divide {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @divide_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
@@ -2452,330 +2453,330 @@ irdl.dialect @pd_op {
     irdl.results(out: %2)
   }
   irdl.operation @divide_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.base "#builtin.integer"
     irdl.operands(y: %0, out: %1, grad_out: %2, grad_x: %3, grad_x_grad: %4, grad_y_grad: %5)
     irdl.results(y_grad: %6, out_grad: %7, grad_out_grad: %8)
     irdl.attributes {"axis" = %9}
   }
   irdl.operation @divide_double_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.base "#builtin.integer"
     irdl.operands(y: %0, out: %1, grad_out: %2, grad_x: %3, grad_x_grad: %4, grad_y_grad: %5)
     irdl.results(y_grad: %6, out_grad: %7, grad_out_grad: %8)
     irdl.attributes {"axis" = %9}
   }
   irdl.operation @divide_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, y: %1, out: %2, out_grad: %3)
     irdl.results(x_grad: %4, y_grad: %5)
     irdl.attributes {"axis" = %6}
   }
   irdl.operation @divide_scalar_coo_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"scalar" = %2}
   }
   irdl.operation @divide_scalar_csr_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"scalar" = %2}
   }
   irdl.operation @divide_scalar_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.float"
     irdl.operands(out_grad: %0)
     irdl.results(x_grad: %1)
     irdl.attributes {"scalar" = %2}
   }
   irdl.operation @dot {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @dot_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any
     irdl.operands(x: %0, y: %1, out_grad: %2)
     irdl.results(x_grad: %3, y_grad: %4)
   }
   irdl.operation @dpsgd {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "#builtin.float" %5 = irdl.base "#builtin.float" %6 = irdl.base "#builtin.float" %7 = irdl.base "#builtin.integer"
     irdl.operands(param: %0, grad: %1, learning_rate: %2)
     irdl.results(param_out: %3)
     irdl.attributes {"clip" = %4, "batch_size" = %5, "sigma" = %6, "seed" = %7}
   }
   irdl.operation @dropout {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any_of(%true, %false) %6 = irdl.base "#builtin.string" %7 = irdl.base "#builtin.integer" %8 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, seed_tensor: %1, p: %2)
     irdl.results(out: %3, mask: %4)
     irdl.attributes {"is_test" = %5, "mode" = %6, "seed" = %7, "fix_seed" = %8}
   }
   irdl.operation @dropout_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any_of(%true, %false) %6 = irdl.base "#builtin.string" %7 = irdl.base "#builtin.integer" %8 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, seed_tensor: %1, p: %2)
     irdl.results(out: %3, mask: %4)
     irdl.attributes {"is_test" = %5, "mode" = %6, "seed" = %7, "fix_seed" = %8}
   }
   irdl.operation @dropout_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any_of(%true, %false) %5 = irdl.base "#builtin.string"
     irdl.operands(mask: %0, out_grad: %1, p: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"is_test" = %4, "mode" = %5}
   }
   irdl.operation @edit_distance {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.any_of(%true, %false)
     irdl.operands(hyps: %0, refs: %1, hypslength: %2, refslength: %3)
     irdl.results(sequencenum: %4, out: %5)
     irdl.attributes {"normalized" = %6}
   }
   irdl.operation @eig {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out_w: %1, out_v: %2)
   }
   irdl.operation @eig_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any
     irdl.operands(out_w: %0, out_v: %1, out_w_grad: %2, out_v_grad: %3)
     irdl.results(x_grad: %4)
   }
   irdl.operation @eigh {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.string"
     irdl.operands(x: %0)
     irdl.results(out_w: %1, out_v: %2)
     irdl.attributes {"UPLO" = %3}
   }
   irdl.operation @eigh_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any
     irdl.operands(out_w: %0, out_v: %1, out_w_grad: %2, out_v_grad: %3)
     irdl.results(x_grad: %4)
   }
   irdl.operation @eigvals {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @eigvalsh {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.string" %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(eigenvalues: %1, eigenvectors: %2)
     irdl.attributes {"uplo" = %3, "is_test" = %4}
   }
   irdl.operation @eigvalsh_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.string" %4 = irdl.any_of(%true, %false)
     irdl.operands(eigenvectors: %0, eigenvalues_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"uplo" = %3, "is_test" = %4}
   }
   irdl.operation @einsum {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.string"
     irdl.operands(x: %0)
     irdl.results(out: %1, inner_cache: %2, xshape: %3)
     irdl.attributes {"equation" = %4}
   }
   irdl.operation @einsum_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tuple" %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.string"
     irdl.operands(x_shape: %0, inner_cache: %1, out_grad: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"equation" = %4}
   }
   irdl.operation @elementwise_pow {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @elementwise_pow_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any
     irdl.operands(x: %0, y: %1, out_grad: %2)
     irdl.results(x_grad: %3, y_grad: %4)
   }
   irdl.operation @elu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"alpha" = %2}
   }
   irdl.operation @elu_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"alpha" = %2}
   }
   irdl.operation @elu_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.float"
     irdl.operands(x: %0, grad_out: %1, grad_x_grad: %2)
     irdl.results(x_grad: %3, grad_out_grad: %4)
     irdl.attributes {"alpha" = %5}
   }
   irdl.operation @elu_double_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.float"
     irdl.operands(x: %0, grad_out: %1, grad_x_grad: %2)
     irdl.results(x_grad: %3, grad_out_grad: %4)
     irdl.attributes {"alpha" = %5}
   }
   irdl.operation @elu_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.float"
     irdl.operands(x: %0, out: %1, out_grad: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"alpha" = %4}
   }
   irdl.operation @elu_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.float"
     irdl.operands(x: %0, out: %1, out_grad: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"alpha" = %4}
   }
   irdl.operation @embedding {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.integer" %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, weight: %1)
     irdl.results(out: %2)
     irdl.attributes {"padding_idx" = %3, "sparse" = %4}
   }
   irdl.operation @embedding_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, weight: %1, out_grad: %2)
     irdl.results(weight_grad: %3)
     irdl.attributes {"padding_idx" = %4}
   }
   irdl.operation @embedding_grad_add_to {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any
     irdl.operands(token_indices: %0, main_grad_: %1, out_grad: %2)
     irdl.results(main_grad_out: %3)
   }
   irdl.operation @embedding_grad_add_to_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any
     irdl.operands(token_indices: %0, main_grad_: %1, out_grad: %2)
     irdl.results(main_grad_out: %3)
   }
   irdl.operation @embedding_sparse_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, weight: %1, out_grad: %2)
     irdl.results(weight_grad: %3)
     irdl.attributes {"padding_idx" = %4}
   }
   irdl.operation @embedding_with_eltwise_add_xpu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tuple" %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any %6 = irdl.base "#builtin.integer"
     irdl.operands(ids: %0, tables: %1, mask: %2)
     irdl.results(out: %3, seq_lod: %4, max_seq_len: %5)
     irdl.attributes {"padding_idx" = %6}
   }
   irdl.operation @embedding_with_scaled_gradient {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, weight: %1)
     irdl.results(out: %2)
     irdl.attributes {"padding_idx" = %3}
   }
   irdl.operation @embedding_with_scaled_gradient_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, weight: %1, out_grad: %2)
     irdl.results(weight_grad: %3)
     irdl.attributes {"padding_idx" = %4}
   }
   irdl.operation @empty {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.any %1 = irdl.base "!builtin.tensor" %2 = irdl.base @pd_op::@dtype %3 = irdl.base @pd_op::@place
     irdl.operands(shape: %0)
     irdl.results(out: %1)
     irdl.attributes {"dtype" = %2, "place" = %3}
   }
   irdl.operation @empty_like {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base @pd_op::@dtype %3 = irdl.base @pd_op::@place
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"dtype" = %2, "place" = %3}
   }
   irdl.operation @enable_check_model_nan_inf {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"flag" = %2}
   }
   irdl.operation @enable_check_model_nan_inf_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.integer"
     irdl.operands(out_grad: %0)
     irdl.results(x_grad: %1)
     irdl.attributes {"unsetflag" = %2}
   }
   irdl.operation @equal {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @equal_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @equal_all {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @erf {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @erf_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @erf_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @erfinv {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @erfinv_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @erfinv_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @exp {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @exp_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @exp_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any
     irdl.operands(out: %0, grad_out: %1, grad_x_grad: %2)
     irdl.results(out_grad: %3, grad_out_grad: %4)
   }
   irdl.operation @exp_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @exp_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @expand {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, shape: %1)
     irdl.results(out: %2)
   }
   irdl.operation @expand_as {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.any
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"target_shape" = %3}
   }
   irdl.operation @expand_as_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"target_shape" = %3}
@@ -2786,23 +2787,23 @@ irdl.dialect @pd_op {
     irdl.results(grad_out_grad: %2)
   }
   irdl.operation @expand_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any
     irdl.operands(x: %0, out_grad: %1, shape: %2)
     irdl.results(x_grad: %3)
   }
   irdl.operation @expand_modality_expert_id {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer" %5 = irdl.any_of(%true, %false)
     irdl.operands(expert_id: %0)
     irdl.results(expert_id_out: %1)
     irdl.attributes {"num_expert_per_modality" = %2, "group_size" = %3, "modality_offset" = %4, "is_group_expert" = %5}
   }
   irdl.operation @expm1 {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @expm1_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
@@ -2827,23 +2828,23 @@ irdl.dialect @pd_op {
     irdl.results(out: %1)
   }
   irdl.operation @expm1_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @expm1_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @exponential {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"lam" = %2}
   }
   irdl.operation @exponential_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"lam" = %2}
@@ -2854,383 +2855,383 @@ irdl.dialect @pd_op {
     irdl.results(x_grad: %1)
   }
   irdl.operation @eye {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base @pd_op::@dtype %4 = irdl.base @pd_op::@place
     irdl.operands(num_rows: %0, num_columns: %1)
     irdl.results(out: %2)
     irdl.attributes {"dtype" = %3, "place" = %4}
   }
   irdl.operation @fake_channel_wise_dequantize_max_abs {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tuple" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.base "#builtin.integer" %5 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, scales: %1)
     irdl.results(out: %2)
     irdl.attributes {"quant_bits" = %3, "quant_axis" = %4, "x_num_col_dims" = %5}
   }
   irdl.operation @fake_channel_wise_quantize_abs_max {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer" %5 = irdl.base "#builtin.integer" %6 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1, out_scale: %2)
     irdl.attributes {"bit_length" = %3, "round_type" = %4, "quant_axis" = %5, "is_test" = %6}
   }
   irdl.operation @fake_channel_wise_quantize_dequantize_abs_max {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer" %5 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1, out_scale: %2)
     irdl.attributes {"bit_length" = %3, "round_type" = %4, "quant_axis" = %5}
   }
   irdl.operation @fake_channel_wise_quantize_dequantize_abs_max_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer"
     irdl.operands(out_grad: %0)
     irdl.results(x_grad: %1)
     irdl.attributes {"bit_length" = %2, "round_type" = %3, "quant_axis" = %4}
   }
   irdl.operation @fake_dequantize_max_abs {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.float"
     irdl.operands(x: %0, scale: %1)
     irdl.results(out: %2)
     irdl.attributes {"max_range" = %3}
   }
   irdl.operation @fake_quantize_abs_max {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1, out_scale: %2)
     irdl.attributes {"bit_length" = %3, "round_type" = %4}
   }
   irdl.operation @fake_quantize_dequantize_abs_max {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1, out_scale: %2)
     irdl.attributes {"bit_length" = %3, "round_type" = %4}
   }
   irdl.operation @fake_quantize_dequantize_abs_max_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer"
     irdl.operands(out_grad: %0)
     irdl.results(x_grad: %1)
     irdl.attributes {"bit_length" = %2, "round_type" = %3}
   }
   irdl.operation @fake_quantize_dequantize_moving_average_abs_max {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.any %7 = irdl.any %8 = irdl.base "#builtin.float" %9 = irdl.base "#builtin.integer" %10 = irdl.any_of(%true, %false) %11 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, in_scale: %1, in_accum: %2, in_state: %3)
     irdl.results(out: %4, out_scale: %5, out_state: %6, out_accum: %7)
     irdl.attributes {"moving_rate" = %8, "bit_length" = %9, "is_test" = %10, "round_type" = %11}
   }
   irdl.operation @fake_quantize_dequantize_moving_average_abs_max_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.any %7 = irdl.any %8 = irdl.base "#builtin.float" %9 = irdl.base "#builtin.integer" %10 = irdl.any_of(%true, %false) %11 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, in_scale: %1, in_accum: %2, in_state: %3)
     irdl.results(out: %4, out_scale: %5, out_state: %6, out_accum: %7)
     irdl.attributes {"moving_rate" = %8, "bit_length" = %9, "is_test" = %10, "round_type" = %11}
   }
   irdl.operation @fake_quantize_dequantize_moving_average_abs_max_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.float" %3 = irdl.base "#builtin.integer" %4 = irdl.any_of(%true, %false) %5 = irdl.base "#builtin.integer"
     irdl.operands(out_grad: %0)
     irdl.results(x_grad: %1)
     irdl.attributes {"moving_rate" = %2, "bit_length" = %3, "is_test" = %4, "round_type" = %5}
   }
   irdl.operation @fake_quantize_moving_average_abs_max {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.any %7 = irdl.any %8 = irdl.base "#builtin.float" %9 = irdl.base "#builtin.integer" %10 = irdl.any_of(%true, %false) %11 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, in_scale: %1, in_accum: %2, in_state: %3)
     irdl.results(out: %4, out_scale: %5, out_state: %6, out_accum: %7)
     irdl.attributes {"moving_rate" = %8, "bit_length" = %9, "is_test" = %10, "round_type" = %11}
   }
   irdl.operation @fake_quantize_moving_average_abs_max_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.any %7 = irdl.any %8 = irdl.base "#builtin.float" %9 = irdl.base "#builtin.integer" %10 = irdl.any_of(%true, %false) %11 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, in_scale: %1, in_accum: %2, in_state: %3)
     irdl.results(out: %4, out_scale: %5, out_state: %6, out_accum: %7)
     irdl.attributes {"moving_rate" = %8, "bit_length" = %9, "is_test" = %10, "round_type" = %11}
   }
   irdl.operation @fake_quantize_range_abs_max {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.base "#builtin.integer" %7 = irdl.base "#builtin.integer" %8 = irdl.any_of(%true, %false) %9 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, in_scale: %1, iter: %2)
     irdl.results(out: %3, out_scale: %4, out_scales: %5)
     irdl.attributes {"window_size" = %6, "bit_length" = %7, "is_test" = %8, "round_type" = %9}
   }
   irdl.operation @fake_quantize_range_abs_max_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.base "#builtin.integer" %7 = irdl.base "#builtin.integer" %8 = irdl.any_of(%true, %false) %9 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, in_scale: %1, iter: %2)
     irdl.results(out: %3, out_scale: %4, out_scales: %5)
     irdl.attributes {"window_size" = %6, "bit_length" = %7, "is_test" = %8, "round_type" = %9}
   }
   irdl.operation @fast_layernorm_xpu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "#builtin.integer" %5 = irdl.base "#builtin.float"
     irdl.operands(x: %0, scale: %1, bias: %2)
     irdl.results(out: %3)
     irdl.attributes {"begin_norm_axis" = %4, "epsilon" = %5}
   }
   irdl.operation @fast_ln {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "#builtin.float"
     irdl.operands(x: %0, scale: %1, bias: %2)
     irdl.results(y: %3, mean: %4, invvar: %5)
     irdl.attributes {"epsilon" = %6}
   }
   irdl.operation @fast_ln_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.base "#builtin.float"
     irdl.operands(x: %0, scale: %1, mean: %2, invvar: %3, y_grad: %4)
     irdl.results(x_grad: %5, scale_grad: %6, bias_grad: %7)
     irdl.attributes {"epsilon" = %8}
   }
   irdl.operation @fast_rms_norm {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "#builtin.float"
     irdl.operands(x: %0, scale: %1)
     irdl.results(y: %2, invvar: %3)
     irdl.attributes {"epsilon" = %4}
   }
   irdl.operation @fast_rms_norm_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.base "#builtin.float"
     irdl.operands(x: %0, scale: %1, invvar: %2, y_grad: %3)
     irdl.results(x_grad: %4, scale_grad: %5)
     irdl.attributes {"epsilon" = %6}
   }
   irdl.operation @fast_where_xpu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor"
     irdl.operands(condition: %0, x: %1, y: %2)
     irdl.results(out: %3)
   }
   irdl.operation @faster_tokenizer {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.any_of(%true, %false) %6 = irdl.any_of(%true, %false) %7 = irdl.base "#builtin.integer" %8 = irdl.any_of(%true, %false)
     irdl.operands(vocab: %0, text: %1, text_pair: %2)
     irdl.results(input_ids: %3, segment_ids: %4)
     irdl.attributes {"do_lower_case" = %5, "is_split_into_words" = %6, "max_seq_len" = %7, "pad_to_max_seq_len" = %8}
   }
   irdl.operation @fc {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.base "#builtin.integer" %5 = irdl.base "#builtin.string" %6 = irdl.any_of(%true, %false)
     irdl.operands(input: %0, w: %1, bias: %2)
     irdl.results(out: %3)
     irdl.attributes {"in_num_col_dims" = %4, "activation_type" = %5, "padding_weights" = %6}
   }
   irdl.operation @fc_xpu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "#builtin.integer" %10 = irdl.any_of(%true, %false) %11 = irdl.base "#builtin.float" %12 = irdl.base "#builtin.float" %13 = irdl.base "#builtin.integer" %14 = irdl.base "#builtin.float" %15 = irdl.base @pd_op::@dtype
     irdl.operands(x: %0, x_max: %1, w: %2, w_max: %3, bias: %4, scale_max: %5, out_max_in: %6)
     irdl.results(out: %7, out_max: %8)
     irdl.attributes {"in_num_col_dims" = %9, "transpose_x" = %10, "alpha" = %11, "beta" = %12, "act_type" = %13, "act_alpha" = %14, "out_dtype" = %15}
   }
   irdl.operation @feed {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.any %1 = irdl.base "#builtin.string" %2 = irdl.base "#builtin.integer"
     irdl.results(out: %0)
     irdl.attributes {"name" = %1, "col" = %2}
   }
   irdl.operation @fetch {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.string" %3 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"name" = %2, "col" = %3}
   }
   irdl.operation @fft_c2c {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "#builtin.string" %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"axes" = %2, "normalization" = %3, "forward" = %4}
   }
   irdl.operation @fft_c2c_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.string" %4 = irdl.any_of(%true, %false)
     irdl.operands(out_grad: %0)
     irdl.results(x_grad: %1)
     irdl.attributes {"axes" = %2, "normalization" = %3, "forward" = %4}
   }
   irdl.operation @fft_c2r {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "#builtin.string" %4 = irdl.any_of(%true, %false) %5 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"axes" = %2, "normalization" = %3, "forward" = %4, "last_dim_size" = %5}
   }
   irdl.operation @fft_c2r_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.string" %4 = irdl.any_of(%true, %false) %5 = irdl.base "#builtin.integer"
     irdl.operands(out_grad: %0)
     irdl.results(x_grad: %1)
     irdl.attributes {"axes" = %2, "normalization" = %3, "forward" = %4, "last_dim_size" = %5}
   }
   irdl.operation @fft_r2c {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "#builtin.string" %4 = irdl.any_of(%true, %false) %5 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"axes" = %2, "normalization" = %3, "forward" = %4, "onesided" = %5}
   }
   irdl.operation @fft_r2c_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.string" %5 = irdl.any_of(%true, %false) %6 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"axes" = %3, "normalization" = %4, "forward" = %5, "onesided" = %6}
   }
   irdl.operation @fill {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, value: %1)
     irdl.results(out: %2)
   }
   irdl.operation @fill_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, value: %1)
     irdl.results(out: %2)
   }
   irdl.operation @fill_diagonal {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float" %3 = irdl.base "#builtin.integer" %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"value" = %2, "offset" = %3, "wrap" = %4}
   }
   irdl.operation @fill_diagonal_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float" %3 = irdl.base "#builtin.integer" %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"value" = %2, "offset" = %3, "wrap" = %4}
   }
   irdl.operation @fill_diagonal_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.float" %3 = irdl.base "#builtin.integer" %4 = irdl.any_of(%true, %false)
     irdl.operands(out_grad: %0)
     irdl.results(x_grad: %1)
     irdl.attributes {"value" = %2, "offset" = %3, "wrap" = %4}
   }
   irdl.operation @fill_diagonal_tensor {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer" %5 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"offset" = %3, "dim1" = %4, "dim2" = %5}
   }
   irdl.operation @fill_diagonal_tensor_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer" %5 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"offset" = %3, "dim1" = %4, "dim2" = %5}
   }
   irdl.operation @fill_diagonal_tensor_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer"
     irdl.operands(out_grad: %0)
     irdl.results(x_grad: %1)
     irdl.attributes {"offset" = %2, "dim1" = %3, "dim2" = %4}
   }
   irdl.operation @fill_diagonal_tensor_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer"
     irdl.operands(out_grad: %0)
     irdl.results(x_grad: %1)
     irdl.attributes {"offset" = %2, "dim1" = %3, "dim2" = %4}
   }
   irdl.operation @fill_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.any %1 = irdl.base "!builtin.tensor" %2 = irdl.any
     irdl.operands(out_grad: %0, value: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @fill_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.any %1 = irdl.base "!builtin.tensor" %2 = irdl.any
     irdl.operands(out_grad: %0, value: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @flash_attn {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "#builtin.float" %10 = irdl.any_of(%true, %false) %11 = irdl.any_of(%true, %false) %12 = irdl.any_of(%true, %false) %13 = irdl.base "#builtin.string"
     irdl.operands(q: %0, k: %1, v: %2, fixed_seed_offset: %3, attn_mask: %4)
     irdl.results(out: %5, softmax: %6, softmax_lse: %7, seed_offset: %8)
     irdl.attributes {"dropout" = %9, "causal" = %10, "return_softmax" = %11, "is_test" = %12, "rng_name" = %13}
   }
   irdl.operation @flash_attn_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.base "#builtin.float" %12 = irdl.any_of(%true, %false)
     irdl.operands(q: %0, k: %1, v: %2, out: %3, softmax_lse: %4, seed_offset: %5, attn_mask: %6, out_grad: %7)
     irdl.results(q_grad: %8, k_grad: %9, v_grad: %10)
     irdl.attributes {"dropout" = %11, "causal" = %12}
   }
   irdl.operation @flash_attn_qkvpacked {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "#builtin.float" %8 = irdl.any_of(%true, %false) %9 = irdl.any_of(%true, %false) %10 = irdl.any_of(%true, %false) %11 = irdl.base "#builtin.string"
     irdl.operands(qkv: %0, fixed_seed_offset: %1, attn_mask: %2)
     irdl.results(out: %3, softmax: %4, softmax_lse: %5, seed_offset: %6)
     irdl.attributes {"dropout" = %7, "causal" = %8, "return_softmax" = %9, "is_test" = %10, "rng_name" = %11}
   }
   irdl.operation @flash_attn_qkvpacked_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.float" %8 = irdl.any_of(%true, %false)
     irdl.operands(qkv: %0, out: %1, softmax_lse: %2, seed_offset: %3, attn_mask: %4, out_grad: %5)
     irdl.results(qkv_grad: %6)
     irdl.attributes {"dropout" = %7, "causal" = %8}
   }
   irdl.operation @flash_attn_unpadded {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.any %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "!builtin.tensor" %10 = irdl.base "!builtin.tensor" %11 = irdl.any %12 = irdl.any %13 = irdl.base "#builtin.float" %14 = irdl.base "#builtin.float" %15 = irdl.any_of(%true, %false) %16 = irdl.any_of(%true, %false) %17 = irdl.any_of(%true, %false) %18 = irdl.base "#builtin.string"
     irdl.operands(q: %0, k: %1, v: %2, cu_seqlens_q: %3, cu_seqlens_k: %4, fixed_seed_offset: %5, attn_mask: %6, max_seqlen_q: %7, max_seqlen_k: %8)
     irdl.results(out: %9, softmax: %10, softmax_lse: %11, seed_offset: %12)
     irdl.attributes {"scale" = %13, "dropout" = %14, "causal" = %15, "return_softmax" = %16, "is_test" = %17, "rng_name" = %18}
   }
   irdl.operation @flash_attn_unpadded_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.any %9 = irdl.any %10 = irdl.base "!builtin.tensor" %11 = irdl.base "!builtin.tensor" %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.base "#builtin.float" %16 = irdl.base "#builtin.float" %17 = irdl.any_of(%true, %false)
     irdl.operands(q: %0, k: %1, v: %2, cu_seqlens_q: %3, cu_seqlens_k: %4, out: %5, softmax_lse: %6, seed_offset: %7, attn_mask: %8, out_grad: %9, max_seqlen_q: %10, max_seqlen_k: %11)
     irdl.results(q_grad: %12, k_grad: %13, v_grad: %14)
     irdl.attributes {"scale" = %15, "dropout" = %16, "causal" = %17}
   }
   irdl.operation @flash_attn_v3 {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "#builtin.float" %10 = irdl.any_of(%true, %false) %11 = irdl.base "#builtin.integer" %12 = irdl.base "#builtin.integer" %13 = irdl.base "#builtin.float" %14 = irdl.base "#builtin.integer" %15 = irdl.any_of(%true, %false) %16 = irdl.any_of(%true, %false) %17 = irdl.base "#builtin.integer"
     irdl.operands(q: %0, k: %1, v: %2, q_v_: %3, q_descale_: %4, k_descale_: %5, v_descale_: %6)
     irdl.results(out: %7, softmax_lse: %8)
     irdl.attributes {"softmax_scale" = %9, "is_causal" = %10, "window_size_left" = %11, "window_size_right" = %12, "softcap" = %13, "num_splits" = %14, "manual_set_pack_gqa" = %15, "pack_gqa_" = %16, "sm_margin" = %17}
   }
   irdl.operation @flash_attn_v3_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.base "#builtin.float" %10 = irdl.any_of(%true, %false) %11 = irdl.base "#builtin.integer" %12 = irdl.base "#builtin.integer" %13 = irdl.base "#builtin.float" %14 = irdl.base "#builtin.integer"
     irdl.operands(q: %0, k: %1, v: %2, out: %3, softmax_lse: %4, out_grad: %5)
     irdl.results(q_grad: %6, k_grad: %7, v_grad: %8)
     irdl.attributes {"softmax_scale" = %9, "is_causal" = %10, "window_size_left" = %11, "window_size_right" = %12, "softcap" = %13, "sm_margin" = %14}
   }
   irdl.operation @flash_attn_v3_varlen {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.base "!builtin.tensor" %12 = irdl.base "!builtin.tensor" %13 = irdl.base "!builtin.tensor" %14 = irdl.base "!builtin.tensor" %15 = irdl.base "#builtin.float" %16 = irdl.any_of(%true, %false) %17 = irdl.base "#builtin.integer" %18 = irdl.base "#builtin.integer" %19 = irdl.base "#builtin.float" %20 = irdl.base "#builtin.integer" %21 = irdl.any_of(%true, %false) %22 = irdl.any_of(%true, %false) %23 = irdl.base "#builtin.integer"
     irdl.operands(q: %0, k: %1, v: %2, cu_seqlens_q: %3, cu_seqlens_k: %4, seqused_q: %5, seqused_k: %6, qv: %7, q_descale: %8, k_descale: %9, v_descale: %10, max_seqlen_q: %11, max_seqlen_k: %12)
     irdl.results(out: %13, softmax_lse: %14)
     irdl.attributes {"softmax_scale" = %15, "causal" = %16, "window_size_left" = %17, "window_size_right" = %18, "softcap" = %19, "num_splits" = %20, "manual_set_pack_gqa" = %21, "pack_gqa" = %22, "sm_margin" = %23}
   }
   irdl.operation @flash_attn_v3_varlen_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.base "!builtin.tensor" %11 = irdl.base "!builtin.tensor" %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.base "#builtin.float" %16 = irdl.any_of(%true, %false) %17 = irdl.base "#builtin.integer" %18 = irdl.base "#builtin.integer" %19 = irdl.base "#builtin.float" %20 = irdl.base "#builtin.integer"
     irdl.operands(q: %0, k: %1, v: %2, out: %3, softmax_lse: %4, cu_seqlens_q: %5, cu_seqlens_k: %6, seqused_q: %7, seqused_k: %8, out_grad: %9, max_seqlen_q: %10, max_seqlen_k: %11)
     irdl.results(q_grad: %12, k_grad: %13, v_grad: %14)
     irdl.attributes {"softmax_scale" = %15, "causal" = %16, "window_size_left" = %17, "window_size_right" = %18, "softcap" = %19, "sm_margin" = %20}
   }
   irdl.operation @flash_attn_varlen_qkvpacked {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.any %10 = irdl.any %11 = irdl.base "#builtin.float" %12 = irdl.base "#builtin.float" %13 = irdl.any_of(%true, %false) %14 = irdl.any_of(%true, %false) %15 = irdl.any_of(%true, %false) %16 = irdl.base "#builtin.string" %17 = irdl.any_of(%true, %false)
     irdl.operands(qkv: %0, cu_seqlens_q: %1, cu_seqlens_k: %2, fixed_seed_offset: %3, attn_mask: %4, max_seqlen_q: %5, max_seqlen_k: %6)
     irdl.results(out: %7, softmax: %8, softmax_lse: %9, seed_offset: %10)
     irdl.attributes {"scale" = %11, "dropout" = %12, "causal" = %13, "return_softmax" = %14, "is_test" = %15, "rng_name" = %16, "varlen_padded" = %17}
   }
   irdl.operation @flash_attn_varlen_qkvpacked_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.any %7 = irdl.any %8 = irdl.base "!builtin.tensor" %9 = irdl.base "!builtin.tensor" %10 = irdl.any %11 = irdl.base "#builtin.float" %12 = irdl.base "#builtin.float" %13 = irdl.any_of(%true, %false) %14 = irdl.any_of(%true, %false)
     irdl.operands(qkv: %0, cu_seqlens_q: %1, cu_seqlens_k: %2, out: %3, softmax_lse: %4, seed_offset: %5, attn_mask: %6, out_grad: %7, max_seqlen_q: %8, max_seqlen_k: %9)
     irdl.results(qkv_grad: %10)
     irdl.attributes {"scale" = %11, "dropout" = %12, "causal" = %13, "varlen_padded" = %14}
   }
   irdl.operation @flashmask_attention {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "#builtin.float" %10 = irdl.any_of(%true, %false) %11 = irdl.any_of(%true, %false) %12 = irdl.any_of(%true, %false) %13 = irdl.base "#builtin.string"
     irdl.operands(q: %0, k: %1, v: %2, startend_row_indices: %3, fixed_seed_offset: %4)
     irdl.results(out: %5, softmax: %6, softmax_lse: %7, seed_offset: %8)
     irdl.attributes {"dropout" = %9, "causal" = %10, "return_softmax" = %11, "is_test" = %12, "rng_name" = %13}
   }
   irdl.operation @flashmask_attention_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.base "#builtin.float" %12 = irdl.any_of(%true, %false)
     irdl.operands(q: %0, k: %1, v: %2, startend_row_indices: %3, out: %4, softmax_lse: %5, seed_offset: %6, out_grad: %7)
     irdl.results(q_grad: %8, k_grad: %9, v_grad: %10)
     irdl.attributes {"dropout" = %11, "causal" = %12}
   }
   irdl.operation @flashmask_attention_v2 {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "#builtin.float" %8 = irdl.any_of(%true, %false)
     irdl.operands(q: %0, k: %1, v: %2, startend_row_indices: %3, block_mask: %4)
     irdl.results(out: %5, softmax_lse: %6)
     irdl.attributes {"softmax_scale" = %7, "is_causal" = %8}
   }
   irdl.operation @flashmask_attention_v2_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.base "#builtin.float" %12 = irdl.any_of(%true, %false)
     irdl.operands(q: %0, k: %1, v: %2, out: %3, softmax_lse: %4, startend_row_indices: %5, block_mask: %6, out_grad: %7)
     irdl.results(q_grad: %8, k_grad: %9, v_grad: %10)
     irdl.attributes {"softmax_scale" = %11, "is_causal" = %12}
   }
   irdl.operation @flatten {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"start_axis" = %2, "stop_axis" = %3}
   }
   irdl.operation @flatten_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"start_axis" = %2, "stop_axis" = %3}
   }
   irdl.operation @flatten_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @flatten_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @flip {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"axis" = %2}
@@ -3242,22 +3243,22 @@ irdl.dialect @pd_op {
     irdl.attributes {"axis" = %2}
   }
   irdl.operation @floor {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @floor_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @floor_divide {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @floor_divide_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
@@ -3272,192 +3273,192 @@ irdl.dialect @pd_op {
     irdl.results(x_grad: %1)
   }
   irdl.operation @fmax {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @fmax_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any
     irdl.operands(x: %0, y: %1, out_grad: %2)
     irdl.results(x_grad: %3, y_grad: %4)
   }
   irdl.operation @fmin {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @fmin_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any
     irdl.operands(x: %0, y: %1, out_grad: %2)
     irdl.results(x_grad: %3, y_grad: %4)
   }
   irdl.operation @fold {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"output_sizes" = %2, "kernel_sizes" = %3, "strides" = %4, "paddings" = %5, "dilations" = %6}
   }
   irdl.operation @fold_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"output_sizes" = %3, "kernel_sizes" = %4, "strides" = %5, "paddings" = %6, "dilations" = %7}
   }
   irdl.operation @fp8_fp8_half_gemm_fused {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.any_of(%true, %false) %5 = irdl.any_of(%true, %false) %6 = irdl.base "#builtin.float" %7 = irdl.base "#builtin.string" %8 = irdl.base "#builtin.string"
     irdl.operands(x: %0, y: %1, bias: %2)
     irdl.results(out: %3)
     irdl.attributes {"transpose_x" = %4, "transpose_y" = %5, "scale" = %6, "output_dtype" = %7, "activation_type" = %8}
   }
   irdl.operation @fp8_gemm_blockwise {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "!builtin.tensor" %10 = irdl.base "!builtin.tensor" %11 = irdl.any_of(%true, %false) %12 = irdl.any_of(%true, %false) %13 = irdl.any_of(%true, %false) %14 = irdl.any_of(%true, %false) %15 = irdl.any_of(%true, %false) %16 = irdl.base "#builtin.integer" %17 = irdl.any_of(%true, %false) %18 = irdl.any_of(%true, %false)
     irdl.operands(a: %0, a_scale: %1, b: %2, b_scale: %3, input_result: %4, bias: %5, pre_gelu: %6, workspace: %7)
     irdl.results(output: %8, pre_gelu_out: %9, workspace_out: %10)
     irdl.attributes {"transa" = %11, "transb" = %12, "grad" = %13, "accumulate" = %14, "use_split_accumulator" = %15, "math_sm_count" = %16, "is_A_1d_scaled" = %17, "is_B_1d_scaled" = %18}
   }
   irdl.operation @fp8_gemm_blockwise_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "!builtin.tensor" %10 = irdl.base "!builtin.tensor" %11 = irdl.any_of(%true, %false) %12 = irdl.any_of(%true, %false) %13 = irdl.any_of(%true, %false) %14 = irdl.any_of(%true, %false) %15 = irdl.any_of(%true, %false) %16 = irdl.base "#builtin.integer" %17 = irdl.any_of(%true, %false) %18 = irdl.any_of(%true, %false)
     irdl.operands(a: %0, a_scale: %1, b: %2, b_scale: %3, input_result: %4, bias: %5, pre_gelu: %6, workspace: %7)
     irdl.results(output: %8, pre_gelu_out: %9, workspace_out: %10)
     irdl.attributes {"transa" = %11, "transb" = %12, "grad" = %13, "accumulate" = %14, "use_split_accumulator" = %15, "math_sm_count" = %16, "is_A_1d_scaled" = %17, "is_B_1d_scaled" = %18}
   }
   irdl.operation @fp8_quant_blockwise {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "#builtin.float" %6 = irdl.any_of(%true, %false) %7 = irdl.any_of(%true, %false) %8 = irdl.any_of(%true, %false) %9 = irdl.any_of(%true, %false) %10 = irdl.any_of(%true, %false) %11 = irdl.any_of(%true, %false) %12 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1, scale: %2, out_transposed: %3, scale_transposed: %4)
     irdl.attributes {"epsilon" = %5, "using_1x128_vec_quant" = %6, "input_transpose" = %7, "output_scale_transpose" = %8, "return_transpose_only" = %9, "using_e5m2" = %10, "using_pow2_scale" = %11, "using_ue8m0_scale" = %12}
   }
   irdl.operation @fractional_max_pool2d {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.float" %6 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1, mask: %2)
     irdl.attributes {"output_size" = %3, "kernel_size" = %4, "random_u" = %5, "return_mask" = %6}
   }
   irdl.operation @fractional_max_pool2d_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.base "#builtin.float" %7 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, mask: %1, out_grad: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"output_size" = %4, "kernel_size" = %5, "random_u" = %6, "return_mask" = %7}
   }
   irdl.operation @fractional_max_pool3d {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.float" %6 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1, mask: %2)
     irdl.attributes {"output_size" = %3, "kernel_size" = %4, "random_u" = %5, "return_mask" = %6}
   }
   irdl.operation @fractional_max_pool3d_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.base "#builtin.float" %7 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, mask: %1, out_grad: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"output_size" = %4, "kernel_size" = %5, "random_u" = %6, "return_mask" = %7}
   }
   irdl.operation @frame {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"frame_length" = %2, "hop_length" = %3, "axis" = %4}
   }
   irdl.operation @frame_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer" %5 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"frame_length" = %3, "hop_length" = %4, "axis" = %5}
   }
   irdl.operation @frobenius_norm {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.any_of(%true, %false) %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, axis: %1)
     irdl.results(out: %2)
     irdl.attributes {"keep_dim" = %3, "reduce_all" = %4}
   }
   irdl.operation @frobenius_norm_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any_of(%true, %false) %6 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, out: %1, out_grad: %2, axis: %3)
     irdl.results(x_grad: %4)
     irdl.attributes {"keep_dim" = %5, "reduce_all" = %6}
   }
   irdl.operation @ftrl {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "#builtin.float" %9 = irdl.base "#builtin.float" %10 = irdl.base "#builtin.float"
     irdl.operands(param: %0, squared_accumulator: %1, linear_accumulator: %2, grad: %3, learning_rate: %4)
     irdl.results(param_out: %5, squared_accum_out: %6, linear_accum_out: %7)
     irdl.attributes {"l1" = %8, "l2" = %9, "lr_power" = %10}
   }
   irdl.operation @ftrl_sr {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.base "#builtin.float" %9 = irdl.base "#builtin.float" %10 = irdl.base "#builtin.float"
     irdl.operands(param: %0, squared_accumulator: %1, linear_accumulator: %2, grad: %3, learning_rate: %4)
     irdl.results(param_out: %5, squared_accum_out: %6, linear_accum_out: %7)
     irdl.attributes {"l1" = %8, "l2" = %9, "lr_power" = %10}
   }
   irdl.operation @full {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base @pd_op::@int_array %2 = irdl.any %3 = irdl.base @pd_op::@dtype %4 = irdl.base @pd_op::@place
     irdl.results(out: %0)
     irdl.attributes {"shape" = %1, "value" = %2, "dtype" = %3, "place" = %4}
   }
   irdl.operation @full_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base @pd_op::@int_array %3 = irdl.any %4 = irdl.base @pd_op::@dtype %5 = irdl.base @pd_op::@place
     irdl.operands(output: %0)
     irdl.results(out: %1)
     irdl.attributes {"shape" = %2, "value" = %3, "dtype" = %4, "place" = %5}
   }
   irdl.operation @full_batch_size_like {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base @pd_op::@dtype %4 = irdl.any %5 = irdl.base "#builtin.integer" %6 = irdl.base "#builtin.integer" %7 = irdl.base @pd_op::@place
     irdl.operands(input: %0)
     irdl.results(out: %1)
     irdl.attributes {"shape" = %2, "dtype" = %3, "value" = %4, "input_dim_idx" = %5, "output_dim_idx" = %6, "place" = %7}
   }
   irdl.operation @full_int_array {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base @pd_op::@dtype %3 = irdl.base @pd_op::@place
     irdl.results(out: %0)
     irdl.attributes {"value" = %1, "dtype" = %2, "place" = %3}
   }
   irdl.operation @full_like {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base @pd_op::@dtype %4 = irdl.base @pd_op::@place
     irdl.operands(x: %0, value: %1)
     irdl.results(out: %2)
     irdl.attributes {"dtype" = %3, "place" = %4}
   }
   irdl.operation @full_like_coo_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base @pd_op::@dtype
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"value" = %2, "dtype" = %3}
   }
   irdl.operation @full_like_csr_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base @pd_op::@dtype
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"value" = %2, "dtype" = %3}
   }
   irdl.operation @full_with_tensor {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.base @pd_op::@dtype
     irdl.operands(value: %0, shape: %1)
     irdl.results(out: %2)
     irdl.attributes {"dtype" = %3}
   }
   irdl.operation @fused_act_dequant {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, x_scale: %1)
     irdl.results(out: %2)
   }
   irdl.operation @fused_adam {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tuple" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tuple" %4 = irdl.base "!builtin.tuple" %5 = irdl.any %6 = irdl.base "!builtin.tuple" %7 = irdl.base "!builtin.tuple" %8 = irdl.any %9 = irdl.any %10 = irdl.base "!builtin.tuple" %11 = irdl.base "!builtin.tuple" %12 = irdl.base "!builtin.tuple" %13 = irdl.any %14 = irdl.base "!builtin.tuple" %15 = irdl.base "!builtin.tuple" %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.base "#builtin.integer" %21 = irdl.base "#builtin.float" %22 = irdl.any_of(%true, %false) %23 = irdl.any_of(%true, %false) %24 = irdl.any_of(%true, %false) %25 = irdl.any_of(%true, %false)
     irdl.operands(params: %0, grads: %1, learning_rate: %2, moments1: %3, moments2: %4, moments2_max: %5, beta1_pows: %6, beta2_pows: %7, master_params: %8, skip_update: %9)
     irdl.results(params_out: %10, moments1_out: %11, moments2_out: %12, moments2_max_out: %13, beta1_pows_out: %14, beta2_pows_out: %15, master_params_out: %16)
     irdl.attributes {"beta1" = %17, "beta2" = %18, "epsilon" = %19, "chunk_size" = %20, "weight_decay" = %21, "use_adamw" = %22, "multi_precision" = %23, "use_global_beta_pow" = %24, "amsgrad" = %25}
   }
   irdl.operation @fused_adam_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tuple" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tuple" %4 = irdl.base "!builtin.tuple" %5 = irdl.any %6 = irdl.base "!builtin.tuple" %7 = irdl.base "!builtin.tuple" %8 = irdl.any %9 = irdl.any %10 = irdl.base "!builtin.tuple" %11 = irdl.base "!builtin.tuple" %12 = irdl.base "!builtin.tuple" %13 = irdl.any %14 = irdl.base "!builtin.tuple" %15 = irdl.base "!builtin.tuple" %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.base "#builtin.integer" %21 = irdl.base "#builtin.float" %22 = irdl.any_of(%true, %false) %23 = irdl.any_of(%true, %false) %24 = irdl.any_of(%true, %false) %25 = irdl.any_of(%true, %false)
     irdl.operands(params: %0, grads: %1, learning_rate: %2, moments1: %3, moments2: %4, moments2_max: %5, beta1_pows: %6, beta2_pows: %7, master_params: %8, skip_update: %9)
     irdl.results(params_out: %10, moments1_out: %11, moments2_out: %12, moments2_max_out: %13, beta1_pows_out: %14, beta2_pows_out: %15, master_params_out: %16)
     irdl.attributes {"beta1" = %17, "beta2" = %18, "epsilon" = %19, "chunk_size" = %20, "weight_decay" = %21, "use_adamw" = %22, "multi_precision" = %23, "use_global_beta_pow" = %24, "amsgrad" = %25}
   }
   irdl.operation @fused_attention {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any %26 = irdl.any %27 = irdl.any %28 = irdl.any %29 = irdl.any %30 = irdl.any %31 = irdl.any %32 = irdl.any %33 = irdl.any %34 = irdl.any %35 = irdl.any %36 = irdl.any %37 = irdl.any %38 = irdl.any %39 = irdl.any %40 = irdl.any %41 = irdl.any %42 = irdl.any %43 = irdl.any %44 = irdl.any %45 = irdl.any %46 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "!builtin.tensor" %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.base "!builtin.tensor" %12 = irdl.base "!builtin.tensor" %13 = irdl.base "!builtin.tensor" %14 = irdl.base "!builtin.tensor" %15 = irdl.base "!builtin.tensor" %16 = irdl.base "!builtin.tensor" %17 = irdl.base "!builtin.tensor" %18 = irdl.base "!builtin.tensor" %19 = irdl.base "!builtin.tensor" %20 = irdl.base "!builtin.tensor" %21 = irdl.base "!builtin.tensor" %22 = irdl.base "!builtin.tensor" %23 = irdl.base "!builtin.tensor" %24 = irdl.base "!builtin.tensor" %25 = irdl.base "!builtin.tensor" %26 = irdl.any %27 = irdl.any %28 = irdl.any %29 = irdl.any %30 = irdl.base "!builtin.tensor" %31 = irdl.base "#builtin.integer" %32 = irdl.any_of(%true, %false) %33 = irdl.any_of(%true, %false) %34 = irdl.base "#builtin.float" %35 = irdl.base "#builtin.float" %36 = irdl.any_of(%true, %false) %37 = irdl.any_of(%true, %false) %38 = irdl.base "#builtin.integer" %39 = irdl.base "#builtin.string" %40 = irdl.base "#builtin.float" %41 = irdl.any_of(%true, %false) %42 = irdl.base "#builtin.integer" %43 = irdl.base "#builtin.string" %44 = irdl.base "#builtin.float" %45 = irdl.any_of(%true, %false) %46 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, ln_scale: %1, ln_bias: %2, qkv_weight: %3, qkv_bias: %4, cache_kv: %5, src_mask: %6, out_linear_weight: %7, out_linear_bias: %8, ln_scale_2: %9, ln_bias_2: %10)
     irdl.results(ln_mean: %11, ln_var: %12, ln_out: %13, qkv_out: %14, qkv_bias_out: %15, transpose_out_2: %16, qk_out: %17, qktv_out: %18, softmax_out: %19, attn_dropout_mask_out: %20, attn_dropout_out: %21, src_mask_out: %22, fmha_out: %23, out_linear_out: %24, dropout_mask_out: %25, ln_mean_2: %26, ln_var_2: %27, bias_dropout_residual_out: %28, cache_kv_out: %29, out: %30)
     irdl.attributes {"num_heads" = %31, "transpose_qkv_wb" = %32, "pre_layer_norm" = %33, "epsilon" = %34, "attn_dropout_rate" = %35, "is_test" = %36, "attn_dropout_fix_seed" = %37, "attn_dropout_seed" = %38, "attn_dropout_implementation" = %39, "dropout_rate" = %40, "dropout_fix_seed" = %41, "dropout_seed" = %42, "dropout_implementation" = %43, "ln_epsilon" = %44, "add_residual" = %45, "ring_id" = %46}
   }
   irdl.operation @fused_attention_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any %26 = irdl.any %27 = irdl.any %28 = irdl.any %29 = irdl.any %30 = irdl.any %31 = irdl.any %32 = irdl.any %33 = irdl.any %34 = irdl.any %35 = irdl.any %36 = irdl.any %37 = irdl.any %38 = irdl.any %39 = irdl.any %40 = irdl.any %41 = irdl.any %42 = irdl.any %43 = irdl.any %44 = irdl.any %45 = irdl.any %46 = irdl.any %47 = irdl.any %48 = irdl.any %49 = irdl.any %50 = irdl.any %51 = irdl.any %52 = irdl.any %53 = irdl.any %54 = irdl.any %55 = irdl.any %56 = irdl.any %57 = irdl.any %58 = irdl.any %59 = irdl.any %60 = irdl.any %61 = irdl.any %62 = irdl.any %63 = irdl.any %64 = irdl.any %65 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "!builtin.tensor" %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.base "!builtin.tensor" %20 = irdl.base "!builtin.tensor" %21 = irdl.base "!builtin.tensor" %22 = irdl.base "!builtin.tensor" %23 = irdl.base "!builtin.tensor" %24 = irdl.base "!builtin.tensor" %25 = irdl.base "!builtin.tensor" %26 = irdl.base "!builtin.tensor" %27 = irdl.base "!builtin.tensor" %28 = irdl.base "!builtin.tensor" %29 = irdl.any %30 = irdl.any %31 = irdl.any %32 = irdl.any %33 = irdl.any %34 = irdl.any %35 = irdl.any %36 = irdl.any %37 = irdl.any %38 = irdl.any %39 = irdl.any %40 = irdl.any %41 = irdl.any %42 = irdl.any %43 = irdl.any %44 = irdl.any %45 = irdl.any %46 = irdl.any %47 = irdl.any %48 = irdl.any %49 = irdl.any %50 = irdl.base "#builtin.integer" %51 = irdl.any_of(%true, %false) %52 = irdl.any_of(%true, %false) %53 = irdl.base "#builtin.float" %54 = irdl.base "#builtin.float" %55 = irdl.any_of(%true, %false) %56 = irdl.any_of(%true, %false) %57 = irdl.base "#builtin.integer" %58 = irdl.base "#builtin.string" %59 = irdl.base "#builtin.float" %60 = irdl.any_of(%true, %false) %61 = irdl.base "#builtin.integer" %62 = irdl.base "#builtin.string" %63 = irdl.base "#builtin.float" %64 = irdl.any_of(%true, %false) %65 = irdl.base "#builtin.integer"
     irdl.operands(out_grad: %0, x: %1, qkv_weight: %2, qkv_bias: %3, qkv_bias_out: %4, src_mask: %5, src_mask_out: %6, out_linear_weight: %7, out_linear_bias: %8, ln_scale: %9, ln_bias: %10, ln_scale_2: %11, ln_bias_2: %12, ln_out: %13, ln_mean: %14, ln_var: %15, ln_mean_2: %16, ln_var_2: %17, bias_dropout_residual_out: %18, qkv_out: %19, transpose_out_2: %20, qk_out: %21, qktv_out: %22, softmax_out: %23, attn_dropout_mask_out: %24, attn_dropout_out: %25, fmha_out: %26, out_linear_out: %27, dropout_mask_out: %28)
     irdl.results(qkv_bias_grad: %29, qkv_bias_out_grad: %30, src_mask_out_grad: %31, out_linear_bias_grad: %32, ln_scale_grad: %33, ln_bias_grad: %34, ln_scale_2_grad: %35, ln_bias_2_grad: %36, x_grad: %37, qkv_weight_grad: %38, out_linear_weight_grad: %39, ln_out_grad: %40, bias_dropout_residual_out_grad: %41, qkv_out_grad: %42, qktv_out_grad: %43, transpose_out_2_grad: %44, qk_out_grad: %45, softmax_out_grad: %46, attn_dropout_out_grad: %47, fmha_out_grad: %48, out_linear_out_grad: %49)
     irdl.attributes {"num_heads" = %50, "transpose_qkv_wb" = %51, "pre_layer_norm" = %52, "epsilon" = %53, "attn_dropout_rate" = %54, "is_test" = %55, "attn_dropout_fix_seed" = %56, "attn_dropout_seed" = %57, "attn_dropout_implementation" = %58, "dropout_rate" = %59, "dropout_fix_seed" = %60, "dropout_seed" = %61, "dropout_implementation" = %62, "ln_epsilon" = %63, "add_residual" = %64, "ring_id" = %65}
@@ -3473,542 +3474,542 @@ irdl.dialect @pd_op {
     irdl.results(out: %6, softmax: %7)
   }
   irdl.operation @fused_batch_norm_act {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "!builtin.tensor" %10 = irdl.base "!builtin.tensor" %11 = irdl.base "#builtin.float" %12 = irdl.base "#builtin.float" %13 = irdl.base "#builtin.string"
     irdl.operands(x: %0, scale: %1, bias: %2, mean: %3, variance: %4)
     irdl.results(out: %5, mean_out: %6, variance_out: %7, saved_mean: %8, saved_variance: %9, reserve_space: %10)
     irdl.attributes {"momentum" = %11, "epsilon" = %12, "act_type" = %13}
   }
   irdl.operation @fused_batch_norm_act_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "!builtin.tensor" %10 = irdl.base "!builtin.tensor" %11 = irdl.base "#builtin.float" %12 = irdl.base "#builtin.float" %13 = irdl.base "#builtin.string"
     irdl.operands(x: %0, scale: %1, bias: %2, mean: %3, variance: %4)
     irdl.results(out: %5, mean_out: %6, variance_out: %7, saved_mean: %8, saved_variance: %9, reserve_space: %10)
     irdl.attributes {"momentum" = %11, "epsilon" = %12, "act_type" = %13}
   }
   irdl.operation @fused_batch_norm_act_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.base "#builtin.float" %12 = irdl.base "#builtin.float" %13 = irdl.base "#builtin.string"
     irdl.operands(x: %0, scale: %1, bias: %2, out: %3, saved_mean: %4, saved_variance: %5, reserve_space: %6, out_grad: %7)
     irdl.results(x_grad: %8, scale_grad: %9, bias_grad: %10)
     irdl.attributes {"momentum" = %11, "epsilon" = %12, "act_type" = %13}
   }
   irdl.operation @fused_bias_act {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "!builtin.tensor" %6 = irdl.base "#builtin.string" %7 = irdl.base "#builtin.string" %8 = irdl.base "#builtin.float" %9 = irdl.base "#builtin.integer" %10 = irdl.base "#builtin.float" %11 = irdl.base "#builtin.float"
     irdl.operands(x: %0, bias: %1, dequant_scales: %2, shift: %3, smooth: %4)
     irdl.results(out: %5)
     irdl.attributes {"act_method" = %6, "compute_dtype" = %7, "quant_scale" = %8, "quant_round_type" = %9, "quant_max_bound" = %10, "quant_min_bound" = %11}
   }
   irdl.operation @fused_bias_dropout_residual_layer_norm {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "!builtin.tensor" %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.base "#builtin.float" %11 = irdl.any_of(%true, %false) %12 = irdl.any_of(%true, %false) %13 = irdl.base "#builtin.integer" %14 = irdl.base "#builtin.string" %15 = irdl.base "#builtin.float"
     irdl.operands(x: %0, residual: %1, bias: %2, ln_scale: %3, ln_bias: %4)
     irdl.results(y: %5, bias_dropout_residual_out: %6, dropout_mask_out: %7, ln_mean: %8, ln_variance: %9)
     irdl.attributes {"dropout_rate" = %10, "is_test" = %11, "dropout_fix_seed" = %12, "dropout_seed" = %13, "dropout_implementation" = %14, "ln_epsilon" = %15}
   }
   irdl.operation @fused_bias_dropout_residual_layer_norm_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.base "#builtin.float" %16 = irdl.any_of(%true, %false) %17 = irdl.any_of(%true, %false) %18 = irdl.base "#builtin.integer" %19 = irdl.base "#builtin.string" %20 = irdl.base "#builtin.float"
     irdl.operands(x: %0, residual: %1, bias: %2, ln_scale: %3, ln_bias: %4, ln_mean: %5, ln_variance: %6, bias_dropout_residual_out: %7, dropout_mask_out: %8, y_grad: %9)
     irdl.results(x_grad: %10, residual_grad: %11, bias_grad: %12, ln_scale_grad: %13, ln_bias_grad: %14)
     irdl.attributes {"dropout_rate" = %15, "is_test" = %16, "dropout_fix_seed" = %17, "dropout_seed" = %18, "dropout_implementation" = %19, "ln_epsilon" = %20}
   }
   irdl.operation @fused_bias_residual_layernorm {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "!builtin.tensor" %6 = irdl.any %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "#builtin.float" %10 = irdl.base "#builtin.float" %11 = irdl.base "#builtin.integer" %12 = irdl.base "#builtin.float" %13 = irdl.base "#builtin.integer" %14 = irdl.base "#builtin.float" %15 = irdl.base "#builtin.float"
     irdl.operands(x: %0, bias: %1, residual: %2, norm_weight: %3, norm_bias: %4)
     irdl.results(out: %5, residual_out: %6, mean: %7, variance: %8)
     irdl.attributes {"epsilon" = %9, "residual_alpha" = %10, "begin_norm_axis" = %11, "quant_scale" = %12, "quant_round_type" = %13, "quant_max_bound" = %14, "quant_min_bound" = %15}
   }
   irdl.operation @fused_bn_add_activation {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "!builtin.tensor" %10 = irdl.base "!builtin.tensor" %11 = irdl.base "!builtin.tensor" %12 = irdl.base "#builtin.float" %13 = irdl.base "#builtin.float" %14 = irdl.base "#builtin.string"
     irdl.operands(x: %0, z: %1, scale: %2, bias: %3, mean: %4, variance: %5)
     irdl.results(out: %6, mean_out: %7, variance_out: %8, saved_mean: %9, saved_variance: %10, reserve_space: %11)
     irdl.attributes {"momentum" = %12, "epsilon" = %13, "act_type" = %14}
   }
   irdl.operation @fused_bn_add_activation_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "!builtin.tensor" %10 = irdl.base "!builtin.tensor" %11 = irdl.base "!builtin.tensor" %12 = irdl.base "#builtin.float" %13 = irdl.base "#builtin.float" %14 = irdl.base "#builtin.string"
     irdl.operands(x: %0, z: %1, scale: %2, bias: %3, mean: %4, variance: %5)
     irdl.results(out: %6, mean_out: %7, variance_out: %8, saved_mean: %9, saved_variance: %10, reserve_space: %11)
     irdl.attributes {"momentum" = %12, "epsilon" = %13, "act_type" = %14}
   }
   irdl.operation @fused_bn_add_activation_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.base "#builtin.float" %13 = irdl.base "#builtin.float" %14 = irdl.base "#builtin.string"
     irdl.operands(x: %0, scale: %1, bias: %2, out: %3, saved_mean: %4, saved_variance: %5, reserve_space: %6, out_grad: %7)
     irdl.results(x_grad: %8, z_grad: %9, scale_grad: %10, bias_grad: %11)
     irdl.attributes {"momentum" = %12, "epsilon" = %13, "act_type" = %14}
   }
   irdl.operation @fused_conv2d_add_act {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.base "#builtin.string" %9 = irdl.any %10 = irdl.base "#builtin.integer" %11 = irdl.base "#builtin.string" %12 = irdl.base "#builtin.string" %13 = irdl.any %14 = irdl.any_of(%true, %false) %15 = irdl.base "#builtin.integer" %16 = irdl.base "#builtin.float"
     irdl.operands(input: %0, filter: %1, bias: %2, residual_data: %3)
     irdl.results(output: %4, outputs: %5)
     irdl.attributes {"strides" = %6, "paddings" = %7, "padding_algorithm" = %8, "dilations" = %9, "groups" = %10, "data_format" = %11, "activation" = %12, "split_channels" = %13, "exhaustive_search" = %14, "workspace_size_MB" = %15, "fuse_alpha" = %16}
   }
   irdl.operation @fused_dconv_drelu_dbn {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any %26 = irdl.any %27 = irdl.any %28 = irdl.any %29 = irdl.any %30 = irdl.any %31 = irdl.any %32 = irdl.any %33 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "!builtin.tensor" %10 = irdl.base "!builtin.tensor" %11 = irdl.base "!builtin.tensor" %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.base "!builtin.tensor" %18 = irdl.base "!builtin.tensor" %19 = irdl.base "!builtin.tensor" %20 = irdl.base "!builtin.tensor" %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any %26 = irdl.any %27 = irdl.base "#builtin.string" %28 = irdl.base "#builtin.integer" %29 = irdl.base "#builtin.string" %30 = irdl.any_of(%true, %false) %31 = irdl.any_of(%true, %false) %32 = irdl.any_of(%true, %false) %33 = irdl.any_of(%true, %false)
     irdl.operands(grad_output: %0, weight: %1, grad_output_add: %2, residual_input: %3, bn1_eqscale: %4, bn1_eqbias: %5, conv_input: %6, bn1_mean: %7, bn1_inv_std: %8, bn1_gamma: %9, bn1_beta: %10, bn1_input: %11, bn2_mean: %12, bn2_inv_std: %13, bn2_gamma: %14, bn2_beta: %15, bn2_input: %16)
     irdl.results(grad_weight: %17, grad_bn1_input: %18, grad_bn1_gamma: %19, grad_bn1_beta: %20, grad_bn2_input: %21, grad_bn2_gamma: %22, grad_bn2_beta: %23)
     irdl.attributes {"paddings" = %24, "dilations" = %25, "strides" = %26, "padding_algorithm" = %27, "groups" = %28, "data_format" = %29, "fuse_shortcut" = %30, "fuse_dual" = %31, "fuse_add" = %32, "exhaustive_search" = %33}
   }
   irdl.operation @fused_dot_product_attention {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "#builtin.float" %10 = irdl.base "#builtin.float" %11 = irdl.any_of(%true, %false) %12 = irdl.base "#builtin.string" %13 = irdl.base "#builtin.string"
     irdl.operands(q: %0, k: %1, v: %2, bias: %3, cu_seqlen_q: %4, cu_seqlen_kv: %5)
     irdl.results(out: %6, softmax_out: %7, rng_state: %8)
     irdl.attributes {"scaling_factor" = %9, "dropout_probability" = %10, "is_training" = %11, "mask_type_str" = %12, "bias_type_str" = %13}
   }
   irdl.operation @fused_dot_product_attention_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.base "#builtin.float" %15 = irdl.base "#builtin.float" %16 = irdl.base "#builtin.string" %17 = irdl.base "#builtin.string"
     irdl.operands(q: %0, k: %1, v: %2, bias: %3, cu_seqlen_q: %4, cu_seqlen_kv: %5, out: %6, softmax_out: %7, rng_state: %8, out_grad: %9)
     irdl.results(q_grad: %10, k_grad: %11, v_grad: %12, bias_grad: %13)
     irdl.attributes {"scaling_factor" = %14, "dropout_probability" = %15, "mask_type_str" = %16, "bias_type_str" = %17}
   }
   irdl.operation @fused_dropout_add {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.any_of(%true, %false) %7 = irdl.base "#builtin.string" %8 = irdl.base "#builtin.integer" %9 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, y: %1, seed_tensor: %2)
     irdl.results(out: %3, seed_offset: %4)
     irdl.attributes {"p" = %5, "is_test" = %6, "mode" = %7, "seed" = %8, "fix_seed" = %9}
   }
   irdl.operation @fused_dropout_add_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any_of(%true, %false) %6 = irdl.base "#builtin.string" %7 = irdl.any_of(%true, %false)
     irdl.operands(seed_offset: %0, out_grad: %1)
     irdl.results(x_grad: %2, y_grad: %3)
     irdl.attributes {"p" = %4, "is_test" = %5, "mode" = %6, "fix_seed" = %7}
   }
   irdl.operation @fused_elementwise_add {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.string" %5 = irdl.base "#builtin.float" %6 = irdl.base "#builtin.float" %7 = irdl.base "#builtin.float" %8 = irdl.any %9 = irdl.base "#builtin.float" %10 = irdl.base "#builtin.float" %11 = irdl.base "#builtin.float"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"axis" = %3, "fuse_activation" = %4, "fuse_alpha" = %5, "fuse_beta" = %6, "fused_output_scale" = %7, "fused_unsqueeze2_axes" = %8, "scale_x" = %9, "scale_y" = %10, "scale_out" = %11}
   }
   irdl.operation @fused_elementwise_div {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.string" %5 = irdl.base "#builtin.float" %6 = irdl.base "#builtin.float" %7 = irdl.base "#builtin.float" %8 = irdl.any %9 = irdl.base "#builtin.float" %10 = irdl.base "#builtin.float" %11 = irdl.base "#builtin.float"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"axis" = %3, "fuse_activation" = %4, "fuse_alpha" = %5, "fuse_beta" = %6, "fused_output_scale" = %7, "fused_unsqueeze2_axes" = %8, "scale_x" = %9, "scale_y" = %10, "scale_out" = %11}
   }
   irdl.operation @fused_elementwise_mul {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.string" %5 = irdl.base "#builtin.float" %6 = irdl.base "#builtin.float" %7 = irdl.base "#builtin.float" %8 = irdl.any %9 = irdl.base "#builtin.float" %10 = irdl.base "#builtin.float" %11 = irdl.base "#builtin.float"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"axis" = %3, "fuse_activation" = %4, "fuse_alpha" = %5, "fuse_beta" = %6, "fused_output_scale" = %7, "fused_unsqueeze2_axes" = %8, "scale_x" = %9, "scale_y" = %10, "scale_out" = %11}
   }
   irdl.operation @fused_elementwise_sub {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.string" %5 = irdl.base "#builtin.float" %6 = irdl.base "#builtin.float" %7 = irdl.base "#builtin.float" %8 = irdl.any %9 = irdl.base "#builtin.float" %10 = irdl.base "#builtin.float" %11 = irdl.base "#builtin.float"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"axis" = %3, "fuse_activation" = %4, "fuse_alpha" = %5, "fuse_beta" = %6, "fused_output_scale" = %7, "fused_unsqueeze2_axes" = %8, "scale_x" = %9, "scale_y" = %10, "scale_out" = %11}
   }
   irdl.operation @fused_elemwise_activation {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.base "#builtin.array" %5 = irdl.base "#builtin.integer" %6 = irdl.base "#builtin.float" %7 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2, intermediate_out: %3)
     irdl.attributes {"functor_list" = %4, "axis" = %5, "scale" = %6, "save_intermediate_out" = %7}
   }
   irdl.operation @fused_elemwise_activation_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.array" %8 = irdl.base "#builtin.integer" %9 = irdl.base "#builtin.float" %10 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, y: %1, out: %2, intermediate_out: %3, out_grad: %4)
     irdl.results(x_grad: %5, y_grad: %6)
     irdl.attributes {"functor_list" = %7, "axis" = %8, "scale" = %9, "save_intermediate_out" = %10}
   }
   irdl.operation @fused_elemwise_add_activation {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.base "#builtin.array" %5 = irdl.base "#builtin.integer" %6 = irdl.base "#builtin.float" %7 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2, intermediate_out: %3)
     irdl.attributes {"functor_list" = %4, "axis" = %5, "scale" = %6, "save_intermediate_out" = %7}
   }
   irdl.operation @fused_elemwise_add_activation_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.array" %8 = irdl.base "#builtin.integer" %9 = irdl.base "#builtin.float" %10 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, y: %1, out: %2, intermediate_out: %3, out_grad: %4)
     irdl.results(x_grad: %5, y_grad: %6)
     irdl.attributes {"functor_list" = %7, "axis" = %8, "scale" = %9, "save_intermediate_out" = %10}
   }
   irdl.operation @fused_embedding_eltwise_layernorm {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tuple" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "#builtin.float"
     irdl.operands(ids: %0, embs: %1, bias: %2, scale: %3)
     irdl.results(out: %4)
     irdl.attributes {"epsilon" = %5}
   }
   irdl.operation @fused_embedding_fc_lstm {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any_of(%true, %false) %15 = irdl.any_of(%true, %false) %16 = irdl.any_of(%true, %false) %17 = irdl.base "#builtin.string" %18 = irdl.base "#builtin.string" %19 = irdl.base "#builtin.string"
     irdl.operands(ids: %0, embeddings: %1, weight_h: %2, bias: %3, h0: %4, c0: %5)
     irdl.results(hidden: %6, cell: %7, xx: %8, batched_input: %9, batched_hidden: %10, batched_cell: %11, reordered_h0: %12, reordered_c0: %13)
     irdl.attributes {"use_peepholes" = %14, "is_reverse" = %15, "use_seq" = %16, "gate_activation" = %17, "cell_activation" = %18, "candidate_activation" = %19}
   }
   irdl.operation @fused_fc_elementwise_layernorm {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.base "!builtin.tensor" %7 = irdl.any %8 = irdl.any %9 = irdl.base "#builtin.integer" %10 = irdl.base "#builtin.string" %11 = irdl.base "#builtin.float" %12 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, w: %1, y: %2, bias0: %3, scale: %4, bias1: %5)
     irdl.results(out: %6, mean: %7, variance: %8)
     irdl.attributes {"x_num_col_dims" = %9, "activation_type" = %10, "epsilon" = %11, "begin_norm_axis" = %12}
   }
   irdl.operation @fused_feedforward {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any %26 = irdl.any %27 = irdl.any %28 = irdl.any %29 = irdl.any %30 = irdl.any %31 = irdl.any %32 = irdl.any %33 = irdl.any %34 = irdl.any %35 = irdl.any %36 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.base "!builtin.tensor" %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.base "!builtin.tensor" %12 = irdl.base "!builtin.tensor" %13 = irdl.base "!builtin.tensor" %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.base "!builtin.tensor" %19 = irdl.any %20 = irdl.base "!builtin.tensor" %21 = irdl.base "!builtin.tensor" %22 = irdl.any_of(%true, %false) %23 = irdl.base "#builtin.float" %24 = irdl.base "#builtin.float" %25 = irdl.base "#builtin.string" %26 = irdl.base "#builtin.float" %27 = irdl.base "#builtin.float" %28 = irdl.base "#builtin.string" %29 = irdl.base "#builtin.string" %30 = irdl.any_of(%true, %false) %31 = irdl.any_of(%true, %false) %32 = irdl.any_of(%true, %false) %33 = irdl.base "#builtin.integer" %34 = irdl.base "#builtin.integer" %35 = irdl.any_of(%true, %false) %36 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, dropout1_seed: %1, dropout2_seed: %2, linear1_weight: %3, linear1_bias: %4, linear2_weight: %5, linear2_bias: %6, ln1_scale: %7, ln1_bias: %8, ln2_scale: %9, ln2_bias: %10)
     irdl.results(out: %11, dropout1_mask: %12, dropout2_mask: %13, ln1_mean: %14, ln1_variance: %15, ln2_mean: %16, ln2_variance: %17, linear1_out: %18, ln1_out: %19, dropout1_out: %20, dropout2_out: %21)
     irdl.attributes {"pre_layer_norm" = %22, "ln1_epsilon" = %23, "ln2_epsilon" = %24, "act_method" = %25, "dropout1_prob" = %26, "dropout2_prob" = %27, "dropout1_implementation" = %28, "dropout2_implementation" = %29, "is_test" = %30, "dropout1_fix_seed" = %31, "dropout2_fix_seed" = %32, "dropout1_seed_val" = %33, "dropout2_seed_val" = %34, "add_residual" = %35, "ring_id" = %36}
   }
   irdl.operation @fused_feedforward_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any %26 = irdl.any %27 = irdl.any %28 = irdl.any %29 = irdl.any %30 = irdl.any %31 = irdl.any %32 = irdl.any %33 = irdl.any %34 = irdl.any %35 = irdl.any %36 = irdl.any %37 = irdl.any %38 = irdl.any %39 = irdl.any %40 = irdl.any %41 = irdl.any %42 = irdl.any %43 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any %26 = irdl.any %27 = irdl.any %28 = irdl.any %29 = irdl.any_of(%true, %false) %30 = irdl.base "#builtin.float" %31 = irdl.base "#builtin.float" %32 = irdl.base "#builtin.string" %33 = irdl.base "#builtin.float" %34 = irdl.base "#builtin.float" %35 = irdl.base "#builtin.string" %36 = irdl.base "#builtin.string" %37 = irdl.any_of(%true, %false) %38 = irdl.any_of(%true, %false) %39 = irdl.any_of(%true, %false) %40 = irdl.base "#builtin.integer" %41 = irdl.base "#builtin.integer" %42 = irdl.any_of(%true, %false) %43 = irdl.base "#builtin.integer"
     irdl.operands(out_grad: %0, x: %1, linear1_weight: %2, linear1_bias: %3, linear2_weight: %4, dropout1_mask: %5, dropout2_mask: %6, linear1_out: %7, dropout1_out: %8, dropout2_out: %9, ln1_scale: %10, ln1_bias: %11, ln1_out: %12, ln1_mean: %13, ln1_variance: %14, ln2_scale: %15, ln2_bias: %16, ln2_mean: %17, ln2_variance: %18, linear2_bias: %19)
     irdl.results(x_grad: %20, linear1_weight_grad: %21, linear1_bias_grad: %22, linear2_weight_grad: %23, linear2_bias_grad: %24, ln1_scale_grad: %25, ln1_bias_grad: %26, ln2_scale_grad: %27, ln2_bias_grad: %28)
     irdl.attributes {"pre_layer_norm" = %29, "ln1_epsilon" = %30, "ln2_epsilon" = %31, "act_method" = %32, "dropout1_prob" = %33, "dropout2_prob" = %34, "dropout1_implementation" = %35, "dropout2_implementation" = %36, "is_test" = %37, "dropout1_fix_seed" = %38, "dropout2_fix_seed" = %39, "dropout1_seed_val" = %40, "dropout2_seed_val" = %41, "add_residual" = %42, "ring_id" = %43}
   }
   irdl.operation @fused_gate_attention {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "!builtin.tensor" %8 = irdl.any %9 = irdl.any %10 = irdl.base "!builtin.tensor" %11 = irdl.base "!builtin.tensor" %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.base "!builtin.tensor" %21 = irdl.any_of(%true, %false) %22 = irdl.any_of(%true, %false) %23 = irdl.any_of(%true, %false)
     irdl.operands(query: %0, key: %1, query_weight: %2, key_weight: %3, value_weight: %4, qkv_weight: %5, nonbatched_bias: %6, src_mask: %7, gate_weight: %8, gate_bias: %9, out_linear_weight: %10, out_linear_bias: %11)
     irdl.results(query_transpose_out: %12, key_transpose_out: %13, value_transpose_out: %14, qkv_transpose_out: %15, softmax_out: %16, softmax_lse: %17, fmha_out: %18, gate_out: %19, out: %20)
     irdl.attributes {"has_gating" = %21, "merge_qkv" = %22, "use_flash_attn" = %23}
   }
   irdl.operation @fused_gate_attention_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any %26 = irdl.any %27 = irdl.any %28 = irdl.any %29 = irdl.any %30 = irdl.any %31 = irdl.any %32 = irdl.any %33 = irdl.any %34 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.base "!builtin.tensor" %11 = irdl.base "!builtin.tensor" %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.base "!builtin.tensor" %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any %26 = irdl.any %27 = irdl.any %28 = irdl.any %29 = irdl.any %30 = irdl.any %31 = irdl.any %32 = irdl.any_of(%true, %false) %33 = irdl.any_of(%true, %false) %34 = irdl.any_of(%true, %false)
     irdl.operands(query: %0, key: %1, query_weight: %2, key_weight: %3, value_weight: %4, qkv_weight: %5, nonbatched_bias: %6, src_mask: %7, gate_weight: %8, gate_bias: %9, out_linear_weight: %10, out_linear_bias: %11, query_transpose_out: %12, key_transpose_out: %13, value_transpose_out: %14, qkv_transpose_out: %15, softmax_out: %16, softmax_lse: %17, fmha_out: %18, gate_out: %19, out_grad: %20)
     irdl.results(query_grad: %21, key_grad: %22, query_weight_grad: %23, key_weight_grad: %24, value_weight_grad: %25, qkv_weight_grad: %26, nonbatched_bias_grad: %27, gate_weight_grad: %28, gate_bias_grad: %29, out_linear_weight_grad: %30, out_linear_bias_grad: %31)
     irdl.attributes {"has_gating" = %32, "merge_qkv" = %33, "use_flash_attn" = %34}
   }
   irdl.operation @fused_gemm_epilogue {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any_of(%true, %false) %6 = irdl.any_of(%true, %false) %7 = irdl.base "#builtin.string"
     irdl.operands(x: %0, y: %1, bias: %2)
     irdl.results(out: %3, reserve_space: %4)
     irdl.attributes {"trans_x" = %5, "trans_y" = %6, "activation" = %7}
   }
   irdl.operation @fused_gemm_epilogue_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any_of(%true, %false) %8 = irdl.any_of(%true, %false) %9 = irdl.base "#builtin.string"
     irdl.operands(x: %0, y: %1, reserve_space: %2, out_grad: %3)
     irdl.results(x_grad: %4, y_grad: %5, bias_grad: %6)
     irdl.attributes {"trans_x" = %7, "trans_y" = %8, "activation_grad" = %9}
   }
   irdl.operation @fused_linear_param_grad_add {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any_of(%true, %false) %7 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, dout: %1, dweight: %2, dbias: %3)
     irdl.results(dweight_out: %4, dbias_out: %5)
     irdl.attributes {"multi_precision" = %6, "has_bias" = %7}
   }
   irdl.operation @fused_multi_transformer {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any %26 = irdl.any %27 = irdl.any %28 = irdl.any %29 = irdl.any %30 = irdl.any %31 = irdl.any %32 = irdl.any %33 = irdl.any %34 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tuple" %2 = irdl.any %3 = irdl.base "!builtin.tuple" %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.base "!builtin.tuple" %13 = irdl.any %14 = irdl.base "!builtin.tuple" %15 = irdl.any %16 = irdl.base "!builtin.tuple" %17 = irdl.any %18 = irdl.base "!builtin.tuple" %19 = irdl.any %20 = irdl.any %21 = irdl.base "!builtin.tensor" %22 = irdl.any_of(%true, %false) %23 = irdl.base "#builtin.float" %24 = irdl.base "#builtin.float" %25 = irdl.base "#builtin.float" %26 = irdl.base "#builtin.integer" %27 = irdl.any_of(%true, %false) %28 = irdl.base "#builtin.string" %29 = irdl.base "#builtin.string" %30 = irdl.any_of(%true, %false) %31 = irdl.base "#builtin.integer" %32 = irdl.base "#builtin.string" %33 = irdl.any_of(%true, %false) %34 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, ln_scales: %1, ln_biases: %2, qkv_weights: %3, qkv_biases: %4, cache_kvs: %5, pre_caches: %6, rotary_tensor: %7, beam_offset: %8, time_step: %9, seq_lengths: %10, src_mask: %11, out_linear_weights: %12, out_linear_biases: %13, ffn_ln_scales: %14, ffn_ln_biases: %15, ffn1_weights: %16, ffn1_biases: %17, ffn2_weights: %18, ffn2_biases: %19)
     irdl.results(cache_kv_outs: %20, out: %21)
     irdl.attributes {"pre_layer_norm" = %22, "epsilon" = %23, "residual_alpha" = %24, "dropout_rate" = %25, "rotary_emb_dims" = %26, "is_test" = %27, "dropout_implementation" = %28, "act_method" = %29, "trans_qkvw" = %30, "ring_id" = %31, "norm_type" = %32, "use_neox_rotary_style" = %33, "gqa_group_size" = %34}
   }
   irdl.operation @fused_multi_transformer_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any %26 = irdl.any %27 = irdl.any %28 = irdl.any %29 = irdl.any %30 = irdl.any %31 = irdl.any %32 = irdl.any %33 = irdl.any %34 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tuple" %2 = irdl.any %3 = irdl.base "!builtin.tuple" %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.base "!builtin.tuple" %13 = irdl.any %14 = irdl.base "!builtin.tuple" %15 = irdl.any %16 = irdl.base "!builtin.tuple" %17 = irdl.any %18 = irdl.base "!builtin.tuple" %19 = irdl.any %20 = irdl.any %21 = irdl.base "!builtin.tensor" %22 = irdl.any_of(%true, %false) %23 = irdl.base "#builtin.float" %24 = irdl.base "#builtin.float" %25 = irdl.base "#builtin.float" %26 = irdl.base "#builtin.integer" %27 = irdl.any_of(%true, %false) %28 = irdl.base "#builtin.string" %29 = irdl.base "#builtin.string" %30 = irdl.any_of(%true, %false) %31 = irdl.base "#builtin.integer" %32 = irdl.base "#builtin.string" %33 = irdl.any_of(%true, %false) %34 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, ln_scales: %1, ln_biases: %2, qkv_weights: %3, qkv_biases: %4, cache_kvs: %5, pre_caches: %6, rotary_tensor: %7, beam_offset: %8, time_step: %9, seq_lengths: %10, src_mask: %11, out_linear_weights: %12, out_linear_biases: %13, ffn_ln_scales: %14, ffn_ln_biases: %15, ffn1_weights: %16, ffn1_biases: %17, ffn2_weights: %18, ffn2_biases: %19)
     irdl.results(cache_kv_outs: %20, out: %21)
     irdl.attributes {"pre_layer_norm" = %22, "epsilon" = %23, "residual_alpha" = %24, "dropout_rate" = %25, "rotary_emb_dims" = %26, "is_test" = %27, "dropout_implementation" = %28, "act_method" = %29, "trans_qkvw" = %30, "ring_id" = %31, "norm_type" = %32, "use_neox_rotary_style" = %33, "gqa_group_size" = %34}
   }
   irdl.operation @fused_multi_transformer_int8 {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any %26 = irdl.any %27 = irdl.any %28 = irdl.any %29 = irdl.any %30 = irdl.any %31 = irdl.any %32 = irdl.any %33 = irdl.any %34 = irdl.any %35 = irdl.any %36 = irdl.any %37 = irdl.any %38 = irdl.any %39 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tuple" %2 = irdl.base "!builtin.tuple" %3 = irdl.base "!builtin.tuple" %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.base "!builtin.tuple" %9 = irdl.any %10 = irdl.base "!builtin.tuple" %11 = irdl.base "!builtin.tuple" %12 = irdl.base "!builtin.tuple" %13 = irdl.any %14 = irdl.base "!builtin.tuple" %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.base "!builtin.tensor" %22 = irdl.any_of(%true, %false) %23 = irdl.base "#builtin.float" %24 = irdl.base "#builtin.float" %25 = irdl.any_of(%true, %false) %26 = irdl.base "#builtin.string" %27 = irdl.base "#builtin.string" %28 = irdl.any_of(%true, %false) %29 = irdl.base "#builtin.integer" %30 = irdl.base "#builtin.integer" %31 = irdl.base "#builtin.integer" %32 = irdl.base "#builtin.integer" %33 = irdl.any %34 = irdl.any %35 = irdl.any %36 = irdl.any %37 = irdl.base "#builtin.integer" %38 = irdl.base "#builtin.float" %39 = irdl.base "#builtin.float"
     irdl.operands(x: %0, ln_scale: %1, ln_bias: %2, qkv_w: %3, qkv_bias: %4, cache_kv: %5, time_step: %6, src_mask: %7, out_linear_w: %8, out_linear_bias: %9, ffn_ln_scale: %10, ffn_ln_bias: %11, ffn1_weight: %12, ffn1_bias: %13, ffn2_weight: %14, ffn2_bias: %15, qkv_out_scale: %16, out_linear_out_scale: %17, ffn1_out_scale: %18, ffn2_out_scale: %19)
     irdl.results(cache_kv_out: %20, out: %21)
     irdl.attributes {"pre_layer_norm" = %22, "epsilon" = %23, "dropout_rate" = %24, "is_test" = %25, "dropout_implementation" = %26, "act_method" = %27, "trans_qkvw" = %28, "ring_id" = %29, "num_head" = %30, "dim_head" = %31, "dim_ffn" = %32, "qkv_in_scale" = %33, "out_linear_in_scale" = %34, "ffn1_in_scale" = %35, "ffn2_in_scale" = %36, "quant_round_type" = %37, "quant_max_bound" = %38, "quant_min_bound" = %39}
   }
   irdl.operation @fused_multi_transformer_int8_xpu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any %26 = irdl.any %27 = irdl.any %28 = irdl.any %29 = irdl.any %30 = irdl.any %31 = irdl.any %32 = irdl.any %33 = irdl.any %34 = irdl.any %35 = irdl.any %36 = irdl.any %37 = irdl.any %38 = irdl.any %39 = irdl.any %40 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tuple" %2 = irdl.base "!builtin.tuple" %3 = irdl.base "!builtin.tuple" %4 = irdl.base "!builtin.tuple" %5 = irdl.base "!builtin.tuple" %6 = irdl.base "!builtin.tuple" %7 = irdl.base "!builtin.tuple" %8 = irdl.base "!builtin.tuple" %9 = irdl.base "!builtin.tuple" %10 = irdl.base "!builtin.tuple" %11 = irdl.base "!builtin.tuple" %12 = irdl.base "!builtin.tuple" %13 = irdl.base "!builtin.tuple" %14 = irdl.base "!builtin.tuple" %15 = irdl.base "!builtin.tuple" %16 = irdl.base "!builtin.tuple" %17 = irdl.base "!builtin.tuple" %18 = irdl.base "!builtin.tuple" %19 = irdl.base "!builtin.tuple" %20 = irdl.base "!builtin.tuple" %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any %26 = irdl.any %27 = irdl.any %28 = irdl.base "!builtin.tensor" %29 = irdl.base "!builtin.tensor" %30 = irdl.base "!builtin.tuple" %31 = irdl.any_of(%true, %false) %32 = irdl.base "#builtin.integer" %33 = irdl.base "#builtin.float" %34 = irdl.base "#builtin.float" %35 = irdl.any_of(%true, %false) %36 = irdl.base "#builtin.string" %37 = irdl.base "#builtin.string" %38 = irdl.any_of(%true, %false) %39 = irdl.base "#builtin.integer" %40 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, ln_scale: %1, ln_bias: %2, qkv_in_max: %3, qkvw: %4, qkv_bias: %5, qkv_scales: %6, out_linear_in_max: %7, out_linear_w: %8, out_linear_bias: %9, out_linear_scales: %10, ffn_ln_scale: %11, ffn_ln_bias: %12, ffn1_in_max: %13, ffn1_weight: %14, ffn1_bias: %15, ffn1_scales: %16, ffn2_in_max: %17, ffn2_weight: %18, ffn2_bias: %19, ffn2_scales: %20, cache_kv: %21, pre_caches: %22, rotary_pos_emb: %23, time_step: %24, seq_lengths: %25, src_mask: %26, gather_index: %27, max_buffer: %28)
     irdl.results(out: %29, cache_kv_out: %30)
     irdl.attributes {"pre_layer_norm" = %31, "rotary_emb_dims" = %32, "epsilon" = %33, "dropout_rate" = %34, "is_test" = %35, "dropout_implementation" = %36, "act_method" = %37, "trans_qkvw" = %38, "ring_id" = %39, "gather_axis" = %40}
   }
   irdl.operation @fused_multi_transformer_xpu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any %26 = irdl.any %27 = irdl.any %28 = irdl.any %29 = irdl.any %30 = irdl.any %31 = irdl.any %32 = irdl.any %33 = irdl.any %34 = irdl.any %35 = irdl.any %36 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tuple" %2 = irdl.base "!builtin.tuple" %3 = irdl.base "!builtin.tuple" %4 = irdl.base "!builtin.tuple" %5 = irdl.base "!builtin.tuple" %6 = irdl.base "!builtin.tuple" %7 = irdl.base "!builtin.tuple" %8 = irdl.base "!builtin.tuple" %9 = irdl.base "!builtin.tuple" %10 = irdl.base "!builtin.tuple" %11 = irdl.base "!builtin.tuple" %12 = irdl.base "!builtin.tuple" %13 = irdl.base "!builtin.tuple" %14 = irdl.base "!builtin.tuple" %15 = irdl.base "!builtin.tuple" %16 = irdl.base "!builtin.tuple" %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.base "!builtin.tensor" %25 = irdl.base "!builtin.tensor" %26 = irdl.base "!builtin.tuple" %27 = irdl.any_of(%true, %false) %28 = irdl.base "#builtin.integer" %29 = irdl.base "#builtin.float" %30 = irdl.base "#builtin.float" %31 = irdl.any_of(%true, %false) %32 = irdl.base "#builtin.string" %33 = irdl.base "#builtin.string" %34 = irdl.any_of(%true, %false) %35 = irdl.base "#builtin.integer" %36 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, ln_scale: %1, ln_bias: %2, qkvw: %3, qkvw_max: %4, qkv_bias: %5, out_linear_w: %6, out_linear_wmax: %7, out_linear_bias: %8, ffn_ln_scale: %9, ffn_ln_bias: %10, ffn1_weight: %11, ffn1_weight_max: %12, ffn1_bias: %13, ffn2_weight: %14, ffn2_weight_max: %15, ffn2_bias: %16, cache_kv: %17, pre_caches: %18, rotary_pos_emb: %19, time_step: %20, seq_lengths: %21, src_mask: %22, gather_index: %23, max_buffer: %24)
     irdl.results(out: %25, cache_kv_out: %26)
     irdl.attributes {"pre_layer_norm" = %27, "rotary_emb_dims" = %28, "epsilon" = %29, "dropout_rate" = %30, "is_test" = %31, "dropout_implementation" = %32, "act_method" = %33, "trans_qkvw" = %34, "ring_id" = %35, "gather_axis" = %36}
   }
   irdl.operation @fused_partial_rope {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, cos: %1, sin: %2)
     irdl.results(out: %3)
   }
   irdl.operation @fused_partial_rope_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any
     irdl.operands(cos: %0, sin: %1, out_grad: %2)
     irdl.results(x_grad: %3)
   }
   irdl.operation @fused_rms_norm_ext {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "#builtin.float"
     irdl.operands(x: %0, scale: %1)
     irdl.results(y: %2, invvar: %3)
     irdl.attributes {"epsilon" = %4}
   }
   irdl.operation @fused_rms_norm_ext_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.base "#builtin.float"
     irdl.operands(x: %0, scale: %1, invvar: %2, y_grad: %3)
     irdl.results(x_grad: %4, scale_grad: %5)
     irdl.attributes {"epsilon" = %6}
   }
   irdl.operation @fused_rms_norm_quant {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.base "!builtin.tensor" %6 = irdl.any %7 = irdl.any %8 = irdl.base "#builtin.float" %9 = irdl.base "#builtin.integer" %10 = irdl.base "#builtin.float" %11 = irdl.base "#builtin.integer" %12 = irdl.base "#builtin.float" %13 = irdl.base "#builtin.float"
     irdl.operands(x: %0, bias: %1, residual: %2, norm_weight: %3, norm_bias: %4)
     irdl.results(out: %5, residual_out: %6, inv_var: %7)
     irdl.attributes {"epsilon" = %8, "begin_norm_axis" = %9, "quant_scale" = %10, "quant_round_type" = %11, "quant_max_bound" = %12, "quant_min_bound" = %13}
   }
   irdl.operation @fused_rms_norm_quant_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.base "!builtin.tensor" %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.base "#builtin.float" %11 = irdl.base "#builtin.integer" %12 = irdl.base "#builtin.float"
     irdl.operands(x: %0, bias: %1, residual: %2, norm_weight: %3, norm_bias: %4, inv_var: %5, out_grad: %6)
     irdl.results(x_grad: %7, norm_weight_grad: %8, norm_bias_grad: %9)
     irdl.attributes {"epsilon" = %10, "begin_norm_axis" = %11, "quant_scale" = %12}
   }
   irdl.operation @fused_rotary_position_embedding {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.base "!builtin.tensor" %7 = irdl.any %8 = irdl.any %9 = irdl.any_of(%true, %false) %10 = irdl.any_of(%true, %false) %11 = irdl.base "#builtin.float"
     irdl.operands(q: %0, k: %1, v: %2, sin: %3, cos: %4, position_ids: %5)
     irdl.results(out_q: %6, out_k: %7, out_v: %8)
     irdl.attributes {"use_neox_rotary_style" = %9, "time_major" = %10, "rotary_emb_base" = %11}
   }
   irdl.operation @fused_rotary_position_embedding_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any_of(%true, %false) %10 = irdl.any_of(%true, %false) %11 = irdl.base "#builtin.float"
     irdl.operands(sin: %0, cos: %1, position_ids: %2, out_q_grad: %3, out_k_grad: %4, out_v_grad: %5)
     irdl.results(q_grad: %6, k_grad: %7, v_grad: %8)
     irdl.attributes {"use_neox_rotary_style" = %9, "time_major" = %10, "rotary_emb_base" = %11}
   }
   irdl.operation @fused_scale_bias_add_relu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any %6 = irdl.base "!builtin.tensor" %7 = irdl.any_of(%true, %false) %8 = irdl.any_of(%true, %false)
     irdl.operands(x1: %0, scale1: %1, bias1: %2, x2: %3, scale2: %4, bias2: %5)
     irdl.results(out: %6)
     irdl.attributes {"fuse_dual" = %7, "exhaustive_search" = %8}
   }
   irdl.operation @fused_scale_bias_relu_conv_bn {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "!builtin.tensor" %10 = irdl.base "!builtin.tensor" %11 = irdl.base "!builtin.tensor" %12 = irdl.base "!builtin.tensor" %13 = irdl.base "!builtin.tensor" %14 = irdl.base "!builtin.tensor" %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.base "#builtin.string" %19 = irdl.base "#builtin.integer" %20 = irdl.base "#builtin.string" %21 = irdl.base "#builtin.float" %22 = irdl.base "#builtin.float" %23 = irdl.any_of(%true, %false) %24 = irdl.any_of(%true, %false) %25 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, w: %1, scale: %2, bias: %3, bn_scale: %4, bn_bias: %5, input_running_mean: %6, input_running_var: %7)
     irdl.results(out: %8, out_running_mean: %9, out_running_var: %10, saved_mean: %11, saved_var: %12, eq_scale: %13, eq_bias: %14)
     irdl.attributes {"paddings" = %15, "dilations" = %16, "strides" = %17, "padding_algorithm" = %18, "groups" = %19, "data_format" = %20, "momentum" = %21, "epsilon" = %22, "fuse_prologue" = %23, "exhaustive_search" = %24, "accumulation_count" = %25}
   }
   irdl.operation @fused_seqpool_cvm {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tuple" %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.float" %5 = irdl.any_of(%true, %false) %6 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, cvm: %1)
     irdl.results(out: %2)
     irdl.attributes {"pooltype" = %3, "pad_value" = %4, "use_cvm" = %5, "cvm_offset" = %6}
   }
   irdl.operation @fused_seqpool_cvm_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.float" %7 = irdl.any_of(%true, %false) %8 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, cvm: %1, out_grad: %2)
     irdl.results(x_grad: %3, cvm_grad: %4)
     irdl.attributes {"pooltype" = %5, "pad_value" = %6, "use_cvm" = %7, "cvm_offset" = %8}
   }
   irdl.operation @fused_softmax_mask {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, mask: %1)
     irdl.results(out: %2)
   }
   irdl.operation @fused_softmax_mask_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @fused_softmax_mask_upper_triangle {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @fused_softmax_mask_upper_triangle_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @fused_stack_quant {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1, scale: %2)
   }
   irdl.operation @fused_stack_transpose_quant {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1, scale: %2)
   }
   irdl.operation @fused_swiglu_weighted_bwd {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor"
     irdl.operands(o1: %0, do2_s: %1, unzipped_probs: %2)
     irdl.results(do1: %3, probs_grad: %4, o2_s: %5)
   }
   irdl.operation @fused_token_prune {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.any_of(%true, %false) %7 = irdl.any_of(%true, %false)
     irdl.operands(attn: %0, x: %1, mask: %2, new_mask: %3)
     irdl.results(slimmed_x: %4, cls_inds: %5)
     irdl.attributes {"keep_first_token" = %6, "keep_order" = %7}
   }
   irdl.operation @fused_transpose_split_quant {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tuple" %3 = irdl.base "!builtin.tuple" %4 = irdl.base @pd_op::@int_array %5 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, input_scales: %1)
     irdl.results(out: %2, scales: %3)
     irdl.attributes {"tokens_per_expert" = %4, "pow_2_scales" = %5}
   }
   irdl.operation @fused_transpose_wlch_split_quant {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tuple" %2 = irdl.base "!builtin.tuple" %3 = irdl.base @pd_op::@int_array %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1, scales: %2)
     irdl.attributes {"tokens_per_expert" = %3, "pow_2_scales" = %4}
   }
   irdl.operation @fused_weighted_swiglu_act_quant {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, prob: %1)
     irdl.results(out: %2, scale: %3)
     irdl.attributes {"using_pow2_scaling" = %4}
   }
   irdl.operation @fusion_group {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tuple" %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.string" %5 = irdl.base "#builtin.integer"
     irdl.operands(inputs: %0)
     irdl.results(outs: %1)
     irdl.attributes {"outs_dtype" = %2, "inputs_dtype" = %3, "func_name" = %4, "type" = %5}
   }
   irdl.operation @fusion_gru {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.base "!builtin.tensor" %10 = irdl.base "#builtin.string" %11 = irdl.base "#builtin.string" %12 = irdl.any_of(%true, %false) %13 = irdl.any_of(%true, %false) %14 = irdl.any_of(%true, %false) %15 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, h0: %1, weight_x: %2, weight_h: %3, bias: %4)
     irdl.results(reordered_h0: %5, xx: %6, batched_input: %7, batched_out: %8, hidden: %9)
     irdl.attributes {"activation" = %10, "gate_activation" = %11, "is_reverse" = %12, "use_seq" = %13, "origin_mode" = %14, "force_fp32_output" = %15}
   }
   irdl.operation @fusion_lstm {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any_of(%true, %false) %16 = irdl.any_of(%true, %false) %17 = irdl.any_of(%true, %false) %18 = irdl.base "#builtin.string" %19 = irdl.base "#builtin.string" %20 = irdl.base "#builtin.string" %21 = irdl.base "#builtin.float" %22 = irdl.base "#builtin.float" %23 = irdl.any %24 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, weight_x: %1, weight_h: %2, bias: %3, h0: %4, c0: %5)
     irdl.results(hidden: %6, cell: %7, xx: %8, batched_input: %9, batched_hidden: %10, batched_cell: %11, reordered_h0: %12, reordered_c0: %13, checked_cell: %14)
     irdl.attributes {"use_peepholes" = %15, "is_reverse" = %16, "use_seq" = %17, "gate_activation" = %18, "cell_activation" = %19, "candidate_activation" = %20, "scale_data" = %21, "shift_data" = %22, "scale_weights" = %23, "force_fp32_output" = %24}
   }
   irdl.operation @fusion_repeated_fc_relu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tuple" %2 = irdl.base "!builtin.tuple" %3 = irdl.any %4 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, w: %1, bias: %2)
     irdl.results(relu_out: %3, out: %4)
   }
   irdl.operation @fusion_seqconv_eltadd_relu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.base "#builtin.integer" %6 = irdl.base "#builtin.integer" %7 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, filter: %1, bias: %2)
     irdl.results(out: %3, col_mat: %4)
     irdl.attributes {"context_length" = %5, "context_start" = %6, "context_stride" = %7}
   }
   irdl.operation @fusion_seqpool_concat {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.string" %3 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"pooltype" = %2, "axis" = %3}
   }
   irdl.operation @fusion_seqpool_cvm_concat {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.string" %4 = irdl.any_of(%true, %false) %5 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, cvm: %1)
     irdl.results(out: %2)
     irdl.attributes {"pooltype" = %3, "use_cvm" = %4, "axis" = %5}
   }
   irdl.operation @fusion_squared_mat_sub {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "!builtin.tensor" %6 = irdl.base "#builtin.float"
     irdl.operands(x: %0, y: %1)
     irdl.results(squared_x: %2, squared_y: %3, squared_xy: %4, out: %5)
     irdl.attributes {"scalar" = %6}
   }
   irdl.operation @fusion_transpose_flatten_concat {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"trans_axis" = %2, "flatten_axis" = %3, "concat_axis" = %4}
   }
   irdl.operation @gammaincc {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @gammaincc_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @gammaincc_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any
     irdl.operands(x: %0, y: %1, out_grad: %2)
     irdl.results(y_grad: %3)
   }
   irdl.operation @gammaln {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @gammaln_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @gammaln_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @gather {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, index: %1, axis: %2)
     irdl.results(out: %3)
   }
   irdl.operation @gather_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.any
     irdl.operands(index: %0, grad_x_grad: %1, axis: %2)
     irdl.results(grad_out_grad: %3)
   }
   irdl.operation @gather_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.any
     irdl.operands(x: %0, index: %1, out_grad: %2, axis: %3)
     irdl.results(x_grad: %4)
   }
   irdl.operation @gather_nd {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, index: %1)
     irdl.results(out: %2)
   }
   irdl.operation @gather_nd_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any
     irdl.operands(grad_out: %0, index: %1, grad_x_grad: %2)
     irdl.results(grad_out_grad: %3)
   }
   irdl.operation @gather_nd_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any
     irdl.operands(x: %0, index: %1, out_grad: %2)
     irdl.results(x_grad: %3)
   }
   irdl.operation @gather_tree {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(ids: %0, parents: %1)
     irdl.results(out: %2)
   }
   irdl.operation @gaussian {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.any %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float" %3 = irdl.base "#builtin.float" %4 = irdl.base "#builtin.integer" %5 = irdl.base @pd_op::@dtype %6 = irdl.base @pd_op::@place
     irdl.operands(shape: %0)
     irdl.results(out: %1)
     irdl.attributes {"mean" = %2, "std" = %3, "seed" = %4, "dtype" = %5, "place" = %6}
   }
   irdl.operation @gaussian_inplace {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float" %3 = irdl.base "#builtin.float" %4 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"mean" = %2, "std" = %3, "seed" = %4}
   }
   irdl.operation @gaussian_inplace_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float" %3 = irdl.base "#builtin.float" %4 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"mean" = %2, "std" = %3, "seed" = %4}
   }
   irdl.operation @gaussian_inplace_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.float" %3 = irdl.base "#builtin.float" %4 = irdl.base "#builtin.integer"
     irdl.operands(out_grad: %0)
     irdl.results(x_grad: %1)
     irdl.attributes {"mean" = %2, "std" = %3, "seed" = %4}
   }
   irdl.operation @gaussian_inplace_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.float" %3 = irdl.base "#builtin.float" %4 = irdl.base "#builtin.integer"
     irdl.operands(out_grad: %0)
     irdl.results(x_grad: %1)
     irdl.attributes {"mean" = %2, "std" = %3, "seed" = %4}
   }
   irdl.operation @gelu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"approximate" = %2}
   }
   irdl.operation @gelu_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"approximate" = %3}
   }
   irdl.operation @gemm_epilogue {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.base "#builtin.integer" %5 = irdl.base "#builtin.string" %6 = irdl.any_of(%true, %false)
     irdl.operands(input: %0, w: %1, bias: %2)
     irdl.results(out: %3)
     irdl.attributes {"in_num_col_dims" = %4, "activation_type" = %5, "padding_weights" = %6}
   }
   irdl.operation @generate_proposals {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.any %8 = irdl.base "#builtin.integer" %9 = irdl.base "#builtin.integer" %10 = irdl.base "#builtin.float" %11 = irdl.base "#builtin.float" %12 = irdl.base "#builtin.float" %13 = irdl.any_of(%true, %false)
     irdl.operands(scores: %0, bbox_deltas: %1, im_shape: %2, anchors: %3, variances: %4)
     irdl.results(rpn_rois: %5, rpn_roi_probs: %6, rpn_rois_num: %7)
     irdl.attributes {"pre_nms_top_n" = %8, "post_nms_top_n" = %9, "nms_thresh" = %10, "min_size" = %11, "eta" = %12, "pixel_offset" = %13}
   }
   irdl.operation @generate_sequence_xpu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base @pd_op::@dtype
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"dtype" = %2}
@@ -4019,347 +4020,347 @@ irdl.dialect @pd_op {
     irdl.results(out: %1)
   }
   irdl.operation @global_gather {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, local_count: %1, global_count: %2)
     irdl.results(out: %3)
     irdl.attributes {"ring_id" = %4}
   }
   irdl.operation @global_gather_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.integer"
     irdl.operands(local_count: %0, global_count: %1, out_grad: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"ring_id" = %4}
   }
   irdl.operation @global_scatter {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, local_count: %1, global_count: %2)
     irdl.results(out: %3)
     irdl.attributes {"ring_id" = %4}
   }
   irdl.operation @global_scatter_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.integer"
     irdl.operands(local_count: %0, global_count: %1, out_grad: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"ring_id" = %4}
   }
   irdl.operation @graph_khop_sampler {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.any %10 = irdl.any_of(%true, %false)
     irdl.operands(row: %0, colptr: %1, x: %2, eids: %3)
     irdl.results(out_src: %4, out_dst: %5, sample_index: %6, reindex_x: %7, out_eids: %8)
     irdl.attributes {"sample_sizes" = %9, "return_eids" = %10}
   }
   irdl.operation @graph_sample_neighbors {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "#builtin.integer" %9 = irdl.any_of(%true, %false) %10 = irdl.any_of(%true, %false)
     irdl.operands(row: %0, colptr: %1, x: %2, eids: %3, perm_buffer: %4)
     irdl.results(out: %5, out_count: %6, out_eids: %7)
     irdl.attributes {"sample_size" = %8, "return_eids" = %9, "flag_perm_buffer" = %10}
   }
   irdl.operation @greater_equal {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @greater_equal_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @greater_than {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @greater_than_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @grid_sample {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string" %5 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, grid: %1)
     irdl.results(out: %2)
     irdl.attributes {"mode" = %3, "padding_mode" = %4, "align_corners" = %5}
   }
   irdl.operation @grid_sample_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.string" %7 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, grid: %1, out_grad: %2)
     irdl.results(x_grad: %3, grid_grad: %4)
     irdl.attributes {"mode" = %5, "padding_mode" = %6, "align_corners" = %7}
   }
   irdl.operation @group_norm {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any %6 = irdl.base "#builtin.float" %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.string"
     irdl.operands(x: %0, scale: %1, bias: %2)
     irdl.results(y: %3, mean: %4, variance: %5)
     irdl.attributes {"epsilon" = %6, "groups" = %7, "data_format" = %8}
   }
   irdl.operation @group_norm_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.base "#builtin.float" %11 = irdl.base "#builtin.integer" %12 = irdl.base "#builtin.string"
     irdl.operands(x: %0, scale: %1, bias: %2, y: %3, mean: %4, variance: %5, y_grad: %6)
     irdl.results(x_grad: %7, scale_grad: %8, bias_grad: %9)
     irdl.attributes {"epsilon" = %10, "groups" = %11, "data_format" = %12}
   }
   irdl.operation @group_norm_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.base "#builtin.float" %11 = irdl.base "#builtin.integer" %12 = irdl.base "#builtin.string"
     irdl.operands(x: %0, scale: %1, bias: %2, y: %3, mean: %4, variance: %5, y_grad: %6)
     irdl.results(x_grad: %7, scale_grad: %8, bias_grad: %9)
     irdl.attributes {"epsilon" = %10, "groups" = %11, "data_format" = %12}
   }
   irdl.operation @group_norm_silu_xpu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "#builtin.integer" %5 = irdl.base "#builtin.float"
     irdl.operands(x: %0, scale: %1, bias: %2)
     irdl.results(out: %3)
     irdl.attributes {"groups" = %4, "epsilon" = %5}
   }
   irdl.operation @gru {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "!builtin.tensor" %8 = irdl.base "#builtin.string" %9 = irdl.base "#builtin.string" %10 = irdl.any_of(%true, %false) %11 = irdl.any_of(%true, %false) %12 = irdl.any_of(%true, %false)
     irdl.operands(input: %0, h0: %1, weight: %2, bias: %3)
     irdl.results(batch_gate: %4, batch_reset_hidden_prev: %5, batch_hidden: %6, hidden: %7)
     irdl.attributes {"activation" = %8, "gate_activation" = %9, "is_reverse" = %10, "origin_mode" = %11, "is_test" = %12}
   }
   irdl.operation @gru_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.base "#builtin.string" %14 = irdl.base "#builtin.string" %15 = irdl.any_of(%true, %false) %16 = irdl.any_of(%true, %false) %17 = irdl.any_of(%true, %false)
     irdl.operands(input: %0, h0: %1, weight: %2, bias: %3, batch_gate: %4, batch_reset_hidden_prev: %5, batch_hidden: %6, hidden: %7, hidden_grad: %8)
     irdl.results(input_grad: %9, h0_grad: %10, weight_grad: %11, bias_grad: %12)
     irdl.attributes {"activation" = %13, "gate_activation" = %14, "is_reverse" = %15, "origin_mode" = %16, "is_test" = %17}
   }
   irdl.operation @gru_unit {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.base "!builtin.tensor" %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.integer" %9 = irdl.any_of(%true, %false)
     irdl.operands(input: %0, hidden_prev: %1, weight: %2, bias: %3)
     irdl.results(gate: %4, reset_hidden_prev: %5, hidden: %6)
     irdl.attributes {"activation" = %7, "gate_activation" = %8, "origin_mode" = %9}
   }
   irdl.operation @gru_unit_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.base "#builtin.integer" %12 = irdl.base "#builtin.integer" %13 = irdl.any_of(%true, %false)
     irdl.operands(input: %0, hidden_prev: %1, weight: %2, bias: %3, gate: %4, reset_hidden_prev: %5, hidden_grad: %6)
     irdl.results(input_grad: %7, hidden_prev_grad: %8, weight_grad: %9, bias_grad: %10)
     irdl.attributes {"activation" = %11, "gate_activation" = %12, "origin_mode" = %13}
   }
   irdl.operation @gumbel_softmax {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float" %3 = irdl.any_of(%true, %false) %4 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"temperature" = %2, "hard" = %3, "axis" = %4}
   }
   irdl.operation @gumbel_softmax_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.integer"
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"axis" = %3}
   }
   irdl.operation @hardshrink {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"threshold" = %2}
   }
   irdl.operation @hardshrink_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.float"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"threshold" = %3}
   }
   irdl.operation @hardshrink_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.float"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"threshold" = %3}
   }
   irdl.operation @hardsigmoid {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float" %3 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"slope" = %2, "offset" = %3}
   }
   irdl.operation @hardsigmoid_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.float" %4 = irdl.base "#builtin.float"
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"slope" = %3, "offset" = %4}
   }
   irdl.operation @hardsigmoid_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.float" %4 = irdl.base "#builtin.float"
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"slope" = %3, "offset" = %4}
   }
   irdl.operation @hardswish {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @hardswish_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @hardswish_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @hardtanh {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float" %3 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"t_min" = %2, "t_max" = %3}
   }
   irdl.operation @hardtanh_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float" %3 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"t_min" = %2, "t_max" = %3}
   }
   irdl.operation @hardtanh_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.float" %4 = irdl.base "#builtin.float"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"t_min" = %3, "t_max" = %4}
   }
   irdl.operation @hardtanh_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.float" %4 = irdl.base "#builtin.float"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"t_min" = %3, "t_max" = %4}
   }
   irdl.operation @hash {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer" %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"num_hash" = %2, "mod_by" = %3, "runtime_shape" = %4}
   }
   irdl.operation @heaviside {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @heaviside_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any
     irdl.operands(x: %0, y: %1, out_grad: %2)
     irdl.results(x_grad: %3, y_grad: %4)
   }
   irdl.operation @hinge_loss {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(logits: %0, labels: %1)
     irdl.results(loss: %2)
   }
   irdl.operation @hinge_loss_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any
     irdl.operands(logits: %0, labels: %1, loss_grad: %2)
     irdl.results(logits_grad: %3)
   }
   irdl.operation @histogram {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.float" %5 = irdl.base "#builtin.float" %6 = irdl.any_of(%true, %false)
     irdl.operands(input: %0, weight: %1)
     irdl.results(out: %2)
     irdl.attributes {"bins" = %3, "min" = %4, "max" = %5, "density" = %6}
   }
   irdl.operation @hsigmoid_loss {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "#builtin.integer" %10 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, label: %1, w: %2, bias: %3, path: %4, code: %5)
     irdl.results(out: %6, pre_out: %7, w_out: %8)
     irdl.attributes {"num_classes" = %9, "is_sparse" = %10}
   }
   irdl.operation @hsigmoid_loss_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.base "!builtin.tensor" %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.base "#builtin.integer" %12 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, w: %1, label: %2, path: %3, code: %4, bias: %5, pre_out: %6, out_grad: %7)
     irdl.results(x_grad: %8, w_grad: %9, bias_grad: %10)
     irdl.attributes {"num_classes" = %11, "is_sparse" = %12}
   }
   irdl.operation @huber_loss {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.base "#builtin.float"
     irdl.operands(input: %0, label: %1)
     irdl.results(out: %2, residual: %3)
     irdl.attributes {"delta" = %4}
   }
   irdl.operation @huber_loss_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.float"
     irdl.operands(residual: %0, out_grad: %1)
     irdl.results(input_grad: %2, label_grad: %3)
     irdl.attributes {"delta" = %4}
   }
   irdl.operation @i0 {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @i0_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @i0_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @i0e {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @i0e_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any
     irdl.operands(x: %0, out: %1, out_grad: %2)
     irdl.results(x_grad: %3)
   }
   irdl.operation @i1 {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @i1_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any
     irdl.operands(x: %0, out: %1, out_grad: %2)
     irdl.results(x_grad: %3)
   }
   irdl.operation @i1e {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @i1e_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any
     irdl.operands(x: %0, out: %1, out_grad: %2)
     irdl.results(x_grad: %3)
   }
   irdl.operation @identity_loss {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"reduction" = %2}
   }
   irdl.operation @identity_loss_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"reduction" = %2}
   }
   irdl.operation @identity_loss_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"reduction" = %3}
   }
   irdl.operation @identity_loss_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"reduction" = %3}
   }
   irdl.operation @im2sequence {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"kernels" = %3, "strides" = %4, "paddings" = %5, "out_stride" = %6}
   }
   irdl.operation @im2sequence_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
     irdl.operands(x: %0, y: %1, out_grad: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"kernels" = %4, "strides" = %5, "paddings" = %6, "out_stride" = %7}
   }
   irdl.operation @imag {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
@@ -4369,173 +4370,173 @@ irdl.dialect @pd_op {
     irdl.results(x_grad: %1)
   }
   irdl.operation @increment {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"value" = %2}
   }
   irdl.operation @increment_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"value" = %2}
   }
   irdl.operation @index_add {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, index: %1, add_value: %2)
     irdl.results(out: %3)
     irdl.attributes {"axis" = %4}
   }
   irdl.operation @index_add_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, index: %1, add_value: %2)
     irdl.results(out: %3)
     irdl.attributes {"axis" = %4}
   }
   irdl.operation @index_add_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.integer"
     irdl.operands(index: %0, grad_out: %1, grad_x_grad: %2, grad_add_value_grad: %3)
     irdl.results(grad_out_grad: %4)
     irdl.attributes {"axis" = %5}
   }
   irdl.operation @index_add_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.integer"
     irdl.operands(index: %0, add_value: %1, out_grad: %2)
     irdl.results(x_grad: %3, add_value_grad: %4)
     irdl.attributes {"axis" = %5}
   }
   irdl.operation @index_add_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.integer"
     irdl.operands(index: %0, add_value: %1, out_grad: %2)
     irdl.results(x_grad: %3, add_value_grad: %4)
     irdl.attributes {"axis" = %5}
   }
   irdl.operation @index_elementwise_get {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tuple" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.integer" %8 = irdl.any_of(%true, %false) %9 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, index: %1)
     irdl.results(out: %2)
     irdl.attributes {"input_dims" = %3, "input_strides" = %4, "index_dims" = %5, "index_stride" = %6, "slice_offset" = %7, "accumulate" = %8, "is_combined" = %9}
   }
   irdl.operation @index_elementwise_get_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tuple" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.integer" %8 = irdl.any_of(%true, %false) %9 = irdl.any_of(%true, %false)
     irdl.operands(index: %0, x_grad_grad: %1)
     irdl.results(out_grad_grad: %2)
     irdl.attributes {"input_dims" = %3, "input_strides" = %4, "index_dims" = %5, "index_stride" = %6, "slice_offset" = %7, "accumulate" = %8, "is_combined" = %9}
   }
   irdl.operation @index_elementwise_get_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tuple" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.base "#builtin.integer" %9 = irdl.any_of(%true, %false) %10 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, index: %1, out_grad: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"input_dims" = %4, "input_strides" = %5, "index_dims" = %6, "index_stride" = %7, "slice_offset" = %8, "accumulate" = %9, "is_combined" = %10}
   }
   irdl.operation @index_elementwise_put {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tuple" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, index: %1)
     irdl.results(out: %2)
     irdl.attributes {"value" = %3, "input_dims" = %4, "input_strides" = %5, "index_dims" = %6, "index_strides" = %7, "slice_offset" = %8}
   }
   irdl.operation @index_elementwise_put_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tuple" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, index: %1)
     irdl.results(out: %2)
     irdl.attributes {"value" = %3, "input_dims" = %4, "input_strides" = %5, "index_dims" = %6, "index_strides" = %7, "slice_offset" = %8}
   }
   irdl.operation @index_elementwise_put_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tuple" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.integer"
     irdl.operands(index: %0, grad_x_grad: %1)
     irdl.results(grad_out_grad: %2)
     irdl.attributes {"input_dims" = %3, "input_strides" = %4, "index_dims" = %5, "index_strides" = %6, "slice_offset" = %7}
   }
   irdl.operation @index_elementwise_put_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tuple" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, index: %1, out_grad: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"input_dims" = %4, "input_strides" = %5, "index_dims" = %6, "index_strides" = %7, "slice_offset" = %8}
   }
   irdl.operation @index_elementwise_put_with_tensor {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tuple" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, index: %1, value: %2)
     irdl.results(out: %3)
     irdl.attributes {"input_dims" = %4, "input_strides" = %5, "index_dims" = %6, "index_strides" = %7, "slice_offset" = %8}
   }
   irdl.operation @index_elementwise_put_with_tensor_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tuple" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, index: %1, value: %2)
     irdl.results(out: %3)
     irdl.attributes {"input_dims" = %4, "input_strides" = %5, "index_dims" = %6, "index_strides" = %7, "slice_offset" = %8}
   }
   irdl.operation @index_elementwise_put_with_tensor_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tuple" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.base "#builtin.integer"
     irdl.operands(grad_out: %0, value: %1, index: %2, grad_x_grad: %3, grad_value_grad: %4)
     irdl.results(grad_out_grad: %5)
     irdl.attributes {"input_dims" = %6, "input_strides" = %7, "index_dims" = %8, "index_strides" = %9, "slice_offset" = %10}
   }
   irdl.operation @index_elementwise_put_with_tensor_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tuple" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, index: %1, value: %2, out_grad: %3)
     irdl.results(x_grad: %4, value_grad: %5)
     irdl.attributes {"input_dims" = %6, "input_strides" = %7, "index_dims" = %8, "index_strides" = %9, "slice_offset" = %10}
   }
   irdl.operation @index_put {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tuple" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, indices: %1, value: %2)
     irdl.results(out: %3)
     irdl.attributes {"accumulate" = %4}
   }
   irdl.operation @index_put_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tuple" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, indices: %1, value: %2)
     irdl.results(out: %3)
     irdl.attributes {"accumulate" = %4}
   }
   irdl.operation @index_put_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tuple" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, indices: %1, value: %2, grad_x_grad: %3, grad_value_grad: %4)
     irdl.results(grad_out_grad: %5)
     irdl.attributes {"accumulate" = %6}
   }
   irdl.operation @index_put_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tuple" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, indices: %1, value: %2, out_grad: %3)
     irdl.results(x_grad: %4, value_grad: %5)
     irdl.attributes {"accumulate" = %6}
   }
   irdl.operation @index_sample {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, index: %1)
     irdl.results(out: %2)
   }
   irdl.operation @index_sample_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any
     irdl.operands(x: %0, index: %1, out_grad: %2)
     irdl.results(x_grad: %3)
   }
   irdl.operation @index_select {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, index: %1)
     irdl.results(out: %2)
     irdl.attributes {"axis" = %3}
   }
   irdl.operation @index_select_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.integer"
     irdl.operands(index: %0, grad_x_grad: %1)
     irdl.results(grad_out_grad: %2)
     irdl.attributes {"axis" = %3}
   }
   irdl.operation @index_select_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, index: %1, out_grad: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"axis" = %4}
   }
   irdl.operation @index_select_strided {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"index" = %2, "axis" = %3}
   }
   irdl.operation @index_select_strided_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"index" = %3, "axis" = %4}
@@ -4546,64 +4547,64 @@ irdl.dialect @pd_op {
     irdl.results(out: %1)
   }
   irdl.operation @instance_norm {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any %6 = irdl.base "#builtin.float"
     irdl.operands(x: %0, scale: %1, bias: %2)
     irdl.results(y: %3, saved_mean: %4, saved_variance: %5)
     irdl.attributes {"epsilon" = %6}
   }
   irdl.operation @instance_norm_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.base "#builtin.float"
     irdl.operands(x: %0, scale: %1, saved_mean: %2, saved_variance: %3, grad_y: %4, grad_x_grad: %5, grad_scale_grad: %6, grad_bias_grad: %7)
     irdl.results(x_grad: %8, scale_grad: %9, grad_y_grad: %10)
     irdl.attributes {"epsilon" = %11}
   }
   irdl.operation @instance_norm_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.base "#builtin.float"
     irdl.operands(x: %0, scale: %1, bias: %2, saved_mean: %3, saved_variance: %4, y_grad: %5)
     irdl.results(x_grad: %6, scale_grad: %7, bias_grad: %8)
     irdl.attributes {"epsilon" = %9}
   }
   irdl.operation @int_bincount {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"low" = %2, "high" = %3, "dtype" = %4}
   }
   irdl.operation @interp_antialias {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.integer" %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.integer" %9 = irdl.any %10 = irdl.base "#builtin.string" %11 = irdl.any_of(%true, %false) %12 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, out_size: %1, size_tensor: %2, scale_tensor: %3)
     irdl.results(output: %4)
     irdl.attributes {"data_format" = %5, "out_d" = %6, "out_h" = %7, "out_w" = %8, "scale" = %9, "interp_method" = %10, "align_corners" = %11, "align_mode" = %12}
   }
   irdl.operation @interp_antialias_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.base "#builtin.string" %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.integer" %9 = irdl.base "#builtin.integer" %10 = irdl.any %11 = irdl.base "#builtin.string" %12 = irdl.any_of(%true, %false) %13 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, out_size: %1, size_tensor: %2, scale_tensor: %3, output_grad: %4)
     irdl.results(x_grad: %5)
     irdl.attributes {"data_format" = %6, "out_d" = %7, "out_h" = %8, "out_w" = %9, "scale" = %10, "interp_method" = %11, "align_corners" = %12, "align_mode" = %13}
   }
   irdl.operation @inverse {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @inverse_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @is_empty {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @isclose {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, y: %1, rtol: %2, atol: %3)
     irdl.results(out: %4)
     irdl.attributes {"equal_nan" = %5}
   }
   irdl.operation @isfinite {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
@@ -4613,7 +4614,7 @@ irdl.dialect @pd_op {
     irdl.results(out: %1)
   }
   irdl.operation @isinf {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
@@ -4623,7 +4624,7 @@ irdl.dialect @pd_op {
     irdl.results(out: %1)
   }
   irdl.operation @isnan {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
@@ -4643,377 +4644,377 @@ irdl.dialect @pd_op {
     irdl.results(out: %1)
   }
   irdl.operation @kldiv_loss {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.string" %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, label: %1)
     irdl.results(out: %2)
     irdl.attributes {"reduction" = %3, "log_target" = %4}
   }
   irdl.operation @kldiv_loss_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.string" %5 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, label: %1, out_grad: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"reduction" = %4, "log_target" = %5}
   }
   irdl.operation @kron {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @kron_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any
     irdl.operands(x: %0, y: %1, out_grad: %2)
     irdl.results(x_grad: %3, y_grad: %4)
   }
   irdl.operation @kthvalue {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer" %5 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1, indices: %2)
     irdl.attributes {"k" = %3, "axis" = %4, "keepdim" = %5}
   }
   irdl.operation @kthvalue_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.integer" %5 = irdl.base "#builtin.integer" %6 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, indices: %1, out_grad: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"k" = %4, "axis" = %5, "keepdim" = %6}
   }
   irdl.operation @l1_norm {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @l1_norm_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @l1_norm_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @label_smooth {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.float"
     irdl.operands(label: %0, prior_dist: %1)
     irdl.results(out: %2)
     irdl.attributes {"epsilon" = %3}
   }
   irdl.operation @label_smooth_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.float"
     irdl.operands(out_grad: %0)
     irdl.results(label_grad: %1)
     irdl.attributes {"epsilon" = %2}
   }
   irdl.operation @lamb {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.any %8 = irdl.any %9 = irdl.base "!builtin.tensor" %10 = irdl.base "!builtin.tensor" %11 = irdl.base "!builtin.tensor" %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.base "#builtin.float" %16 = irdl.base "#builtin.float" %17 = irdl.base "#builtin.float" %18 = irdl.base "#builtin.float" %19 = irdl.any_of(%true, %false) %20 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, grad: %1, learning_rate: %2, moment1: %3, moment2: %4, beta1_pow: %5, beta2_pow: %6, master_param: %7, skip_update: %8)
     irdl.results(param_out: %9, moment1_out: %10, moment2_out: %11, beta1_pow_out: %12, beta2_pow_out: %13, master_param_outs: %14)
     irdl.attributes {"weight_decay" = %15, "beta1" = %16, "beta2" = %17, "epsilon" = %18, "always_adapt" = %19, "multi_precision" = %20}
   }
   irdl.operation @lamb_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.any %8 = irdl.any %9 = irdl.base "!builtin.tensor" %10 = irdl.base "!builtin.tensor" %11 = irdl.base "!builtin.tensor" %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.base "#builtin.float" %16 = irdl.base "#builtin.float" %17 = irdl.base "#builtin.float" %18 = irdl.base "#builtin.float" %19 = irdl.any_of(%true, %false) %20 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, grad: %1, learning_rate: %2, moment1: %3, moment2: %4, beta1_pow: %5, beta2_pow: %6, master_param: %7, skip_update: %8)
     irdl.results(param_out: %9, moment1_out: %10, moment2_out: %11, beta1_pow_out: %12, beta2_pow_out: %13, master_param_outs: %14)
     irdl.attributes {"weight_decay" = %15, "beta1" = %16, "beta2" = %17, "epsilon" = %18, "always_adapt" = %19, "multi_precision" = %20}
   }
   irdl.operation @lamb_sr {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.base "#builtin.float" %16 = irdl.base "#builtin.float" %17 = irdl.base "#builtin.float" %18 = irdl.base "#builtin.float" %19 = irdl.any_of(%true, %false) %20 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, grad: %1, learning_rate: %2, moment1: %3, moment2: %4, beta1_pow: %5, beta2_pow: %6, master_param: %7, skip_update: %8)
     irdl.results(param_out: %9, moment1_out: %10, moment2_out: %11, beta1_pow_out: %12, beta2_pow_out: %13, master_param_outs: %14)
     irdl.attributes {"weight_decay" = %15, "beta1" = %16, "beta2" = %17, "epsilon" = %18, "always_adapt" = %19, "multi_precision" = %20}
   }
   irdl.operation @lamb_sr_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.base "#builtin.float" %16 = irdl.base "#builtin.float" %17 = irdl.base "#builtin.float" %18 = irdl.base "#builtin.float" %19 = irdl.any_of(%true, %false) %20 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, grad: %1, learning_rate: %2, moment1: %3, moment2: %4, beta1_pow: %5, beta2_pow: %6, master_param: %7, skip_update: %8)
     irdl.results(param_out: %9, moment1_out: %10, moment2_out: %11, beta1_pow_out: %12, beta2_pow_out: %13, master_param_outs: %14)
     irdl.attributes {"weight_decay" = %15, "beta1" = %16, "beta2" = %17, "epsilon" = %18, "always_adapt" = %19, "multi_precision" = %20}
   }
   irdl.operation @lars_momentum {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tuple" %2 = irdl.base "!builtin.tuple" %3 = irdl.base "!builtin.tuple" %4 = irdl.any %5 = irdl.base "!builtin.tuple" %6 = irdl.base "!builtin.tuple" %7 = irdl.any %8 = irdl.base "#builtin.float" %9 = irdl.base "#builtin.float" %10 = irdl.any %11 = irdl.base "#builtin.float" %12 = irdl.any_of(%true, %false) %13 = irdl.base "#builtin.float"
     irdl.operands(param: %0, grad: %1, velocity: %2, learning_rate: %3, master_param: %4)
     irdl.results(param_out: %5, velocity_out: %6, master_param_out: %7)
     irdl.attributes {"mu" = %8, "lars_coeff" = %9, "lars_weight_decay" = %10, "epsilon" = %11, "multi_precision" = %12, "rescale_grad" = %13}
   }
   irdl.operation @lars_momentum_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tuple" %2 = irdl.base "!builtin.tuple" %3 = irdl.base "!builtin.tuple" %4 = irdl.any %5 = irdl.base "!builtin.tuple" %6 = irdl.base "!builtin.tuple" %7 = irdl.any %8 = irdl.base "#builtin.float" %9 = irdl.base "#builtin.float" %10 = irdl.any %11 = irdl.base "#builtin.float" %12 = irdl.any_of(%true, %false) %13 = irdl.base "#builtin.float"
     irdl.operands(param: %0, grad: %1, velocity: %2, learning_rate: %3, master_param: %4)
     irdl.results(param_out: %5, velocity_out: %6, master_param_out: %7)
     irdl.attributes {"mu" = %8, "lars_coeff" = %9, "lars_weight_decay" = %10, "epsilon" = %11, "multi_precision" = %12, "rescale_grad" = %13}
   }
   irdl.operation @layer_norm {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any %6 = irdl.base "#builtin.float" %7 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, scale: %1, bias: %2)
     irdl.results(out: %3, mean: %4, variance: %5)
     irdl.attributes {"epsilon" = %6, "begin_norm_axis" = %7}
   }
   irdl.operation @layer_norm_act_xpu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "#builtin.integer" %5 = irdl.base "#builtin.float" %6 = irdl.base "#builtin.integer" %7 = irdl.base "#builtin.float"
     irdl.operands(x: %0, scale: %1, bias: %2)
     irdl.results(out: %3)
     irdl.attributes {"begin_norm_axis" = %4, "epsilon" = %5, "act_type" = %6, "act_param" = %7}
   }
   irdl.operation @layer_norm_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.base "#builtin.float" %10 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, scale: %1, bias: %2, mean: %3, variance: %4, out_grad: %5)
     irdl.results(x_grad: %6, scale_grad: %7, bias_grad: %8)
     irdl.attributes {"epsilon" = %9, "begin_norm_axis" = %10}
   }
   irdl.operation @layer_norm_relu_xpu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.base "#builtin.integer" %5 = irdl.base "#builtin.float"
     irdl.operands(x: %0, scale: %1, bias: %2)
     irdl.results(out: %3)
     irdl.attributes {"begin_norm_axis" = %4, "epsilon" = %5}
   }
   irdl.operation @leaky_relu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"negative_slope" = %2}
   }
   irdl.operation @leaky_relu_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"negative_slope" = %2}
   }
   irdl.operation @leaky_relu_coo_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.float"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"alpha" = %3}
   }
   irdl.operation @leaky_relu_coo_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"alpha" = %2}
   }
   irdl.operation @leaky_relu_csr_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.float"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"alpha" = %3}
   }
   irdl.operation @leaky_relu_csr_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"alpha" = %2}
   }
   irdl.operation @leaky_relu_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.float"
     irdl.operands(x: %0, grad_x_grad: %1)
     irdl.results(grad_out_grad: %2)
     irdl.attributes {"negative_slope" = %3}
   }
   irdl.operation @leaky_relu_double_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.float"
     irdl.operands(x: %0, grad_x_grad: %1)
     irdl.results(grad_out_grad: %2)
     irdl.attributes {"negative_slope" = %3}
   }
   irdl.operation @leaky_relu_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.float"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"negative_slope" = %3}
   }
   irdl.operation @leaky_relu_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.float"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"negative_slope" = %3}
   }
   irdl.operation @legacy_matmul {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any_of(%true, %false) %4 = irdl.any_of(%true, %false) %5 = irdl.base "#builtin.float"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"transpose_x" = %3, "transpose_y" = %4, "alpha" = %5}
   }
   irdl.operation @legacy_matmul_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any_of(%true, %false) %6 = irdl.any_of(%true, %false) %7 = irdl.base "#builtin.float"
     irdl.operands(x: %0, y: %1, out_grad: %2)
     irdl.results(x_grad: %3, y_grad: %4)
     irdl.attributes {"transpose_x" = %5, "transpose_y" = %6, "alpha" = %7}
   }
   irdl.operation @legacy_reshape {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, shape: %1)
     irdl.results(out: %2)
   }
   irdl.operation @legacy_reshape_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, shape: %1)
     irdl.results(out: %2)
   }
   irdl.operation @legacy_reshape_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @lerp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1, weight: %2)
     irdl.results(out: %3)
   }
   irdl.operation @lerp_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1, weight: %2)
     irdl.results(out: %3)
   }
   irdl.operation @lerp_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any %6 = irdl.any
     irdl.operands(x: %0, y: %1, weight: %2, out: %3, out_grad: %4)
     irdl.results(x_grad: %5, y_grad: %6)
   }
   irdl.operation @less_equal {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @less_equal_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @less_than {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @less_than_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @lgamma {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @lgamma_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @lgamma_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @limit_by_capacity {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.integer"
     irdl.operands(expert_count: %0, capacity: %1)
     irdl.results(out: %2)
     irdl.attributes {"n_worker" = %3}
   }
   irdl.operation @linear_interp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.integer" %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.integer" %9 = irdl.any %10 = irdl.base "#builtin.string" %11 = irdl.any_of(%true, %false) %12 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, out_size: %1, size_tensor: %2, scale_tensor: %3)
     irdl.results(output: %4)
     irdl.attributes {"data_format" = %5, "out_d" = %6, "out_h" = %7, "out_w" = %8, "scale" = %9, "interp_method" = %10, "align_corners" = %11, "align_mode" = %12}
   }
   irdl.operation @linear_interp_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.base "#builtin.string" %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.integer" %9 = irdl.base "#builtin.integer" %10 = irdl.any %11 = irdl.base "#builtin.string" %12 = irdl.any_of(%true, %false) %13 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, out_size: %1, size_tensor: %2, scale_tensor: %3, output_grad: %4)
     irdl.results(x_grad: %5)
     irdl.attributes {"data_format" = %6, "out_d" = %7, "out_h" = %8, "out_w" = %9, "scale" = %10, "interp_method" = %11, "align_corners" = %12, "align_mode" = %13}
   }
   irdl.operation @linear_v2 {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any_of(%true, %false)
     irdl.operands(input: %0, weight: %1, bias: %2)
     irdl.results(out: %3)
     irdl.attributes {"transpose_weight" = %4}
   }
   irdl.operation @linear_v2_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any_of(%true, %false)
     irdl.operands(input: %0, weight: %1, grad_out: %2, grad_input_grad: %3, grad_weight_grad: %4, grad_bias_grad: %5)
     irdl.results(input_grad: %6, weight_grad: %7, grad_out_grad: %8)
     irdl.attributes {"transpose_weight" = %9}
   }
   irdl.operation @linear_v2_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any_of(%true, %false)
     irdl.operands(input: %0, weight: %1, bias: %2, out_grad: %3)
     irdl.results(input_grad: %4, weight_grad: %5, bias_grad: %6)
     irdl.attributes {"transpose_weight" = %7}
   }
   irdl.operation @linspace {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base @pd_op::@dtype %5 = irdl.base @pd_op::@place
     irdl.operands(start: %0, stop: %1, number: %2)
     irdl.results(out: %3)
     irdl.attributes {"dtype" = %4, "place" = %5}
   }
   irdl.operation @llm_int8_linear {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "#builtin.float"
     irdl.operands(x: %0, weight: %1, bias: %2, weight_scale: %3)
     irdl.results(out: %4)
     irdl.attributes {"threshold" = %5}
   }
   irdl.operation @load_combine {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.base "#builtin.string" %2 = irdl.any_of(%true, %false) %3 = irdl.any_of(%true, %false)
     irdl.results(out: %0)
     irdl.attributes {"file_path" = %1, "load_as_fp16" = %2, "model_from_memory" = %3}
   }
   irdl.operation @lod_array_length {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tuple" %1 = irdl.any
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @lod_reset {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"target_lod" = %3, "append" = %4}
   }
   irdl.operation @lod_reset_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"target_lod" = %3, "append" = %4}
   }
   irdl.operation @lod_reset_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"target_lod" = %3, "append" = %4}
   }
   irdl.operation @lod_reset_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"target_lod" = %3, "append" = %4}
   }
   irdl.operation @log {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @log10 {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @log10_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @log10_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @log10_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @log1p {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @log1p_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
@@ -5038,339 +5039,339 @@ irdl.dialect @pd_op {
     irdl.results(out: %1)
   }
   irdl.operation @log1p_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @log1p_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @log2 {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @log2_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @log2_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @log2_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @log_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @log_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any
     irdl.operands(x: %0, grad_out: %1, grad_x_grad: %2)
     irdl.results(x_grad: %3, grad_out_grad: %4)
   }
   irdl.operation @log_double_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any
     irdl.operands(x: %0, grad_out: %1, grad_x_grad: %2)
     irdl.results(x_grad: %3, grad_out_grad: %4)
   }
   irdl.operation @log_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @log_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @log_loss {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.float"
     irdl.operands(input: %0, label: %1)
     irdl.results(out: %2)
     irdl.attributes {"epsilon" = %3}
   }
   irdl.operation @log_loss_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.float"
     irdl.operands(input: %0, label: %1, out_grad: %2)
     irdl.results(input_grad: %3)
     irdl.attributes {"epsilon" = %4}
   }
   irdl.operation @log_softmax {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"axis" = %2}
   }
   irdl.operation @log_softmax_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.integer"
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"axis" = %3}
   }
   irdl.operation @logcumsumexp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.any_of(%true, %false) %4 = irdl.any_of(%true, %false) %5 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"axis" = %2, "flatten" = %3, "exclusive" = %4, "reverse" = %5}
   }
   irdl.operation @logcumsumexp_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.integer" %5 = irdl.any_of(%true, %false) %6 = irdl.any_of(%true, %false) %7 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, out: %1, out_grad: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"axis" = %4, "flatten" = %5, "exclusive" = %6, "reverse" = %7}
   }
   irdl.operation @logical_and {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @logical_and_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @logical_not {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @logical_not_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @logical_or {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @logical_or_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @logical_xor {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @logical_xor_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @logit {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"eps" = %2}
   }
   irdl.operation @logit_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"eps" = %2}
   }
   irdl.operation @logit_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.float"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"eps" = %3}
   }
   irdl.operation @logsigmoid {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @logsigmoid_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @logsigmoid_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @logspace {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base @pd_op::@dtype %6 = irdl.base @pd_op::@place
     irdl.operands(start: %0, stop: %1, num: %2, base: %3)
     irdl.results(out: %4)
     irdl.attributes {"dtype" = %5, "place" = %6}
   }
   irdl.operation @logsumexp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any_of(%true, %false) %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"axis" = %2, "keepdim" = %3, "reduce_all" = %4}
   }
   irdl.operation @logsumexp_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any_of(%true, %false) %6 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, out: %1, out_grad: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"axis" = %4, "keepdim" = %5, "reduce_all" = %6}
   }
   irdl.operation @lookup_table {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any_of(%true, %false) %4 = irdl.any_of(%true, %false) %5 = irdl.base "#builtin.integer" %6 = irdl.any_of(%true, %false) %7 = irdl.base "#builtin.string" %8 = irdl.any_of(%true, %false) %9 = irdl.base "#builtin.string" %10 = irdl.base "#builtin.string" %11 = irdl.base "#builtin.array" %12 = irdl.base "#builtin.integer" %13 = irdl.base "#builtin.integer" %14 = irdl.any_of(%true, %false) %15 = irdl.base "#builtin.array" %16 = irdl.any
     irdl.operands(w: %0, ids: %1)
     irdl.results(out: %2)
     irdl.attributes {"is_sparse" = %3, "is_distributed" = %4, "padding_idx" = %5, "remote_prefetch" = %6, "entry_config" = %7, "is_test" = %8, "entry" = %9, "table_class" = %10, "table_names" = %11, "trainer_id" = %12, "slot" = %13, "grad_inplace" = %14, "epmap" = %15, "height_sections" = %16}
   }
   irdl.operation @lookup_table_dequant {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.integer"
     irdl.operands(w: %0, ids: %1)
     irdl.results(out: %2)
     irdl.attributes {"padding_idx" = %3}
   }
   irdl.operation @lookup_table_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any_of(%true, %false) %5 = irdl.any_of(%true, %false) %6 = irdl.base "#builtin.integer" %7 = irdl.any_of(%true, %false) %8 = irdl.base "#builtin.string" %9 = irdl.any_of(%true, %false) %10 = irdl.base "#builtin.string" %11 = irdl.base "#builtin.string" %12 = irdl.base "#builtin.array" %13 = irdl.base "#builtin.integer" %14 = irdl.base "#builtin.integer" %15 = irdl.any_of(%true, %false) %16 = irdl.base "#builtin.array" %17 = irdl.any
     irdl.operands(w: %0, ids: %1, out_grad: %2)
     irdl.results(w_grad: %3)
     irdl.attributes {"is_sparse" = %4, "is_distributed" = %5, "padding_idx" = %6, "remote_prefetch" = %7, "entry_config" = %8, "is_test" = %9, "entry" = %10, "table_class" = %11, "table_names" = %12, "trainer_id" = %13, "slot" = %14, "grad_inplace" = %15, "epmap" = %16, "height_sections" = %17}
   }
   irdl.operation @lookup_table_grad_sr {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any_of(%true, %false) %5 = irdl.any_of(%true, %false) %6 = irdl.base "#builtin.integer" %7 = irdl.any_of(%true, %false) %8 = irdl.base "#builtin.string" %9 = irdl.any_of(%true, %false) %10 = irdl.base "#builtin.string" %11 = irdl.base "#builtin.string" %12 = irdl.base "#builtin.array" %13 = irdl.base "#builtin.integer" %14 = irdl.base "#builtin.integer" %15 = irdl.any_of(%true, %false) %16 = irdl.base "#builtin.array" %17 = irdl.any
     irdl.operands(w: %0, ids: %1, out_grad: %2)
     irdl.results(w_grad: %3)
     irdl.attributes {"is_sparse" = %4, "is_distributed" = %5, "padding_idx" = %6, "remote_prefetch" = %7, "entry_config" = %8, "is_test" = %9, "entry" = %10, "table_class" = %11, "table_names" = %12, "trainer_id" = %13, "slot" = %14, "grad_inplace" = %15, "epmap" = %16, "height_sections" = %17}
   }
   irdl.operation @lookup_table_sparse_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any_of(%true, %false) %5 = irdl.any_of(%true, %false) %6 = irdl.base "#builtin.integer" %7 = irdl.any_of(%true, %false) %8 = irdl.base "#builtin.string" %9 = irdl.any_of(%true, %false) %10 = irdl.base "#builtin.string" %11 = irdl.base "#builtin.string" %12 = irdl.base "#builtin.array" %13 = irdl.base "#builtin.integer" %14 = irdl.base "#builtin.integer" %15 = irdl.any_of(%true, %false) %16 = irdl.base "#builtin.array" %17 = irdl.any
     irdl.operands(w: %0, ids: %1, out_grad: %2)
     irdl.results(w_grad: %3)
     irdl.attributes {"is_sparse" = %4, "is_distributed" = %5, "padding_idx" = %6, "remote_prefetch" = %7, "entry_config" = %8, "is_test" = %9, "entry" = %10, "table_class" = %11, "table_names" = %12, "trainer_id" = %13, "slot" = %14, "grad_inplace" = %15, "epmap" = %16, "height_sections" = %17}
   }
   irdl.operation @lookup_table_sparse_grad_sr {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any_of(%true, %false) %5 = irdl.any_of(%true, %false) %6 = irdl.base "#builtin.integer" %7 = irdl.any_of(%true, %false) %8 = irdl.base "#builtin.string" %9 = irdl.any_of(%true, %false) %10 = irdl.base "#builtin.string" %11 = irdl.base "#builtin.string" %12 = irdl.base "#builtin.array" %13 = irdl.base "#builtin.integer" %14 = irdl.base "#builtin.integer" %15 = irdl.any_of(%true, %false) %16 = irdl.base "#builtin.array" %17 = irdl.any
     irdl.operands(w: %0, ids: %1, out_grad: %2)
     irdl.results(w_grad: %3)
     irdl.attributes {"is_sparse" = %4, "is_distributed" = %5, "padding_idx" = %6, "remote_prefetch" = %7, "entry_config" = %8, "is_test" = %9, "entry" = %10, "table_class" = %11, "table_names" = %12, "trainer_id" = %13, "slot" = %14, "grad_inplace" = %15, "epmap" = %16, "height_sections" = %17}
   }
   irdl.operation @lookup_table_sr {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any_of(%true, %false) %4 = irdl.any_of(%true, %false) %5 = irdl.base "#builtin.integer" %6 = irdl.any_of(%true, %false) %7 = irdl.base "#builtin.string" %8 = irdl.any_of(%true, %false) %9 = irdl.base "#builtin.string" %10 = irdl.base "#builtin.string" %11 = irdl.base "#builtin.array" %12 = irdl.base "#builtin.integer" %13 = irdl.base "#builtin.integer" %14 = irdl.any_of(%true, %false) %15 = irdl.base "#builtin.array" %16 = irdl.any
     irdl.operands(w: %0, ids: %1)
     irdl.results(out: %2)
     irdl.attributes {"is_sparse" = %3, "is_distributed" = %4, "padding_idx" = %5, "remote_prefetch" = %6, "entry_config" = %7, "is_test" = %8, "entry" = %9, "table_class" = %10, "table_names" = %11, "trainer_id" = %12, "slot" = %13, "grad_inplace" = %14, "epmap" = %15, "height_sections" = %16}
   }
   irdl.operation @lp_pool2d {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base @pd_op::@int_array %3 = irdl.any %4 = irdl.any %5 = irdl.any_of(%true, %false) %6 = irdl.any_of(%true, %false) %7 = irdl.base "#builtin.string" %8 = irdl.base "#builtin.string" %9 = irdl.any_of(%true, %false) %10 = irdl.any_of(%true, %false) %11 = irdl.base "#builtin.string" %12 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"kernel_size" = %2, "strides" = %3, "paddings" = %4, "ceil_mode" = %5, "exclusive" = %6, "data_format" = %7, "pooling_type" = %8, "global_pooling" = %9, "adaptive" = %10, "padding_algorithm" = %11, "norm_type" = %12}
   }
   irdl.operation @lp_pool2d_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base @pd_op::@int_array %5 = irdl.any %6 = irdl.any %7 = irdl.any_of(%true, %false) %8 = irdl.any_of(%true, %false) %9 = irdl.base "#builtin.string" %10 = irdl.base "#builtin.string" %11 = irdl.any_of(%true, %false) %12 = irdl.any_of(%true, %false) %13 = irdl.base "#builtin.string" %14 = irdl.base "#builtin.float"
     irdl.operands(x: %0, out: %1, out_grad: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"kernel_size" = %4, "strides" = %5, "paddings" = %6, "ceil_mode" = %7, "exclusive" = %8, "data_format" = %9, "pooling_type" = %10, "global_pooling" = %11, "adaptive" = %12, "padding_algorithm" = %13, "norm_type" = %14}
   }
   irdl.operation @lrn {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.float" %5 = irdl.base "#builtin.float" %6 = irdl.base "#builtin.float" %7 = irdl.base "#builtin.string"
     irdl.operands(x: %0)
     irdl.results(out: %1, mid_out: %2)
     irdl.attributes {"n" = %3, "k" = %4, "alpha" = %5, "beta" = %6, "data_format" = %7}
   }
   irdl.operation @lrn_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.integer" %6 = irdl.base "#builtin.float" %7 = irdl.base "#builtin.float" %8 = irdl.base "#builtin.float" %9 = irdl.base "#builtin.string"
     irdl.operands(x: %0, out: %1, mid_out: %2, out_grad: %3)
     irdl.results(x_grad: %4)
     irdl.attributes {"n" = %5, "k" = %6, "alpha" = %7, "beta" = %8, "data_format" = %9}
   }
   irdl.operation @lstm {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.any %8 = irdl.any %9 = irdl.any_of(%true, %false) %10 = irdl.any_of(%true, %false) %11 = irdl.any_of(%true, %false) %12 = irdl.base "#builtin.string" %13 = irdl.base "#builtin.string" %14 = irdl.base "#builtin.string"
     irdl.operands(input: %0, h0: %1, c0: %2, weight: %3, bias: %4)
     irdl.results(hidden: %5, cell: %6, batch_gate: %7, batch_cell_pre_act: %8)
     irdl.attributes {"use_peepholes" = %9, "is_reverse" = %10, "is_test" = %11, "gate_activation" = %12, "cell_activation" = %13, "candidate_activation" = %14}
   }
   irdl.operation @lstm_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any_of(%true, %false) %16 = irdl.any_of(%true, %false) %17 = irdl.any_of(%true, %false) %18 = irdl.base "#builtin.string" %19 = irdl.base "#builtin.string" %20 = irdl.base "#builtin.string"
     irdl.operands(input: %0, h0: %1, c0: %2, weight: %3, bias: %4, hidden: %5, cell: %6, batch_gate: %7, batch_cell_pre_act: %8, hidden_grad: %9)
     irdl.results(input_grad: %10, h0_grad: %11, c0_grad: %12, weight_grad: %13, bias_grad: %14)
     irdl.attributes {"use_peepholes" = %15, "is_reverse" = %16, "is_test" = %17, "gate_activation" = %18, "cell_activation" = %19, "candidate_activation" = %20}
   }
   irdl.operation @lstsq {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "#builtin.string"
     irdl.operands(x: %0, y: %1, rcond: %2)
     irdl.results(solution: %3, residuals: %4, rank: %5, singular_values: %6)
     irdl.attributes {"driver" = %7}
   }
   irdl.operation @lu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1, pivots: %2, infos: %3)
     irdl.attributes {"pivot" = %4}
   }
   irdl.operation @lu_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1, pivots: %2, infos: %3)
     irdl.attributes {"pivot" = %4}
   }
   irdl.operation @lu_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, out: %1, pivots: %2, out_grad: %3)
     irdl.results(x_grad: %4)
     irdl.attributes {"pivot" = %5}
   }
   irdl.operation @lu_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, out: %1, pivots: %2, out_grad: %3)
     irdl.results(x_grad: %4)
     irdl.attributes {"pivot" = %5}
   }
   irdl.operation @lu_solve {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "#builtin.string"
     irdl.operands(b: %0, lu: %1, pivots: %2)
     irdl.results(out: %3)
     irdl.attributes {"trans" = %4}
   }
   irdl.operation @lu_solve_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.string"
     irdl.operands(b: %0, lu: %1, pivots: %2, out: %3, out_grad: %4)
     irdl.results(b_grad: %5, lu_grad: %6)
     irdl.attributes {"trans" = %7}
   }
   irdl.operation @lu_unpack {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.any_of(%true, %false) %6 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, y: %1)
     irdl.results(pmat: %2, l: %3, u: %4)
     irdl.attributes {"unpack_ludata" = %5, "unpack_pivots" = %6}
   }
   irdl.operation @lu_unpack_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any_of(%true, %false) %9 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, y: %1, l: %2, u: %3, pmat: %4, l_grad: %5, u_grad: %6)
     irdl.results(x_grad: %7)
     irdl.attributes {"unpack_ludata" = %8, "unpack_pivots" = %9}
   }
   irdl.operation @margin_cross_entropy {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any_of(%true, %false) %5 = irdl.base "#builtin.integer" %6 = irdl.base "#builtin.integer" %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.float" %9 = irdl.base "#builtin.float" %10 = irdl.base "#builtin.float" %11 = irdl.base "#builtin.float"
     irdl.operands(logits: %0, label: %1)
     irdl.results(softmax: %2, loss: %3)
     irdl.attributes {"return_softmax" = %4, "ring_id" = %5, "rank" = %6, "nranks" = %7, "margin1" = %8, "margin2" = %9, "margin3" = %10, "scale" = %11}
   }
   irdl.operation @margin_cross_entropy_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any_of(%true, %false) %6 = irdl.base "#builtin.integer" %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.integer" %9 = irdl.base "#builtin.float" %10 = irdl.base "#builtin.float" %11 = irdl.base "#builtin.float" %12 = irdl.base "#builtin.float"
     irdl.operands(logits: %0, label: %1, softmax: %2, loss_grad: %3)
     irdl.results(logits_grad: %4)
     irdl.attributes {"return_softmax" = %5, "ring_id" = %6, "rank" = %7, "nranks" = %8, "margin1" = %9, "margin2" = %10, "margin3" = %11, "scale" = %12}
   }
   irdl.operation @margin_cross_entropy_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any_of(%true, %false) %6 = irdl.base "#builtin.integer" %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.integer" %9 = irdl.base "#builtin.float" %10 = irdl.base "#builtin.float" %11 = irdl.base "#builtin.float" %12 = irdl.base "#builtin.float"
     irdl.operands(logits: %0, label: %1, softmax: %2, loss_grad: %3)
     irdl.results(logits_grad: %4)
     irdl.attributes {"return_softmax" = %5, "ring_id" = %6, "rank" = %7, "nranks" = %8, "margin1" = %9, "margin2" = %10, "margin3" = %11, "scale" = %12}
   }
   irdl.operation @mask_adaptive_xpu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor"
     irdl.operands(mask: %0)
     irdl.results(length: %1, seq_lod: %2, pad_seq_len: %3)
   }
@@ -5395,27 +5396,27 @@ irdl.dialect @pd_op {
     irdl.results(out: %2)
   }
   irdl.operation @masked_fill {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, mask: %1, value: %2)
     irdl.results(out: %3)
   }
   irdl.operation @masked_fill_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, mask: %1, value: %2)
     irdl.results(out: %3)
   }
   irdl.operation @masked_fill_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any
     irdl.operands(mask: %0, grad_x_grad: %1, grad_value_grad: %2)
     irdl.results(grad_out_grad: %3)
   }
   irdl.operation @masked_fill_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any
     irdl.operands(x: %0, mask: %1, value: %2, out_grad: %3)
     irdl.results(x_grad: %4, value_grad: %5)
   }
   irdl.operation @masked_fill_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any
     irdl.operands(x: %0, mask: %1, value: %2, out_grad: %3)
     irdl.results(x_grad: %4, value_grad: %5)
   }
@@ -5430,46 +5431,46 @@ irdl.dialect @pd_op {
     irdl.results(out: %3)
   }
   irdl.operation @masked_multihead_attention {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.base "!builtin.tensor" %12 = irdl.base "!builtin.tensor" %13 = irdl.any %14 = irdl.base "#builtin.integer" %15 = irdl.base "#builtin.integer" %16 = irdl.any_of(%true, %false) %17 = irdl.base "#builtin.string" %18 = irdl.base "#builtin.float" %19 = irdl.base "#builtin.integer" %20 = irdl.base "#builtin.float" %21 = irdl.base "#builtin.float"
     irdl.operands(x: %0, cache_kv: %1, bias: %2, src_mask: %3, cum_offsets: %4, sequence_lengths: %5, rotary_tensor: %6, beam_cache_offset: %7, qkv_out_scale: %8, out_shift: %9, out_smooth: %10)
     irdl.results(out: %11, cache_kv_out: %12, beam_cache_offset_out: %13)
     irdl.attributes {"seq_len" = %14, "rotary_emb_dims" = %15, "use_neox_rotary_style" = %16, "compute_dtype" = %17, "out_scale" = %18, "quant_round_type" = %19, "quant_max_bound" = %20, "quant_min_bound" = %21}
   }
   irdl.operation @masked_multihead_attention_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.base "!builtin.tensor" %12 = irdl.base "!builtin.tensor" %13 = irdl.any %14 = irdl.base "#builtin.integer" %15 = irdl.base "#builtin.integer" %16 = irdl.any_of(%true, %false) %17 = irdl.base "#builtin.string" %18 = irdl.base "#builtin.float" %19 = irdl.base "#builtin.integer" %20 = irdl.base "#builtin.float" %21 = irdl.base "#builtin.float"
     irdl.operands(x: %0, cache_kv: %1, bias: %2, src_mask: %3, cum_offsets: %4, sequence_lengths: %5, rotary_tensor: %6, beam_cache_offset: %7, qkv_out_scale: %8, out_shift: %9, out_smooth: %10)
     irdl.results(out: %11, cache_kv_out: %12, beam_cache_offset_out: %13)
     irdl.attributes {"seq_len" = %14, "rotary_emb_dims" = %15, "use_neox_rotary_style" = %16, "compute_dtype" = %17, "out_scale" = %18, "quant_round_type" = %19, "quant_max_bound" = %20, "quant_min_bound" = %21}
   }
   irdl.operation @masked_select {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, mask: %1)
     irdl.results(out: %2)
   }
   irdl.operation @masked_select_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(mask: %0, grad_x_grad: %1)
     irdl.results(grad_out_grad: %2)
   }
   irdl.operation @masked_select_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any
     irdl.operands(x: %0, mask: %1, out_grad: %2)
     irdl.results(x_grad: %3)
   }
   irdl.operation @match_matrix_tensor {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, y: %1, w: %2)
     irdl.results(out: %3, tmp: %4)
     irdl.attributes {"dim_t" = %5}
   }
   irdl.operation @match_matrix_tensor_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, y: %1, w: %2, tmp: %3, out_grad: %4)
     irdl.results(x_grad: %5, y_grad: %6, w_grad: %7)
     irdl.attributes {"dim_t" = %8}
   }
   irdl.operation @matmul {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any_of(%true, %false) %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"transpose_x" = %3, "transpose_y" = %4}
@@ -5515,149 +5516,149 @@ irdl.dialect @pd_op {
     irdl.results(out: %2)
   }
   irdl.operation @matmul_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any_of(%true, %false) %9 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, y: %1, grad_out: %2, grad_x_grad: %3, grad_y_grad: %4)
     irdl.results(x_grad: %5, y_grad: %6, grad_out_grad: %7)
     irdl.attributes {"transpose_x" = %8, "transpose_y" = %9}
   }
   irdl.operation @matmul_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any_of(%true, %false) %6 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, y: %1, out_grad: %2)
     irdl.results(x_grad: %3, y_grad: %4)
     irdl.attributes {"transpose_x" = %5, "transpose_y" = %6}
   }
   irdl.operation @matmul_triple_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any_of(%true, %false) %14 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, y: %1, grad_out: %2, grad_grad_x: %3, grad_grad_y: %4, grad_x_grad: %5, grad_y_grad: %6, grad_grad_out_grad: %7)
     irdl.results(x_grad: %8, y_grad: %9, grad_out_grad: %10, grad_grad_x_grad: %11, grad_grad_y_grad: %12)
     irdl.attributes {"transpose_x" = %13, "transpose_y" = %14}
   }
   irdl.operation @matmul_with_flatten {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"x_num_col_dims" = %3, "y_num_col_dims" = %4}
   }
   irdl.operation @matmul_with_flatten_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.integer" %6 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, y: %1, out_grad: %2)
     irdl.results(x_grad: %3, y_grad: %4)
     irdl.attributes {"x_num_col_dims" = %5, "y_num_col_dims" = %6}
   }
   irdl.operation @matrix_nms {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.base "#builtin.float" %6 = irdl.base "#builtin.integer" %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.float" %9 = irdl.any_of(%true, %false) %10 = irdl.base "#builtin.float" %11 = irdl.base "#builtin.integer" %12 = irdl.any_of(%true, %false)
     irdl.operands(bboxes: %0, scores: %1)
     irdl.results(out: %2, index: %3, roisnum: %4)
     irdl.attributes {"score_threshold" = %5, "nms_top_k" = %6, "keep_top_k" = %7, "post_threshold" = %8, "use_gaussian" = %9, "gaussian_sigma" = %10, "background_label" = %11, "normalized" = %12}
   }
   irdl.operation @matrix_power {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"n" = %2}
   }
   irdl.operation @matrix_power_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, out: %1, out_grad: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"n" = %4}
   }
   irdl.operation @matrix_rank {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float" %3 = irdl.any_of(%true, %false) %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"tol" = %2, "use_default_tol" = %3, "hermitian" = %4}
   }
   irdl.operation @matrix_rank_atol_rtol {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, atol: %1, rtol: %2)
     irdl.results(out: %3)
     irdl.attributes {"hermitian" = %4}
   }
   irdl.operation @matrix_rank_tol {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any_of(%true, %false) %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, atol_tensor: %1)
     irdl.results(out: %2)
     irdl.attributes {"use_default_tol" = %3, "hermitian" = %4}
   }
   irdl.operation @max {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, axis: %1)
     irdl.results(out: %2)
     irdl.attributes {"keepdim" = %3}
   }
   irdl.operation @max_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any_of(%true, %false) %6 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, out: %1, out_grad: %2, axis: %3)
     irdl.results(x_grad: %4)
     irdl.attributes {"keepdim" = %5, "reduce_all" = %6}
   }
   irdl.operation @max_pool2d_v2 {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.base "#builtin.string" %7 = irdl.any_of(%true, %false) %8 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1, saved_idx: %2)
     irdl.attributes {"kernel_size" = %3, "strides" = %4, "paddings" = %5, "data_format" = %6, "global_pooling" = %7, "adaptive" = %8}
   }
   irdl.operation @max_pool2d_v2_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.base "#builtin.string" %9 = irdl.any_of(%true, %false) %10 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, out: %1, saved_idx: %2, out_grad: %3)
     irdl.results(x_grad: %4)
     irdl.attributes {"kernel_size" = %5, "strides" = %6, "paddings" = %7, "data_format" = %8, "global_pooling" = %9, "adaptive" = %10}
   }
   irdl.operation @max_pool2d_with_index {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any_of(%true, %false) %7 = irdl.any_of(%true, %false) %8 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1, mask: %2)
     irdl.attributes {"kernel_size" = %3, "strides" = %4, "paddings" = %5, "global_pooling" = %6, "adaptive" = %7, "ceil_mode" = %8}
   }
   irdl.operation @max_pool2d_with_index_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any_of(%true, %false) %8 = irdl.any_of(%true, %false) %9 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, mask: %1, out_grad: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"kernel_size" = %4, "strides" = %5, "paddings" = %6, "global_pooling" = %7, "adaptive" = %8, "ceil_mode" = %9}
   }
   irdl.operation @max_pool3d_with_index {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any_of(%true, %false) %7 = irdl.any_of(%true, %false) %8 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1, mask: %2)
     irdl.attributes {"kernel_size" = %3, "strides" = %4, "paddings" = %5, "global_pooling" = %6, "adaptive" = %7, "ceil_mode" = %8}
   }
   irdl.operation @max_pool3d_with_index_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any_of(%true, %false) %8 = irdl.any_of(%true, %false) %9 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, mask: %1, out_grad: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"kernel_size" = %4, "strides" = %5, "paddings" = %6, "global_pooling" = %7, "adaptive" = %8, "ceil_mode" = %9}
   }
   irdl.operation @max_with_index {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any_of(%true, %false) %5 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(values: %1, indices: %2)
     irdl.attributes {"dim" = %3, "keepdim" = %4, "flatten" = %5}
   }
   irdl.operation @max_with_index_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, values: %1, indices: %2, values_grad: %3)
     irdl.results(x_grad: %4)
     irdl.attributes {"dim" = %5, "keepdim" = %6}
   }
   irdl.operation @maximum {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @maximum_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any
     irdl.operands(x: %0, y: %1, out_grad: %2)
     irdl.results(x_grad: %3, y_grad: %4)
   }
   irdl.operation @maxout {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"groups" = %2, "axis" = %3}
   }
   irdl.operation @maxout_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.integer" %5 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, out: %1, out_grad: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"groups" = %4, "axis" = %5}
@@ -5675,77 +5676,77 @@ irdl.dialect @pd_op {
     irdl.attributes {"kernel_sizes" = %4, "paddings" = %5, "dilations" = %6, "strides" = %7}
   }
   irdl.operation @mean {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, axis: %1)
     irdl.results(out: %2)
     irdl.attributes {"keepdim" = %3}
   }
   irdl.operation @mean_all {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @mean_all_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @mean_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any_of(%true, %false)
     irdl.operands(grad_x_grad: %0, axis: %1)
     irdl.results(grad_out_grad: %2)
     irdl.attributes {"keepdim" = %3}
   }
   irdl.operation @mean_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any_of(%true, %false) %5 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, out_grad: %1, axis: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"keepdim" = %4, "reduce_all" = %5}
   }
   irdl.operation @median {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base @pd_op::@int_array %4 = irdl.any_of(%true, %false) %5 = irdl.base "#builtin.string"
     irdl.operands(x: %0)
     irdl.results(out: %1, medians: %2)
     irdl.attributes {"axis" = %3, "keepdim" = %4, "mode" = %5}
   }
   irdl.operation @median_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.base @pd_op::@int_array %6 = irdl.any_of(%true, %false) %7 = irdl.base "#builtin.string"
     irdl.operands(x: %0, out: %1, medians: %2, out_grad: %3)
     irdl.results(x_grad: %4)
     irdl.attributes {"axis" = %5, "keepdim" = %6, "mode" = %7}
   }
   irdl.operation @memcpy {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"dst_place_type" = %2}
   }
   irdl.operation @memcpy_d2h {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"dst_place_type" = %2}
   }
   irdl.operation @memcpy_d2h_multi_io {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"dst_place_type" = %2}
   }
   irdl.operation @memcpy_h2d {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"dst_place_type" = %2}
   }
   irdl.operation @memory_efficient_attention {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.base "!builtin.tensor" %9 = irdl.base "!builtin.tensor" %10 = irdl.base "!builtin.tensor" %11 = irdl.base "!builtin.tensor" %12 = irdl.base "!builtin.tensor" %13 = irdl.any_of(%true, %false) %14 = irdl.base "#builtin.float" %15 = irdl.base "#builtin.float" %16 = irdl.any_of(%true, %false)
     irdl.operands(query: %0, key: %1, value: %2, bias: %3, cu_seqlens_q: %4, cu_seqlens_k: %5, causal_diagonal: %6, seqlen_k: %7, max_seqlen_q: %8, max_seqlen_k: %9)
     irdl.results(output: %10, logsumexp: %11, seed_and_offset: %12)
     irdl.attributes {"causal" = %13, "dropout_p" = %14, "scale" = %15, "is_test" = %16}
   }
   irdl.operation @memory_efficient_attention_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.any %10 = irdl.base "!builtin.tensor" %11 = irdl.base "!builtin.tensor" %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any_of(%true, %false) %17 = irdl.base "#builtin.float" %18 = irdl.base "#builtin.float"
     irdl.operands(query: %0, key: %1, value: %2, bias: %3, cu_seqlens_q: %4, cu_seqlens_k: %5, output: %6, logsumexp: %7, seed_and_offset: %8, output_grad: %9, max_seqlen_q: %10, max_seqlen_k: %11)
     irdl.results(query_grad: %12, key_grad: %13, value_grad: %14, bias_grad: %15)
     irdl.attributes {"causal" = %16, "dropout_p" = %17, "scale" = %18}
@@ -5756,306 +5757,306 @@ irdl.dialect @pd_op {
     irdl.results(out: %1)
   }
   irdl.operation @merged_adam {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tuple" %2 = irdl.base "!builtin.tuple" %3 = irdl.base "!builtin.tuple" %4 = irdl.base "!builtin.tuple" %5 = irdl.any %6 = irdl.base "!builtin.tuple" %7 = irdl.base "!builtin.tuple" %8 = irdl.any %9 = irdl.base "!builtin.tensor" %10 = irdl.base "!builtin.tensor" %11 = irdl.base "!builtin.tensor" %12 = irdl.base "!builtin.tuple" %13 = irdl.base "!builtin.tuple" %14 = irdl.base "!builtin.tuple" %15 = irdl.any %16 = irdl.base "!builtin.tuple" %17 = irdl.base "!builtin.tuple" %18 = irdl.any %19 = irdl.any_of(%true, %false) %20 = irdl.any_of(%true, %false) %21 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, grad: %1, learning_rate: %2, moment1: %3, moment2: %4, moment2_max: %5, beta1_pow: %6, beta2_pow: %7, master_param: %8, beta1: %9, beta2: %10, epsilon: %11)
     irdl.results(param_out: %12, moment1_out: %13, moment2_out: %14, moment2_max_out: %15, beta1_pow_out: %16, beta2_pow_out: %17, master_param_out: %18)
     irdl.attributes {"multi_precision" = %19, "use_global_beta_pow" = %20, "amsgrad" = %21}
   }
   irdl.operation @merged_adam_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tuple" %2 = irdl.base "!builtin.tuple" %3 = irdl.base "!builtin.tuple" %4 = irdl.base "!builtin.tuple" %5 = irdl.any %6 = irdl.base "!builtin.tuple" %7 = irdl.base "!builtin.tuple" %8 = irdl.any %9 = irdl.base "!builtin.tensor" %10 = irdl.base "!builtin.tensor" %11 = irdl.base "!builtin.tensor" %12 = irdl.base "!builtin.tuple" %13 = irdl.base "!builtin.tuple" %14 = irdl.base "!builtin.tuple" %15 = irdl.any %16 = irdl.base "!builtin.tuple" %17 = irdl.base "!builtin.tuple" %18 = irdl.any %19 = irdl.any_of(%true, %false) %20 = irdl.any_of(%true, %false) %21 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, grad: %1, learning_rate: %2, moment1: %3, moment2: %4, moment2_max: %5, beta1_pow: %6, beta2_pow: %7, master_param: %8, beta1: %9, beta2: %10, epsilon: %11)
     irdl.results(param_out: %12, moment1_out: %13, moment2_out: %14, moment2_max_out: %15, beta1_pow_out: %16, beta2_pow_out: %17, master_param_out: %18)
     irdl.attributes {"multi_precision" = %19, "use_global_beta_pow" = %20, "amsgrad" = %21}
   }
   irdl.operation @merged_momentum {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tuple" %2 = irdl.base "!builtin.tuple" %3 = irdl.base "!builtin.tuple" %4 = irdl.any %5 = irdl.base "!builtin.tuple" %6 = irdl.base "!builtin.tuple" %7 = irdl.any %8 = irdl.base "#builtin.float" %9 = irdl.any_of(%true, %false) %10 = irdl.base "#builtin.array" %11 = irdl.any %12 = irdl.any_of(%true, %false) %13 = irdl.base "#builtin.float"
     irdl.operands(param: %0, grad: %1, velocity: %2, learning_rate: %3, master_param: %4)
     irdl.results(param_out: %5, velocity_out: %6, master_param_out: %7)
     irdl.attributes {"mu" = %8, "use_nesterov" = %9, "regularization_method" = %10, "regularization_coeff" = %11, "multi_precision" = %12, "rescale_grad" = %13}
   }
   irdl.operation @merged_momentum_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tuple" %2 = irdl.base "!builtin.tuple" %3 = irdl.base "!builtin.tuple" %4 = irdl.any %5 = irdl.base "!builtin.tuple" %6 = irdl.base "!builtin.tuple" %7 = irdl.any %8 = irdl.base "#builtin.float" %9 = irdl.any_of(%true, %false) %10 = irdl.base "#builtin.array" %11 = irdl.any %12 = irdl.any_of(%true, %false) %13 = irdl.base "#builtin.float"
     irdl.operands(param: %0, grad: %1, velocity: %2, learning_rate: %3, master_param: %4)
     irdl.results(param_out: %5, velocity_out: %6, master_param_out: %7)
     irdl.attributes {"mu" = %8, "use_nesterov" = %9, "regularization_method" = %10, "regularization_coeff" = %11, "multi_precision" = %12, "rescale_grad" = %13}
   }
   irdl.operation @meshgrid {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tuple"
     irdl.operands(inputs: %0)
     irdl.results(out: %1)
   }
   irdl.operation @meshgrid_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tuple" %1 = irdl.any %2 = irdl.any
     irdl.operands(inputs: %0, out_grad: %1)
     irdl.results(inputs_grad: %2)
   }
   irdl.operation @min {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, axis: %1)
     irdl.results(out: %2)
     irdl.attributes {"keepdim" = %3}
   }
   irdl.operation @min_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any_of(%true, %false) %6 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, out: %1, out_grad: %2, axis: %3)
     irdl.results(x_grad: %4)
     irdl.attributes {"keepdim" = %5, "reduce_all" = %6}
   }
   irdl.operation @min_with_index {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any_of(%true, %false) %5 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(values: %1, indices: %2)
     irdl.attributes {"dim" = %3, "keepdim" = %4, "flatten" = %5}
   }
   irdl.operation @min_with_index_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, values: %1, indices: %2, values_grad: %3)
     irdl.results(x_grad: %4)
     irdl.attributes {"dim" = %5, "keepdim" = %6}
   }
   irdl.operation @minimum {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @minimum_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any
     irdl.operands(x: %0, y: %1, out_grad: %2)
     irdl.results(x_grad: %3, y_grad: %4)
   }
   irdl.operation @mish {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"lambda" = %2}
   }
   irdl.operation @mish_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.float"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"lambda" = %3}
   }
   irdl.operation @mish_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.float"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"lambda" = %3}
   }
   irdl.operation @mode {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.integer" %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1, indices: %2)
     irdl.attributes {"axis" = %3, "keepdim" = %4}
   }
   irdl.operation @mode_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.integer" %5 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, indices: %1, out_grad: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"axis" = %4, "keepdim" = %5}
   }
   irdl.operation @moe_combine {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, combine_weights: %1, scatter_index: %2)
     irdl.results(y: %3)
   }
   irdl.operation @moe_combine_auto {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, combine_weights: %1, scatter_index: %2)
     irdl.results(y: %3)
   }
   irdl.operation @moe_combine_auto_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
     irdl.operands(x: %0, combine_weights: %1, scatter_index: %2, y_grad: %3)
     irdl.results(x_grad: %4, combine_weights_grad: %5, scatter_index_grad: %6)
   }
   irdl.operation @moe_combine_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any
     irdl.operands(x: %0, combine_weights: %1, scatter_index: %2, y_grad: %3)
     irdl.results(x_grad: %4, combine_weights_grad: %5)
   }
   irdl.operation @moe_combine_no_weight {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "#builtin.float"
     irdl.operands(x: %0, combine_weight: %1, scatter_index: %2)
     irdl.results(y: %3)
     irdl.attributes {"epsilon" = %4}
   }
   irdl.operation @moe_combine_no_weight_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.float"
     irdl.operands(x: %0, combine_weight: %1, scatter_index: %2, y_grad: %3)
     irdl.results(x_grad: %4)
     irdl.attributes {"epsilon" = %5}
   }
   irdl.operation @moe_gate_dispatch {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "#builtin.integer" %9 = irdl.base "#builtin.integer" %10 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, gate_logits: %1, corr_bias: %2)
     irdl.results(y: %3, combine_weights: %4, scatter_index: %5, expert_offset: %6, expert_id: %7)
     irdl.attributes {"k" = %8, "capacity" = %9, "use_pad" = %10}
   }
   irdl.operation @moe_gate_dispatch_and_quant {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "#builtin.integer" %10 = irdl.base "#builtin.integer" %11 = irdl.any_of(%true, %false) %12 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, gate_logits: %1, corr_bias: %2)
     irdl.results(out_fp8: %3, scale: %4, combine_weights: %5, scatter_index: %6, expert_offset: %7, expert_id: %8)
     irdl.attributes {"k" = %9, "capacity" = %10, "use_pad" = %11, "use_pow2_scale" = %12}
   }
   irdl.operation @moe_gate_dispatch_auto {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "#builtin.integer" %9 = irdl.base "#builtin.integer" %10 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, gate_logits: %1, corr_bias: %2)
     irdl.results(y: %3, combine_weights: %4, scatter_index: %5, expert_offset: %6, expert_id: %7)
     irdl.attributes {"k" = %8, "capacity" = %9, "use_pad" = %10}
   }
   irdl.operation @moe_gate_dispatch_auto_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.integer" %9 = irdl.any_of(%true, %false)
     irdl.operands(combine_weights: %0, scatter_index: %1, expert_id: %2, y_grad: %3, combine_weights_grad: %4)
     irdl.results(x_grad: %5, gate_logits_grad: %6)
     irdl.attributes {"k" = %7, "capacity" = %8, "use_pad" = %9}
   }
   irdl.operation @moe_gate_dispatch_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.integer" %9 = irdl.any_of(%true, %false)
     irdl.operands(combine_weights: %0, scatter_index: %1, expert_id: %2, y_grad: %3, combine_weights_grad: %4)
     irdl.results(x_grad: %5, gate_logits_grad: %6)
     irdl.attributes {"k" = %7, "capacity" = %8, "use_pad" = %9}
   }
   irdl.operation @moe_gate_dispatch_partial_nosoftmaxtopk {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "#builtin.integer" %10 = irdl.base "#builtin.integer" %11 = irdl.base "#builtin.integer" %12 = irdl.any_of(%true, %false) %13 = irdl.base "#builtin.integer" %14 = irdl.base "#builtin.integer" %15 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, combine_weights: %1, expert_id: %2)
     irdl.results(y: %3, combine_weights_out: %4, scatter_index: %5, scatter_index_rev: %6, expert_offset: %7, expert_nums_local: %8)
     irdl.attributes {"k" = %9, "capacity" = %10, "num_experts" = %11, "use_pad" = %12, "expert_start_index" = %13, "expert_end_index" = %14, "reverse_token_drop" = %15}
   }
   irdl.operation @moe_gate_dispatch_partial_nosoftmaxtopk_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.base "#builtin.integer" %10 = irdl.base "#builtin.integer" %11 = irdl.any_of(%true, %false) %12 = irdl.base "#builtin.integer" %13 = irdl.base "#builtin.integer"
     irdl.operands(combine_weights_out: %0, scatter_index: %1, scatter_index_rev: %2, expert_offset: %3, expert_nums_local: %4, y_grad: %5, combine_weights_out_grad: %6)
     irdl.results(x_grad: %7, combine_weights_grad: %8)
     irdl.attributes {"k" = %9, "capacity" = %10, "use_pad" = %11, "expert_start_index" = %12, "expert_end_index" = %13}
   }
   irdl.operation @moe_gate_dispatch_permute {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "#builtin.integer" %9 = irdl.base "#builtin.integer" %10 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, gate_logits: %1, corr_bias: %2)
     irdl.results(y: %3, combine_weights: %4, scatter_index: %5, expert_offset: %6, expert_id: %7)
     irdl.attributes {"k" = %8, "capacity" = %9, "world_size" = %10}
   }
   irdl.operation @moe_gate_dispatch_permute_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.integer" %9 = irdl.base "#builtin.integer"
     irdl.operands(combine_weights: %0, scatter_index: %1, expert_id: %2, y_grad: %3, combine_weights_grad: %4)
     irdl.results(x_grad: %5, gate_logits_grad: %6)
     irdl.attributes {"k" = %7, "capacity" = %8, "world_size" = %9}
   }
   irdl.operation @moe_permute {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "#builtin.integer" %10 = irdl.any %11 = irdl.base "#builtin.integer" %12 = irdl.any_of(%true, %false) %13 = irdl.any_of(%true, %false) %14 = irdl.any_of(%true, %false) %15 = irdl.base "#builtin.integer"
     irdl.operands(hidden_states: %0, scale: %1, expert_routemap_topk: %2, expert_prob_topk: %3)
     irdl.results(hidden_states_unzipped: %4, zipped_expertwise_rowmap: %5, token_prob_unzipped: %6, scale_unzipped: %7, expert_indices: %8)
     irdl.attributes {"num_experts" = %9, "tokens_per_expert" = %10, "padding_alignment" = %11, "do_gather" = %12, "using_ue8m0_scale" = %13, "return_expert_indices" = %14, "override_buffer_size" = %15}
   }
   irdl.operation @moe_unpermute {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "#builtin.integer" %7 = irdl.base "#builtin.integer" %8 = irdl.any_of(%true, %false) %9 = irdl.any_of(%true, %false)
     irdl.operands(hidden_states_unzipped: %0, zipped_expertwise_rowmap: %1, expert_routemap_topk: %2, token_prob_unzipped: %3)
     irdl.results(hidden_states: %4, expert_prob_topk: %5)
     irdl.attributes {"total_zipped_tokens_num" = %6, "num_experts" = %7, "use_mix_precision" = %8, "using_weighted_combine" = %9}
   }
   irdl.operation @momentum {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.any %8 = irdl.base "#builtin.float" %9 = irdl.any_of(%true, %false) %10 = irdl.base "#builtin.string" %11 = irdl.base "#builtin.float" %12 = irdl.any_of(%true, %false) %13 = irdl.base "#builtin.float"
     irdl.operands(param: %0, grad: %1, velocity: %2, learning_rate: %3, master_param: %4)
     irdl.results(param_out: %5, velocity_out: %6, master_param_out: %7)
     irdl.attributes {"mu" = %8, "use_nesterov" = %9, "regularization_method" = %10, "regularization_coeff" = %11, "multi_precision" = %12, "rescale_grad" = %13}
   }
   irdl.operation @momentum_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.any %8 = irdl.base "#builtin.float" %9 = irdl.any_of(%true, %false) %10 = irdl.base "#builtin.string" %11 = irdl.base "#builtin.float" %12 = irdl.any_of(%true, %false) %13 = irdl.base "#builtin.float"
     irdl.operands(param: %0, grad: %1, velocity: %2, learning_rate: %3, master_param: %4)
     irdl.results(param_out: %5, velocity_out: %6, master_param_out: %7)
     irdl.attributes {"mu" = %8, "use_nesterov" = %9, "regularization_method" = %10, "regularization_coeff" = %11, "multi_precision" = %12, "rescale_grad" = %13}
   }
   irdl.operation @momentum_dense_param_sparse_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.base "#builtin.float" %9 = irdl.any_of(%true, %false) %10 = irdl.base "#builtin.string" %11 = irdl.base "#builtin.float" %12 = irdl.any_of(%true, %false) %13 = irdl.base "#builtin.float"
     irdl.operands(param: %0, grad: %1, velocity: %2, learning_rate: %3, master_param: %4)
     irdl.results(param_out: %5, velocity_out: %6, master_param_out: %7)
     irdl.attributes {"mu" = %8, "use_nesterov" = %9, "regularization_method" = %10, "regularization_coeff" = %11, "multi_precision" = %12, "rescale_grad" = %13}
   }
   irdl.operation @momentum_dense_param_sparse_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.base "#builtin.float" %9 = irdl.any_of(%true, %false) %10 = irdl.base "#builtin.string" %11 = irdl.base "#builtin.float" %12 = irdl.any_of(%true, %false) %13 = irdl.base "#builtin.float"
     irdl.operands(param: %0, grad: %1, velocity: %2, learning_rate: %3, master_param: %4)
     irdl.results(param_out: %5, velocity_out: %6, master_param_out: %7)
     irdl.attributes {"mu" = %8, "use_nesterov" = %9, "regularization_method" = %10, "regularization_coeff" = %11, "multi_precision" = %12, "rescale_grad" = %13}
   }
   irdl.operation @moving_average_abs_max_scale {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.float" %8 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, in_accum: %1, in_state: %2)
     irdl.results(out: %3, out_scale: %4, out_state: %5, out_accum: %6)
     irdl.attributes {"moving_rate" = %7, "is_test" = %8}
   }
   irdl.operation @moving_average_abs_max_scale_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.float" %8 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, in_accum: %1, in_state: %2)
     irdl.results(out: %3, out_scale: %4, out_state: %5, out_accum: %6)
     irdl.attributes {"moving_rate" = %7, "is_test" = %8}
   }
   irdl.operation @mp_allreduce_sum {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"ring_id" = %2}
   }
   irdl.operation @mp_allreduce_sum_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"ring_id" = %2}
   }
   irdl.operation @mp_allreduce_sum_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.integer"
     irdl.operands(out_grad: %0)
     irdl.results(x_grad: %1)
     irdl.attributes {"ring_id" = %2}
   }
   irdl.operation @multi_dot {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @multi_dot_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tuple" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @multi_encoder_xpu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any %26 = irdl.any %27 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tuple" %2 = irdl.base "!builtin.tuple" %3 = irdl.base "!builtin.tuple" %4 = irdl.base "!builtin.tuple" %5 = irdl.base "!builtin.tuple" %6 = irdl.base "!builtin.tuple" %7 = irdl.base "!builtin.tuple" %8 = irdl.base "!builtin.tuple" %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.base "!builtin.tensor" %13 = irdl.any %14 = irdl.any %15 = irdl.base "#builtin.integer" %16 = irdl.any_of(%true, %false) %17 = irdl.base "#builtin.integer" %18 = irdl.base "#builtin.integer" %19 = irdl.base "#builtin.integer" %20 = irdl.base "#builtin.integer" %21 = irdl.base "#builtin.integer" %22 = irdl.base "#builtin.integer" %23 = irdl.base "#builtin.integer" %24 = irdl.any_of(%true, %false) %25 = irdl.base "#builtin.integer" %26 = irdl.any %27 = irdl.base "#builtin.array"
     irdl.operands(x: %0, fc_input_max: %1, fc_weight: %2, fc_weight_max: %3, fc_bias: %4, ln_scale: %5, ln_bias: %6, smooth_scale_weight: %7, roformer_embedding: %8, mask: %9, seq_lod: %10, max_seq_len: %11)
     irdl.results(out: %12, x_fp16: %13, out_fp16: %14)
     irdl.attributes {"layer_num" = %15, "norm_before" = %16, "hidden_dim" = %17, "head_num" = %18, "size_per_head" = %19, "ffn_hidden_dim_scale" = %20, "act_type" = %21, "relative_type" = %22, "slice_idx" = %23, "is_per_channel" = %24, "max_pos_len" = %25, "softmax_max_value" = %26, "quant_types" = %27}
   }
   irdl.operation @multiclass_nms3 {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.base "#builtin.float" %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.integer" %9 = irdl.base "#builtin.float" %10 = irdl.any_of(%true, %false) %11 = irdl.base "#builtin.float" %12 = irdl.base "#builtin.integer"
     irdl.operands(bboxes: %0, scores: %1, rois_num: %2)
     irdl.results(out: %3, index: %4, nms_rois_num: %5)
     irdl.attributes {"score_threshold" = %6, "nms_top_k" = %7, "keep_top_k" = %8, "nms_threshold" = %9, "normalized" = %10, "nms_eta" = %11, "background_label" = %12}
   }
   irdl.operation @multihead_matmul {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.any_of(%true, %false) %6 = irdl.any_of(%true, %false) %7 = irdl.any_of(%true, %false) %8 = irdl.base "#builtin.float" %9 = irdl.base "#builtin.integer"
     irdl.operands(input: %0, w: %1, bias: %2, bias_qk: %3)
     irdl.results(out: %4)
     irdl.attributes {"transpose_q" = %5, "transpose_k" = %6, "transpose_v" = %7, "alpha" = %8, "head_number" = %9}
   }
   irdl.operation @multinomial {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, num_samples: %1)
     irdl.results(out: %2)
     irdl.attributes {"replacement" = %3}
   }
   irdl.operation @multiplex {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(inputs: %0, index: %1)
     irdl.results(out: %2)
   }
   irdl.operation @multiplex_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any
     irdl.operands(inputs: %0, index: %1, out_grad: %2)
     irdl.results(inputs_grad: %3)
   }
   irdl.operation @multiply {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @multiply_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
@@ -6080,19 +6081,19 @@ irdl.dialect @pd_op {
     irdl.results(out: %2)
   }
   irdl.operation @multiply_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, y: %1, grad_out: %2, grad_x_grad: %3, grad_y_grad: %4)
     irdl.results(x_grad: %5, y_grad: %6, grad_out_grad: %7)
     irdl.attributes {"axis" = %8}
   }
   irdl.operation @multiply_double_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, y: %1, grad_out: %2, grad_x_grad: %3, grad_y_grad: %4)
     irdl.results(x_grad: %5, y_grad: %6, grad_out_grad: %7)
     irdl.attributes {"axis" = %8}
   }
   irdl.operation @multiply_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, y: %1, out_grad: %2)
     irdl.results(x_grad: %3, y_grad: %4)
     irdl.attributes {"axis" = %5}
@@ -6108,13 +6109,13 @@ irdl.dialect @pd_op {
     irdl.results(out: %2)
   }
   irdl.operation @multiply_triple_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, y: %1, fwd_grad_out: %2, fwd_grad_grad_x: %3, fwd_grad_grad_y: %4, grad_x_grad: %5, grad_y_grad: %6, grad_grad_out_grad: %7)
     irdl.results(x_grad: %8, y_grad: %9, fwd_grad_out_grad: %10, fwd_grad_grad_x_grad: %11, fwd_grad_grad_y_grad: %12)
     irdl.attributes {"axis" = %13}
   }
   irdl.operation @mv {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, vec: %1)
     irdl.results(out: %2)
   }
@@ -6139,101 +6140,101 @@ irdl.dialect @pd_op {
     irdl.results(out: %2)
   }
   irdl.operation @mv_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any
     irdl.operands(x: %0, vec: %1, out_grad: %2)
     irdl.results(x_grad: %3, vec_grad: %4)
   }
   irdl.operation @nadam {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.any %9 = irdl.base "!builtin.tensor" %10 = irdl.base "!builtin.tensor" %11 = irdl.base "!builtin.tensor" %12 = irdl.base "!builtin.tensor" %13 = irdl.base "!builtin.tensor" %14 = irdl.base "!builtin.tensor" %15 = irdl.any %16 = irdl.base "#builtin.float" %17 = irdl.base "#builtin.float" %18 = irdl.base "#builtin.float" %19 = irdl.base "#builtin.float" %20 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, grad: %1, learning_rate: %2, momentum_decay_pow: %3, beta2_pow: %4, mu_product: %5, moment1: %6, moment2: %7, master_param: %8)
     irdl.results(param_out: %9, momentum_decay_pow_out: %10, beta2_pow_out: %11, mu_product_out: %12, moment1_out: %13, moment2_out: %14, master_param_out: %15)
     irdl.attributes {"beta1" = %16, "beta2" = %17, "epsilon" = %18, "momentum_decay" = %19, "multi_precision" = %20}
   }
   irdl.operation @nadam_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.any %9 = irdl.base "!builtin.tensor" %10 = irdl.base "!builtin.tensor" %11 = irdl.base "!builtin.tensor" %12 = irdl.base "!builtin.tensor" %13 = irdl.base "!builtin.tensor" %14 = irdl.base "!builtin.tensor" %15 = irdl.any %16 = irdl.base "#builtin.float" %17 = irdl.base "#builtin.float" %18 = irdl.base "#builtin.float" %19 = irdl.base "#builtin.float" %20 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, grad: %1, learning_rate: %2, momentum_decay_pow: %3, beta2_pow: %4, mu_product: %5, moment1: %6, moment2: %7, master_param: %8)
     irdl.results(param_out: %9, momentum_decay_pow_out: %10, beta2_pow_out: %11, mu_product_out: %12, moment1_out: %13, moment2_out: %14, master_param_out: %15)
     irdl.attributes {"beta1" = %16, "beta2" = %17, "epsilon" = %18, "momentum_decay" = %19, "multi_precision" = %20}
   }
   irdl.operation @nanmedian {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base @pd_op::@int_array %4 = irdl.any_of(%true, %false) %5 = irdl.base "#builtin.string"
     irdl.operands(x: %0)
     irdl.results(out: %1, medians: %2)
     irdl.attributes {"axis" = %3, "keepdim" = %4, "mode" = %5}
   }
   irdl.operation @nanmedian_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.base @pd_op::@int_array %6 = irdl.any_of(%true, %false) %7 = irdl.base "#builtin.string"
     irdl.operands(x: %0, out: %1, medians: %2, out_grad: %3)
     irdl.results(x_grad: %4)
     irdl.attributes {"axis" = %5, "keepdim" = %6, "mode" = %7}
   }
   irdl.operation @nansum {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base @pd_op::@int_array %3 = irdl.base @pd_op::@dtype %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"axis" = %2, "dtype" = %3, "keepdim" = %4}
   }
   irdl.operation @nansum_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base @pd_op::@int_array %4 = irdl.any_of(%true, %false) %5 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"axis" = %3, "keepdim" = %4, "reduce_all" = %5}
   }
   irdl.operation @nce {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.base "!builtin.tensor" %9 = irdl.any %10 = irdl.any %11 = irdl.base "#builtin.integer" %12 = irdl.any %13 = irdl.base "#builtin.integer" %14 = irdl.base "#builtin.integer" %15 = irdl.base "#builtin.integer" %16 = irdl.any_of(%true, %false) %17 = irdl.any_of(%true, %false) %18 = irdl.any_of(%true, %false)
     irdl.operands(input: %0, label: %1, weight: %2, bias: %3, sample_weight: %4, custom_dist_probs: %5, custom_dist_alias: %6, custom_dist_alias_probs: %7)
     irdl.results(cost: %8, sample_logits: %9, sample_labels: %10)
     irdl.attributes {"num_total_classes" = %11, "custom_neg_classes" = %12, "num_neg_samples" = %13, "sampler" = %14, "seed" = %15, "is_sparse" = %16, "remote_prefetch" = %17, "is_test" = %18}
   }
   irdl.operation @nce_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.base "#builtin.integer" %15 = irdl.any %16 = irdl.base "#builtin.integer" %17 = irdl.base "#builtin.integer" %18 = irdl.base "#builtin.integer" %19 = irdl.any_of(%true, %false) %20 = irdl.any_of(%true, %false) %21 = irdl.any_of(%true, %false)
     irdl.operands(input: %0, label: %1, bias: %2, weight: %3, sample_logits: %4, sample_labels: %5, sample_weight: %6, custom_dist_probs: %7, custom_dist_alias: %8, custom_dist_alias_probs: %9, cost_grad: %10)
     irdl.results(input_grad: %11, bias_grad: %12, weight_grad: %13)
     irdl.attributes {"num_total_classes" = %14, "custom_neg_classes" = %15, "num_neg_samples" = %16, "sampler" = %17, "seed" = %18, "is_sparse" = %19, "remote_prefetch" = %20, "is_test" = %21}
   }
   irdl.operation @nce_sr_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.base "#builtin.integer" %15 = irdl.any %16 = irdl.base "#builtin.integer" %17 = irdl.base "#builtin.integer" %18 = irdl.base "#builtin.integer" %19 = irdl.any_of(%true, %false) %20 = irdl.any_of(%true, %false) %21 = irdl.any_of(%true, %false)
     irdl.operands(input: %0, label: %1, bias: %2, weight: %3, sample_logits: %4, sample_labels: %5, sample_weight: %6, custom_dist_probs: %7, custom_dist_alias: %8, custom_dist_alias_probs: %9, cost_grad: %10)
     irdl.results(input_grad: %11, bias_grad: %12, weight_grad: %13)
     irdl.attributes {"num_total_classes" = %14, "custom_neg_classes" = %15, "num_neg_samples" = %16, "sampler" = %17, "seed" = %18, "is_sparse" = %19, "remote_prefetch" = %20, "is_test" = %21}
   }
   irdl.operation @nearest_interp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.integer" %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.integer" %9 = irdl.any %10 = irdl.base "#builtin.string" %11 = irdl.any_of(%true, %false) %12 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, out_size: %1, size_tensor: %2, scale_tensor: %3)
     irdl.results(output: %4)
     irdl.attributes {"data_format" = %5, "out_d" = %6, "out_h" = %7, "out_w" = %8, "scale" = %9, "interp_method" = %10, "align_corners" = %11, "align_mode" = %12}
   }
   irdl.operation @nearest_interp_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.base "#builtin.string" %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.integer" %9 = irdl.base "#builtin.integer" %10 = irdl.any %11 = irdl.base "#builtin.string" %12 = irdl.any_of(%true, %false) %13 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, out_size: %1, size_tensor: %2, scale_tensor: %3, output_grad: %4)
     irdl.results(x_grad: %5)
     irdl.attributes {"data_format" = %6, "out_d" = %7, "out_h" = %8, "out_w" = %9, "scale" = %10, "interp_method" = %11, "align_corners" = %12, "align_mode" = %13}
   }
   irdl.operation @nextafter {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @nll_loss {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "#builtin.integer" %6 = irdl.base "#builtin.string"
     irdl.operands(input: %0, label: %1, weight: %2)
     irdl.results(out: %3, total_weight: %4)
     irdl.attributes {"ignore_index" = %5, "reduction" = %6}
   }
   irdl.operation @nll_loss_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any %6 = irdl.base "#builtin.integer" %7 = irdl.base "#builtin.string"
     irdl.operands(input: %0, label: %1, weight: %2, total_weight: %3, out_grad: %4)
     irdl.results(input_grad: %5)
     irdl.attributes {"ignore_index" = %6, "reduction" = %7}
   }
   irdl.operation @nms {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"threshold" = %2}
   }
   irdl.operation @nonzero {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(condition: %0)
     irdl.results(out: %1)
   }
@@ -6248,204 +6249,204 @@ irdl.dialect @pd_op {
     irdl.results(out: %1)
   }
   irdl.operation @norm {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.float" %5 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1, norm: %2)
     irdl.attributes {"axis" = %3, "epsilon" = %4, "is_test" = %5}
   }
   irdl.operation @norm_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.integer" %5 = irdl.base "#builtin.float" %6 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, norm: %1, out_grad: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"axis" = %4, "epsilon" = %5, "is_test" = %6}
   }
   irdl.operation @not_equal {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @not_equal_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @npu_identity {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"format" = %2}
   }
   irdl.operation @number_count {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer"
     irdl.operands(numbers: %0)
     irdl.results(out: %1)
     irdl.attributes {"upper_range" = %2}
   }
   irdl.operation @numel {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(size: %1)
   }
   irdl.operation @one_hot {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, num_classes: %1)
     irdl.results(out: %2)
   }
   irdl.operation @onednn_to_paddle_layout {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"dst_layout" = %2}
   }
   irdl.operation @ones {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base @pd_op::@int_array %2 = irdl.base @pd_op::@dtype %3 = irdl.base @pd_op::@place
     irdl.results(out: %0)
     irdl.attributes {"shape" = %1, "dtype" = %2, "place" = %3}
   }
   irdl.operation @ones_like {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base @pd_op::@dtype %3 = irdl.base @pd_op::@place
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"dtype" = %2, "place" = %3}
   }
   irdl.operation @overlap_add {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"hop_length" = %2, "axis" = %3}
   }
   irdl.operation @overlap_add_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"hop_length" = %3, "axis" = %4}
   }
   irdl.operation @p_norm {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.float" %5 = irdl.any_of(%true, %false) %6 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"porder" = %2, "axis" = %3, "epsilon" = %4, "keepdim" = %5, "asvector" = %6}
   }
   irdl.operation @p_norm_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.float" %5 = irdl.base "#builtin.integer" %6 = irdl.base "#builtin.float" %7 = irdl.any_of(%true, %false) %8 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, out: %1, out_grad: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"porder" = %4, "axis" = %5, "epsilon" = %6, "keepdim" = %7, "asvector" = %8}
   }
   irdl.operation @pad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any
     irdl.operands(x: %0, pad_value: %1)
     irdl.results(out: %2)
     irdl.attributes {"paddings" = %3}
   }
   irdl.operation @pad2d_xpu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.float" %5 = irdl.base "#builtin.string"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"paddings" = %2, "mode" = %3, "pad_value" = %4, "data_format" = %5}
   }
   irdl.operation @pad3d {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.float" %5 = irdl.base "#builtin.string"
     irdl.operands(x: %0, paddings: %1)
     irdl.results(out: %2)
     irdl.attributes {"mode" = %3, "pad_value" = %4, "data_format" = %5}
   }
   irdl.operation @pad3d_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.float" %5 = irdl.base "#builtin.string"
     irdl.operands(grad_x_grad: %0, paddings: %1)
     irdl.results(grad_out_grad: %2)
     irdl.attributes {"mode" = %3, "pad_value" = %4, "data_format" = %5}
   }
   irdl.operation @pad3d_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.string" %5 = irdl.base "#builtin.float" %6 = irdl.base "#builtin.string"
     irdl.operands(x: %0, out_grad: %1, paddings: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"mode" = %4, "pad_value" = %5, "data_format" = %6}
   }
   irdl.operation @pad_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.any %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any
     irdl.operands(grad_x_grad: %0, pad_value: %1)
     irdl.results(grad_out_grad: %2)
     irdl.attributes {"paddings" = %3}
   }
   irdl.operation @pad_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any
     irdl.operands(x: %0, out_grad: %1, pad_value: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"paddings" = %4}
   }
   irdl.operation @partial_allgather {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"nranks" = %2, "rank" = %3, "ring_id" = %4}
   }
   irdl.operation @partial_allgather_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"nranks" = %2, "rank" = %3, "ring_id" = %4}
   }
   irdl.operation @partial_concat {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"start_index" = %2, "length" = %3}
   }
   irdl.operation @partial_concat_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tuple" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"start_index" = %3, "length" = %4}
   }
   irdl.operation @partial_recv {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "#builtin.integer" %2 = irdl.base "#builtin.integer" %3 = irdl.base @pd_op::@dtype %4 = irdl.any %5 = irdl.base "#builtin.integer" %6 = irdl.base "#builtin.integer"
     irdl.results(out: %0)
     irdl.attributes {"ring_id" = %1, "peer" = %2, "dtype" = %3, "out_shape" = %4, "num" = %5, "id" = %6}
   }
   irdl.operation @partial_send {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "#builtin.integer" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.attributes {"ring_id" = %1, "peer" = %2, "num" = %3, "id" = %4}
   }
   irdl.operation @partial_sum {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"start_index" = %2, "length" = %3}
   }
   irdl.operation @partial_sum_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tuple" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"start_index" = %3, "length" = %4}
   }
   irdl.operation @pixel_shuffle {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.string"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"upscale_factor" = %2, "data_format" = %3}
   }
   irdl.operation @pixel_shuffle_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.string"
     irdl.operands(out_grad: %0)
     irdl.results(x_grad: %1)
     irdl.attributes {"upscale_factor" = %2, "data_format" = %3}
   }
   irdl.operation @pixel_unshuffle {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.string"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"downscale_factor" = %2, "data_format" = %3}
   }
   irdl.operation @pixel_unshuffle_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.string"
     irdl.operands(out_grad: %0)
     irdl.results(x_grad: %1)
     irdl.attributes {"downscale_factor" = %2, "data_format" = %3}
   }
   irdl.operation @poisson {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
@@ -6455,338 +6456,338 @@ irdl.dialect @pd_op {
     irdl.results(x_grad: %1)
   }
   irdl.operation @polygamma {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"n" = %2}
   }
   irdl.operation @polygamma_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"n" = %2}
   }
   irdl.operation @polygamma_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"n" = %3}
   }
   irdl.operation @pool2d {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any_of(%true, %false) %6 = irdl.any_of(%true, %false) %7 = irdl.base "#builtin.string" %8 = irdl.base "#builtin.string" %9 = irdl.any_of(%true, %false) %10 = irdl.any_of(%true, %false) %11 = irdl.base "#builtin.string"
     irdl.operands(x: %0, kernel_size: %1)
     irdl.results(out: %2)
     irdl.attributes {"strides" = %3, "paddings" = %4, "ceil_mode" = %5, "exclusive" = %6, "data_format" = %7, "pooling_type" = %8, "global_pooling" = %9, "adaptive" = %10, "padding_algorithm" = %11}
   }
   irdl.operation @pool2d_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any_of(%true, %false) %7 = irdl.any_of(%true, %false) %8 = irdl.base "#builtin.string" %9 = irdl.base "#builtin.string" %10 = irdl.any_of(%true, %false) %11 = irdl.any_of(%true, %false) %12 = irdl.base "#builtin.string"
     irdl.operands(x: %0, grad_x_grad: %1, kernel_size: %2)
     irdl.results(grad_out_grad: %3)
     irdl.attributes {"strides" = %4, "paddings" = %5, "ceil_mode" = %6, "exclusive" = %7, "data_format" = %8, "pooling_type" = %9, "global_pooling" = %10, "adaptive" = %11, "padding_algorithm" = %12}
   }
   irdl.operation @pool2d_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any_of(%true, %false) %8 = irdl.any_of(%true, %false) %9 = irdl.base "#builtin.string" %10 = irdl.base "#builtin.string" %11 = irdl.any_of(%true, %false) %12 = irdl.any_of(%true, %false) %13 = irdl.base "#builtin.string"
     irdl.operands(x: %0, out: %1, out_grad: %2, kernel_size: %3)
     irdl.results(x_grad: %4)
     irdl.attributes {"strides" = %5, "paddings" = %6, "ceil_mode" = %7, "exclusive" = %8, "data_format" = %9, "pooling_type" = %10, "global_pooling" = %11, "adaptive" = %12, "padding_algorithm" = %13}
   }
   irdl.operation @pool3d {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any_of(%true, %false) %6 = irdl.any_of(%true, %false) %7 = irdl.base "#builtin.string" %8 = irdl.base "#builtin.string" %9 = irdl.any_of(%true, %false) %10 = irdl.any_of(%true, %false) %11 = irdl.base "#builtin.string"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"kernel_size" = %2, "strides" = %3, "paddings" = %4, "ceil_mode" = %5, "exclusive" = %6, "data_format" = %7, "pooling_type" = %8, "global_pooling" = %9, "adaptive" = %10, "padding_algorithm" = %11}
   }
   irdl.operation @pool3d_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any_of(%true, %false) %8 = irdl.any_of(%true, %false) %9 = irdl.base "#builtin.string" %10 = irdl.base "#builtin.string" %11 = irdl.any_of(%true, %false) %12 = irdl.any_of(%true, %false) %13 = irdl.base "#builtin.string"
     irdl.operands(x: %0, out: %1, out_grad: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"kernel_size" = %4, "strides" = %5, "paddings" = %6, "ceil_mode" = %7, "exclusive" = %8, "data_format" = %9, "pooling_type" = %10, "global_pooling" = %11, "adaptive" = %12, "padding_algorithm" = %13}
   }
   irdl.operation @pow {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"y" = %2}
   }
   irdl.operation @pow_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"y" = %2}
   }
   irdl.operation @pow_coo_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.float"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"factor" = %3}
   }
   irdl.operation @pow_coo_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"factor" = %2}
   }
   irdl.operation @pow_csr_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.float"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"factor" = %3}
   }
   irdl.operation @pow_csr_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"factor" = %2}
   }
   irdl.operation @pow_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
     irdl.operands(x: %0, grad_out: %1, grad_x_grad: %2)
     irdl.results(x_grad: %3, grad_out_grad: %4)
     irdl.attributes {"y" = %5}
   }
   irdl.operation @pow_double_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
     irdl.operands(x: %0, grad_out: %1, grad_x_grad: %2)
     irdl.results(x_grad: %3, grad_out_grad: %4)
     irdl.attributes {"y" = %5}
   }
   irdl.operation @pow_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"y" = %3}
   }
   irdl.operation @pow_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"y" = %3}
   }
   irdl.operation @pow_triple_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
     irdl.operands(x: %0, grad_out: %1, grad_grad_x: %2, grad_x_grad: %3, grad_grad_out_grad: %4)
     irdl.results(x_grad: %5, grad_out_grad: %6, grad_grad_x_grad: %7)
     irdl.attributes {"y" = %8}
   }
   irdl.operation @prelu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string"
     irdl.operands(x: %0, alpha: %1)
     irdl.results(out: %2)
     irdl.attributes {"data_format" = %3, "mode" = %4}
   }
   irdl.operation @prelu_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.string"
     irdl.operands(x: %0, alpha: %1, out_grad: %2)
     irdl.results(x_grad: %3, alpha_grad: %4)
     irdl.attributes {"data_format" = %5, "mode" = %6}
   }
   irdl.operation @print {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.integer" %5 = irdl.any_of(%true, %false) %6 = irdl.any_of(%true, %false) %7 = irdl.any_of(%true, %false) %8 = irdl.any_of(%true, %false) %9 = irdl.any_of(%true, %false) %10 = irdl.base "#builtin.string" %11 = irdl.any_of(%true, %false)
     irdl.operands(in: %0)
     irdl.results(out: %1)
     irdl.attributes {"first_n" = %2, "message" = %3, "summarize" = %4, "print_tensor_name" = %5, "print_tensor_type" = %6, "print_tensor_shape" = %7, "print_tensor_layout" = %8, "print_tensor_lod" = %9, "print_phase" = %10, "is_forward" = %11}
   }
   irdl.operation @print_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.integer" %5 = irdl.any_of(%true, %false) %6 = irdl.any_of(%true, %false) %7 = irdl.any_of(%true, %false) %8 = irdl.any_of(%true, %false) %9 = irdl.any_of(%true, %false) %10 = irdl.base "#builtin.string" %11 = irdl.any_of(%true, %false)
     irdl.operands(out_grad: %0)
     irdl.results(in_grad: %1)
     irdl.attributes {"first_n" = %2, "message" = %3, "summarize" = %4, "print_tensor_name" = %5, "print_tensor_type" = %6, "print_tensor_shape" = %7, "print_tensor_layout" = %8, "print_tensor_lod" = %9, "print_phase" = %10, "is_forward" = %11}
   }
   irdl.operation @prior_box {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any_of(%true, %false) %9 = irdl.any_of(%true, %false) %10 = irdl.base "#builtin.float" %11 = irdl.base "#builtin.float" %12 = irdl.base "#builtin.float" %13 = irdl.any_of(%true, %false)
     irdl.operands(input: %0, image: %1)
     irdl.results(out: %2, var: %3)
     irdl.attributes {"min_sizes" = %4, "max_sizes" = %5, "aspect_ratios" = %6, "variances" = %7, "flip" = %8, "clip" = %9, "step_w" = %10, "step_h" = %11, "offset" = %12, "min_max_aspect_ratios_order" = %13}
   }
   irdl.operation @prod {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.any_of(%true, %false) %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, axis: %1)
     irdl.results(out: %2)
     irdl.attributes {"keepdim" = %3, "reduce_all" = %4}
   }
   irdl.operation @prod_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any_of(%true, %false) %6 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, out: %1, out_grad: %2, axis: %3)
     irdl.results(x_grad: %4)
     irdl.attributes {"keepdim" = %5, "reduce_all" = %6}
   }
   irdl.operation @prune_gate_by_capacity {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer"
     irdl.operands(gate_idx: %0, expert_count: %1)
     irdl.results(out_gate_idx: %2)
     irdl.attributes {"n_expert" = %3, "n_worker" = %4}
   }
   irdl.operation @psroi_pool {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.base "#builtin.integer" %5 = irdl.base "#builtin.integer" %6 = irdl.base "#builtin.integer" %7 = irdl.base "#builtin.float"
     irdl.operands(x: %0, boxes: %1, boxes_num: %2)
     irdl.results(out: %3)
     irdl.attributes {"pooled_height" = %4, "pooled_width" = %5, "output_channels" = %6, "spatial_scale" = %7}
   }
   irdl.operation @psroi_pool_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.integer" %6 = irdl.base "#builtin.integer" %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.float"
     irdl.operands(x: %0, boxes: %1, boxes_num: %2, out_grad: %3)
     irdl.results(x_grad: %4)
     irdl.attributes {"pooled_height" = %5, "pooled_width" = %6, "output_channels" = %7, "spatial_scale" = %8}
   }
   irdl.operation @put_along_axis {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "#builtin.integer" %5 = irdl.base "#builtin.string" %6 = irdl.any_of(%true, %false)
     irdl.operands(arr: %0, indices: %1, values: %2)
     irdl.results(out: %3)
     irdl.attributes {"axis" = %4, "reduce" = %5, "include_self" = %6}
   }
   irdl.operation @put_along_axis_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "#builtin.integer" %5 = irdl.base "#builtin.string" %6 = irdl.any_of(%true, %false)
     irdl.operands(arr: %0, indices: %1, values: %2)
     irdl.results(out: %3)
     irdl.attributes {"axis" = %4, "reduce" = %5, "include_self" = %6}
   }
   irdl.operation @put_along_axis_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.base "#builtin.integer" %7 = irdl.base "#builtin.string" %8 = irdl.any_of(%true, %false)
     irdl.operands(arr: %0, indices: %1, values: %2, grad_values_grad: %3, grad_arr_grad: %4)
     irdl.results(grad_out_grad: %5)
     irdl.attributes {"axis" = %6, "reduce" = %7, "include_self" = %8}
   }
   irdl.operation @put_along_axis_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.string" %9 = irdl.any_of(%true, %false)
     irdl.operands(arr: %0, indices: %1, values: %2, out: %3, out_grad: %4)
     irdl.results(arr_grad: %5, values_grad: %6)
     irdl.attributes {"axis" = %7, "reduce" = %8, "include_self" = %9}
   }
   irdl.operation @pyramid_hash {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.any %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.integer" %9 = irdl.base "#builtin.integer" %10 = irdl.base "#builtin.integer" %11 = irdl.base "#builtin.float" %12 = irdl.base "#builtin.integer" %13 = irdl.any_of(%true, %false) %14 = irdl.base "#builtin.integer" %15 = irdl.base "#builtin.integer" %16 = irdl.base "#builtin.integer" %17 = irdl.base "#builtin.float" %18 = irdl.base "#builtin.string"
     irdl.operands(x: %0, w: %1, white_list: %2, black_list: %3)
     irdl.results(out: %4, drop_pos: %5, x_temp_out: %6)
     irdl.attributes {"num_emb" = %7, "space_len" = %8, "pyramid_layer" = %9, "rand_len" = %10, "drop_out_percent" = %11, "is_training" = %12, "use_filter" = %13, "white_list_len" = %14, "black_list_len" = %15, "seed" = %16, "lr" = %17, "distribute_update_vars" = %18}
   }
   irdl.operation @pyramid_hash_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any %6 = irdl.base "#builtin.integer" %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.integer" %9 = irdl.base "#builtin.integer" %10 = irdl.base "#builtin.float" %11 = irdl.base "#builtin.integer" %12 = irdl.any_of(%true, %false) %13 = irdl.base "#builtin.integer" %14 = irdl.base "#builtin.integer" %15 = irdl.base "#builtin.integer" %16 = irdl.base "#builtin.float" %17 = irdl.base "#builtin.string"
     irdl.operands(x: %0, w: %1, drop_pos: %2, x_temp_out: %3, out_grad: %4)
     irdl.results(x_grad: %5)
     irdl.attributes {"num_emb" = %6, "space_len" = %7, "pyramid_layer" = %8, "rand_len" = %9, "drop_out_percent" = %10, "is_training" = %11, "use_filter" = %12, "white_list_len" = %13, "black_list_len" = %14, "seed" = %15, "lr" = %16, "distribute_update_vars" = %17}
   }
   irdl.operation @qkv_attention_xpu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.base "!builtin.tensor" %9 = irdl.base "#builtin.float" %10 = irdl.base "#builtin.integer" %11 = irdl.base "#builtin.integer" %12 = irdl.any_of(%true, %false) %13 = irdl.base @pd_op::@dtype
     irdl.operands(q: %0, k: %1, v: %2, q_max: %3, k_max: %4, v_max: %5, qk_max: %6, qkv_max: %7)
     irdl.results(qkv: %8)
     irdl.attributes {"alpha" = %9, "head_num" = %10, "head_dim" = %11, "qkv_fc_fusion" = %12, "out_dtype" = %13}
   }
   irdl.operation @qkv_unpack_mha {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.base "!builtin.tensor"
     irdl.operands(q: %0, k: %1, v: %2, src_mask: %3)
     irdl.results(out: %4)
   }
   irdl.operation @qr {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.string"
     irdl.operands(x: %0)
     irdl.results(q: %1, r: %2)
     irdl.attributes {"mode" = %3}
   }
   irdl.operation @qr_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.base "#builtin.string"
     irdl.operands(x: %0, q: %1, r: %2, q_grad: %3, r_grad: %4)
     irdl.results(x_grad: %5)
     irdl.attributes {"mode" = %6}
   }
   irdl.operation @quantize_linear {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.base "!builtin.tensor" %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.base "#builtin.integer" %10 = irdl.base "#builtin.integer" %11 = irdl.base "#builtin.integer" %12 = irdl.base "#builtin.integer" %13 = irdl.base "#builtin.integer" %14 = irdl.any_of(%true, %false) %15 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, scale: %1, zero_point: %2, in_accum: %3, in_state: %4)
     irdl.results(y: %5, out_state: %6, out_accum: %7, out_scale: %8)
     irdl.attributes {"quant_axis" = %9, "bit_length" = %10, "qmin" = %11, "qmax" = %12, "round_type" = %13, "is_test" = %14, "only_observer" = %15}
   }
   irdl.operation @quantize_linear_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.base "!builtin.tensor" %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.base "#builtin.integer" %10 = irdl.base "#builtin.integer" %11 = irdl.base "#builtin.integer" %12 = irdl.base "#builtin.integer" %13 = irdl.base "#builtin.integer" %14 = irdl.any_of(%true, %false) %15 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, scale: %1, zero_point: %2, in_accum: %3, in_state: %4)
     irdl.results(y: %5, out_state: %6, out_accum: %7, out_scale: %8)
     irdl.attributes {"quant_axis" = %9, "bit_length" = %10, "qmin" = %11, "qmax" = %12, "round_type" = %13, "is_test" = %14, "only_observer" = %15}
   }
   irdl.operation @quantize_xpu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base @pd_op::@dtype %3 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(y: %1)
     irdl.attributes {"out_dtype" = %2, "scale" = %3}
   }
   irdl.operation @radam {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.any %9 = irdl.base "!builtin.tensor" %10 = irdl.base "!builtin.tensor" %11 = irdl.base "!builtin.tensor" %12 = irdl.base "!builtin.tensor" %13 = irdl.base "!builtin.tensor" %14 = irdl.base "!builtin.tensor" %15 = irdl.any %16 = irdl.base "#builtin.float" %17 = irdl.base "#builtin.float" %18 = irdl.base "#builtin.float" %19 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, grad: %1, learning_rate: %2, beta1_pow: %3, beta2_pow: %4, rho: %5, moment1: %6, moment2: %7, master_param: %8)
     irdl.results(param_out: %9, beta1_pow_out: %10, beta2_pow_out: %11, rho_out: %12, moment1_out: %13, moment2_out: %14, master_param_out: %15)
     irdl.attributes {"beta1" = %16, "beta2" = %17, "epsilon" = %18, "multi_precision" = %19}
   }
   irdl.operation @radam_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.any %9 = irdl.base "!builtin.tensor" %10 = irdl.base "!builtin.tensor" %11 = irdl.base "!builtin.tensor" %12 = irdl.base "!builtin.tensor" %13 = irdl.base "!builtin.tensor" %14 = irdl.base "!builtin.tensor" %15 = irdl.any %16 = irdl.base "#builtin.float" %17 = irdl.base "#builtin.float" %18 = irdl.base "#builtin.float" %19 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, grad: %1, learning_rate: %2, beta1_pow: %3, beta2_pow: %4, rho: %5, moment1: %6, moment2: %7, master_param: %8)
     irdl.results(param_out: %9, beta1_pow_out: %10, beta2_pow_out: %11, rho_out: %12, moment1_out: %13, moment2_out: %14, master_param_out: %15)
     irdl.attributes {"beta1" = %16, "beta2" = %17, "epsilon" = %18, "multi_precision" = %19}
   }
   irdl.operation @randint {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.any %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer" %4 = irdl.base @pd_op::@dtype %5 = irdl.base @pd_op::@place
     irdl.operands(shape: %0)
     irdl.results(out: %1)
     irdl.attributes {"low" = %2, "high" = %3, "dtype" = %4, "place" = %5}
   }
   irdl.operation @random {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"from" = %2, "to" = %3}
   }
   irdl.operation @random_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"from" = %2, "to" = %3}
   }
   irdl.operation @random_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer"
     irdl.operands(out_grad: %0)
     irdl.results(x_grad: %1)
     irdl.attributes {"from" = %2, "to" = %3}
   }
   irdl.operation @random_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer"
     irdl.operands(out_grad: %0)
     irdl.results(x_grad: %1)
     irdl.attributes {"from" = %2, "to" = %3}
   }
   irdl.operation @random_routing {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor"
     irdl.operands(prob: %0, topk_value: %1, topk_idx: %2)
     irdl.results(out: %3)
   }
   irdl.operation @random_routing_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor"
     irdl.operands(prob: %0, topk_value: %1, topk_idx: %2)
     irdl.results(out: %3)
   }
   irdl.operation @randperm {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "#builtin.integer" %2 = irdl.base @pd_op::@dtype %3 = irdl.base @pd_op::@place
     irdl.results(out: %0)
     irdl.attributes {"n" = %1, "dtype" = %2, "place" = %3}
   }
   irdl.operation @range_v2 {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base @pd_op::@dtype %5 = irdl.base @pd_op::@place
     irdl.operands(start: %0, end: %1, step: %2)
     irdl.results(out: %3)
     irdl.attributes {"dtype" = %4, "place" = %5}
   }
   irdl.operation @rank_attention {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.base "#builtin.integer" %7 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, rank_offset: %1, rank_param: %2)
     irdl.results(input_help: %3, out: %4, ins_rank: %5)
     irdl.attributes {"max_rank" = %6, "max_size" = %7}
   }
   irdl.operation @rank_attention_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, rank_offset: %1, rank_param: %2, input_help: %3, ins_rank: %4, out_grad: %5)
     irdl.results(rank_param_grad: %6)
     irdl.attributes {"max_rank" = %7, "max_size" = %8}
   }
   irdl.operation @read_file {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "#builtin.string" %2 = irdl.base @pd_op::@dtype %3 = irdl.base @pd_op::@place
     irdl.results(out: %0)
     irdl.attributes {"filename" = %1, "dtype" = %2, "place" = %3}
   }
   irdl.operation @real {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
@@ -6796,70 +6797,70 @@ irdl.dialect @pd_op {
     irdl.results(x_grad: %1)
   }
   irdl.operation @reciprocal {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @reciprocal_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @reciprocal_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @reciprocal_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @recv_v2 {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base @pd_op::@dtype %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer" %5 = irdl.any_of(%true, %false) %6 = irdl.any_of(%true, %false)
     irdl.results(out: %0)
     irdl.attributes {"out_shape" = %1, "dtype" = %2, "peer" = %3, "ring_id" = %4, "use_calc_stream" = %5, "dynamic_shape" = %6}
   }
   irdl.operation @reduce {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"ring_id" = %2, "root_id" = %3, "reduce_type" = %4}
   }
   irdl.operation @reduce_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"ring_id" = %2, "root_id" = %3, "reduce_type" = %4}
   }
   irdl.operation @reduce_as {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, target: %1)
     irdl.results(out: %2)
   }
   irdl.operation @reduce_as_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any
     irdl.operands(x: %0, target: %1, out_grad: %2)
     irdl.results(x_grad: %3)
   }
   irdl.operation @reduce_scatter {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"ring_id" = %2, "nranks" = %3}
   }
   irdl.operation @reindex_graph {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, neighbors: %1, count: %2, hashtable_value: %3, hashtable_index: %4)
     irdl.results(reindex_src: %5, reindex_dst: %6, out_nodes: %7)
   }
   irdl.operation @relu {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @relu6 {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
@@ -6884,17 +6885,17 @@ irdl.dialect @pd_op {
     irdl.results(out: %1)
   }
   irdl.operation @relu6_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @relu6_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @relu_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
@@ -6919,101 +6920,101 @@ irdl.dialect @pd_op {
     irdl.results(out: %1)
   }
   irdl.operation @relu_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(out: %0, grad_x_grad: %1)
     irdl.results(grad_out_grad: %2)
   }
   irdl.operation @relu_double_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(out: %0, grad_x_grad: %1)
     irdl.results(grad_out_grad: %2)
   }
   irdl.operation @relu_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @relu_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @remainder {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @remainder_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @remainder_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any
     irdl.operands(x: %0, y: %1, out_grad: %2)
     irdl.results(x_grad: %3, y_grad: %4)
   }
   irdl.operation @renorm {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"p" = %2, "axis" = %3, "max_norm" = %4}
   }
   irdl.operation @renorm_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"p" = %2, "axis" = %3, "max_norm" = %4}
   }
   irdl.operation @renorm_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.float" %4 = irdl.base "#builtin.integer" %5 = irdl.base "#builtin.float"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"p" = %3, "axis" = %4, "max_norm" = %5}
   }
   irdl.operation @repeat_interleave {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"repeats" = %2, "axis" = %3, "output_size" = %4}
   }
   irdl.operation @repeat_interleave_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer"
     irdl.operands(grad_x_grad: %0)
     irdl.results(grad_out_grad: %1)
     irdl.attributes {"repeats" = %2, "axis" = %3}
   }
   irdl.operation @repeat_interleave_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer" %5 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"repeats" = %3, "axis" = %4, "output_size" = %5}
   }
   irdl.operation @repeat_interleave_with_tensor_index {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, repeats: %1)
     irdl.results(out: %2)
     irdl.attributes {"axis" = %3, "output_size" = %4}
   }
   irdl.operation @repeat_interleave_with_tensor_index_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer"
     irdl.operands(repeats: %0, grad_x_grad: %1)
     irdl.results(grad_out_grad: %2)
     irdl.attributes {"axis" = %3, "output_size" = %4}
   }
   irdl.operation @repeat_interleave_with_tensor_index_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.integer" %5 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, repeats: %1, out_grad: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"axis" = %4, "output_size" = %5}
   }
   irdl.operation @reshape {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, shape: %1)
     irdl.results(out: %2)
   }
   irdl.operation @reshape_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, shape: %1)
     irdl.results(out: %2)
   }
@@ -7038,57 +7039,57 @@ irdl.dialect @pd_op {
     irdl.results(out: %2)
   }
   irdl.operation @reshape_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(grad_out: %0, grad_x_grad: %1)
     irdl.results(grad_out_grad: %2)
   }
   irdl.operation @reshape_double_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(grad_out: %0, grad_x_grad: %1)
     irdl.results(grad_out_grad: %2)
   }
   irdl.operation @reshape_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @reshape_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @resnet_basic_block {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any %26 = irdl.any %27 = irdl.any %28 = irdl.any %29 = irdl.any %30 = irdl.any %31 = irdl.any %32 = irdl.any %33 = irdl.any %34 = irdl.any %35 = irdl.any %36 = irdl.any %37 = irdl.any %38 = irdl.any %39 = irdl.any %40 = irdl.any %41 = irdl.any %42 = irdl.any %43 = irdl.any %44 = irdl.any %45 = irdl.any %46 = irdl.any %47 = irdl.any %48 = irdl.any %49 = irdl.any %50 = irdl.any %51 = irdl.any %52 = irdl.any %53 = irdl.any %54 = irdl.any %55 = irdl.any %56 = irdl.any %57 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "!builtin.tensor" %10 = irdl.base "!builtin.tensor" %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.base "!builtin.tensor" %17 = irdl.base "!builtin.tensor" %18 = irdl.base "!builtin.tensor" %19 = irdl.base "!builtin.tensor" %20 = irdl.base "!builtin.tensor" %21 = irdl.base "!builtin.tensor" %22 = irdl.base "!builtin.tensor" %23 = irdl.base "!builtin.tensor" %24 = irdl.base "!builtin.tensor" %25 = irdl.base "!builtin.tensor" %26 = irdl.base "!builtin.tensor" %27 = irdl.base "!builtin.tensor" %28 = irdl.any %29 = irdl.any %30 = irdl.any %31 = irdl.any %32 = irdl.any %33 = irdl.any %34 = irdl.any %35 = irdl.any %36 = irdl.any %37 = irdl.any %38 = irdl.any %39 = irdl.base "#builtin.integer" %40 = irdl.base "#builtin.integer" %41 = irdl.base "#builtin.integer" %42 = irdl.base "#builtin.integer" %43 = irdl.base "#builtin.integer" %44 = irdl.base "#builtin.integer" %45 = irdl.base "#builtin.integer" %46 = irdl.base "#builtin.integer" %47 = irdl.base "#builtin.integer" %48 = irdl.base "#builtin.integer" %49 = irdl.base "#builtin.float" %50 = irdl.base "#builtin.float" %51 = irdl.base "#builtin.string" %52 = irdl.any_of(%true, %false) %53 = irdl.any_of(%true, %false) %54 = irdl.any_of(%true, %false) %55 = irdl.any_of(%true, %false) %56 = irdl.base "#builtin.string" %57 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, filter1: %1, scale1: %2, bias1: %3, mean1: %4, var1: %5, filter2: %6, scale2: %7, bias2: %8, mean2: %9, var2: %10, filter3: %11, scale3: %12, bias3: %13, mean3: %14, var3: %15)
     irdl.results(out: %16, conv1: %17, saved_mean1: %18, saved_invstd1: %19, mean1_out: %20, var1_out: %21, conv2: %22, conv2_input: %23, saved_mean2: %24, saved_invstd2: %25, mean2_out: %26, var2_out: %27, conv3: %28, saved_mean3: %29, saved_invstd3: %30, mean3_out: %31, var3_out: %32, max_input1: %33, max_filter1: %34, max_input2: %35, max_filter2: %36, max_input3: %37, max_filter3: %38)
     irdl.attributes {"stride1" = %39, "stride2" = %40, "stride3" = %41, "padding1" = %42, "padding2" = %43, "padding3" = %44, "dilation1" = %45, "dilation2" = %46, "dilation3" = %47, "group" = %48, "momentum" = %49, "epsilon" = %50, "data_format" = %51, "has_shortcut" = %52, "use_global_stats" = %53, "is_test" = %54, "trainable_statistics" = %55, "act_type" = %56, "find_conv_input_max" = %57}
   }
   irdl.operation @resnet_basic_block_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any %26 = irdl.any %27 = irdl.any %28 = irdl.any %29 = irdl.any %30 = irdl.any %31 = irdl.any %32 = irdl.any %33 = irdl.any %34 = irdl.any %35 = irdl.any %36 = irdl.any %37 = irdl.any %38 = irdl.any %39 = irdl.any %40 = irdl.any %41 = irdl.any %42 = irdl.any %43 = irdl.any %44 = irdl.any %45 = irdl.any %46 = irdl.any %47 = irdl.any %48 = irdl.any %49 = irdl.any %50 = irdl.any %51 = irdl.any %52 = irdl.any %53 = irdl.any %54 = irdl.any %55 = irdl.any %56 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "!builtin.tensor" %10 = irdl.base "!builtin.tensor" %11 = irdl.base "!builtin.tensor" %12 = irdl.base "!builtin.tensor" %13 = irdl.base "!builtin.tensor" %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.base "!builtin.tensor" %21 = irdl.base "!builtin.tensor" %22 = irdl.base "!builtin.tensor" %23 = irdl.base "!builtin.tensor" %24 = irdl.base "!builtin.tensor" %25 = irdl.base "!builtin.tensor" %26 = irdl.base "!builtin.tensor" %27 = irdl.any %28 = irdl.any %29 = irdl.any %30 = irdl.any %31 = irdl.any %32 = irdl.any %33 = irdl.any %34 = irdl.any %35 = irdl.any %36 = irdl.any %37 = irdl.any %38 = irdl.base "#builtin.integer" %39 = irdl.base "#builtin.integer" %40 = irdl.base "#builtin.integer" %41 = irdl.base "#builtin.integer" %42 = irdl.base "#builtin.integer" %43 = irdl.base "#builtin.integer" %44 = irdl.base "#builtin.integer" %45 = irdl.base "#builtin.integer" %46 = irdl.base "#builtin.integer" %47 = irdl.base "#builtin.integer" %48 = irdl.base "#builtin.float" %49 = irdl.base "#builtin.float" %50 = irdl.base "#builtin.string" %51 = irdl.any_of(%true, %false) %52 = irdl.any_of(%true, %false) %53 = irdl.any_of(%true, %false) %54 = irdl.any_of(%true, %false) %55 = irdl.base "#builtin.string" %56 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, filter1: %1, conv1: %2, scale1: %3, bias1: %4, saved_mean1: %5, saved_invstd1: %6, filter2: %7, conv2: %8, conv2_input: %9, scale2: %10, bias2: %11, saved_mean2: %12, saved_invstd2: %13, filter3: %14, conv3: %15, scale3: %16, bias3: %17, saved_mean3: %18, saved_invstd3: %19, max_input1: %20, max_filter1: %21, max_input2: %22, max_filter2: %23, max_input3: %24, max_filter3: %25, out: %26, out_grad: %27)
     irdl.results(x_grad: %28, filter1_grad: %29, scale1_grad: %30, bias1_grad: %31, filter2_grad: %32, scale2_grad: %33, bias2_grad: %34, filter3_grad: %35, scale3_grad: %36, bias3_grad: %37)
     irdl.attributes {"stride1" = %38, "stride2" = %39, "stride3" = %40, "padding1" = %41, "padding2" = %42, "padding3" = %43, "dilation1" = %44, "dilation2" = %45, "dilation3" = %46, "group" = %47, "momentum" = %48, "epsilon" = %49, "data_format" = %50, "has_shortcut" = %51, "use_global_stats" = %52, "is_test" = %53, "trainable_statistics" = %54, "act_type" = %55, "find_conv_input_max" = %56}
   }
   irdl.operation @resnet_unit {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any %26 = irdl.any %27 = irdl.any %28 = irdl.any %29 = irdl.any %30 = irdl.any %31 = irdl.any %32 = irdl.any %33 = irdl.any %34 = irdl.any %35 = irdl.any %36 = irdl.any %37 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.base "!builtin.tensor" %13 = irdl.base "!builtin.tensor" %14 = irdl.base "!builtin.tensor" %15 = irdl.base "!builtin.tensor" %16 = irdl.base "!builtin.tensor" %17 = irdl.base "!builtin.tensor" %18 = irdl.base "!builtin.tensor" %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.base "#builtin.integer" %25 = irdl.base "#builtin.integer" %26 = irdl.base "#builtin.integer" %27 = irdl.base "#builtin.integer" %28 = irdl.base "#builtin.integer" %29 = irdl.base "#builtin.float" %30 = irdl.base "#builtin.float" %31 = irdl.base "#builtin.string" %32 = irdl.any_of(%true, %false) %33 = irdl.any_of(%true, %false) %34 = irdl.any_of(%true, %false) %35 = irdl.any_of(%true, %false) %36 = irdl.any_of(%true, %false) %37 = irdl.base "#builtin.string"
     irdl.operands(x: %0, filter_x: %1, scale_x: %2, bias_x: %3, mean_x: %4, var_x: %5, z: %6, filter_z: %7, scale_z: %8, bias_z: %9, mean_z: %10, var_z: %11)
     irdl.results(out: %12, bit_mask: %13, conv_x: %14, saved_mean_x: %15, saved_invstd_x: %16, running_mean_x: %17, running_var_x: %18, conv_z: %19, saved_mean_z: %20, saved_invstd_z: %21, running_mean_z: %22, running_var_z: %23)
     irdl.attributes {"stride" = %24, "stride_z" = %25, "padding" = %26, "dilation" = %27, "group" = %28, "momentum" = %29, "epsilon" = %30, "data_format" = %31, "fuse_add" = %32, "has_shortcut" = %33, "use_global_stats" = %34, "is_test" = %35, "use_addto" = %36, "act_type" = %37}
   }
   irdl.operation @resnet_unit_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any %26 = irdl.any %27 = irdl.any %28 = irdl.any %29 = irdl.any %30 = irdl.any %31 = irdl.any %32 = irdl.any %33 = irdl.any %34 = irdl.any %35 = irdl.any %36 = irdl.any %37 = irdl.any %38 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.base "!builtin.tensor" %15 = irdl.base "!builtin.tensor" %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.base "#builtin.integer" %26 = irdl.base "#builtin.integer" %27 = irdl.base "#builtin.integer" %28 = irdl.base "#builtin.integer" %29 = irdl.base "#builtin.integer" %30 = irdl.base "#builtin.float" %31 = irdl.base "#builtin.float" %32 = irdl.base "#builtin.string" %33 = irdl.any_of(%true, %false) %34 = irdl.any_of(%true, %false) %35 = irdl.any_of(%true, %false) %36 = irdl.any_of(%true, %false) %37 = irdl.any_of(%true, %false) %38 = irdl.base "#builtin.string"
     irdl.operands(x: %0, filter_x: %1, conv_x: %2, scale_x: %3, bias_x: %4, saved_mean_x: %5, saved_invstd_x: %6, z: %7, filter_z: %8, conv_z: %9, scale_z: %10, bias_z: %11, saved_mean_z: %12, saved_invstd_z: %13, out: %14, bit_mask: %15, out_grad: %16)
     irdl.results(x_grad: %17, filter_x_grad: %18, scale_x_grad: %19, bias_x_grad: %20, z_grad: %21, filter_z_grad: %22, scale_z_grad: %23, bias_z_grad: %24)
     irdl.attributes {"stride" = %25, "stride_z" = %26, "padding" = %27, "dilation" = %28, "group" = %29, "momentum" = %30, "epsilon" = %31, "data_format" = %32, "fuse_add" = %33, "has_shortcut" = %34, "use_global_stats" = %35, "is_test" = %36, "use_addto" = %37, "act_type" = %38}
   }
   irdl.operation @restrict_nonzero {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer"
     irdl.operands(condition: %0)
     irdl.results(out: %1)
     irdl.attributes {"total_true_num" = %2}
   }
   irdl.operation @reverse {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, axis: %1)
     irdl.results(out: %2)
   }
@@ -7098,12 +7099,12 @@ irdl.dialect @pd_op {
     irdl.results(x_grad: %2)
   }
   irdl.operation @rint {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @rint_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
@@ -7118,109 +7119,109 @@ irdl.dialect @pd_op {
     irdl.results(x_grad: %1)
   }
   irdl.operation @rms_norm {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.base "#builtin.float"
     irdl.operands(x: %0, scale: %1)
     irdl.results(y: %2, invvar: %3)
     irdl.attributes {"normalized_shape" = %4, "epsilon" = %5}
   }
   irdl.operation @rms_norm_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.float"
     irdl.operands(x: %0, scale: %1, invvar: %2, y_grad: %3)
     irdl.results(x_grad: %4, scale_grad: %5)
     irdl.attributes {"normalized_shape" = %6, "epsilon" = %7}
   }
   irdl.operation @rmsprop {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.any %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "!builtin.tensor" %10 = irdl.any %11 = irdl.any %12 = irdl.base "#builtin.float" %13 = irdl.base "#builtin.float" %14 = irdl.base "#builtin.float" %15 = irdl.any_of(%true, %false) %16 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, mean_square: %1, grad: %2, moment: %3, learning_rate: %4, mean_grad: %5, master_param: %6)
     irdl.results(param_out: %7, moment_out: %8, mean_square_out: %9, mean_grad_out: %10, master_param_outs: %11)
     irdl.attributes {"epsilon" = %12, "decay" = %13, "momentum" = %14, "centered" = %15, "multi_precision" = %16}
   }
   irdl.operation @rmsprop_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.any %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "!builtin.tensor" %10 = irdl.any %11 = irdl.any %12 = irdl.base "#builtin.float" %13 = irdl.base "#builtin.float" %14 = irdl.base "#builtin.float" %15 = irdl.any_of(%true, %false) %16 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, mean_square: %1, grad: %2, moment: %3, learning_rate: %4, mean_grad: %5, master_param: %6)
     irdl.results(param_out: %7, moment_out: %8, mean_square_out: %9, mean_grad_out: %10, master_param_outs: %11)
     irdl.attributes {"epsilon" = %12, "decay" = %13, "momentum" = %14, "centered" = %15, "multi_precision" = %16}
   }
   irdl.operation @rmsprop_dense_param_sparse_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.base "#builtin.float" %13 = irdl.base "#builtin.float" %14 = irdl.base "#builtin.float" %15 = irdl.any_of(%true, %false) %16 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, mean_square: %1, grad: %2, moment: %3, learning_rate: %4, mean_grad: %5, master_param: %6)
     irdl.results(param_out: %7, moment_out: %8, mean_square_out: %9, mean_grad_out: %10, master_param_outs: %11)
     irdl.attributes {"epsilon" = %12, "decay" = %13, "momentum" = %14, "centered" = %15, "multi_precision" = %16}
   }
   irdl.operation @rmsprop_dense_param_sparse_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.base "#builtin.float" %13 = irdl.base "#builtin.float" %14 = irdl.base "#builtin.float" %15 = irdl.any_of(%true, %false) %16 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, mean_square: %1, grad: %2, moment: %3, learning_rate: %4, mean_grad: %5, master_param: %6)
     irdl.results(param_out: %7, moment_out: %8, mean_square_out: %9, mean_grad_out: %10, master_param_outs: %11)
     irdl.attributes {"epsilon" = %12, "decay" = %13, "momentum" = %14, "centered" = %15, "multi_precision" = %16}
   }
   irdl.operation @rnn {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tuple" %2 = irdl.base "!builtin.tuple" %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tuple" %8 = irdl.any %9 = irdl.base "#builtin.float" %10 = irdl.any_of(%true, %false) %11 = irdl.base "#builtin.integer" %12 = irdl.base "#builtin.integer" %13 = irdl.base "#builtin.integer" %14 = irdl.base "#builtin.string" %15 = irdl.base "#builtin.integer" %16 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, pre_state: %1, weight_list: %2, sequence_length: %3, dropout_state_in: %4)
     irdl.results(out: %5, dropout_state_out: %6, state: %7, reserve: %8)
     irdl.attributes {"dropout_prob" = %9, "is_bidirec" = %10, "input_size" = %11, "hidden_size" = %12, "num_layers" = %13, "mode" = %14, "seed" = %15, "is_test" = %16}
   }
   irdl.operation @rnn_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tuple" %2 = irdl.base "!builtin.tuple" %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tuple" %8 = irdl.any %9 = irdl.base "#builtin.float" %10 = irdl.any_of(%true, %false) %11 = irdl.base "#builtin.integer" %12 = irdl.base "#builtin.integer" %13 = irdl.base "#builtin.integer" %14 = irdl.base "#builtin.string" %15 = irdl.base "#builtin.integer" %16 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, pre_state: %1, weight_list: %2, sequence_length: %3, dropout_state_in: %4)
     irdl.results(out: %5, dropout_state_out: %6, state: %7, reserve: %8)
     irdl.attributes {"dropout_prob" = %9, "is_bidirec" = %10, "input_size" = %11, "hidden_size" = %12, "num_layers" = %13, "mode" = %14, "seed" = %15, "is_test" = %16}
   }
   irdl.operation @rnn_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tuple" %2 = irdl.base "!builtin.tuple" %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.base "#builtin.float" %13 = irdl.any_of(%true, %false) %14 = irdl.base "#builtin.integer" %15 = irdl.base "#builtin.integer" %16 = irdl.base "#builtin.integer" %17 = irdl.base "#builtin.string" %18 = irdl.base "#builtin.integer" %19 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, pre_state: %1, weight_list: %2, sequence_length: %3, out: %4, dropout_state_out: %5, reserve: %6, out_grad: %7, state_grad: %8)
     irdl.results(x_grad: %9, pre_state_grad: %10, weight_list_grad: %11)
     irdl.attributes {"dropout_prob" = %12, "is_bidirec" = %13, "input_size" = %14, "hidden_size" = %15, "num_layers" = %16, "mode" = %17, "seed" = %18, "is_test" = %19}
   }
   irdl.operation @roformer_relative_embedding_xpu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, sin_emb: %1, cos_emb: %2)
     irdl.results(out: %3)
     irdl.attributes {"max_pos_len" = %4}
   }
   irdl.operation @roi_align {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.base "#builtin.integer" %5 = irdl.base "#builtin.integer" %6 = irdl.base "#builtin.float" %7 = irdl.base "#builtin.integer" %8 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, boxes: %1, boxes_num: %2)
     irdl.results(out: %3)
     irdl.attributes {"pooled_height" = %4, "pooled_width" = %5, "spatial_scale" = %6, "sampling_ratio" = %7, "aligned" = %8}
   }
   irdl.operation @roi_align_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.integer" %6 = irdl.base "#builtin.integer" %7 = irdl.base "#builtin.float" %8 = irdl.base "#builtin.integer" %9 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, boxes: %1, boxes_num: %2, out_grad: %3)
     irdl.results(x_grad: %4)
     irdl.attributes {"pooled_height" = %5, "pooled_width" = %6, "spatial_scale" = %7, "sampling_ratio" = %8, "aligned" = %9}
   }
   irdl.operation @roi_pool {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.base "#builtin.integer" %6 = irdl.base "#builtin.integer" %7 = irdl.base "#builtin.float"
     irdl.operands(x: %0, boxes: %1, boxes_num: %2)
     irdl.results(out: %3, arg_max: %4)
     irdl.attributes {"pooled_height" = %5, "pooled_width" = %6, "spatial_scale" = %7}
   }
   irdl.operation @roi_pool_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any %6 = irdl.base "#builtin.integer" %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.float"
     irdl.operands(x: %0, boxes: %1, boxes_num: %2, arg_max: %3, out_grad: %4)
     irdl.results(x_grad: %5)
     irdl.attributes {"pooled_height" = %6, "pooled_width" = %7, "spatial_scale" = %8}
   }
   irdl.operation @roll {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.any
     irdl.operands(x: %0, shifts: %1)
     irdl.results(out: %2)
     irdl.attributes {"axis" = %3}
   }
   irdl.operation @roll_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
     irdl.operands(x: %0, out_grad: %1, shifts: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"axis" = %4}
   }
   irdl.operation @round {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"decimals" = %2}
   }
   irdl.operation @round_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"decimals" = %2}
@@ -7236,307 +7237,307 @@ irdl.dialect @pd_op {
     irdl.results(x_grad: %1)
   }
   irdl.operation @row_conv {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, filter: %1)
     irdl.results(out: %2)
   }
   irdl.operation @row_conv_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any
     irdl.operands(x: %0, filter: %1, out_grad: %2)
     irdl.results(x_grad: %3, filter_grad: %4)
   }
   irdl.operation @rprop {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "!builtin.tensor" %10 = irdl.any %11 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, grad: %1, prev: %2, learning_rate: %3, master_param: %4, learning_rate_range: %5, etas: %6)
     irdl.results(param_out: %7, prev_out: %8, learning_rate_out: %9, master_param_out: %10)
     irdl.attributes {"multi_precision" = %11}
   }
   irdl.operation @rprop_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "!builtin.tensor" %10 = irdl.any %11 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, grad: %1, prev: %2, learning_rate: %3, master_param: %4, learning_rate_range: %5, etas: %6)
     irdl.results(param_out: %7, prev_out: %8, learning_rate_out: %9, master_param_out: %10)
     irdl.attributes {"multi_precision" = %11}
   }
   irdl.operation @rrelu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "#builtin.float" %4 = irdl.base "#builtin.float" %5 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1, noise: %2)
     irdl.attributes {"lower" = %3, "upper" = %4, "is_test" = %5}
   }
   irdl.operation @rrelu_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any
     irdl.operands(x: %0, noise: %1, out_grad: %2)
     irdl.results(x_grad: %3)
   }
   irdl.operation @rsqrt {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @rsqrt_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @rsqrt_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any
     irdl.operands(out: %0, grad_x: %1, grad_x_grad: %2)
     irdl.results(out_grad: %3, grad_out_grad: %4)
   }
   irdl.operation @rsqrt_double_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any
     irdl.operands(out: %0, grad_x: %1, grad_x_grad: %2)
     irdl.results(out_grad: %3, grad_out_grad: %4)
   }
   irdl.operation @rsqrt_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @rsqrt_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @save_combine {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tuple" %1 = irdl.any %2 = irdl.base "#builtin.string" %3 = irdl.any_of(%true, %false) %4 = irdl.any_of(%true, %false) %5 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"file_path" = %2, "overwrite" = %3, "save_as_fp16" = %4, "save_to_memory" = %5}
   }
   irdl.operation @scale {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, scale: %1)
     irdl.results(out: %2)
     irdl.attributes {"bias" = %3, "bias_after_scale" = %4}
   }
   irdl.operation @scale_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, scale: %1)
     irdl.results(out: %2)
     irdl.attributes {"bias" = %3, "bias_after_scale" = %4}
   }
   irdl.operation @scale_coo_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.float" %3 = irdl.base "#builtin.float" %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"scale" = %2, "bias" = %3, "bias_after_scale" = %4}
   }
   irdl.operation @scale_csr_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.float" %3 = irdl.base "#builtin.float" %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"scale" = %2, "bias" = %3, "bias_after_scale" = %4}
   }
   irdl.operation @scale_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.any %1 = irdl.base "!builtin.tensor" %2 = irdl.any
     irdl.operands(out_grad: %0, scale: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @scale_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.any %1 = irdl.base "!builtin.tensor" %2 = irdl.any
     irdl.operands(out_grad: %0, scale: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @scale_sr {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, scale: %1)
     irdl.results(out: %2)
     irdl.attributes {"bias" = %3, "bias_after_scale" = %4}
   }
   irdl.operation @scale_sr_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, scale: %1)
     irdl.results(out: %2)
     irdl.attributes {"bias" = %3, "bias_after_scale" = %4}
   }
   irdl.operation @scatter {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, index: %1, updates: %2)
     irdl.results(out: %3)
     irdl.attributes {"overwrite" = %4}
   }
   irdl.operation @scatter_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, index: %1, updates: %2)
     irdl.results(out: %3)
     irdl.attributes {"overwrite" = %4}
   }
   irdl.operation @scatter_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any_of(%true, %false)
     irdl.operands(index: %0, updates: %1, out_grad: %2)
     irdl.results(x_grad: %3, updates_grad: %4)
     irdl.attributes {"overwrite" = %5}
   }
   irdl.operation @scatter_nd_add {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, index: %1, updates: %2)
     irdl.results(out: %3)
   }
   irdl.operation @scatter_nd_add_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any
     irdl.operands(index: %0, updates: %1, out_grad: %2)
     irdl.results(x_grad: %3, updates_grad: %4)
   }
   irdl.operation @searchsorted {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any_of(%true, %false) %4 = irdl.any_of(%true, %false)
     irdl.operands(sorted_sequence: %0, values: %1)
     irdl.results(out: %2)
     irdl.attributes {"out_int32" = %3, "right" = %4}
   }
   irdl.operation @seed {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "#builtin.integer" %2 = irdl.any_of(%true, %false) %3 = irdl.base "#builtin.string" %4 = irdl.any_of(%true, %false)
     irdl.results(out: %0)
     irdl.attributes {"seed" = %1, "deterministic" = %2, "rng_name" = %3, "force_cpu" = %4}
   }
   irdl.operation @segment_pool {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.base "#builtin.string"
     irdl.operands(x: %0, segment_ids: %1)
     irdl.results(out: %2, summed_ids: %3)
     irdl.attributes {"pooltype" = %4}
   }
   irdl.operation @segment_pool_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.base "#builtin.string"
     irdl.operands(x: %0, segment_ids: %1, out: %2, summed_ids: %3, out_grad: %4)
     irdl.results(x_grad: %5)
     irdl.attributes {"pooltype" = %6}
   }
   irdl.operation @self_dp_attention {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float" %3 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"alpha" = %2, "head_number" = %3}
   }
   irdl.operation @selu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float" %3 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"scale" = %2, "alpha" = %3}
   }
   irdl.operation @selu_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.float" %4 = irdl.base "#builtin.float"
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"scale" = %3, "alpha" = %4}
   }
   irdl.operation @send_u_recv {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.base "#builtin.string"
     irdl.operands(x: %0, src_index: %1, dst_index: %2, out_size: %3)
     irdl.results(out: %4, dst_count: %5)
     irdl.attributes {"reduce_op" = %6}
   }
   irdl.operation @send_u_recv_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.string"
     irdl.operands(x: %0, src_index: %1, dst_index: %2, out: %3, dst_count: %4, out_grad: %5)
     irdl.results(x_grad: %6)
     irdl.attributes {"reduce_op" = %7}
   }
   irdl.operation @send_ue_recv {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.base "!builtin.tensor" %6 = irdl.any %7 = irdl.base "#builtin.string" %8 = irdl.base "#builtin.string"
     irdl.operands(x: %0, y: %1, src_index: %2, dst_index: %3, out_size: %4)
     irdl.results(out: %5, dst_count: %6)
     irdl.attributes {"message_op" = %7, "reduce_op" = %8}
   }
   irdl.operation @send_ue_recv_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.base "#builtin.string" %10 = irdl.base "#builtin.string"
     irdl.operands(x: %0, y: %1, src_index: %2, dst_index: %3, out: %4, dst_count: %5, out_grad: %6)
     irdl.results(x_grad: %7, y_grad: %8)
     irdl.attributes {"message_op" = %9, "reduce_op" = %10}
   }
   irdl.operation @send_uv {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "#builtin.string"
     irdl.operands(x: %0, y: %1, src_index: %2, dst_index: %3)
     irdl.results(out: %4)
     irdl.attributes {"message_op" = %5}
   }
   irdl.operation @send_uv_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.string"
     irdl.operands(x: %0, y: %1, src_index: %2, dst_index: %3, out_grad: %4)
     irdl.results(x_grad: %5, y_grad: %6)
     irdl.attributes {"message_op" = %7}
   }
   irdl.operation @send_v2 {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "#builtin.integer" %2 = irdl.base "#builtin.integer" %3 = irdl.any_of(%true, %false) %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.attributes {"ring_id" = %1, "peer" = %2, "use_calc_stream" = %3, "dynamic_shape" = %4}
   }
   irdl.operation @sequence_conv {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "#builtin.integer" %5 = irdl.any_of(%true, %false) %6 = irdl.base "#builtin.integer" %7 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, padding_data: %1, filter: %2)
     irdl.results(out: %3)
     irdl.attributes {"context_length" = %4, "padding_trainable" = %5, "context_start" = %6, "context_stride" = %7}
   }
   irdl.operation @sequence_conv_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.integer" %8 = irdl.any_of(%true, %false) %9 = irdl.base "#builtin.integer" %10 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, padding_data: %1, filter: %2, out_grad: %3)
     irdl.results(x_grad: %4, padding_data_grad: %5, filter_grad: %6)
     irdl.attributes {"context_length" = %7, "padding_trainable" = %8, "context_start" = %9, "context_stride" = %10}
   }
   irdl.operation @sequence_expand {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"ref_level" = %3}
   }
   irdl.operation @sequence_expand_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, y: %1, out_grad: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"ref_level" = %4}
   }
   irdl.operation @sequence_mask {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base @pd_op::@dtype
     irdl.operands(x: %0, max_len: %1)
     irdl.results(y: %2)
     irdl.attributes {"out_dtype" = %3}
   }
   irdl.operation @sequence_pool {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any_of(%true, %false) %4 = irdl.base "#builtin.string" %5 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1, max_index: %2)
     irdl.attributes {"is_test" = %3, "pooltype" = %4, "pad_value" = %5}
   }
   irdl.operation @sequence_pool_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any_of(%true, %false) %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.float"
     irdl.operands(x: %0, max_index: %1, out_grad: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"is_test" = %4, "pooltype" = %5, "pad_value" = %6}
   }
   irdl.operation @sequence_softmax {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @sequence_softmax_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any
     irdl.operands(x: %0, out: %1, out_grad: %2)
     irdl.results(x_grad: %3)
   }
   irdl.operation @sequence_unpad_xpu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, length: %1)
     irdl.results(out: %2)
   }
   irdl.operation @set {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, source: %1)
     irdl.results(out: %2)
     irdl.attributes {"dims" = %3, "stride" = %4, "offset" = %5}
   }
   irdl.operation @set_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, source: %1)
     irdl.results(out: %2)
     irdl.attributes {"dims" = %3, "stride" = %4, "offset" = %5}
   }
   irdl.operation @set_value {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
     irdl.operands(x: %0, starts: %1, ends: %2, steps: %3)
     irdl.results(out: %4)
     irdl.attributes {"axes" = %5, "decrease_axes" = %6, "none_axes" = %7, "shape" = %8, "values" = %9}
   }
   irdl.operation @set_value_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
     irdl.operands(x: %0, starts: %1, ends: %2, steps: %3)
     irdl.results(out: %4)
     irdl.attributes {"axes" = %5, "decrease_axes" = %6, "none_axes" = %7, "shape" = %8, "values" = %9}
@@ -7547,78 +7548,78 @@ irdl.dialect @pd_op {
     irdl.results(x_grad: %1)
   }
   irdl.operation @set_value_with_tensor {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "!builtin.tensor" %6 = irdl.any %7 = irdl.any %8 = irdl.any
     irdl.operands(x: %0, values: %1, starts: %2, ends: %3, steps: %4)
     irdl.results(out: %5)
     irdl.attributes {"axes" = %6, "decrease_axes" = %7, "none_axes" = %8}
   }
   irdl.operation @set_value_with_tensor_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "!builtin.tensor" %6 = irdl.any %7 = irdl.any %8 = irdl.any
     irdl.operands(x: %0, values: %1, starts: %2, ends: %3, steps: %4)
     irdl.results(out: %5)
     irdl.attributes {"axes" = %6, "decrease_axes" = %7, "none_axes" = %8}
   }
   irdl.operation @set_value_with_tensor_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
     irdl.operands(values: %0, out_grad: %1, starts: %2, ends: %3, steps: %4)
     irdl.results(x_grad: %5, values_grad: %6)
     irdl.attributes {"axes" = %7, "decrease_axes" = %8, "none_axes" = %9}
   }
   irdl.operation @sgd {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, learning_rate: %1, grad: %2, master_param: %3)
     irdl.results(param_out: %4, master_param_out: %5)
     irdl.attributes {"multi_precision" = %6}
   }
   irdl.operation @sgd_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, learning_rate: %1, grad: %2, master_param: %3)
     irdl.results(param_out: %4, master_param_out: %5)
     irdl.attributes {"multi_precision" = %6}
   }
   irdl.operation @sgd_dense_param_sparse_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, learning_rate: %1, grad: %2, master_param: %3)
     irdl.results(param_out: %4, master_param_out: %5)
     irdl.attributes {"multi_precision" = %6}
   }
   irdl.operation @sgd_dense_param_sparse_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, learning_rate: %1, grad: %2, master_param: %3)
     irdl.results(param_out: %4, master_param_out: %5)
     irdl.attributes {"multi_precision" = %6}
   }
   irdl.operation @sgd_sparse_param_sparse_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, learning_rate: %1, grad: %2, master_param: %3)
     irdl.results(param_out: %4, master_param_out: %5)
     irdl.attributes {"multi_precision" = %6}
   }
   irdl.operation @sgd_sparse_param_sparse_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, learning_rate: %1, grad: %2, master_param: %3)
     irdl.results(param_out: %4, master_param_out: %5)
     irdl.attributes {"multi_precision" = %6}
   }
   irdl.operation @shadow_feed {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"dst_place_type" = %2}
   }
   irdl.operation @shadow_feed_tensors {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tuple" %2 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"dst_place_type" = %2}
   }
   irdl.operation @shape {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(input: %0)
     irdl.results(out: %1)
   }
   irdl.operation @shape64 {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(input: %0)
     irdl.results(out: %1)
   }
@@ -7628,7 +7629,7 @@ irdl.dialect @pd_op {
     irdl.results(out: %1)
   }
   irdl.operation @shape_broadcast {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
@@ -7638,7 +7639,7 @@ irdl.dialect @pd_op {
     irdl.results(out: %1)
   }
   irdl.operation @shard_index {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer" %5 = irdl.base "#builtin.integer"
     irdl.operands(input: %0)
     irdl.results(out: %1)
     irdl.attributes {"index_num" = %2, "nshards" = %3, "shard_id" = %4, "ignore_value" = %5}
@@ -7659,95 +7660,95 @@ irdl.dialect @pd_op {
     irdl.results(out: %1)
   }
   irdl.operation @shuffle_batch {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, seed: %1)
     irdl.results(out: %2, shuffle_idx: %3, seed_out: %4)
     irdl.attributes {"startup_seed" = %5}
   }
   irdl.operation @shuffle_batch_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.integer"
     irdl.operands(shuffle_idx: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"startup_seed" = %3}
   }
   irdl.operation @shuffle_channel {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"group" = %2}
   }
   irdl.operation @shuffle_channel_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.integer"
     irdl.operands(out_grad: %0)
     irdl.results(x_grad: %1)
     irdl.attributes {"group" = %2}
   }
   irdl.operation @sigmoid {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @sigmoid_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @sigmoid_cross_entropy_with_logits {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.any_of(%true, %false) %5 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, label: %1, pos_weight: %2)
     irdl.results(out: %3)
     irdl.attributes {"normalize" = %4, "ignore_index" = %5}
   }
   irdl.operation @sigmoid_cross_entropy_with_logits_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.any_of(%true, %false) %5 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, label: %1, pos_weight: %2)
     irdl.results(out: %3)
     irdl.attributes {"normalize" = %4, "ignore_index" = %5}
   }
   irdl.operation @sigmoid_cross_entropy_with_logits_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any_of(%true, %false) %6 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, label: %1, pos_weight: %2, out_grad: %3)
     irdl.results(x_grad: %4)
     irdl.attributes {"normalize" = %5, "ignore_index" = %6}
   }
   irdl.operation @sigmoid_cross_entropy_with_logits_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any_of(%true, %false) %6 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, label: %1, pos_weight: %2, out_grad: %3)
     irdl.results(x_grad: %4)
     irdl.attributes {"normalize" = %5, "ignore_index" = %6}
   }
   irdl.operation @sigmoid_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any
     irdl.operands(out: %0, grad_out: %1, grad_x_grad: %2)
     irdl.results(out_grad: %3, grad_out_grad: %4)
   }
   irdl.operation @sigmoid_double_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any
     irdl.operands(out: %0, grad_out: %1, grad_x_grad: %2)
     irdl.results(out_grad: %3, grad_out_grad: %4)
   }
   irdl.operation @sigmoid_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @sigmoid_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @sigmoid_triple_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
     irdl.operands(out: %0, fwd_grad_out: %1, grad_grad_x: %2, grad_out_grad: %3, grad_grad_out_grad: %4)
     irdl.results(out_grad: %5, fwd_grad_out_grad: %6, grad_grad_x_grad: %7)
   }
   irdl.operation @sigmoid_triple_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
     irdl.operands(out: %0, fwd_grad_out: %1, grad_grad_x: %2, grad_out_grad: %3, grad_grad_out_grad: %4)
     irdl.results(out_grad: %5, fwd_grad_out_grad: %6, grad_grad_x_grad: %7)
   }
   irdl.operation @sign {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
@@ -7757,37 +7758,37 @@ irdl.dialect @pd_op {
     irdl.results(x_grad: %1)
   }
   irdl.operation @silu {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @silu_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @silu_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any
     irdl.operands(x: %0, out: %1, grad_out: %2, grad_x_grad: %3)
     irdl.results(x_grad: %4, grad_out_grad: %5)
   }
   irdl.operation @silu_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any
     irdl.operands(x: %0, out: %1, out_grad: %2)
     irdl.results(x_grad: %3)
   }
   irdl.operation @silu_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any
     irdl.operands(x: %0, out: %1, out_grad: %2)
     irdl.results(x_grad: %3)
   }
   irdl.operation @sin {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @sin_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
@@ -7812,47 +7813,47 @@ irdl.dialect @pd_op {
     irdl.results(out: %1)
   }
   irdl.operation @sin_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any
     irdl.operands(x: %0, grad_out: %1, grad_x_grad: %2)
     irdl.results(x_grad: %3, grad_out_grad: %4)
   }
   irdl.operation @sin_double_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any
     irdl.operands(x: %0, grad_out: %1, grad_x_grad: %2)
     irdl.results(x_grad: %3, grad_out_grad: %4)
   }
   irdl.operation @sin_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @sin_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @sin_triple_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
     irdl.operands(x: %0, grad_out_forward: %1, grad_x_grad_forward: %2, grad_x_grad: %3, grad_out_grad_grad: %4)
     irdl.results(x_grad: %5, grad_out_forward_grad: %6, grad_x_grad_forward_grad: %7)
   }
   irdl.operation @sin_triple_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
     irdl.operands(x: %0, grad_out_forward: %1, grad_x_grad_forward: %2, grad_x_grad: %3, grad_out_grad_grad: %4)
     irdl.results(x_grad: %5, grad_out_forward_grad: %6, grad_x_grad_forward_grad: %7)
   }
   irdl.operation @sine_pos_xpu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @sinh {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @sinh_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
@@ -7877,57 +7878,57 @@ irdl.dialect @pd_op {
     irdl.results(out: %1)
   }
   irdl.operation @sinh_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @sinh_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @skip_layernorm {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "#builtin.float" %6 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, y: %1, scale: %2, bias: %3)
     irdl.results(out: %4)
     irdl.attributes {"epsilon" = %5, "begin_norm_axis" = %6}
   }
   irdl.operation @slice {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any %6 = irdl.any
     irdl.operands(input: %0, starts: %1, ends: %2)
     irdl.results(out: %3)
     irdl.attributes {"axes" = %4, "infer_flags" = %5, "decrease_axis" = %6}
   }
   irdl.operation @slice_array {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base @pd_op::@tensor_array %1 = irdl.any %2 = irdl.any %3 = irdl.base @pd_op::@tensor_array
     irdl.operands(input: %0, starts: %1, ends: %2)
     irdl.results(out: %3)
   }
   irdl.operation @slice_array_dense {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base @pd_op::@tensor_array %1 = irdl.any %2 = irdl.base "!builtin.tensor"
     irdl.operands(input: %0, starts: %1)
     irdl.results(out: %2)
   }
   irdl.operation @slice_coo_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base @pd_op::@int_array
     irdl.operands(x: %0, out_grad: %1, starts: %2, ends: %3)
     irdl.results(x_grad: %4)
     irdl.attributes {"axes" = %5}
   }
   irdl.operation @slice_coo_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.base @pd_op::@int_array
     irdl.operands(x: %0, starts: %1, ends: %2)
     irdl.results(out: %3)
     irdl.attributes {"axes" = %4}
   }
   irdl.operation @slice_csr_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base @pd_op::@int_array
     irdl.operands(x: %0, out_grad: %1, starts: %2, ends: %3)
     irdl.results(x_grad: %4)
     irdl.attributes {"axes" = %5}
   }
   irdl.operation @slice_csr_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.base @pd_op::@int_array
     irdl.operands(x: %0, starts: %1, ends: %2)
     irdl.results(out: %3)
     irdl.attributes {"axes" = %4}
@@ -7939,165 +7940,165 @@ irdl.dialect @pd_op {
     irdl.attributes {"axes" = %4, "infer_flags" = %5, "decrease_axis" = %6}
   }
   irdl.operation @slice_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
     irdl.operands(input: %0, out_grad: %1, starts: %2, ends: %3)
     irdl.results(input_grad: %4)
     irdl.attributes {"axes" = %5, "infer_flags" = %6, "decrease_axis" = %7}
   }
   irdl.operation @slogdet {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @slogdet_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any
     irdl.operands(x: %0, out: %1, out_grad: %2)
     irdl.results(x_grad: %3)
   }
   irdl.operation @slogdet_v2 {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(sign: %1, logdet: %2)
   }
   irdl.operation @slogdet_v2_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any
     irdl.operands(x: %0, sign: %1, logdet: %2, sign_grad: %3, logdet_grad: %4)
     irdl.results(x_grad: %5)
   }
   irdl.operation @soft_relu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"threshold" = %2}
   }
   irdl.operation @soft_relu_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.float"
     irdl.operands(x: %0, out: %1, out_grad: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"threshold" = %4}
   }
   irdl.operation @softmax {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"axis" = %2}
   }
   irdl.operation @softmax_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"axis" = %2}
   }
   irdl.operation @softmax_coo_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.integer"
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"axis" = %3}
   }
   irdl.operation @softmax_coo_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"axis" = %2}
   }
   irdl.operation @softmax_csr_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.integer"
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"axis" = %3}
   }
   irdl.operation @softmax_csr_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"axis" = %2}
   }
   irdl.operation @softmax_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.integer"
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"axis" = %3}
   }
   irdl.operation @softplus {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float" %3 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"beta" = %2, "threshold" = %3}
   }
   irdl.operation @softplus_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.float" %6 = irdl.base "#builtin.float"
     irdl.operands(x: %0, grad_out: %1, grad_x_grad: %2)
     irdl.results(x_grad: %3, grad_out_grad: %4)
     irdl.attributes {"beta" = %5, "threshold" = %6}
   }
   irdl.operation @softplus_double_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.float" %6 = irdl.base "#builtin.float"
     irdl.operands(x: %0, grad_out: %1, grad_x_grad: %2)
     irdl.results(x_grad: %3, grad_out_grad: %4)
     irdl.attributes {"beta" = %5, "threshold" = %6}
   }
   irdl.operation @softplus_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.float" %4 = irdl.base "#builtin.float"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"beta" = %3, "threshold" = %4}
   }
   irdl.operation @softplus_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.float" %4 = irdl.base "#builtin.float"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"beta" = %3, "threshold" = %4}
   }
   irdl.operation @softshrink {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"threshold" = %2}
   }
   irdl.operation @softshrink_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.float"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"threshold" = %3}
   }
   irdl.operation @softshrink_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.float"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"threshold" = %3}
   }
   irdl.operation @softsign {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @softsign_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @softsign_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @solve {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @solve_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any
     irdl.operands(x: %0, y: %1, out: %2, out_grad: %3)
     irdl.results(x_grad: %4, y_grad: %5)
   }
   irdl.operation @sparse_attention {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.any %7 = irdl.base "!builtin.tensor" %8 = irdl.any %9 = irdl.any
     irdl.operands(q: %0, k: %1, v: %2, offset: %3, columns: %4, key_padding_mask: %5, attn_mask: %6)
     irdl.results(out: %7, sparse_dot_sdd: %8, softmax: %9)
   }
   irdl.operation @sparse_attention_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
     irdl.operands(q: %0, k: %1, v: %2, offset: %3, columns: %4, sparse_dot_sdd: %5, softmax: %6, out_grad: %7)
     irdl.results(q_grad: %8, k_grad: %9, v_grad: %10)
   }
@@ -8113,75 +8114,75 @@ irdl.dialect @pd_op {
     irdl.attributes {"shape" = %3}
   }
   irdl.operation @sparse_momentum {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.any %10 = irdl.base "#builtin.float" %11 = irdl.any_of(%true, %false) %12 = irdl.base "#builtin.string" %13 = irdl.base "#builtin.float" %14 = irdl.any_of(%true, %false) %15 = irdl.base "#builtin.float"
     irdl.operands(param: %0, grad: %1, velocity: %2, index: %3, learning_rate: %4, master_param: %5, axis: %6)
     irdl.results(param_out: %7, velocity_out: %8, master_param_out: %9)
     irdl.attributes {"mu" = %10, "use_nesterov" = %11, "regularization_method" = %12, "regularization_coeff" = %13, "multi_precision" = %14, "rescale_grad" = %15}
   }
   irdl.operation @sparse_weight_embedding {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.integer" %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, weight: %1)
     irdl.results(out: %2)
     irdl.attributes {"padding_idx" = %3, "sparse" = %4}
   }
   irdl.operation @sparse_weight_embedding_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, weight: %1, out_grad: %2)
     irdl.results(weight_grad: %3)
     irdl.attributes {"padding_idx" = %4}
   }
   irdl.operation @sparse_weight_embedding_sparse_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, weight: %1, out_grad: %2)
     irdl.results(weight_grad: %3)
     irdl.attributes {"padding_idx" = %4}
   }
   irdl.operation @spatial_transformer_resblock_xpu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tuple" %2 = irdl.base "!builtin.tuple" %3 = irdl.base "!builtin.tuple" %4 = irdl.base "!builtin.tuple" %5 = irdl.base "!builtin.tuple" %6 = irdl.base "!builtin.tuple" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any_of(%true, %false) %16 = irdl.any_of(%true, %false) %17 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, x_max: %1, conv_bias: %2, conv_filter: %3, conv_filter_max: %4, gn_bias: %5, gn_scale: %6)
     irdl.results(out: %7, out_max: %8)
     irdl.attributes {"dilations" = %9, "paddings" = %10, "strides" = %11, "gn_eps" = %12, "gn_groups" = %13, "groups" = %14, "conv_fix" = %15, "has_silu_fc_input" = %16, "include_silu" = %17}
   }
   irdl.operation @spectral_norm {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "#builtin.integer" %5 = irdl.base "#builtin.integer" %6 = irdl.base "#builtin.float"
     irdl.operands(weight: %0, u: %1, v: %2)
     irdl.results(out: %3)
     irdl.attributes {"dim" = %4, "power_iters" = %5, "eps" = %6}
   }
   irdl.operation @spectral_norm_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.integer" %6 = irdl.base "#builtin.integer" %7 = irdl.base "#builtin.float"
     irdl.operands(weight: %0, u: %1, v: %2, out_grad: %3)
     irdl.results(weight_grad: %4)
     irdl.attributes {"dim" = %5, "power_iters" = %6, "eps" = %7}
   }
   irdl.operation @split {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tuple"
     irdl.operands(x: %0, sections: %1, axis: %2)
     irdl.results(out: %3)
   }
   irdl.operation @split_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.any %1 = irdl.base "!builtin.tensor" %2 = irdl.any
     irdl.operands(out_grad: %0, axis: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @split_with_num {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tuple" %3 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, axis: %1)
     irdl.results(out: %2)
     irdl.attributes {"num" = %3}
   }
   irdl.operation @split_with_num_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.any %1 = irdl.base "!builtin.tensor" %2 = irdl.any
     irdl.operands(out_grad: %0, axis: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @sqrt {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @sqrt_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
@@ -8206,22 +8207,22 @@ irdl.dialect @pd_op {
     irdl.results(out: %1)
   }
   irdl.operation @sqrt_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any
     irdl.operands(out: %0, grad_x: %1, grad_x_grad: %2)
     irdl.results(out_grad: %3, grad_out_grad: %4)
   }
   irdl.operation @sqrt_double_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any
     irdl.operands(out: %0, grad_x: %1, grad_x_grad: %2)
     irdl.results(out_grad: %3, grad_out_grad: %4)
   }
   irdl.operation @sqrt_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @sqrt_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
@@ -8236,12 +8237,12 @@ irdl.dialect @pd_op {
     irdl.results(out: %1)
   }
   irdl.operation @square {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @square_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
@@ -8266,22 +8267,22 @@ irdl.dialect @pd_op {
     irdl.results(out: %1)
   }
   irdl.operation @square_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any
     irdl.operands(x: %0, grad_out: %1, grad_x_grad: %2)
     irdl.results(x_grad: %3, grad_out_grad: %4)
   }
   irdl.operation @square_double_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any
     irdl.operands(x: %0, grad_out: %1, grad_x_grad: %2)
     irdl.results(x_grad: %3, grad_out_grad: %4)
   }
   irdl.operation @square_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @square_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
@@ -8296,22 +8297,22 @@ irdl.dialect @pd_op {
     irdl.results(out: %1)
   }
   irdl.operation @squared_l2_norm {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @squared_l2_norm_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @squeeze {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, axis: %1)
     irdl.results(out: %2)
   }
   irdl.operation @squeeze_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, axis: %1)
     irdl.results(out: %2)
   }
@@ -8321,76 +8322,76 @@ irdl.dialect @pd_op {
     irdl.results(grad_out_grad: %2)
   }
   irdl.operation @squeeze_excitation_block {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.base "!builtin.tensor" %6 = irdl.any %7 = irdl.any %8 = irdl.any
     irdl.operands(x: %0, filter: %1, filter_max: %2, bias: %3, branch: %4)
     irdl.results(out: %5)
     irdl.attributes {"act_type" = %6, "act_param" = %7, "filter_dims" = %8}
   }
   irdl.operation @squeeze_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any
     irdl.operands(x: %0, out_grad: %1, axis: %2)
     irdl.results(x_grad: %3)
   }
   irdl.operation @squeeze_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any
     irdl.operands(x: %0, out_grad: %1, axis: %2)
     irdl.results(x_grad: %3)
   }
   irdl.operation @stack {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"axis" = %2}
   }
   irdl.operation @stack_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.integer"
     irdl.operands(grad_x_grad: %0)
     irdl.results(grad_out_grad: %1)
     irdl.attributes {"axis" = %2}
   }
   irdl.operation @stack_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tuple" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"axis" = %3}
   }
   irdl.operation @standard_gamma {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @stanh {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float" %3 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"scale_a" = %2, "scale_b" = %3}
   }
   irdl.operation @stanh_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.float" %4 = irdl.base "#builtin.float"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"scale_a" = %3, "scale_b" = %4}
   }
   irdl.operation @std {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any_of(%true, %false) %4 = irdl.any_of(%true, %false) %5 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"axis" = %2, "keepdim" = %3, "unbiased" = %4, "correction" = %5}
   }
   irdl.operation @std_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any_of(%true, %false) %6 = irdl.any_of(%true, %false) %7 = irdl.base "#builtin.float"
     irdl.operands(x: %0, out: %1, out_grad: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"axis" = %4, "keepdim" = %5, "unbiased" = %6, "correction" = %7}
   }
   irdl.operation @stft {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer" %5 = irdl.any_of(%true, %false) %6 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, window: %1)
     irdl.results(out: %2)
     irdl.attributes {"n_fft" = %3, "hop_length" = %4, "normalized" = %5, "onesided" = %6}
   }
   irdl.operation @stft_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.integer" %5 = irdl.base "#builtin.integer" %6 = irdl.any_of(%true, %false) %7 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, window: %1, out_grad: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"n_fft" = %4, "hop_length" = %5, "normalized" = %6, "onesided" = %7}
@@ -8401,24 +8402,24 @@ irdl.dialect @pd_op {
     irdl.results(x_grad: %1)
   }
   irdl.operation @strided_slice {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.any
     irdl.operands(x: %0, starts: %1, ends: %2, strides: %3)
     irdl.results(out: %4)
     irdl.attributes {"axes" = %5}
   }
   irdl.operation @strided_slice_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
     irdl.operands(x: %0, out_grad: %1, starts: %2, ends: %3, strides: %4)
     irdl.results(x_grad: %5)
     irdl.attributes {"axes" = %6}
   }
   irdl.operation @subtract {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @subtract_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
@@ -8443,195 +8444,195 @@ irdl.dialect @pd_op {
     irdl.results(out: %2)
   }
   irdl.operation @subtract_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.integer"
     irdl.operands(y: %0, grad_out: %1, grad_x_grad: %2, grad_y_grad: %3)
     irdl.results(grad_out_grad: %4)
     irdl.attributes {"axis" = %5}
   }
   irdl.operation @subtract_double_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.integer"
     irdl.operands(y: %0, grad_out: %1, grad_x_grad: %2, grad_y_grad: %3)
     irdl.results(grad_out_grad: %4)
     irdl.attributes {"axis" = %5}
   }
   irdl.operation @subtract_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, y: %1, out_grad: %2)
     irdl.results(x_grad: %3, y_grad: %4)
     irdl.attributes {"axis" = %5}
   }
   irdl.operation @subtract_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, y: %1, out_grad: %2)
     irdl.results(x_grad: %3, y_grad: %4)
     irdl.attributes {"axis" = %5}
   }
   irdl.operation @sum {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.base @pd_op::@dtype %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, axis: %1)
     irdl.results(out: %2)
     irdl.attributes {"dtype" = %3, "keepdim" = %4}
   }
   irdl.operation @sum_coo_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, out_grad: %1, axis: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"keepdim" = %4}
   }
   irdl.operation @sum_coo_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base @pd_op::@dtype %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, axis: %1)
     irdl.results(out: %2)
     irdl.attributes {"dtype" = %3, "keepdim" = %4}
   }
   irdl.operation @sum_csr_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, out_grad: %1, axis: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"keepdim" = %4}
   }
   irdl.operation @sum_csr_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base @pd_op::@dtype %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, axis: %1)
     irdl.results(out: %2)
     irdl.attributes {"dtype" = %3, "keepdim" = %4}
   }
   irdl.operation @sum_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any_of(%true, %false)
     irdl.operands(grad_x_grad: %0, axis: %1)
     irdl.results(grad_out_grad: %2)
     irdl.attributes {"keepdim" = %3}
   }
   irdl.operation @sum_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any_of(%true, %false) %5 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, out_grad: %1, axis: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"keepdim" = %4, "reduce_all" = %5}
   }
   irdl.operation @svd {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(u: %1, s: %2, vh: %3)
     irdl.attributes {"full_matrices" = %4}
   }
   irdl.operation @svd_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, u: %1, vh: %2, s: %3, u_grad: %4, vh_grad: %5, s_grad: %6)
     irdl.results(x_grad: %7)
     irdl.attributes {"full_matrices" = %8}
   }
   irdl.operation @svdvals {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(s: %1)
   }
   irdl.operation @svdvals_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, s_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @swiglu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @swiglu_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
     irdl.operands(x: %0, y: %1, out_grad: %2)
     irdl.results(x_grad: %3, y_grad: %4)
   }
   irdl.operation @swish {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @swish_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @swish_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @sync_batch_norm_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "!builtin.tensor" %10 = irdl.any %11 = irdl.any_of(%true, %false) %12 = irdl.base "#builtin.float" %13 = irdl.base "#builtin.float" %14 = irdl.base "#builtin.string" %15 = irdl.any_of(%true, %false) %16 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, mean: %1, variance: %2, scale: %3, bias: %4)
     irdl.results(out: %5, mean_out: %6, variance_out: %7, saved_mean: %8, saved_variance: %9, reserve_space: %10)
     irdl.attributes {"is_test" = %11, "momentum" = %12, "epsilon" = %13, "data_format" = %14, "use_global_stats" = %15, "trainable_statistics" = %16}
   }
   irdl.operation @sync_batch_norm_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.base "#builtin.float" %11 = irdl.base "#builtin.float" %12 = irdl.base "#builtin.string" %13 = irdl.any_of(%true, %false) %14 = irdl.any_of(%true, %false) %15 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, scale: %1, bias: %2, saved_mean: %3, saved_variance: %4, reserve_space: %5, out_grad: %6)
     irdl.results(x_grad: %7, scale_grad: %8, bias_grad: %9)
     irdl.attributes {"momentum" = %10, "epsilon" = %11, "data_format" = %12, "is_test" = %13, "use_global_stats" = %14, "trainable_statistics" = %15}
   }
   irdl.operation @sync_batch_norm_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.base "#builtin.float" %11 = irdl.base "#builtin.float" %12 = irdl.base "#builtin.string" %13 = irdl.any_of(%true, %false) %14 = irdl.any_of(%true, %false) %15 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, scale: %1, bias: %2, saved_mean: %3, saved_variance: %4, reserve_space: %5, out_grad: %6)
     irdl.results(x_grad: %7, scale_grad: %8, bias_grad: %9)
     irdl.attributes {"momentum" = %10, "epsilon" = %11, "data_format" = %12, "is_test" = %13, "use_global_stats" = %14, "trainable_statistics" = %15}
   }
   irdl.operation @sync_batch_norm_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any_of(%true, %false) %12 = irdl.base "#builtin.float" %13 = irdl.base "#builtin.float" %14 = irdl.base "#builtin.string" %15 = irdl.any_of(%true, %false) %16 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, mean: %1, variance: %2, scale: %3, bias: %4)
     irdl.results(out: %5, mean_out: %6, variance_out: %7, saved_mean: %8, saved_variance: %9, reserve_space: %10)
     irdl.attributes {"is_test" = %11, "momentum" = %12, "epsilon" = %13, "data_format" = %14, "use_global_stats" = %15, "trainable_statistics" = %16}
   }
   irdl.operation @sync_batch_norm_sp_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any_of(%true, %false) %12 = irdl.base "#builtin.float" %13 = irdl.base "#builtin.float" %14 = irdl.base "#builtin.string" %15 = irdl.any_of(%true, %false) %16 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, mean: %1, variance: %2, scale: %3, bias: %4)
     irdl.results(out: %5, mean_out: %6, variance_out: %7, saved_mean: %8, saved_variance: %9, reserve_space: %10)
     irdl.attributes {"is_test" = %11, "momentum" = %12, "epsilon" = %13, "data_format" = %14, "use_global_stats" = %15, "trainable_statistics" = %16}
   }
   irdl.operation @sync_calc_stream {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @sync_calc_stream_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @sync_comm_stream {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tuple" %2 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"ring_id" = %2}
   }
   irdl.operation @sync_comm_stream_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tuple" %2 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"ring_id" = %2}
   }
   irdl.operation @take_along_axis {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.integer"
     irdl.operands(arr: %0, indices: %1)
     irdl.results(out: %2)
     irdl.attributes {"axis" = %3}
   }
   irdl.operation @take_along_axis_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.integer"
     irdl.operands(indices: %0, grad_arr_grad: %1)
     irdl.results(grad_out_grad: %2)
     irdl.attributes {"axis" = %3}
   }
   irdl.operation @take_along_axis_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.integer"
     irdl.operands(arr: %0, indices: %1, out_grad: %2)
     irdl.results(arr_grad: %3)
     irdl.attributes {"axis" = %4}
   }
   irdl.operation @tan {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @tan_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
@@ -8656,22 +8657,22 @@ irdl.dialect @pd_op {
     irdl.results(out: %1)
   }
   irdl.operation @tan_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @tan_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @tanh {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @tanh_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
@@ -8696,106 +8697,106 @@ irdl.dialect @pd_op {
     irdl.results(out: %1)
   }
   irdl.operation @tanh_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any
     irdl.operands(out: %0, grad_out: %1, grad_x_grad: %2)
     irdl.results(out_grad: %3, grad_out_grad: %4)
   }
   irdl.operation @tanh_double_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any
     irdl.operands(out: %0, grad_out: %1, grad_x_grad: %2)
     irdl.results(out_grad: %3, grad_out_grad: %4)
   }
   irdl.operation @tanh_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @tanh_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @tanh_shrink {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @tanh_shrink_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @tanh_shrink_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @tanh_triple_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
     irdl.operands(out: %0, grad_out_forward: %1, grad_x_grad_forward: %2, grad_out_new_grad: %3, grad_out_grad_grad: %4)
     irdl.results(out_grad: %5, grad_out_forward_grad: %6, grad_x_grad_forward_grad: %7)
   }
   irdl.operation @tanh_triple_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
     irdl.operands(out: %0, grad_out_forward: %1, grad_x_grad_forward: %2, grad_out_new_grad: %3, grad_out_grad_grad: %4)
     irdl.results(out_grad: %5, grad_out_forward_grad: %6, grad_x_grad_forward_grad: %7)
   }
   irdl.operation @tdm_child {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "#builtin.integer" %5 = irdl.base @pd_op::@dtype
     irdl.operands(x: %0, tree_info: %1)
     irdl.results(child: %2, leaf_mask: %3)
     irdl.attributes {"child_nums" = %4, "dtype" = %5}
   }
   irdl.operation @tdm_sampler {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.base "!builtin.tensor" %6 = irdl.any_of(%true, %false) %7 = irdl.any %8 = irdl.any %9 = irdl.base "#builtin.integer" %10 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, travel: %1, layer: %2)
     irdl.results(out: %3, labels: %4, mask: %5)
     irdl.attributes {"output_positive" = %6, "neg_samples_num_list" = %7, "layer_offset" = %8, "seed" = %9, "dtype" = %10}
   }
   irdl.operation @temporal_shift {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.float" %4 = irdl.base "#builtin.string"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"seg_num" = %2, "shift_ratio" = %3, "data_format" = %4}
   }
   irdl.operation @temporal_shift_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.float" %4 = irdl.base "#builtin.string"
     irdl.operands(out_grad: %0)
     irdl.results(x_grad: %1)
     irdl.attributes {"seg_num" = %2, "shift_ratio" = %3, "data_format" = %4}
   }
   irdl.operation @tensor_to_array {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base @pd_op::@tensor_array %1 = irdl.base "!builtin.tensor" %2 = irdl.base @pd_op::@tensor_array %3 = irdl.base "#builtin.integer" %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(out: %2)
     irdl.attributes {"axis" = %3, "use_stack" = %4}
   }
   irdl.operation @thresholded_relu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float" %3 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"threshold" = %2, "value" = %3}
   }
   irdl.operation @thresholded_relu_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float" %3 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"threshold" = %2, "value" = %3}
   }
   irdl.operation @thresholded_relu_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.float" %4 = irdl.base "#builtin.float"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"threshold" = %3, "value" = %4}
   }
   irdl.operation @thresholded_relu_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.float" %4 = irdl.base "#builtin.float"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"threshold" = %3, "value" = %4}
   }
   irdl.operation @tile {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, repeat_times: %1)
     irdl.results(out: %2)
   }
@@ -8805,7 +8806,7 @@ irdl.dialect @pd_op {
     irdl.results(grad_out_grad: %2)
   }
   irdl.operation @tile_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any
     irdl.operands(x: %0, out_grad: %1, repeat_times: %2)
     irdl.results(x_grad: %3)
   }
@@ -8820,55 +8821,55 @@ irdl.dialect @pd_op {
     irdl.results(x_grad: %1)
   }
   irdl.operation @top_p_sampling {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.any %7 = irdl.any %8 = irdl.base "#builtin.integer" %9 = irdl.base "#builtin.integer" %10 = irdl.base "#builtin.string"
     irdl.operands(x: %0, ps: %1, threshold: %2, topp_seed: %3)
     irdl.results(out: %4, ids: %5, topk_scores: %6, topk_ids: %7)
     irdl.attributes {"seed" = %8, "k" = %9, "mode" = %10}
   }
   irdl.operation @topk {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "#builtin.integer" %5 = irdl.any_of(%true, %false) %6 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, k: %1)
     irdl.results(out: %2, indices: %3)
     irdl.attributes {"axis" = %4, "largest" = %5, "sorted" = %6}
   }
   irdl.operation @topk_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.base "#builtin.integer" %6 = irdl.any_of(%true, %false) %7 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, indices: %1, out_grad: %2, k: %3)
     irdl.results(x_grad: %4)
     irdl.attributes {"axis" = %5, "largest" = %6, "sorted" = %7}
   }
   irdl.operation @trace {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"offset" = %2, "axis1" = %3, "axis2" = %4}
   }
   irdl.operation @trace_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer" %5 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"offset" = %3, "axis1" = %4, "axis2" = %5}
   }
   irdl.operation @trans_layout {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"perm" = %2}
   }
   irdl.operation @trans_layout_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"perm" = %3}
   }
   irdl.operation @transpose {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"perm" = %2}
   }
   irdl.operation @transpose_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"perm" = %2}
@@ -8910,92 +8911,92 @@ irdl.dialect @pd_op {
     irdl.attributes {"perm" = %2}
   }
   irdl.operation @triangular_solve {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any_of(%true, %false) %4 = irdl.any_of(%true, %false) %5 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"upper" = %3, "transpose" = %4, "unitriangular" = %5}
   }
   irdl.operation @triangular_solve_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any_of(%true, %false) %7 = irdl.any_of(%true, %false) %8 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, y: %1, out: %2, out_grad: %3)
     irdl.results(x_grad: %4, y_grad: %5)
     irdl.attributes {"upper" = %6, "transpose" = %7, "unitriangular" = %8}
   }
   irdl.operation @tril {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"diagonal" = %2}
   }
   irdl.operation @tril_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"diagonal" = %2}
   }
   irdl.operation @tril_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.integer"
     irdl.operands(out_grad: %0)
     irdl.results(x_grad: %1)
     irdl.attributes {"diagonal" = %2}
   }
   irdl.operation @tril_indices {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "#builtin.integer" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer" %4 = irdl.base @pd_op::@dtype %5 = irdl.base @pd_op::@place
     irdl.results(out: %0)
     irdl.attributes {"rows" = %1, "cols" = %2, "offset" = %3, "dtype" = %4, "place" = %5}
   }
   irdl.operation @trilinear_interp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.integer" %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.integer" %9 = irdl.any %10 = irdl.base "#builtin.string" %11 = irdl.any_of(%true, %false) %12 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, out_size: %1, size_tensor: %2, scale_tensor: %3)
     irdl.results(output: %4)
     irdl.attributes {"data_format" = %5, "out_d" = %6, "out_h" = %7, "out_w" = %8, "scale" = %9, "interp_method" = %10, "align_corners" = %11, "align_mode" = %12}
   }
   irdl.operation @trilinear_interp_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.base "#builtin.string" %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.integer" %9 = irdl.base "#builtin.integer" %10 = irdl.any %11 = irdl.base "#builtin.string" %12 = irdl.any_of(%true, %false) %13 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, out_size: %1, size_tensor: %2, scale_tensor: %3, output_grad: %4)
     irdl.results(x_grad: %5)
     irdl.attributes {"data_format" = %6, "out_d" = %7, "out_h" = %8, "out_w" = %9, "scale" = %10, "interp_method" = %11, "align_corners" = %12, "align_mode" = %13}
   }
   irdl.operation @triu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"diagonal" = %2}
   }
   irdl.operation @triu_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"diagonal" = %2}
   }
   irdl.operation @triu_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.integer"
     irdl.operands(out_grad: %0)
     irdl.results(x_grad: %1)
     irdl.attributes {"diagonal" = %2}
   }
   irdl.operation @triu_indices {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "#builtin.integer" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer" %4 = irdl.base @pd_op::@dtype %5 = irdl.base @pd_op::@place
     irdl.results(out: %0)
     irdl.attributes {"row" = %1, "col" = %2, "offset" = %3, "dtype" = %4, "place" = %5}
   }
   irdl.operation @trunc {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(input: %0)
     irdl.results(out: %1)
   }
   irdl.operation @trunc_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(input: %0)
     irdl.results(out: %1)
   }
   irdl.operation @trunc_divide {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @trunc_divide_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
@@ -9005,119 +9006,119 @@ irdl.dialect @pd_op {
     irdl.results(input_grad: %1)
   }
   irdl.operation @truncated_gaussian_random {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "#builtin.float" %3 = irdl.base "#builtin.float" %4 = irdl.base "#builtin.integer" %5 = irdl.base "#builtin.float" %6 = irdl.base "#builtin.float" %7 = irdl.base @pd_op::@dtype %8 = irdl.base @pd_op::@place
     irdl.results(out: %0)
     irdl.attributes {"shape" = %1, "mean" = %2, "std" = %3, "seed" = %4, "a" = %5, "b" = %6, "dtype" = %7, "place" = %8}
   }
   irdl.operation @unbind {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tuple" %2 = irdl.base "#builtin.integer"
     irdl.operands(input: %0)
     irdl.results(out: %1)
     irdl.attributes {"axis" = %2}
   }
   irdl.operation @unbind_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.integer"
     irdl.operands(out_grad: %0)
     irdl.results(input_grad: %1)
     irdl.attributes {"axis" = %2}
   }
   irdl.operation @unfold {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"kernel_sizes" = %2, "strides" = %3, "paddings" = %4, "dilations" = %5}
   }
   irdl.operation @unfold_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"kernel_sizes" = %3, "strides" = %4, "paddings" = %5, "dilations" = %6}
   }
   irdl.operation @uniform {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.any %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base @pd_op::@dtype %5 = irdl.base "#builtin.integer" %6 = irdl.base @pd_op::@place
     irdl.operands(shape: %0, min: %1, max: %2)
     irdl.results(out: %3)
     irdl.attributes {"dtype" = %4, "seed" = %5, "place" = %6}
   }
   irdl.operation @uniform_inplace {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float" %3 = irdl.base "#builtin.float" %4 = irdl.base "#builtin.integer" %5 = irdl.base "#builtin.integer" %6 = irdl.base "#builtin.integer" %7 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"min" = %2, "max" = %3, "seed" = %4, "diag_num" = %5, "diag_step" = %6, "diag_val" = %7}
   }
   irdl.operation @uniform_inplace_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float" %3 = irdl.base "#builtin.float" %4 = irdl.base "#builtin.integer" %5 = irdl.base "#builtin.integer" %6 = irdl.base "#builtin.integer" %7 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"min" = %2, "max" = %3, "seed" = %4, "diag_num" = %5, "diag_step" = %6, "diag_val" = %7}
   }
   irdl.operation @uniform_inplace_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.float" %3 = irdl.base "#builtin.float" %4 = irdl.base "#builtin.integer" %5 = irdl.base "#builtin.integer" %6 = irdl.base "#builtin.integer" %7 = irdl.base "#builtin.float"
     irdl.operands(out_grad: %0)
     irdl.results(x_grad: %1)
     irdl.attributes {"min" = %2, "max" = %3, "seed" = %4, "diag_num" = %5, "diag_step" = %6, "diag_val" = %7}
   }
   irdl.operation @uniform_inplace_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.float" %3 = irdl.base "#builtin.float" %4 = irdl.base "#builtin.integer" %5 = irdl.base "#builtin.integer" %6 = irdl.base "#builtin.integer" %7 = irdl.base "#builtin.float"
     irdl.operands(out_grad: %0)
     irdl.results(x_grad: %1)
     irdl.attributes {"min" = %2, "max" = %3, "seed" = %4, "diag_num" = %5, "diag_step" = %6, "diag_val" = %7}
   }
   irdl.operation @uniform_random_batch_size_like {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer" %5 = irdl.base "#builtin.float" %6 = irdl.base "#builtin.float" %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.integer" %9 = irdl.base "#builtin.integer" %10 = irdl.base "#builtin.float" %11 = irdl.base @pd_op::@dtype
     irdl.operands(input: %0)
     irdl.results(out: %1)
     irdl.attributes {"shape" = %2, "input_dim_idx" = %3, "output_dim_idx" = %4, "min" = %5, "max" = %6, "seed" = %7, "diag_num" = %8, "diag_step" = %9, "diag_val" = %10, "dtype" = %11}
   }
   irdl.operation @uniform_random_batch_size_like_sr {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer" %5 = irdl.base "#builtin.float" %6 = irdl.base "#builtin.float" %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.integer" %9 = irdl.base "#builtin.integer" %10 = irdl.base "#builtin.float" %11 = irdl.base @pd_op::@dtype
     irdl.operands(input: %0)
     irdl.results(out: %1)
     irdl.attributes {"shape" = %2, "input_dim_idx" = %3, "output_dim_idx" = %4, "min" = %5, "max" = %6, "seed" = %7, "diag_num" = %8, "diag_step" = %9, "diag_val" = %10, "dtype" = %11}
   }
   irdl.operation @unique {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any_of(%true, %false) %6 = irdl.any_of(%true, %false) %7 = irdl.any_of(%true, %false) %8 = irdl.any %9 = irdl.base @pd_op::@dtype %10 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1, indices: %2, inverse: %3, counts: %4)
     irdl.attributes {"return_index" = %5, "return_inverse" = %6, "return_counts" = %7, "axis" = %8, "dtype" = %9, "is_sorted" = %10}
   }
   irdl.operation @unique_consecutive {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any_of(%true, %false) %5 = irdl.any_of(%true, %false) %6 = irdl.any %7 = irdl.base @pd_op::@dtype
     irdl.operands(x: %0)
     irdl.results(out: %1, index: %2, counts: %3)
     irdl.attributes {"return_inverse" = %4, "return_counts" = %5, "axis" = %6, "dtype" = %7}
   }
   irdl.operation @unpool {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.string"
     irdl.operands(x: %0, indices: %1, output_size: %2)
     irdl.results(out: %3)
     irdl.attributes {"ksize" = %4, "strides" = %5, "padding" = %6, "data_format" = %7}
   }
   irdl.operation @unpool3d {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.string"
     irdl.operands(x: %0, indices: %1)
     irdl.results(out: %2)
     irdl.attributes {"ksize" = %3, "strides" = %4, "paddings" = %5, "output_size" = %6, "data_format" = %7}
   }
   irdl.operation @unpool3d_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.base "#builtin.string"
     irdl.operands(x: %0, indices: %1, out: %2, out_grad: %3)
     irdl.results(x_grad: %4)
     irdl.attributes {"ksize" = %5, "strides" = %6, "paddings" = %7, "output_size" = %8, "data_format" = %9}
   }
   irdl.operation @unpool_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.base "#builtin.string"
     irdl.operands(x: %0, indices: %1, out: %2, out_grad: %3, output_size: %4)
     irdl.results(x_grad: %5)
     irdl.attributes {"ksize" = %6, "strides" = %7, "padding" = %8, "data_format" = %9}
   }
   irdl.operation @unsqueeze {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, axis: %1)
     irdl.results(out: %2)
   }
   irdl.operation @unsqueeze_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, axis: %1)
     irdl.results(out: %2)
   }
@@ -9127,35 +9128,35 @@ irdl.dialect @pd_op {
     irdl.results(grad_out_grad: %2)
   }
   irdl.operation @unsqueeze_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any
     irdl.operands(x: %0, out_grad: %1, axis: %2)
     irdl.results(x_grad: %3)
   }
   irdl.operation @unsqueeze_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any
     irdl.operands(x: %0, out_grad: %1, axis: %2)
     irdl.results(x_grad: %3)
   }
   irdl.operation @unstack {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tuple" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"axis" = %2, "num" = %3}
   }
   irdl.operation @unstack_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.integer"
     irdl.operands(out_grad: %0)
     irdl.results(x_grad: %1)
     irdl.attributes {"axis" = %2}
   }
   irdl.operation @update_loss_scaling {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
+    %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tuple" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "!builtin.tensor" %10 = irdl.base "#builtin.integer" %11 = irdl.base "#builtin.integer" %12 = irdl.base "#builtin.float" %13 = irdl.base "#builtin.float"
     irdl.operands(x: %0, found_infinite: %1, prev_loss_scaling: %2, in_good_steps: %3, in_bad_steps: %4, stop_update: %5)
     irdl.results(out: %6, loss_scaling: %7, out_good_steps: %8, out_bad_steps: %9)
     irdl.attributes {"incr_every_n_steps" = %10, "decr_every_n_nan_or_inf" = %11, "incr_ratio" = %12, "decr_ratio" = %13}
   }
   irdl.operation @update_loss_scaling_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
+    %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tuple" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "!builtin.tensor" %10 = irdl.base "#builtin.integer" %11 = irdl.base "#builtin.integer" %12 = irdl.base "#builtin.float" %13 = irdl.base "#builtin.float"
     irdl.operands(x: %0, found_infinite: %1, prev_loss_scaling: %2, in_good_steps: %3, in_bad_steps: %4, stop_update: %5)
     irdl.results(out: %6, loss_scaling: %7, out_good_steps: %8, out_bad_steps: %9)
     irdl.attributes {"incr_every_n_steps" = %10, "decr_every_n_nan_or_inf" = %11, "incr_ratio" = %12, "decr_ratio" = %13}
@@ -9176,43 +9177,43 @@ irdl.dialect @pd_op {
     irdl.results(x_grad: %2)
   }
   irdl.operation @var {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any_of(%true, %false) %4 = irdl.any_of(%true, %false) %5 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"axis" = %2, "keepdim" = %3, "unbiased" = %4, "correction" = %5}
   }
   irdl.operation @var_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any_of(%true, %false) %5 = irdl.any_of(%true, %false) %6 = irdl.base "#builtin.float"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"axis" = %3, "keepdim" = %4, "unbiased" = %5, "correction" = %6}
   }
   irdl.operation @variable_length_memory_efficient_attention {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.base "!builtin.tensor" %7 = irdl.base "#builtin.float" %8 = irdl.any_of(%true, %false) %9 = irdl.base "#builtin.integer"
     irdl.operands(query: %0, key: %1, value: %2, seq_lens: %3, kv_seq_lens: %4, mask: %5)
     irdl.results(out: %6)
     irdl.attributes {"scale" = %7, "causal" = %8, "pre_cache_length" = %9}
   }
   irdl.operation @variance {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"axis" = %2, "keepdim" = %3}
   }
   irdl.operation @view_dtype {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base @pd_op::@dtype
     irdl.operands(input: %0)
     irdl.results(out: %1)
     irdl.attributes {"dtype" = %2}
   }
   irdl.operation @view_dtype_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base @pd_op::@dtype
     irdl.operands(input: %0, out_grad: %1)
     irdl.results(input_grad: %2)
     irdl.attributes {"dtype" = %3}
   }
   irdl.operation @view_shape {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any
     irdl.operands(input: %0)
     irdl.results(out: %1)
     irdl.attributes {"dims" = %2}
@@ -9224,145 +9225,145 @@ irdl.dialect @pd_op {
     irdl.attributes {"dims" = %2}
   }
   irdl.operation @view_shape_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any
     irdl.operands(input: %0, out_grad: %1)
     irdl.results(input_grad: %2)
     irdl.attributes {"dims" = %3}
   }
   irdl.operation @view_slice {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer"
     irdl.operands(input: %0)
     irdl.results(out: %1)
     irdl.attributes {"begin_idx" = %2, "end_idx" = %3}
   }
   irdl.operation @viterbi_decode {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.any_of(%true, %false)
     irdl.operands(potentials: %0, transition_params: %1, lengths: %2)
     irdl.results(scores: %3, path: %4)
     irdl.attributes {"include_bos_eos_tag" = %5}
   }
   irdl.operation @warpctc {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.base "#builtin.integer" %7 = irdl.any_of(%true, %false)
     irdl.operands(logits: %0, label: %1, logits_length: %2, labels_length: %3)
     irdl.results(loss: %4, warpctcgrad: %5)
     irdl.attributes {"blank" = %6, "norm_by_times" = %7}
   }
   irdl.operation @warpctc_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.integer" %6 = irdl.any_of(%true, %false)
     irdl.operands(logits: %0, logits_length: %1, warpctcgrad: %2, loss_grad: %3)
     irdl.results(logits_grad: %4)
     irdl.attributes {"blank" = %5, "norm_by_times" = %6}
   }
   irdl.operation @warprnnt {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.base "#builtin.integer" %7 = irdl.base "#builtin.float"
     irdl.operands(input: %0, label: %1, input_lengths: %2, label_lengths: %3)
     irdl.results(loss: %4, warprnntgrad: %5)
     irdl.attributes {"blank" = %6, "fastemit_lambda" = %7}
   }
   irdl.operation @warprnnt_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.integer" %6 = irdl.base "#builtin.float"
     irdl.operands(input: %0, input_lengths: %1, warprnntgrad: %2, loss_grad: %3)
     irdl.results(input_grad: %4)
     irdl.attributes {"blank" = %5, "fastemit_lambda" = %6}
   }
   irdl.operation @weight_dequantize {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, scale: %1)
     irdl.results(out: %2)
     irdl.attributes {"algo" = %3, "group_size" = %4}
   }
   irdl.operation @weight_only_linear {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.integer" %7 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, weight: %1, bias: %2, weight_scale: %3)
     irdl.results(out: %4)
     irdl.attributes {"weight_dtype" = %5, "arch" = %6, "group_size" = %7}
   }
   irdl.operation @weight_only_linear_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any %6 = irdl.base "#builtin.string" %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, weight: %1, bias: %2, weight_scale: %3, out_grad: %4)
     irdl.results(x_grad: %5)
     irdl.attributes {"weight_dtype" = %6, "arch" = %7, "group_size" = %8}
   }
   irdl.operation @weight_quantize {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.integer" %5 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1, scale: %2)
     irdl.attributes {"algo" = %3, "arch" = %4, "group_size" = %5}
   }
   irdl.operation @weighted_sample_neighbors {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "#builtin.integer" %9 = irdl.any_of(%true, %false)
     irdl.operands(row: %0, colptr: %1, edge_weight: %2, input_nodes: %3, eids: %4)
     irdl.results(out_neighbors: %5, out_count: %6, out_eids: %7)
     irdl.attributes {"sample_size" = %8, "return_eids" = %9}
   }
   irdl.operation @where {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor"
     irdl.operands(condition: %0, x: %1, y: %2)
     irdl.results(out: %3)
   }
   irdl.operation @where_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor"
     irdl.operands(condition: %0, x: %1, y: %2)
     irdl.results(out: %3)
   }
   irdl.operation @where_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any
     irdl.operands(condition: %0, grad_x_grad: %1, grad_y_grad: %2)
     irdl.results(grad_out_grad: %3)
   }
   irdl.operation @where_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any
     irdl.operands(condition: %0, x: %1, y: %2, out_grad: %3)
     irdl.results(x_grad: %4, y_grad: %5)
   }
   irdl.operation @write_to_array {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "!builtin.tuple"
     irdl.operands(i: %0, x: %1)
     irdl.results(out: %2)
   }
   irdl.operation @yolo_box {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.base "#builtin.integer" %6 = irdl.base "#builtin.float" %7 = irdl.base "#builtin.integer" %8 = irdl.any_of(%true, %false) %9 = irdl.base "#builtin.float" %10 = irdl.any_of(%true, %false) %11 = irdl.base "#builtin.float"
     irdl.operands(x: %0, img_size: %1)
     irdl.results(boxes: %2, scores: %3)
     irdl.attributes {"anchors" = %4, "class_num" = %5, "conf_thresh" = %6, "downsample_ratio" = %7, "clip_bbox" = %8, "scale_x_y" = %9, "iou_aware" = %10, "iou_aware_factor" = %11}
   }
   irdl.operation @yolo_box_head {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"anchors" = %2, "class_num" = %3}
   }
   irdl.operation @yolo_box_post {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.base "#builtin.integer" %11 = irdl.base "#builtin.float" %12 = irdl.base "#builtin.integer" %13 = irdl.base "#builtin.integer" %14 = irdl.base "#builtin.integer" %15 = irdl.any_of(%true, %false) %16 = irdl.base "#builtin.float" %17 = irdl.base "#builtin.float"
     irdl.operands(boxes0: %0, boxes1: %1, boxes2: %2, image_shape: %3, image_scale: %4)
     irdl.results(out: %5, nms_rois_num: %6)
     irdl.attributes {"anchors0" = %7, "anchors1" = %8, "anchors2" = %9, "class_num" = %10, "conf_thresh" = %11, "downsample_ratio0" = %12, "downsample_ratio1" = %13, "downsample_ratio2" = %14, "clip_bbox" = %15, "scale_x_y" = %16, "nms_threshold" = %17}
   }
   irdl.operation @yolo_box_xpu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "#builtin.float"
     irdl.operands(x: %0, x_max: %1, grid: %2, stride: %3, anchor_grid: %4)
     irdl.results(out: %5, out_max: %6)
     irdl.attributes {"offset" = %7}
   }
   irdl.operation @yolo_loss {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.base "#builtin.integer" %10 = irdl.base "#builtin.float" %11 = irdl.base "#builtin.integer" %12 = irdl.any_of(%true, %false) %13 = irdl.base "#builtin.float"
     irdl.operands(x: %0, gt_box: %1, gt_label: %2, gt_score: %3)
     irdl.results(loss: %4, objectness_mask: %5, gt_match_mask: %6)
     irdl.attributes {"anchors" = %7, "anchor_mask" = %8, "class_num" = %9, "ignore_thresh" = %10, "downsample_ratio" = %11, "use_label_smooth" = %12, "scale_x_y" = %13}
   }
   irdl.operation @yolo_loss_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.base "!builtin.tensor" %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.base "#builtin.integer" %14 = irdl.base "#builtin.float" %15 = irdl.base "#builtin.integer" %16 = irdl.any_of(%true, %false) %17 = irdl.base "#builtin.float"
     irdl.operands(x: %0, gt_box: %1, gt_label: %2, gt_score: %3, objectness_mask: %4, gt_match_mask: %5, loss_grad: %6)
     irdl.results(x_grad: %7, gt_box_grad: %8, gt_label_grad: %9, gt_score_grad: %10)
     irdl.attributes {"anchors" = %11, "anchor_mask" = %12, "class_num" = %13, "ignore_thresh" = %14, "downsample_ratio" = %15, "use_label_smooth" = %16, "scale_x_y" = %17}
   }
   irdl.operation @zeros {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base @pd_op::@int_array %2 = irdl.base @pd_op::@dtype %3 = irdl.base @pd_op::@place
     irdl.results(out: %0)
     irdl.attributes {"shape" = %1, "dtype" = %2, "place" = %3}
   }
   irdl.operation @zeros_like {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base @pd_op::@dtype %3 = irdl.base @pd_op::@place
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"dtype" = %2, "place" = %3}
@@ -9483,6 +9484,7 @@ irdl.dialect @prim {
     %0 = irdl.base "#builtin.array" %1 = irdl.base "#builtin.string"
     irdl.attributes {"sizes" = %0, "value" = %1}
   }
+  // These derive from the signature tables or the primitives.
   irdl.operation @add {
     %0 = irdl.any %1 = irdl.any %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
@@ -9679,7 +9681,7 @@ irdl.dialect @prim {
     irdl.results(out: %1)
   }
   irdl.operation @check {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.string"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"message" = %3}
@@ -9696,13 +9698,13 @@ irdl.dialect @prim {
     irdl.results(out: %1)
   }
   irdl.operation @concatenate {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.base "!builtin.tensor" %9 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.base "!builtin.tensor" %9 = irdl.base "#builtin.integer"
     irdl.operands(operands0: variadic %0, operands1: variadic %1, operands2: variadic %2, operands3: variadic %3, operands4: variadic %4, operands5: variadic %5, operands6: variadic %6, operands7: variadic %7)
     irdl.results(out: %8)
     irdl.attributes {"axis" = %9}
   }
   irdl.operation @gather {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"axis" = %3}
@@ -9713,37 +9715,37 @@ irdl.dialect @prim {
     irdl.results(out: %1)
   }
   irdl.operation @reduce {
-    %0 = irdl.any %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any
+    %0 = irdl.any %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.string" %3 = irdl.any
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"combiner" = %2, "axes" = %3}
   }
   irdl.operation @scan {
-    %0 = irdl.any %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any
+    %0 = irdl.any %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.string" %3 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"combiner" = %2, "axis" = %3}
   }
   irdl.operation @scatter {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.base "#builtin.string" %5 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, y: %1, z: %2)
     irdl.results(out: %3)
     irdl.attributes {"combiner" = %4, "axis" = %5}
   }
   irdl.operation @argsort {
-    %0 = irdl.any %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.any %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"axis" = %2, "count" = %3, "descending" = %4}
   }
   irdl.operation @reduce_window {
-    %0 = irdl.any %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.any %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.string"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"window" = %2, "strides" = %3, "dilations" = %4, "before" = %5, "after" = %6, "combiner" = %7}
   }
   irdl.operation @conv {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"window" = %3, "strides" = %4, "dilations" = %5, "before" = %6, "after" = %7, "groups" = %8}
@@ -9761,13 +9763,14 @@ irdl.dialect @prim {
   }
 }
 irdl.dialect @onednn_op {
+  // These derive from the signature tables or the primitives.
   irdl.operation @abs {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @abs_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
@@ -9792,263 +9795,263 @@ irdl.dialect @onednn_op {
     irdl.results(out: %1)
   }
   irdl.operation @abs_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @add {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string" %5 = irdl.any_of(%true, %false) %6 = irdl.base "#builtin.float" %7 = irdl.base "#builtin.float" %8 = irdl.base "#builtin.float"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4, "use_quantizer" = %5, "scale_x" = %6, "scale_y" = %7, "scale_out" = %8}
   }
   irdl.operation @add_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string" %5 = irdl.any_of(%true, %false) %6 = irdl.base "#builtin.float" %7 = irdl.base "#builtin.float" %8 = irdl.base "#builtin.float"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4, "use_quantizer" = %5, "scale_x" = %6, "scale_y" = %7, "scale_out" = %8}
   }
   irdl.operation @add_coo_coo_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.string" %7 = irdl.any_of(%true, %false) %8 = irdl.base "#builtin.float" %9 = irdl.base "#builtin.float" %10 = irdl.base "#builtin.float"
     irdl.operands(x: %0, y: %1, out_grad: %2)
     irdl.results(x_grad: %3, y_grad: %4)
     irdl.attributes {"mkldnn_data_type" = %5, "onednn_data_type" = %6, "use_quantizer" = %7, "scale_x" = %8, "scale_y" = %9, "scale_out" = %10}
   }
   irdl.operation @add_coo_coo_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string" %5 = irdl.any_of(%true, %false) %6 = irdl.base "#builtin.float" %7 = irdl.base "#builtin.float" %8 = irdl.base "#builtin.float"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4, "use_quantizer" = %5, "scale_x" = %6, "scale_y" = %7, "scale_out" = %8}
   }
   irdl.operation @add_coo_dense_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.string" %7 = irdl.any_of(%true, %false) %8 = irdl.base "#builtin.float" %9 = irdl.base "#builtin.float" %10 = irdl.base "#builtin.float"
     irdl.operands(x: %0, y: %1, out_grad: %2)
     irdl.results(x_grad: %3, y_grad: %4)
     irdl.attributes {"mkldnn_data_type" = %5, "onednn_data_type" = %6, "use_quantizer" = %7, "scale_x" = %8, "scale_y" = %9, "scale_out" = %10}
   }
   irdl.operation @add_coo_dense_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string" %5 = irdl.any_of(%true, %false) %6 = irdl.base "#builtin.float" %7 = irdl.base "#builtin.float" %8 = irdl.base "#builtin.float"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4, "use_quantizer" = %5, "scale_x" = %6, "scale_y" = %7, "scale_out" = %8}
   }
   irdl.operation @add_csr_csr_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.string" %7 = irdl.any_of(%true, %false) %8 = irdl.base "#builtin.float" %9 = irdl.base "#builtin.float" %10 = irdl.base "#builtin.float"
     irdl.operands(x: %0, y: %1, out_grad: %2)
     irdl.results(x_grad: %3, y_grad: %4)
     irdl.attributes {"mkldnn_data_type" = %5, "onednn_data_type" = %6, "use_quantizer" = %7, "scale_x" = %8, "scale_y" = %9, "scale_out" = %10}
   }
   irdl.operation @add_csr_csr_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string" %5 = irdl.any_of(%true, %false) %6 = irdl.base "#builtin.float" %7 = irdl.base "#builtin.float" %8 = irdl.base "#builtin.float"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4, "use_quantizer" = %5, "scale_x" = %6, "scale_y" = %7, "scale_out" = %8}
   }
   irdl.operation @add_double_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.integer" %6 = irdl.base "#builtin.string" %7 = irdl.base "#builtin.string" %8 = irdl.any_of(%true, %false) %9 = irdl.base "#builtin.float" %10 = irdl.base "#builtin.float" %11 = irdl.base "#builtin.float"
     irdl.operands(y: %0, grad_out: %1, grad_x_grad: %2, grad_y_grad: %3)
     irdl.results(grad_out_grad: %4)
     irdl.attributes {"axis" = %5, "mkldnn_data_type" = %6, "onednn_data_type" = %7, "use_quantizer" = %8, "scale_x" = %9, "scale_y" = %10, "scale_out" = %11}
   }
   irdl.operation @add_double_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.integer" %6 = irdl.base "#builtin.string" %7 = irdl.base "#builtin.string" %8 = irdl.any_of(%true, %false) %9 = irdl.base "#builtin.float" %10 = irdl.base "#builtin.float" %11 = irdl.base "#builtin.float"
     irdl.operands(y: %0, grad_out: %1, grad_x_grad: %2, grad_y_grad: %3)
     irdl.results(grad_out_grad: %4)
     irdl.attributes {"axis" = %5, "mkldnn_data_type" = %6, "onednn_data_type" = %7, "use_quantizer" = %8, "scale_x" = %9, "scale_y" = %10, "scale_out" = %11}
   }
   irdl.operation @add_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.integer" %6 = irdl.base "#builtin.string" %7 = irdl.base "#builtin.string" %8 = irdl.any_of(%true, %false) %9 = irdl.base "#builtin.float" %10 = irdl.base "#builtin.float" %11 = irdl.base "#builtin.float"
     irdl.operands(x: %0, y: %1, out_grad: %2)
     irdl.results(x_grad: %3, y_grad: %4)
     irdl.attributes {"axis" = %5, "mkldnn_data_type" = %6, "onednn_data_type" = %7, "use_quantizer" = %8, "scale_x" = %9, "scale_y" = %10, "scale_out" = %11}
   }
   irdl.operation @add_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.integer" %6 = irdl.base "#builtin.string" %7 = irdl.base "#builtin.string" %8 = irdl.any_of(%true, %false) %9 = irdl.base "#builtin.float" %10 = irdl.base "#builtin.float" %11 = irdl.base "#builtin.float"
     irdl.operands(x: %0, y: %1, out_grad: %2)
     irdl.results(x_grad: %3, y_grad: %4)
     irdl.attributes {"axis" = %5, "mkldnn_data_type" = %6, "onednn_data_type" = %7, "use_quantizer" = %8, "scale_x" = %9, "scale_y" = %10, "scale_out" = %11}
   }
   irdl.operation @add_n {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tuple" %1 = irdl.any %2 = irdl.base "#builtin.string" %3 = irdl.base "#builtin.string"
     irdl.operands(inputs: %0)
     irdl.results(out: %1)
     irdl.attributes {"mkldnn_data_type" = %2, "onednn_data_type" = %3}
   }
   irdl.operation @add_triple_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.integer" %6 = irdl.base "#builtin.string" %7 = irdl.base "#builtin.string" %8 = irdl.any_of(%true, %false) %9 = irdl.base "#builtin.float" %10 = irdl.base "#builtin.float" %11 = irdl.base "#builtin.float"
     irdl.operands(grad_grad_x: %0, grad_grad_y: %1, grad_grad_out_grad: %2)
     irdl.results(grad_grad_x_grad: %3, grad_grad_y_grad: %4)
     irdl.attributes {"axis" = %5, "mkldnn_data_type" = %6, "onednn_data_type" = %7, "use_quantizer" = %8, "scale_x" = %9, "scale_y" = %10, "scale_out" = %11}
   }
   irdl.operation @add_triple_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.integer" %6 = irdl.base "#builtin.string" %7 = irdl.base "#builtin.string" %8 = irdl.any_of(%true, %false) %9 = irdl.base "#builtin.float" %10 = irdl.base "#builtin.float" %11 = irdl.base "#builtin.float"
     irdl.operands(grad_grad_x: %0, grad_grad_y: %1, grad_grad_out_grad: %2)
     irdl.results(grad_grad_x_grad: %3, grad_grad_y_grad: %4)
     irdl.attributes {"axis" = %5, "mkldnn_data_type" = %6, "onednn_data_type" = %7, "use_quantizer" = %8, "scale_x" = %9, "scale_y" = %10, "scale_out" = %11}
   }
   irdl.operation @batch_norm {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "!builtin.tensor" %10 = irdl.any %11 = irdl.any_of(%true, %false) %12 = irdl.base "#builtin.float" %13 = irdl.base "#builtin.float" %14 = irdl.base "#builtin.string" %15 = irdl.any_of(%true, %false) %16 = irdl.any_of(%true, %false) %17 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, mean: %1, variance: %2, scale: %3, bias: %4)
     irdl.results(out: %5, mean_out: %6, variance_out: %7, saved_mean: %8, saved_variance: %9, reserve_space: %10)
     irdl.attributes {"is_test" = %11, "momentum" = %12, "epsilon" = %13, "data_format" = %14, "use_global_stats" = %15, "trainable_statistics" = %16, "fuse_with_relu" = %17}
   }
   irdl.operation @batch_norm_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.base "!builtin.tensor" %9 = irdl.base "!builtin.tensor" %10 = irdl.any %11 = irdl.any_of(%true, %false) %12 = irdl.base "#builtin.float" %13 = irdl.base "#builtin.float" %14 = irdl.base "#builtin.string" %15 = irdl.any_of(%true, %false) %16 = irdl.any_of(%true, %false) %17 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, mean: %1, variance: %2, scale: %3, bias: %4)
     irdl.results(out: %5, mean_out: %6, variance_out: %7, saved_mean: %8, saved_variance: %9, reserve_space: %10)
     irdl.attributes {"is_test" = %11, "momentum" = %12, "epsilon" = %13, "data_format" = %14, "use_global_stats" = %15, "trainable_statistics" = %16, "fuse_with_relu" = %17}
   }
   irdl.operation @batch_norm_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "!builtin.tensor" %6 = irdl.base "!builtin.tensor" %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.base "#builtin.float" %13 = irdl.base "#builtin.float" %14 = irdl.base "#builtin.string" %15 = irdl.any_of(%true, %false) %16 = irdl.any_of(%true, %false) %17 = irdl.any_of(%true, %false) %18 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, scale: %1, bias: %2, mean_out: %3, variance_out: %4, saved_mean: %5, saved_variance: %6, reserve_space: %7, out_grad: %8)
     irdl.results(x_grad: %9, scale_grad: %10, bias_grad: %11)
     irdl.attributes {"momentum" = %12, "epsilon" = %13, "data_format" = %14, "is_test" = %15, "use_global_stats" = %16, "trainable_statistics" = %17, "fuse_with_relu" = %18}
   }
   irdl.operation @batch_norm_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.base "#builtin.float" %13 = irdl.base "#builtin.float" %14 = irdl.base "#builtin.string" %15 = irdl.any_of(%true, %false) %16 = irdl.any_of(%true, %false) %17 = irdl.any_of(%true, %false) %18 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, scale: %1, bias: %2, mean_out: %3, variance_out: %4, saved_mean: %5, saved_variance: %6, reserve_space: %7, out_grad: %8)
     irdl.results(x_grad: %9, scale_grad: %10, bias_grad: %11)
     irdl.attributes {"momentum" = %12, "epsilon" = %13, "data_format" = %14, "is_test" = %15, "use_global_stats" = %16, "trainable_statistics" = %17, "fuse_with_relu" = %18}
   }
   irdl.operation @bilinear_interp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.integer" %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.integer" %9 = irdl.any %10 = irdl.base "#builtin.string" %11 = irdl.any_of(%true, %false) %12 = irdl.base "#builtin.integer" %13 = irdl.base "#builtin.string" %14 = irdl.base "#builtin.string"
     irdl.operands(x: %0, out_size: %1, size_tensor: %2, scale_tensor: %3)
     irdl.results(output: %4)
     irdl.attributes {"data_format" = %5, "out_d" = %6, "out_h" = %7, "out_w" = %8, "scale" = %9, "interp_method" = %10, "align_corners" = %11, "align_mode" = %12, "mkldnn_data_type" = %13, "onednn_data_type" = %14}
   }
   irdl.operation @cast {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base @pd_op::@dtype %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"dtype" = %2, "mkldnn_data_type" = %3, "onednn_data_type" = %4}
   }
   irdl.operation @cast_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base @pd_op::@dtype %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"dtype" = %2, "mkldnn_data_type" = %3, "onednn_data_type" = %4}
   }
   irdl.operation @cast_coo_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base @pd_op::@dtype %3 = irdl.base @pd_op::@dtype %4 = irdl.base "#builtin.string" %5 = irdl.base "#builtin.string"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"index_dtype" = %2, "value_dtype" = %3, "mkldnn_data_type" = %4, "onednn_data_type" = %5}
   }
   irdl.operation @cast_csr_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base @pd_op::@dtype %3 = irdl.base @pd_op::@dtype %4 = irdl.base "#builtin.string" %5 = irdl.base "#builtin.string"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"index_dtype" = %2, "value_dtype" = %3, "mkldnn_data_type" = %4, "onednn_data_type" = %5}
   }
   irdl.operation @clip {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "#builtin.string" %5 = irdl.base "#builtin.string"
     irdl.operands(x: %0, min: %1, max: %2)
     irdl.results(out: %3)
     irdl.attributes {"mkldnn_data_type" = %4, "onednn_data_type" = %5}
   }
   irdl.operation @clip_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.base "#builtin.string" %5 = irdl.base "#builtin.string"
     irdl.operands(x: %0, min: %1, max: %2)
     irdl.results(out: %3)
     irdl.attributes {"mkldnn_data_type" = %4, "onednn_data_type" = %5}
   }
   irdl.operation @clip_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.string"
     irdl.operands(x: %0, out_grad: %1, min: %2, max: %3)
     irdl.results(x_grad: %4)
     irdl.attributes {"mkldnn_data_type" = %5, "onednn_data_type" = %6}
   }
   irdl.operation @clip_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.string"
     irdl.operands(x: %0, out_grad: %1, min: %2, max: %3)
     irdl.results(x_grad: %4)
     irdl.attributes {"mkldnn_data_type" = %5, "onednn_data_type" = %6}
   }
   irdl.operation @concat {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any_of(%true, %false) %4 = irdl.base "#builtin.string" %5 = irdl.base "#builtin.string"
     irdl.operands(x: %0, axis: %1)
     irdl.results(out: %2)
     irdl.attributes {"use_quantizer" = %3, "mkldnn_data_type" = %4, "onednn_data_type" = %5}
   }
   irdl.operation @concat_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tuple" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any_of(%true, %false) %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.string"
     irdl.operands(x: %0, out_grad: %1, axis: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"use_quantizer" = %4, "mkldnn_data_type" = %5, "onednn_data_type" = %6}
   }
   irdl.operation @conv2d {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.string" %6 = irdl.any %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.string" %9 = irdl.base "#builtin.string" %10 = irdl.base "#builtin.string" %11 = irdl.any_of(%true, %false) %12 = irdl.any_of(%true, %false)
     irdl.operands(input: %0, filter: %1)
     irdl.results(out: %2)
     irdl.attributes {"strides" = %3, "paddings" = %4, "padding_algorithm" = %5, "dilations" = %6, "groups" = %7, "data_format" = %8, "mkldnn_data_type" = %9, "onednn_data_type" = %10, "is_test" = %11, "force_fp32_output" = %12}
   }
   irdl.operation @conv2d_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.string" %8 = irdl.any %9 = irdl.base "#builtin.integer" %10 = irdl.base "#builtin.string" %11 = irdl.any_of(%true, %false)
     irdl.operands(input: %0, filter: %1, out_grad: %2)
     irdl.results(input_grad: %3, filter_grad: %4)
     irdl.attributes {"strides" = %5, "paddings" = %6, "padding_algorithm" = %7, "dilations" = %8, "groups" = %9, "data_format" = %10, "is_test" = %11}
   }
   irdl.operation @conv2d_transpose {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.string" %8 = irdl.base "#builtin.integer" %9 = irdl.any %10 = irdl.base "#builtin.string" %11 = irdl.base "#builtin.string" %12 = irdl.base "#builtin.string" %13 = irdl.any_of(%true, %false) %14 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, filter: %1, output_size: %2)
     irdl.results(out: %3)
     irdl.attributes {"strides" = %4, "paddings" = %5, "output_padding" = %6, "padding_algorithm" = %7, "groups" = %8, "dilations" = %9, "data_format" = %10, "mkldnn_data_type" = %11, "onednn_data_type" = %12, "is_test" = %13, "force_fp32_output" = %14}
   }
   irdl.operation @conv2d_transpose_bias {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.base "#builtin.string" %9 = irdl.base "#builtin.integer" %10 = irdl.any %11 = irdl.base "#builtin.string" %12 = irdl.any_of(%true, %false) %13 = irdl.any_of(%true, %false) %14 = irdl.base "#builtin.string" %15 = irdl.base "#builtin.string" %16 = irdl.any_of(%true, %false) %17 = irdl.base "#builtin.string" %18 = irdl.base "#builtin.float" %19 = irdl.base "#builtin.float"
     irdl.operands(x: %0, filter: %1, bias: %2, output_size: %3)
     irdl.results(out: %4)
     irdl.attributes {"strides" = %5, "paddings" = %6, "output_padding" = %7, "padding_algorithm" = %8, "groups" = %9, "dilations" = %10, "data_format" = %11, "is_test" = %12, "force_fp32_output" = %13, "mkldnn_data_type" = %14, "onednn_data_type" = %15, "fuse_relu" = %16, "fuse_activation" = %17, "fuse_alpha" = %18, "fuse_beta" = %19}
   }
   irdl.operation @conv3d {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.integer" %7 = irdl.any %8 = irdl.base "#builtin.string" %9 = irdl.any_of(%true, %false)
     irdl.operands(input: %0, filter: %1)
     irdl.results(out: %2)
     irdl.attributes {"strides" = %3, "paddings" = %4, "padding_algorithm" = %5, "groups" = %6, "dilations" = %7, "data_format" = %8, "is_test" = %9}
   }
   irdl.operation @conv3d_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.string" %8 = irdl.base "#builtin.integer" %9 = irdl.any %10 = irdl.base "#builtin.string" %11 = irdl.any_of(%true, %false)
     irdl.operands(input: %0, filter: %1, out_grad: %2)
     irdl.results(input_grad: %3, filter_grad: %4)
     irdl.attributes {"strides" = %5, "paddings" = %6, "padding_algorithm" = %7, "groups" = %8, "dilations" = %9, "data_format" = %10, "is_test" = %11}
   }
   irdl.operation @conv3d_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.base "#builtin.integer" %12 = irdl.any_of(%true, %false) %13 = irdl.base "#builtin.string" %14 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, kernel: %1, out: %2, rulebook: %3, counter: %4, out_grad: %5)
     irdl.results(x_grad: %6, kernel_grad: %7)
     irdl.attributes {"paddings" = %8, "dilations" = %9, "strides" = %10, "groups" = %11, "subm" = %12, "key" = %13, "is_test" = %14}
   }
   irdl.operation @conv3d_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.base "#builtin.integer" %9 = irdl.any_of(%true, %false) %10 = irdl.base "#builtin.string" %11 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, kernel: %1)
     irdl.results(out: %2, rulebook: %3, counter: %4)
     irdl.attributes {"paddings" = %5, "dilations" = %6, "strides" = %7, "groups" = %8, "subm" = %9, "key" = %10, "is_test" = %11}
   }
   irdl.operation @depthwise_conv2d {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.integer" %7 = irdl.any %8 = irdl.base "#builtin.string" %9 = irdl.any_of(%true, %false) %10 = irdl.any_of(%true, %false) %11 = irdl.any_of(%true, %false) %12 = irdl.base "#builtin.string" %13 = irdl.base "#builtin.string" %14 = irdl.any_of(%true, %false) %15 = irdl.base "#builtin.string" %16 = irdl.base "#builtin.float" %17 = irdl.base "#builtin.float" %18 = irdl.any_of(%true, %false) %19 = irdl.any_of(%true, %false) %20 = irdl.base "#builtin.float" %21 = irdl.base "#builtin.float" %22 = irdl.base "#builtin.float" %23 = irdl.any %24 = irdl.any_of(%true, %false)
     irdl.operands(input: %0, filter: %1)
     irdl.results(out: %2)
     irdl.attributes {"strides" = %3, "paddings" = %4, "padding_algorithm" = %5, "groups" = %6, "dilations" = %7, "data_format" = %8, "is_test" = %9, "fuse_relu_before_depthwise_conv" = %10, "use_quantizer" = %11, "mkldnn_data_type" = %12, "onednn_data_type" = %13, "fuse_relu" = %14, "fuse_activation" = %15, "fuse_alpha" = %16, "fuse_beta" = %17, "use_addto" = %18, "fuse_residual_connection" = %19, "scale_in" = %20, "scale_out" = %21, "scale_in_eltwise" = %22, "scale_weights" = %23, "force_fp32_output" = %24}
   }
   irdl.operation @depthwise_conv2d_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any %26 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.string" %8 = irdl.base "#builtin.integer" %9 = irdl.any %10 = irdl.base "#builtin.string" %11 = irdl.any_of(%true, %false) %12 = irdl.any_of(%true, %false) %13 = irdl.any_of(%true, %false) %14 = irdl.base "#builtin.string" %15 = irdl.base "#builtin.string" %16 = irdl.any_of(%true, %false) %17 = irdl.base "#builtin.string" %18 = irdl.base "#builtin.float" %19 = irdl.base "#builtin.float" %20 = irdl.any_of(%true, %false) %21 = irdl.any_of(%true, %false) %22 = irdl.base "#builtin.float" %23 = irdl.base "#builtin.float" %24 = irdl.base "#builtin.float" %25 = irdl.any %26 = irdl.any_of(%true, %false)
     irdl.operands(input: %0, filter: %1, out_grad: %2)
     irdl.results(input_grad: %3, filter_grad: %4)
     irdl.attributes {"strides" = %5, "paddings" = %6, "padding_algorithm" = %7, "groups" = %8, "dilations" = %9, "data_format" = %10, "is_test" = %11, "fuse_relu_before_depthwise_conv" = %12, "use_quantizer" = %13, "mkldnn_data_type" = %14, "onednn_data_type" = %15, "fuse_relu" = %16, "fuse_activation" = %17, "fuse_alpha" = %18, "fuse_beta" = %19, "use_addto" = %20, "fuse_residual_connection" = %21, "scale_in" = %22, "scale_out" = %23, "scale_in_eltwise" = %24, "scale_weights" = %25, "force_fp32_output" = %26}
   }
   irdl.operation @dequantize {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float" %3 = irdl.base "#builtin.float"
     irdl.operands(input: %0)
     irdl.results(output: %1)
     irdl.attributes {"scale" = %2, "shift" = %3}
   }
   irdl.operation @divide {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @divide_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
@@ -10073,413 +10076,413 @@ irdl.dialect @onednn_op {
     irdl.results(out: %2)
   }
   irdl.operation @divide_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, y: %1, out: %2, out_grad: %3)
     irdl.results(x_grad: %4, y_grad: %5)
     irdl.attributes {"axis" = %6}
   }
   irdl.operation @elu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"alpha" = %2}
   }
   irdl.operation @elu_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"alpha" = %2}
   }
   irdl.operation @elu_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.float"
     irdl.operands(x: %0, out: %1, out_grad: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"alpha" = %4}
   }
   irdl.operation @elu_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.float"
     irdl.operands(x: %0, out: %1, out_grad: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"alpha" = %4}
   }
   irdl.operation @exp {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @exp_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @exp_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @exp_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @expand {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.string"
     irdl.operands(x: %0, shape: %1)
     irdl.results(out: %2)
     irdl.attributes {"mkldnn_data_type" = %3}
   }
   irdl.operation @expand_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.string" %5 = irdl.base "#builtin.string"
     irdl.operands(x: %0, out_grad: %1, shape: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"mkldnn_data_type" = %4, "onednn_data_type" = %5}
   }
   irdl.operation @fc {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.base "#builtin.integer" %5 = irdl.base "#builtin.string" %6 = irdl.any_of(%true, %false) %7 = irdl.any_of(%true, %false) %8 = irdl.base "#builtin.string" %9 = irdl.base "#builtin.float" %10 = irdl.any %11 = irdl.base "#builtin.float" %12 = irdl.any_of(%true, %false) %13 = irdl.base "#builtin.string" %14 = irdl.base "#builtin.float" %15 = irdl.base "#builtin.float" %16 = irdl.base "#builtin.float" %17 = irdl.any
     irdl.operands(input: %0, w: %1, bias: %2)
     irdl.results(out: %3)
     irdl.attributes {"in_num_col_dims" = %4, "activation_type" = %5, "padding_weights" = %6, "use_quantizer" = %7, "mkldnn_data_type" = %8, "scale_in" = %9, "scale_weights" = %10, "scale_out" = %11, "force_fp32_output" = %12, "fuse_activation" = %13, "fuse_alpha" = %14, "fuse_beta" = %15, "fused_output_scale" = %16, "fused_reshape2_shape" = %17}
   }
   irdl.operation @flatten {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.string" %5 = irdl.base "#builtin.string"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"start_axis" = %2, "stop_axis" = %3, "mkldnn_data_type" = %4, "onednn_data_type" = %5}
   }
   irdl.operation @flatten_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.string" %5 = irdl.base "#builtin.string"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"start_axis" = %2, "stop_axis" = %3, "mkldnn_data_type" = %4, "onednn_data_type" = %5}
   }
   irdl.operation @flatten_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4}
   }
   irdl.operation @flatten_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4}
   }
   irdl.operation @full {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base @pd_op::@int_array %2 = irdl.any %3 = irdl.base @pd_op::@dtype %4 = irdl.base @pd_op::@place
     irdl.results(out: %0)
     irdl.attributes {"shape" = %1, "value" = %2, "dtype" = %3, "place" = %4}
   }
   irdl.operation @fused_conv2d {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.string" %8 = irdl.any %9 = irdl.base "#builtin.integer" %10 = irdl.base "#builtin.string" %11 = irdl.base "#builtin.string" %12 = irdl.base "#builtin.string" %13 = irdl.any_of(%true, %false) %14 = irdl.any_of(%true, %false) %15 = irdl.base "#builtin.float" %16 = irdl.base "#builtin.float" %17 = irdl.base "#builtin.float" %18 = irdl.base "#builtin.float" %19 = irdl.base "#builtin.float" %20 = irdl.any
     irdl.operands(input: %0, filter: %1, bias: %2, residual_param: %3)
     irdl.results(output: %4)
     irdl.attributes {"strides" = %5, "paddings" = %6, "padding_algorithm" = %7, "dilations" = %8, "groups" = %9, "data_format" = %10, "mkldnn_data_type" = %11, "fuse_activation" = %12, "fuse_residual_connection" = %13, "force_fp32_output" = %14, "fuse_alpha" = %15, "fuse_beta" = %16, "scale_in" = %17, "scale_out" = %18, "scale_in_eltwise" = %19, "scale_weights" = %20}
   }
   irdl.operation @fused_conv3d {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.string" %8 = irdl.any %9 = irdl.base "#builtin.integer" %10 = irdl.base "#builtin.string" %11 = irdl.base "#builtin.string" %12 = irdl.base "#builtin.string" %13 = irdl.any_of(%true, %false) %14 = irdl.any_of(%true, %false) %15 = irdl.base "#builtin.float" %16 = irdl.base "#builtin.float" %17 = irdl.base "#builtin.float" %18 = irdl.base "#builtin.float" %19 = irdl.base "#builtin.float" %20 = irdl.any
     irdl.operands(input: %0, filter: %1, bias: %2, residual_param: %3)
     irdl.results(output: %4)
     irdl.attributes {"strides" = %5, "paddings" = %6, "padding_algorithm" = %7, "dilations" = %8, "groups" = %9, "data_format" = %10, "mkldnn_data_type" = %11, "fuse_activation" = %12, "fuse_residual_connection" = %13, "force_fp32_output" = %14, "fuse_alpha" = %15, "fuse_beta" = %16, "scale_in" = %17, "scale_out" = %18, "scale_in_eltwise" = %19, "scale_weights" = %20}
   }
   irdl.operation @fused_elementwise_add {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.string" %5 = irdl.base "#builtin.float" %6 = irdl.base "#builtin.float" %7 = irdl.base "#builtin.float" %8 = irdl.any %9 = irdl.base "#builtin.float" %10 = irdl.base "#builtin.float" %11 = irdl.base "#builtin.float"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"axis" = %3, "fuse_activation" = %4, "fuse_alpha" = %5, "fuse_beta" = %6, "fused_output_scale" = %7, "fused_unsqueeze2_axes" = %8, "scale_x" = %9, "scale_y" = %10, "scale_out" = %11}
   }
   irdl.operation @fused_elementwise_div {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.string" %5 = irdl.base "#builtin.float" %6 = irdl.base "#builtin.float" %7 = irdl.base "#builtin.float" %8 = irdl.any %9 = irdl.base "#builtin.float" %10 = irdl.base "#builtin.float" %11 = irdl.base "#builtin.float"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"axis" = %3, "fuse_activation" = %4, "fuse_alpha" = %5, "fuse_beta" = %6, "fused_output_scale" = %7, "fused_unsqueeze2_axes" = %8, "scale_x" = %9, "scale_y" = %10, "scale_out" = %11}
   }
   irdl.operation @fused_elementwise_mul {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.string" %5 = irdl.base "#builtin.float" %6 = irdl.base "#builtin.float" %7 = irdl.base "#builtin.float" %8 = irdl.any %9 = irdl.base "#builtin.float" %10 = irdl.base "#builtin.float" %11 = irdl.base "#builtin.float"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"axis" = %3, "fuse_activation" = %4, "fuse_alpha" = %5, "fuse_beta" = %6, "fused_output_scale" = %7, "fused_unsqueeze2_axes" = %8, "scale_x" = %9, "scale_y" = %10, "scale_out" = %11}
   }
   irdl.operation @fused_elementwise_sub {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.string" %5 = irdl.base "#builtin.float" %6 = irdl.base "#builtin.float" %7 = irdl.base "#builtin.float" %8 = irdl.any %9 = irdl.base "#builtin.float" %10 = irdl.base "#builtin.float" %11 = irdl.base "#builtin.float"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"axis" = %3, "fuse_activation" = %4, "fuse_alpha" = %5, "fuse_beta" = %6, "fused_output_scale" = %7, "fused_unsqueeze2_axes" = %8, "scale_x" = %9, "scale_y" = %10, "scale_out" = %11}
   }
   irdl.operation @fused_matmul {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.any_of(%true, %false) %5 = irdl.any_of(%true, %false) %6 = irdl.base "#builtin.float" %7 = irdl.base "#builtin.string" %8 = irdl.base "#builtin.float" %9 = irdl.base "#builtin.float" %10 = irdl.base "#builtin.float" %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.base "#builtin.string" %18 = irdl.base "#builtin.float" %19 = irdl.base "#builtin.float" %20 = irdl.base "#builtin.float" %21 = irdl.base "#builtin.float" %22 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, y: %1, residual_data: %2)
     irdl.results(out: %3)
     irdl.attributes {"trans_x" = %4, "trans_y" = %5, "matmul_alpha" = %6, "fuse_activation" = %7, "fuse_alpha" = %8, "fuse_beta" = %9, "fused_output_scale" = %10, "fused_reshape_x" = %11, "fused_transpose_x" = %12, "fused_reshape_y" = %13, "fused_transpose_y" = %14, "fused_reshape_out" = %15, "fused_transpose_out" = %16, "mkldnn_data_type" = %17, "scale_x" = %18, "scale_y" = %19, "scale_in_eltwise" = %20, "scale_out" = %21, "force_fp32_output" = %22}
   }
   irdl.operation @fused_softplus {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float" %3 = irdl.base "#builtin.float" %4 = irdl.base "#builtin.string" %5 = irdl.base "#builtin.float" %6 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"beta" = %2, "threshold" = %3, "fuse_activation" = %4, "fuse_alpha" = %5, "fuse_beta" = %6}
   }
   irdl.operation @fused_transpose {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.base "#builtin.float" %7 = irdl.base "#builtin.float" %8 = irdl.base "#builtin.string" %9 = irdl.base "#builtin.string" %10 = irdl.base "#builtin.string" %11 = irdl.base "#builtin.string"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"axis" = %2, "fused_squeeze2_axes" = %3, "fused_unsqueeze2_axes" = %4, "fused_reshape2_shape" = %5, "scale" = %6, "shift" = %7, "output_data_type" = %8, "data_format" = %9, "mkldnn_data_type" = %10, "onednn_data_type" = %11}
   }
   irdl.operation @fusion_gru {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.base "!builtin.tensor" %10 = irdl.base "#builtin.string" %11 = irdl.base "#builtin.string" %12 = irdl.any_of(%true, %false) %13 = irdl.any_of(%true, %false) %14 = irdl.any_of(%true, %false) %15 = irdl.any_of(%true, %false) %16 = irdl.base "#builtin.string" %17 = irdl.base "#builtin.string" %18 = irdl.base "#builtin.float" %19 = irdl.base "#builtin.float" %20 = irdl.any
     irdl.operands(x: %0, h0: %1, weight_x: %2, weight_h: %3, bias: %4)
     irdl.results(reordered_h0: %5, xx: %6, batched_input: %7, batched_out: %8, hidden: %9)
     irdl.attributes {"activation" = %10, "gate_activation" = %11, "is_reverse" = %12, "use_seq" = %13, "origin_mode" = %14, "force_fp32_output" = %15, "mkldnn_data_type" = %16, "onednn_data_type" = %17, "scale_data" = %18, "shift_data" = %19, "scale_weights" = %20}
   }
   irdl.operation @fusion_lstm {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any %18 = irdl.any %19 = irdl.any %20 = irdl.any %21 = irdl.any %22 = irdl.any %23 = irdl.any %24 = irdl.any %25 = irdl.any %26 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any %6 = irdl.base "!builtin.tensor" %7 = irdl.base "!builtin.tensor" %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any_of(%true, %false) %16 = irdl.any_of(%true, %false) %17 = irdl.any_of(%true, %false) %18 = irdl.base "#builtin.string" %19 = irdl.base "#builtin.string" %20 = irdl.base "#builtin.string" %21 = irdl.base "#builtin.float" %22 = irdl.base "#builtin.float" %23 = irdl.any %24 = irdl.any_of(%true, %false) %25 = irdl.base "#builtin.string" %26 = irdl.base "#builtin.string"
     irdl.operands(x: %0, weight_x: %1, weight_h: %2, bias: %3, h0: %4, c0: %5)
     irdl.results(hidden: %6, cell: %7, xx: %8, batched_input: %9, batched_hidden: %10, batched_cell: %11, reordered_h0: %12, reordered_c0: %13, checked_cell: %14)
     irdl.attributes {"use_peepholes" = %15, "is_reverse" = %16, "use_seq" = %17, "gate_activation" = %18, "cell_activation" = %19, "candidate_activation" = %20, "scale_data" = %21, "shift_data" = %22, "scale_weights" = %23, "force_fp32_output" = %24, "mkldnn_data_type" = %25, "onednn_data_type" = %26}
   }
   irdl.operation @gaussian {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.any %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float" %3 = irdl.base "#builtin.float" %4 = irdl.base "#builtin.integer" %5 = irdl.base @pd_op::@dtype %6 = irdl.base @pd_op::@place
     irdl.operands(shape: %0)
     irdl.results(out: %1)
     irdl.attributes {"mean" = %2, "std" = %3, "seed" = %4, "dtype" = %5, "place" = %6}
   }
   irdl.operation @gelu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any_of(%true, %false) %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"approximate" = %2, "mkldnn_data_type" = %3, "onednn_data_type" = %4}
   }
   irdl.operation @gelu_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any_of(%true, %false) %4 = irdl.base "#builtin.string" %5 = irdl.base "#builtin.string"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"approximate" = %3, "mkldnn_data_type" = %4, "onednn_data_type" = %5}
   }
   irdl.operation @hardswish {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @hardswish_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @hardswish_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @layer_norm {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any %6 = irdl.base "#builtin.float" %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.string" %9 = irdl.base "#builtin.string" %10 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, scale: %1, bias: %2)
     irdl.results(out: %3, mean: %4, variance: %5)
     irdl.attributes {"epsilon" = %6, "begin_norm_axis" = %7, "mkldnn_data_type" = %8, "onednn_data_type" = %9, "is_test" = %10}
   }
   irdl.operation @leaky_relu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"negative_slope" = %2}
   }
   irdl.operation @leaky_relu_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"negative_slope" = %2}
   }
   irdl.operation @leaky_relu_coo_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.float"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"alpha" = %3}
   }
   irdl.operation @leaky_relu_coo_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"alpha" = %2}
   }
   irdl.operation @leaky_relu_csr_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.float"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"alpha" = %3}
   }
   irdl.operation @leaky_relu_csr_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"alpha" = %2}
   }
   irdl.operation @leaky_relu_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.float"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"negative_slope" = %3}
   }
   irdl.operation @leaky_relu_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.float"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"negative_slope" = %3}
   }
   irdl.operation @legacy_matmul {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any_of(%true, %false) %4 = irdl.any_of(%true, %false) %5 = irdl.base "#builtin.float" %6 = irdl.base "#builtin.string" %7 = irdl.base "#builtin.string"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"transpose_x" = %3, "transpose_y" = %4, "alpha" = %5, "mkldnn_data_type" = %6, "onednn_data_type" = %7}
   }
   irdl.operation @legacy_matmul_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any_of(%true, %false) %6 = irdl.any_of(%true, %false) %7 = irdl.base "#builtin.float" %8 = irdl.base "#builtin.string" %9 = irdl.base "#builtin.string"
     irdl.operands(x: %0, y: %1, out_grad: %2)
     irdl.results(x_grad: %3, y_grad: %4)
     irdl.attributes {"transpose_x" = %5, "transpose_y" = %6, "alpha" = %7, "mkldnn_data_type" = %8, "onednn_data_type" = %9}
   }
   irdl.operation @log_softmax {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"axis" = %2}
   }
   irdl.operation @lrn {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.float" %5 = irdl.base "#builtin.float" %6 = irdl.base "#builtin.float" %7 = irdl.base "#builtin.string" %8 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1, mid_out: %2)
     irdl.attributes {"n" = %3, "k" = %4, "alpha" = %5, "beta" = %6, "data_format" = %7, "is_test" = %8}
   }
   irdl.operation @lrn_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.integer" %6 = irdl.base "#builtin.float" %7 = irdl.base "#builtin.float" %8 = irdl.base "#builtin.float" %9 = irdl.base "#builtin.string" %10 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, out: %1, mid_out: %2, out_grad: %3)
     irdl.results(x_grad: %4)
     irdl.attributes {"n" = %5, "k" = %6, "alpha" = %7, "beta" = %8, "data_format" = %9, "is_test" = %10}
   }
   irdl.operation @matmul {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any_of(%true, %false) %4 = irdl.any_of(%true, %false) %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.string" %7 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"transpose_x" = %3, "transpose_y" = %4, "mkldnn_data_type" = %5, "onednn_data_type" = %6, "force_fp32_output" = %7}
   }
   irdl.operation @matmul_coo_coo_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.string"
     irdl.operands(x: %0, y: %1, out_grad: %2)
     irdl.results(x_grad: %3, y_grad: %4)
     irdl.attributes {"mkldnn_data_type" = %5, "onednn_data_type" = %6}
   }
   irdl.operation @matmul_coo_coo_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string" %5 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4, "force_fp32_output" = %5}
   }
   irdl.operation @matmul_coo_dense_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.string"
     irdl.operands(x: %0, y: %1, out_grad: %2)
     irdl.results(x_grad: %3, y_grad: %4)
     irdl.attributes {"mkldnn_data_type" = %5, "onednn_data_type" = %6}
   }
   irdl.operation @matmul_coo_dense_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string" %5 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4, "force_fp32_output" = %5}
   }
   irdl.operation @matmul_csr_csr_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.string"
     irdl.operands(x: %0, y: %1, out_grad: %2)
     irdl.results(x_grad: %3, y_grad: %4)
     irdl.attributes {"mkldnn_data_type" = %5, "onednn_data_type" = %6}
   }
   irdl.operation @matmul_csr_csr_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string" %5 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4, "force_fp32_output" = %5}
   }
   irdl.operation @matmul_csr_dense_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.string"
     irdl.operands(x: %0, y: %1, out_grad: %2)
     irdl.results(x_grad: %3, y_grad: %4)
     irdl.attributes {"mkldnn_data_type" = %5, "onednn_data_type" = %6}
   }
   irdl.operation @matmul_csr_dense_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string" %5 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4, "force_fp32_output" = %5}
   }
   irdl.operation @matmul_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any_of(%true, %false) %6 = irdl.any_of(%true, %false) %7 = irdl.base "#builtin.string" %8 = irdl.base "#builtin.string"
     irdl.operands(x: %0, y: %1, out_grad: %2)
     irdl.results(x_grad: %3, y_grad: %4)
     irdl.attributes {"transpose_x" = %5, "transpose_y" = %6, "mkldnn_data_type" = %7, "onednn_data_type" = %8}
   }
   irdl.operation @matmul_with_flatten {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.integer" %5 = irdl.base "#builtin.float" %6 = irdl.any %7 = irdl.base "#builtin.float" %8 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"x_num_col_dims" = %3, "y_num_col_dims" = %4, "scale_x" = %5, "scale_y" = %6, "scale_out" = %7, "force_fp32_output" = %8}
   }
   irdl.operation @matmul_with_flatten_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.integer" %6 = irdl.base "#builtin.integer" %7 = irdl.base "#builtin.float" %8 = irdl.any %9 = irdl.base "#builtin.float" %10 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, y: %1, out_grad: %2)
     irdl.results(x_grad: %3, y_grad: %4)
     irdl.attributes {"x_num_col_dims" = %5, "y_num_col_dims" = %6, "scale_x" = %7, "scale_y" = %8, "scale_out" = %9, "force_fp32_output" = %10}
   }
   irdl.operation @max {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, axis: %1)
     irdl.results(out: %2)
     irdl.attributes {"keepdim" = %3}
   }
   irdl.operation @mean {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, axis: %1)
     irdl.results(out: %2)
     irdl.attributes {"keepdim" = %3}
   }
   irdl.operation @mean_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any_of(%true, %false) %5 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, out_grad: %1, axis: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"keepdim" = %4, "reduce_all" = %5}
   }
   irdl.operation @min {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, axis: %1)
     irdl.results(out: %2)
     irdl.attributes {"keepdim" = %3}
   }
   irdl.operation @mish {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"lambda" = %2}
   }
   irdl.operation @mish_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.float"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"lambda" = %3}
   }
   irdl.operation @mish_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.float"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"lambda" = %3}
   }
   irdl.operation @multi_gru {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tuple" %2 = irdl.base "!builtin.tuple" %3 = irdl.any %4 = irdl.any %5 = irdl.base "!builtin.tensor" %6 = irdl.base "#builtin.string" %7 = irdl.base "#builtin.string" %8 = irdl.base "#builtin.integer" %9 = irdl.any_of(%true, %false) %10 = irdl.base "#builtin.string" %11 = irdl.base "#builtin.float" %12 = irdl.base "#builtin.float" %13 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, weight_x: %1, weight_h: %2, bias: %3, scale_weights: %4)
     irdl.results(hidden: %5)
     irdl.attributes {"activation" = %6, "gate_activation" = %7, "layers" = %8, "origin_mode" = %9, "mkldnn_data_type" = %10, "scale_data" = %11, "shift_data" = %12, "force_fp32_output" = %13}
   }
   irdl.operation @multiply {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4}
   }
   irdl.operation @multiply_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4}
@@ -10490,7 +10493,7 @@ irdl.dialect @onednn_op {
     irdl.results(x_grad: %3, y_grad: %4)
   }
   irdl.operation @multiply_coo_coo_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4}
@@ -10501,133 +10504,133 @@ irdl.dialect @onednn_op {
     irdl.results(x_grad: %3, y_grad: %4)
   }
   irdl.operation @multiply_csr_csr_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4}
   }
   irdl.operation @multiply_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, y: %1, out_grad: %2)
     irdl.results(x_grad: %3, y_grad: %4)
     irdl.attributes {"axis" = %5}
   }
   irdl.operation @multiply_sr {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4}
   }
   irdl.operation @multiply_sr_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
     irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4}
   }
   irdl.operation @nearest_interp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.integer" %7 = irdl.base "#builtin.integer" %8 = irdl.base "#builtin.integer" %9 = irdl.any %10 = irdl.base "#builtin.string" %11 = irdl.any_of(%true, %false) %12 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, out_size: %1, size_tensor: %2, scale_tensor: %3)
     irdl.results(output: %4)
     irdl.attributes {"data_format" = %5, "out_d" = %6, "out_h" = %7, "out_w" = %8, "scale" = %9, "interp_method" = %10, "align_corners" = %11, "align_mode" = %12}
   }
   irdl.operation @pad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any
     irdl.operands(x: %0, pad_value: %1)
     irdl.results(out: %2)
     irdl.attributes {"paddings" = %3}
   }
   irdl.operation @pad3d {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.float" %5 = irdl.base "#builtin.string"
     irdl.operands(x: %0, paddings: %1)
     irdl.results(out: %2)
     irdl.attributes {"mode" = %3, "pad_value" = %4, "data_format" = %5}
   }
   irdl.operation @pool2d {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any_of(%true, %false) %6 = irdl.any_of(%true, %false) %7 = irdl.base "#builtin.string" %8 = irdl.base "#builtin.string" %9 = irdl.any_of(%true, %false) %10 = irdl.any_of(%true, %false) %11 = irdl.base "#builtin.string" %12 = irdl.any_of(%true, %false) %13 = irdl.base "#builtin.string" %14 = irdl.base "#builtin.string" %15 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, kernel_size: %1)
     irdl.results(out: %2)
     irdl.attributes {"strides" = %3, "paddings" = %4, "ceil_mode" = %5, "exclusive" = %6, "data_format" = %7, "pooling_type" = %8, "global_pooling" = %9, "adaptive" = %10, "padding_algorithm" = %11, "use_quantizer" = %12, "mkldnn_data_type" = %13, "onednn_data_type" = %14, "is_test" = %15}
   }
   irdl.operation @pool2d_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any %17 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any_of(%true, %false) %8 = irdl.any_of(%true, %false) %9 = irdl.base "#builtin.string" %10 = irdl.base "#builtin.string" %11 = irdl.any_of(%true, %false) %12 = irdl.any_of(%true, %false) %13 = irdl.base "#builtin.string" %14 = irdl.any_of(%true, %false) %15 = irdl.base "#builtin.string" %16 = irdl.base "#builtin.string" %17 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, out: %1, out_grad: %2, kernel_size: %3)
     irdl.results(x_grad: %4)
     irdl.attributes {"strides" = %5, "paddings" = %6, "ceil_mode" = %7, "exclusive" = %8, "data_format" = %9, "pooling_type" = %10, "global_pooling" = %11, "adaptive" = %12, "padding_algorithm" = %13, "use_quantizer" = %14, "mkldnn_data_type" = %15, "onednn_data_type" = %16, "is_test" = %17}
   }
   irdl.operation @prelu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string" %5 = irdl.any_of(%true, %false) %6 = irdl.base "#builtin.string" %7 = irdl.base "#builtin.string"
     irdl.operands(x: %0, alpha: %1)
     irdl.results(out: %2)
     irdl.attributes {"data_format" = %3, "mode" = %4, "is_test" = %5, "mkldnn_data_type" = %6, "onednn_data_type" = %7}
   }
   irdl.operation @prelu_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.string" %7 = irdl.any_of(%true, %false) %8 = irdl.base "#builtin.string" %9 = irdl.base "#builtin.string"
     irdl.operands(x: %0, alpha: %1, out_grad: %2)
     irdl.results(x_grad: %3, alpha_grad: %4)
     irdl.attributes {"data_format" = %5, "mode" = %6, "is_test" = %7, "mkldnn_data_type" = %8, "onednn_data_type" = %9}
   }
   irdl.operation @prior_box {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any %10 = irdl.any %11 = irdl.any %12 = irdl.any %13 = irdl.any %14 = irdl.any %15 = irdl.any %16 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any_of(%true, %false) %9 = irdl.any_of(%true, %false) %10 = irdl.base "#builtin.float" %11 = irdl.base "#builtin.float" %12 = irdl.base "#builtin.float" %13 = irdl.any_of(%true, %false) %14 = irdl.any_of(%true, %false) %15 = irdl.base "#builtin.string" %16 = irdl.base "#builtin.string"
     irdl.operands(input: %0, image: %1)
     irdl.results(out: %2, var: %3)
     irdl.attributes {"min_sizes" = %4, "max_sizes" = %5, "aspect_ratios" = %6, "variances" = %7, "flip" = %8, "clip" = %9, "step_w" = %10, "step_h" = %11, "offset" = %12, "min_max_aspect_ratios_order" = %13, "use_quantizer" = %14, "mkldnn_data_type" = %15, "onednn_data_type" = %16}
   }
   irdl.operation @quantize {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any_of(%true, %false) %3 = irdl.base "#builtin.float" %4 = irdl.base "#builtin.float" %5 = irdl.base "#builtin.string" %6 = irdl.any_of(%true, %false)
     irdl.operands(input: %0)
     irdl.results(output: %1)
     irdl.attributes {"is_negative_input" = %2, "scale" = %3, "shift" = %4, "output_format" = %5, "bfloat16" = %6}
   }
   irdl.operation @relu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.string" %3 = irdl.base "#builtin.string"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"mkldnn_data_type" = %2, "onednn_data_type" = %3}
   }
   irdl.operation @relu6 {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"threshold" = %2}
   }
   irdl.operation @relu6_coo_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.float"
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"threshold" = %3}
   }
   irdl.operation @relu6_coo_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"threshold" = %2}
   }
   irdl.operation @relu6_csr_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.float"
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"threshold" = %3}
   }
   irdl.operation @relu6_csr_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"threshold" = %2}
   }
   irdl.operation @relu6_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.float"
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"threshold" = %3}
   }
   irdl.operation @relu6_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.float"
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"threshold" = %3}
   }
   irdl.operation @relu_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.string" %3 = irdl.base "#builtin.string"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"mkldnn_data_type" = %2, "onednn_data_type" = %3}
@@ -10638,7 +10641,7 @@ irdl.dialect @onednn_op {
     irdl.results(x_grad: %2)
   }
   irdl.operation @relu_coo_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.string" %3 = irdl.base "#builtin.string"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"mkldnn_data_type" = %2, "onednn_data_type" = %3}
@@ -10649,314 +10652,314 @@ irdl.dialect @onednn_op {
     irdl.results(x_grad: %2)
   }
   irdl.operation @relu_csr_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.string" %3 = irdl.base "#builtin.string"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"mkldnn_data_type" = %2, "onednn_data_type" = %3}
   }
   irdl.operation @relu_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @relu_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @requantize {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float" %3 = irdl.base "#builtin.float" %4 = irdl.base "#builtin.float" %5 = irdl.base "#builtin.float"
     irdl.operands(input: %0)
     irdl.results(output: %1)
     irdl.attributes {"scale_in" = %2, "scale_out" = %3, "shift_in" = %4, "shift_out" = %5}
   }
   irdl.operation @reshape {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string" %5 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, shape: %1)
     irdl.results(out: %2)
     irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4, "use_quantizer" = %5}
   }
   irdl.operation @reshape_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string" %5 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, shape: %1)
     irdl.results(out: %2)
     irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4, "use_quantizer" = %5}
   }
   irdl.operation @reshape_coo_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string" %5 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4, "use_quantizer" = %5}
   }
   irdl.operation @reshape_coo_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string" %5 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, shape: %1)
     irdl.results(out: %2)
     irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4, "use_quantizer" = %5}
   }
   irdl.operation @reshape_csr_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string" %5 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4, "use_quantizer" = %5}
   }
   irdl.operation @reshape_csr_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string" %5 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, shape: %1)
     irdl.results(out: %2)
     irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4, "use_quantizer" = %5}
   }
   irdl.operation @reshape_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string" %5 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4, "use_quantizer" = %5}
   }
   irdl.operation @reshape_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string" %5 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4, "use_quantizer" = %5}
   }
   irdl.operation @round {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"decimals" = %2}
   }
   irdl.operation @round_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"decimals" = %2}
   }
   irdl.operation @scale {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any_of(%true, %false) %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.string"
     irdl.operands(x: %0, scale: %1)
     irdl.results(out: %2)
     irdl.attributes {"bias" = %3, "bias_after_scale" = %4, "mkldnn_data_type" = %5, "onednn_data_type" = %6}
   }
   irdl.operation @scale_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any_of(%true, %false) %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.string"
     irdl.operands(x: %0, scale: %1)
     irdl.results(out: %2)
     irdl.attributes {"bias" = %3, "bias_after_scale" = %4, "mkldnn_data_type" = %5, "onednn_data_type" = %6}
   }
   irdl.operation @scale_coo_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.float" %3 = irdl.base "#builtin.float" %4 = irdl.any_of(%true, %false) %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.string"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"scale" = %2, "bias" = %3, "bias_after_scale" = %4, "mkldnn_data_type" = %5, "onednn_data_type" = %6}
   }
   irdl.operation @scale_csr_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.float" %3 = irdl.base "#builtin.float" %4 = irdl.any_of(%true, %false) %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.string"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"scale" = %2, "bias" = %3, "bias_after_scale" = %4, "mkldnn_data_type" = %5, "onednn_data_type" = %6}
   }
   irdl.operation @scale_sr {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any_of(%true, %false) %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.string"
     irdl.operands(x: %0, scale: %1)
     irdl.results(out: %2)
     irdl.attributes {"bias" = %3, "bias_after_scale" = %4, "mkldnn_data_type" = %5, "onednn_data_type" = %6}
   }
   irdl.operation @scale_sr_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any_of(%true, %false) %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.string"
     irdl.operands(x: %0, scale: %1)
     irdl.results(out: %2)
     irdl.attributes {"bias" = %3, "bias_after_scale" = %4, "mkldnn_data_type" = %5, "onednn_data_type" = %6}
   }
   irdl.operation @sgd {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, learning_rate: %1, grad: %2, master_param: %3)
     irdl.results(param_out: %4, master_param_out: %5)
     irdl.attributes {"multi_precision" = %6}
   }
   irdl.operation @sgd_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.base "!builtin.tensor" %5 = irdl.any %6 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, learning_rate: %1, grad: %2, master_param: %3)
     irdl.results(param_out: %4, master_param_out: %5)
     irdl.attributes {"multi_precision" = %6}
   }
   irdl.operation @sgd_dense_param_sparse_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, learning_rate: %1, grad: %2, master_param: %3)
     irdl.results(param_out: %4, master_param_out: %5)
     irdl.attributes {"multi_precision" = %6}
   }
   irdl.operation @sgd_dense_param_sparse_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, learning_rate: %1, grad: %2, master_param: %3)
     irdl.results(param_out: %4, master_param_out: %5)
     irdl.attributes {"multi_precision" = %6}
   }
   irdl.operation @sgd_sparse_param_sparse_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, learning_rate: %1, grad: %2, master_param: %3)
     irdl.results(param_out: %4, master_param_out: %5)
     irdl.attributes {"multi_precision" = %6}
   }
   irdl.operation @sgd_sparse_param_sparse_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any_of(%true, %false)
     irdl.operands(param: %0, learning_rate: %1, grad: %2, master_param: %3)
     irdl.results(param_out: %4, master_param_out: %5)
     irdl.attributes {"multi_precision" = %6}
   }
   irdl.operation @shape {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.string" %3 = irdl.base "#builtin.string"
     irdl.operands(input: %0)
     irdl.results(out: %1)
     irdl.attributes {"mkldnn_data_type" = %2, "onednn_data_type" = %3}
   }
   irdl.operation @shape_sr {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.string" %3 = irdl.base "#builtin.string"
     irdl.operands(input: %0)
     irdl.results(out: %1)
     irdl.attributes {"mkldnn_data_type" = %2, "onednn_data_type" = %3}
   }
   irdl.operation @shuffle_channel {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"group" = %2}
   }
   irdl.operation @sigmoid {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.string" %3 = irdl.base "#builtin.string"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"mkldnn_data_type" = %2, "onednn_data_type" = %3}
   }
   irdl.operation @sigmoid_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.string" %3 = irdl.base "#builtin.string"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"mkldnn_data_type" = %2, "onednn_data_type" = %3}
   }
   irdl.operation @sigmoid_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @sigmoid_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @slice {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "!builtin.tensor" %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.string" %8 = irdl.base "#builtin.string"
     irdl.operands(input: %0, starts: %1, ends: %2)
     irdl.results(out: %3)
     irdl.attributes {"axes" = %4, "infer_flags" = %5, "decrease_axis" = %6, "mkldnn_data_type" = %7, "onednn_data_type" = %8}
   }
   irdl.operation @slice_coo_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base @pd_op::@int_array %6 = irdl.base "#builtin.string" %7 = irdl.base "#builtin.string"
     irdl.operands(x: %0, out_grad: %1, starts: %2, ends: %3)
     irdl.results(x_grad: %4)
     irdl.attributes {"axes" = %5, "mkldnn_data_type" = %6, "onednn_data_type" = %7}
   }
   irdl.operation @slice_coo_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.base @pd_op::@int_array %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.string"
     irdl.operands(x: %0, starts: %1, ends: %2)
     irdl.results(out: %3)
     irdl.attributes {"axes" = %4, "mkldnn_data_type" = %5, "onednn_data_type" = %6}
   }
   irdl.operation @slice_csr_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base @pd_op::@int_array %6 = irdl.base "#builtin.string" %7 = irdl.base "#builtin.string"
     irdl.operands(x: %0, out_grad: %1, starts: %2, ends: %3)
     irdl.results(x_grad: %4)
     irdl.attributes {"axes" = %5, "mkldnn_data_type" = %6, "onednn_data_type" = %7}
   }
   irdl.operation @slice_csr_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.base @pd_op::@int_array %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.string"
     irdl.operands(x: %0, starts: %1, ends: %2)
     irdl.results(out: %3)
     irdl.attributes {"axes" = %4, "mkldnn_data_type" = %5, "onednn_data_type" = %6}
   }
   irdl.operation @slice_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.any %9 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.base "#builtin.string" %9 = irdl.base "#builtin.string"
     irdl.operands(input: %0, out_grad: %1, starts: %2, ends: %3)
     irdl.results(input_grad: %4)
     irdl.attributes {"axes" = %5, "infer_flags" = %6, "decrease_axis" = %7, "mkldnn_data_type" = %8, "onednn_data_type" = %9}
   }
   irdl.operation @soft_relu {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"threshold" = %2}
   }
   irdl.operation @soft_relu_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.float"
     irdl.operands(x: %0, out: %1, out_grad: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"threshold" = %4}
   }
   irdl.operation @softmax {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string" %5 = irdl.base "#builtin.string" %6 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"axis" = %2, "data_format" = %3, "mkldnn_data_type" = %4, "onednn_data_type" = %5, "is_test" = %6}
   }
   irdl.operation @softmax_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string" %5 = irdl.base "#builtin.string" %6 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"axis" = %2, "data_format" = %3, "mkldnn_data_type" = %4, "onednn_data_type" = %5, "is_test" = %6}
   }
   irdl.operation @softmax_coo_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.string" %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.string" %7 = irdl.any_of(%true, %false)
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"axis" = %3, "data_format" = %4, "mkldnn_data_type" = %5, "onednn_data_type" = %6, "is_test" = %7}
   }
   irdl.operation @softmax_coo_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string" %5 = irdl.base "#builtin.string" %6 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"axis" = %2, "data_format" = %3, "mkldnn_data_type" = %4, "onednn_data_type" = %5, "is_test" = %6}
   }
   irdl.operation @softmax_csr_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.string" %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.string" %7 = irdl.any_of(%true, %false)
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"axis" = %3, "data_format" = %4, "mkldnn_data_type" = %5, "onednn_data_type" = %6, "is_test" = %7}
   }
   irdl.operation @softmax_csr_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string" %5 = irdl.base "#builtin.string" %6 = irdl.any_of(%true, %false)
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"axis" = %2, "data_format" = %3, "mkldnn_data_type" = %4, "onednn_data_type" = %5, "is_test" = %6}
   }
   irdl.operation @softmax_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.integer" %4 = irdl.base "#builtin.string" %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.string" %7 = irdl.any_of(%true, %false)
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"axis" = %3, "data_format" = %4, "mkldnn_data_type" = %5, "onednn_data_type" = %6, "is_test" = %7}
   }
   irdl.operation @softplus {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float" %3 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"beta" = %2, "threshold" = %3}
   }
   irdl.operation @split {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.base "!builtin.tuple" %4 = irdl.base "#builtin.string" %5 = irdl.base "#builtin.string"
     irdl.operands(x: %0, sections: %1, axis: %2)
     irdl.results(out: %3)
     irdl.attributes {"mkldnn_data_type" = %4, "onednn_data_type" = %5}
   }
   irdl.operation @split_with_num {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tuple" %3 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, axis: %1)
     irdl.results(out: %2)
     irdl.attributes {"num" = %3}
   }
   irdl.operation @sqrt {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @sqrt_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
@@ -10981,12 +10984,12 @@ irdl.dialect @onednn_op {
     irdl.results(out: %1)
   }
   irdl.operation @sqrt_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @sqrt_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
@@ -11001,42 +11004,42 @@ irdl.dialect @onednn_op {
     irdl.results(out: %1)
   }
   irdl.operation @squeeze {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string"
     irdl.operands(x: %0, axis: %1)
     irdl.results(out: %2)
     irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4}
   }
   irdl.operation @squeeze_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string"
     irdl.operands(x: %0, axis: %1)
     irdl.results(out: %2)
     irdl.attributes {"mkldnn_data_type" = %3, "onednn_data_type" = %4}
   }
   irdl.operation @squeeze_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.string" %5 = irdl.base "#builtin.string"
     irdl.operands(x: %0, out_grad: %1, axis: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"mkldnn_data_type" = %4, "onednn_data_type" = %5}
   }
   irdl.operation @squeeze_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.base "#builtin.string" %5 = irdl.base "#builtin.string"
     irdl.operands(x: %0, out_grad: %1, axis: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"mkldnn_data_type" = %4, "onednn_data_type" = %5}
   }
   irdl.operation @stack {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tuple" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"axis" = %2}
   }
   irdl.operation @subtract {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
   irdl.operation @subtract_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
@@ -11061,78 +11064,78 @@ irdl.dialect @onednn_op {
     irdl.results(out: %2)
   }
   irdl.operation @subtract_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, y: %1, out_grad: %2)
     irdl.results(x_grad: %3, y_grad: %4)
     irdl.attributes {"axis" = %5}
   }
   irdl.operation @subtract_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.base "#builtin.integer"
     irdl.operands(x: %0, y: %1, out_grad: %2)
     irdl.results(x_grad: %3, y_grad: %4)
     irdl.attributes {"axis" = %5}
   }
   irdl.operation @sum {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.base @pd_op::@dtype %4 = irdl.any_of(%true, %false) %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.string"
     irdl.operands(x: %0, axis: %1)
     irdl.results(out: %2)
     irdl.attributes {"dtype" = %3, "keepdim" = %4, "mkldnn_data_type" = %5, "onednn_data_type" = %6}
   }
   irdl.operation @sum_coo_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, out_grad: %1, axis: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"keepdim" = %4}
   }
   irdl.operation @sum_coo_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base @pd_op::@dtype %4 = irdl.any_of(%true, %false) %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.string"
     irdl.operands(x: %0, axis: %1)
     irdl.results(out: %2)
     irdl.attributes {"dtype" = %3, "keepdim" = %4, "mkldnn_data_type" = %5, "onednn_data_type" = %6}
   }
   irdl.operation @sum_csr_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, out_grad: %1, axis: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"keepdim" = %4}
   }
   irdl.operation @sum_csr_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base @pd_op::@dtype %4 = irdl.any_of(%true, %false) %5 = irdl.base "#builtin.string" %6 = irdl.base "#builtin.string"
     irdl.operands(x: %0, axis: %1)
     irdl.results(out: %2)
     irdl.attributes {"dtype" = %3, "keepdim" = %4, "mkldnn_data_type" = %5, "onednn_data_type" = %6}
   }
   irdl.operation @sum_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %true = irdl.is true %false = irdl.is false %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any_of(%true, %false) %5 = irdl.any_of(%true, %false)
     irdl.operands(x: %0, out_grad: %1, axis: %2)
     irdl.results(x_grad: %3)
     irdl.attributes {"keepdim" = %4, "reduce_all" = %5}
   }
   irdl.operation @swish {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.float"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"beta" = %2}
   }
   irdl.operation @swish_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.float"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"beta" = %3}
   }
   irdl.operation @swish_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.float"
     irdl.operands(x: %0, out_grad: %1)
     irdl.results(x_grad: %2)
     irdl.attributes {"beta" = %3}
   }
   irdl.operation @tanh {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
   irdl.operation @tanh_ {
-    %0 = irdl.any %1 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
@@ -11157,53 +11160,53 @@ irdl.dialect @onednn_op {
     irdl.results(out: %1)
   }
   irdl.operation @tanh_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @tanh_grad_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.any %2 = irdl.any
     irdl.operands(out: %0, out_grad: %1)
     irdl.results(x_grad: %2)
   }
   irdl.operation @transpose {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string" %5 = irdl.base "#builtin.string"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"perm" = %2, "data_format" = %3, "mkldnn_data_type" = %4, "onednn_data_type" = %5}
   }
   irdl.operation @transpose_ {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string" %5 = irdl.base "#builtin.string"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"perm" = %2, "data_format" = %3, "mkldnn_data_type" = %4, "onednn_data_type" = %5}
   }
   irdl.operation @transpose_coo_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string" %5 = irdl.base "#builtin.string"
     irdl.operands(out_grad: %0)
     irdl.results(x_grad: %1)
     irdl.attributes {"perm" = %2, "data_format" = %3, "mkldnn_data_type" = %4, "onednn_data_type" = %5}
   }
   irdl.operation @transpose_coo_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string" %5 = irdl.base "#builtin.string"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"perm" = %2, "data_format" = %3, "mkldnn_data_type" = %4, "onednn_data_type" = %5}
   }
   irdl.operation @transpose_csr_grad_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string" %5 = irdl.base "#builtin.string"
     irdl.operands(out_grad: %0)
     irdl.results(x_grad: %1)
     irdl.attributes {"perm" = %2, "data_format" = %3, "mkldnn_data_type" = %4, "onednn_data_type" = %5}
   }
   irdl.operation @transpose_csr_sp {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string" %5 = irdl.base "#builtin.string"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"perm" = %2, "data_format" = %3, "mkldnn_data_type" = %4, "onednn_data_type" = %5}
   }
   irdl.operation @transpose_grad {
-    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any
+    %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.base "#builtin.string" %4 = irdl.base "#builtin.string" %5 = irdl.base "#builtin.string"
     irdl.operands(out_grad: %0)
     irdl.results(x_grad: %1)
     irdl.attributes {"perm" = %2, "data_format" = %3, "mkldnn_data_type" = %4, "onednn_data_type" = %5}

@@ -16,7 +16,7 @@ func.func @chain(%x: tensor<2x3x4xf32>) -> tensor<3x2x4xf32> {
 
 func.func @repeated_axis(%x: tensor<2x3xf32>) -> tensor<2x2xf32> {
   %a = "pd_op.transpose"(%x) {perm = [1, 0]} : (tensor<2x3xf32>) -> tensor<3x2xf32>
-  // expected-error @below {{perm [1, 1] does not suit}}
+  // expected-error @below {{perm [0, 0] does not suit}}
   %b = "pd_op.transpose"(%a) {perm = [0, 0]} : (tensor<3x2xf32>) -> tensor<2x2xf32>
   return %b : tensor<2x2xf32>
 }

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from paddle_mlir.ir.paddle_ops import PaddleOp
     from paddle_mlir.ir.prim_ops import PrimOp
     from paddle_mlir.ir.program import Program
+    from paddle_mlir.ir.verifier import verify
     from paddle_mlir.model import Model, compile, load_compiled
     from paddle_mlir.ops.extensions import register_op
     from paddle_mlir.passes.base import FunctionPass, Pass
@@ -27,7 +28,7 @@ __all__ = [
     "TensorType", "UnsupportedError", "build", "compile", "cut", "distributed", "dumps",
     "first_divergence", "fix_shapes", "load", "load_compiled", "loads", "outline", "pattern",
     "pd_op", "pir", "register_op", "rewrite_greedily", "run_pipeline", "save", "to_linalg",
-    "training",
+    "training", "verify",
 ]  # fmt: skip
 
 require_supported_platform()
@@ -42,6 +43,7 @@ _HOMES = {
     "ir.paddle_ops": ("PaddleOp",),
     "ir.prim_ops": ("PrimOp",),
     "ir.program": ("Program",),
+    "ir.verifier": ("verify",),
     "model": ("Model", "compile", "load_compiled"),
     "ops.extensions": ("register_op",),
     "passes.base": ("FunctionPass", "Pass"),

@@ -130,7 +130,7 @@ def test_a_parameter_keeps_its_type():
     with paddle_mlir.build() as program:
         pd_op.fetch(pd_op.get_parameter("w", "float32", [2]))
         pd_op.set_parameter(pd_op.data("x", [3]), "w")
-    with pytest.raises(Error, match=r"'w' is float32\[2\], and cannot be set to float32\[3\]"):
+    with pytest.raises(Error, match=r"'w' is tensor<2xf32>, and cannot be set to tensor<3xf32>"):
         paddle_mlir.compile(program)
 
 

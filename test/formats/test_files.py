@@ -233,5 +233,5 @@ def test_mlir_text_reads_back(fixture):
 
 
 def test_a_newer_mlir_format_is_refused():
-    with pytest.raises(Error, match="format version 2"):
-        paddle_mlir.loads("module attributes {pir.format_version = 2} {}")
+    with pytest.raises(Error, match="format version 3"):
+        paddle_mlir.loads("module attributes {pir.format_version = 3} {}")

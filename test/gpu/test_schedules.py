@@ -49,21 +49,18 @@ def arrays(*shapes, dtype="float32"):
     return [(8 * rng.standard_normal(shape)).astype(dtype) for shape in shapes]
 
 
-def as_operand(array, tf32):
-    """What a product multiplies: tensor cores keep 11 significant bits of each element."""
-    if not tf32:
-        return array
-    fraction, exponent = np.frexp(array)
-    return np.ldexp(np.trunc(fraction * 2**11 + np.copysign(0.5, fraction)), exponent - 11)
+def in_11_bits(array):
+    """Tensor cores multiply such elements exactly, so a stray term cannot hide in their noise."""
+    return array.astype(np.float16).astype(array.dtype)
 
 
 @pytest.mark.parametrize("tf32", [False, True], ids=["fma", "tf32"])
 def test_products_of_each_tile(device, tf32):
     """From many large tiles down to one whose depth several blocks split."""
     feeds = [arrays((rows, 132), (132, 1100)) for rows in (2050, 300, 70, 1)]
-    feeds = [*feeds, arrays((0, 132), (132, 1100))]
+    feeds = [list(map(in_11_bits, feed)) for feed in (*feeds, arrays((0, 132), (132, 1100)))]
     for (got,), (a, b) in zip(run(device, pd_op.matmul, *feeds, tf32=tf32), feeds, strict=True):
-        assert_close([got], [as_operand(a, tf32) @ as_operand(b, tf32)], 2e-3 if tf32 else None)
+        assert_close([got], [a @ b])
 
 
 @pytest.mark.parametrize("tf32", [False, True], ids=["fma", "tf32"])
@@ -99,12 +96,11 @@ def test_convolutions(device, tf32):
         return x, pd_op.conv2d(x, grouped, [1, 1], [2, 2], dilations=[2, 2], groups=2)
 
     def reference(x, stem, grouped):
-        x, stem, grouped = (as_operand(array, tf32) for array in (x, stem, grouped))
         x = np.maximum(convolve(x, stem, [2, 1], [2, 1]), 0)
-        return x, convolve(as_operand(x, tf32), grouped, [1, 1], [2, 2], dilation=2, groups=2)
+        return x, convolve(x, grouped, [1, 1], [2, 2], dilation=2, groups=2)
 
     feeds = [arrays((n, 3, h, 19), (64, 3, 5, 3), (24, 32, 3, 3)) for n, h in [(1, 5), (3, 40)]]
-    check(device, layers, reference, *feeds, tf32=tf32)
+    check(device, layers, reference, *(list(map(in_11_bits, x)) for x in feeds), tf32=tf32)
 
 
 def test_windows(device):

@@ -8,7 +8,7 @@
 // RUN: pd-opt %fixtures/py_func/program.pir | mlir-opt --irdl-file=%irdl | FileCheck %s --check-prefix=OPAQUE
 // RUN: mlir-opt --irdl-file=%irdl %s | pd-opt | FileCheck %s
 
-// OP:      module attributes {pir.format_version = 1 : i64}
+// OP:      module attributes {pir.format_version = 2 : i64}
 // OP:      %[[IMAGE:.+]] = "pd_op.data"() {{.*}}name = "image"{{.*}} -> tensor<?x3x8x8xf32>
 // OP:      %[[FILTER:.+]] = "pir.parameter"() {{.*}}parameter_name = "conv2d_0.w_0"
 // OP-NEXT: "pd_op.conv2d"(%[[IMAGE]], %[[FILTER]]) {data_format = "NCHW", dilations = array<i32: 1, 1>

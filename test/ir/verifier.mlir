@@ -152,5 +152,5 @@ func.func @view(%x: !placed) {
 
 // -----
 
-// expected-error @unknown {{the IR has format version 2}}
-module attributes {pir.format_version = 2} {}
+// expected-error @unknown {{the IR has format version 3}}
+module attributes {pir.format_version = 3} {}

@@ -9,6 +9,7 @@ import paddle_mlir
 from oracle import run_saved
 from paddle_mlir import ops, pd_op, pir
 from paddle_mlir.builder.arguments import attribute_value
+from paddle_mlir.ir.stale_types import repair_types
 from samples import FIXTURES, assert_close, expected_of, inputs_of, pir_lines
 
 PIPELINES = {"kernel": "pd-op-to-kernel", "kernel_inplace": "pd-op-to-kernel,pd-inplace"}
@@ -96,6 +97,8 @@ def test_every_op_is_read_verified_and_lowered(place):
                 named[name] = attribute_value([sample] if kind.endswith("[]") else sample, kind)
             operands, results = [x] * len(signature.operands), [tensor] * len(signature.results)
             pir.create_op(signature.name, operands, results, named)
+    # These types suit few of the ops. A file of Paddle's may be like that, and must still be read.
+    repair_types(program.main())
     for format in ("json", "pir", "mlir"):
         program = paddle_mlir.loads(paddle_mlir.dumps(program, format))
     assert "pir.opaque" not in str(program)

@@ -33,9 +33,9 @@ func.func @what_is_not_proved_is_guarded(%x: tensor<2x?xf32>, %y: tensor<3x4xf32
 
 // CHECK-LABEL: func.func @declared_types_are_inferred_again(
 // CHECK-SAME:    -> tensor<2xf32>
-func.func @declared_types_are_inferred_again(%x: tensor<2xf32>) -> tensor<7xf32> {
-  %y = "pd_op.exp"(%x) : (tensor<2xf32>) -> tensor<7xf32>
-  return %y : tensor<7xf32>
+func.func @declared_types_are_inferred_again(%x: tensor<2xf32>) -> tensor<?xf32> {
+  %y = "pd_op.exp"(%x) : (tensor<2xf32>) -> tensor<?xf32>
+  return %y : tensor<?xf32>
 }
 
 // CHECK-LABEL: func.func @later_uses_see_an_in_place_result(

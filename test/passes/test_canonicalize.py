@@ -99,13 +99,13 @@ def bits(program, inputs):
 @pytest.mark.parametrize("stage", ["", "pd-op-to-kernel"])
 def test_identities_go(stage):
     with paddle_mlir.build() as program:
-        x = pd_op.data("x", [-1, 3])
+        x = pd_op.abs(pd_op.data("x", [-1, 3]))
         for step in IDENTITIES:
             x = first(step(x))
         pd_op.fetch(x)
     paddle_mlir.run_pipeline(program, f"{stage},pd-canonicalize")
     left = [op.name for op in map(PaddleOp.of, program.walk()) if op]
-    assert left == ["pd_op.data", "pd_op.fetch"]
+    assert left == ["pd_op.data", "pd_op.abs", "pd_op.fetch"]
 
 
 @pytest.mark.parametrize("seed", range(16))

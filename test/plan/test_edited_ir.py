@@ -91,7 +91,7 @@ def test_unsound_edits_of_host_calls_are_refused(old, new, message):
     [
         ("pd-op-to-kernel", '"pd_op.relu"', '"pd_op.exp"', "its kernel_name is 'exp', not 'relu'"),
         ("pd-op-to-kernel", '"CPU", "NCHW"', '"GPU", "NCHW"', "a memcpy_h2d is missing"),
-        ("pd-op-to-kernel", '"CPU", "NCHW"', '"XPU", "NCHW"', "no kernels for the backend XPU"),
+        ("pd-op-to-kernel", '"CPU", "NCHW"', '"XPU", "NCHW"', "XPU it must be on xpu"),
         ("pd-cpu-pipeline", "buffer = 1", "buffer = 0", "buffer 0 still holds a value"),
         (
             "pd-cpu-pipeline",

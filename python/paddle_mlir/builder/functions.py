@@ -17,7 +17,8 @@ from paddle_mlir.ir.attributes import plain
 from paddle_mlir.ir.inference import Inference
 from paddle_mlir.ir.paddle_ops import create_paddle_op
 from paddle_mlir.ir.paddle_types import SelectedRowsType, Type, VectorType
-from paddle_mlir.ir.program import Program, body
+from paddle_mlir.ir.program import Program, body, walk
+from paddle_mlir.ir.stale_types import is_stale_edge, repair_types
 from paddle_mlir.ops.registry import facts
 from paddle_mlir.ops.signatures import Signature, Slot, signatures
 
@@ -51,6 +52,9 @@ def build(program: Program | None = None) -> Iterator[Program]:
     main = program.main()
     with program.context, main.location, ir.InsertionPoint.at_block_terminator(body(main)):
         yield program
+    # A loop's body is built for the types that enter it, and what it gives back may have grown.
+    if any(map(is_stale_edge, walk(body(main)))):
+        repair_types(main)
 
 
 @contextmanager

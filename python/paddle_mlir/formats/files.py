@@ -23,7 +23,8 @@ from paddle_mlir.ir import types
 from paddle_mlir.ir.locations import blaming
 from paddle_mlir.ir.paddle_ops import is_unsaved, parameter_name
 from paddle_mlir.ir.program import Program, blocks, operations, py_funcs_of
-from paddle_mlir.ir.verifier import verify
+from paddle_mlir.ir.stale_types import repair_types
+from paddle_mlir.ir.verifier import verify, verify_structure
 from paddle_mlir.ops.extensions import py_funcs_in
 
 _STARTS = {
@@ -49,11 +50,22 @@ def parse(
         else:
             program = read_mlir(source.text, source.name, prepare)
         _check_limits(program)
-        verify(program)
+        if reader or program.version == 1:
+            _repair(program)
+        else:
+            verify(program)
     program.folder = source.folder
     py_funcs_of(program.context).update(py_funcs_in(source.text))
     program.parameters = _read_weights(source, program)
     return program
+
+
+def _repair(program: Program) -> None:
+    """Paddle's files hold stale types, and version 1 of our own text kept them as they were."""
+    verify_structure(program)
+    for function in program.functions().values():
+        repair_types(function)
+    program.set_current_version()
 
 
 def _read_weights(source: Source, program: Program) -> dict[str, Array]:

@@ -11,16 +11,17 @@ from paddle_mlir.formats.syntax import Block, Module, Operation, Value
 from paddle_mlir.ir import control_flow, variadic
 from paddle_mlir.ir.attributes import to_attribute
 from paddle_mlir.ir.definitions import KERNELS, OPAQUE_NAME, OPAQUE_REGION
+from paddle_mlir.ir.kernel_checks import check_selection
 from paddle_mlir.ir.locations import describe, within
 from paddle_mlir.ir.paddle_ops import create_paddle_op, misfit, mlir_name
 from paddle_mlir.ir.paddle_types import NullType, Type
 from paddle_mlir.ir.program import Program, body, renew_signature
-from paddle_mlir.ir.verifier import check_selection
+from paddle_mlir.ir.stale_types import MARKS
 
 LAYER = "struct_name"
 TRAINABLE = "pir.trainable"
 
-_RESERVED = ("", OPAQUE_NAME, control_flow.ARGUMENT_ATTRIBUTES, *variadic.SEGMENTS)
+_RESERVED = ("", OPAQUE_NAME, control_flow.ARGUMENT_ATTRIBUTES, *variadic.SEGMENTS, *MARKS)
 
 
 def import_module(module: Module, source: str) -> Program:

@@ -16,6 +16,7 @@ from paddle_mlir.formats.pdiparams import write_pdiparams
 from paddle_mlir.formats.text_writer import write_text
 from paddle_mlir.ir.program import Program
 from paddle_mlir.ir.pure_forms import for_paddle
+from paddle_mlir.ir.stale_types import with_declared_types
 from paddle_mlir.passes.inline import without_calls
 
 FORMATS = ("mlir", "pir", "json")
@@ -26,7 +27,7 @@ def render(program: Program, format: str, builtin_spelling: bool = False) -> str
         raise Error(f"unknown format {format!r}; use one of {', '.join(FORMATS)}")
     if format == "mlir":
         return str(program)
-    program = without_calls(program)
+    program = with_declared_types(without_calls(program))
     module = export_module(for_paddle(program) if format == "json" else program)
     with located(program.source):
         return write_json(module) if format == "json" else write_text(module, builtin_spelling)

@@ -11,7 +11,7 @@ from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.ir import types
 from paddle_mlir.ir.paddle_types import (
-    AllocatedType,
+    DenseTensorArrayType,
     DenseTensorType,
     NullType,
     SelectedRowsType,
@@ -34,13 +34,22 @@ SPARSE: dict[type[Type], type[Sparse]] = {
 
 def declared_type(value: ir.Value) -> Type:
     """A value's type without its place, so that pd_op and pd_kernel look alike."""
-    return _unplaced(Type.from_mlir(value.type))
+    return Type.from_mlir(value.type).unplaced()
 
 
-def _unplaced(type: Type) -> Type:
-    if isinstance(type, VectorType):
-        return VectorType([_unplaced(member) for member in type.types])
-    return type.type if isinstance(type, AllocatedType) else type
+def is_compatible(a: Type, b: Type) -> bool:
+    """Whether one value can have both types. A dynamic size is compatible with any."""
+    if a.__class__ is not b.__class__:
+        return False
+    if isinstance(a, VectorType) and isinstance(b, VectorType):
+        return len(a.types) == len(b.types) and all(map(is_compatible, a.types, b.types))
+    if isinstance(a, DenseTensorArrayType):
+        return True  # Paddle declares an array before it knows what will be written to it.
+    if not (isinstance(a, ShapedType) and isinstance(b, ShapedType)):
+        return a == b
+    if (a.dtype, len(a.dims)) != (b.dtype, len(b.dims)):
+        return False
+    return all(x == y or -1 in (x, y) for x, y in zip(a.dims, b.dims, strict=True))
 
 
 def abstract_value(type: Type) -> Any:

@@ -27,6 +27,13 @@ TENSOR = Constraint('irdl.base "!builtin.tensor"', "a tensor")
 TUPLE = Constraint('irdl.base "!builtin.tuple"', "a tuple")
 NONE = Constraint("irdl.is none", "none")
 BIT = Constraint("irdl.is i1", "i1")
+BOOL = Constraint("irdl.any_of(%true, %false)", "a bool")
+
+BOOL_VALUES = "%true = irdl.is true %false = irdl.is false "
+"""What an op that uses `BOOL` must start with."""
+
+TABLE_HEADING = "// These derive from the signature tables or the primitives."
+"""In a dialect of the IRDL file, the ops after this line have their kinds checked in Python too."""
 
 
 def _ours(name: str) -> Constraint:
@@ -35,6 +42,22 @@ def _ours(name: str) -> Constraint:
 
 KEY = _ours("#pd_kernel.key")
 DENSE = _ours("!pd_kernel.dense")
+TENSOR_ARRAY = _ours("!pd_op.tensor_array")
+
+# IRDL has no "either" over builtin kinds. So it cannot constrain a scalar, nor a list of numbers,
+# which may be an array or a dense array.
+ATTRIBUTE_KINDS = {
+    "bool": BOOL,
+    "i32": INTEGER,
+    "i64": INTEGER,
+    "f32": FLOAT,
+    "f64": FLOAT,
+    "str": STRING,
+    "str[]": ARRAY,
+    "dtype": _ours("#pd_op.dtype"),
+    "place": _ours("#pd_op.place"),
+    "intarray": _ours("#pd_op.int_array"),
+}
 
 Slots = Mapping[str, Constraint]
 

@@ -13,7 +13,8 @@ class ErasedOps:
     """A module that holds what was erased. Handles to those ops are safe as long as it lives."""
 
     def __init__(self, context: ir.Context) -> None:
-        self._module = ir.Module.create(ir.Location.unknown(context))
+        self._location = ir.Location.unknown(context)
+        self._module = ir.Module.create(self._location)
         self._module.operation.attributes[_MARK] = ir.UnitAttr.get(context)
         self._stand_ins: dict[ir.Type, ir.Value] = {}
 
@@ -27,7 +28,7 @@ class ErasedOps:
 
     def _stand_in(self, type: ir.Type) -> ir.Value:
         if type not in self._stand_ins:
-            at, location = ir.InsertionPoint(self._module.body), self._module.operation.location
+            at, location = ir.InsertionPoint.at_block_begin(self._module.body), self._location
             op = ir.Operation.create(variadic.CAST, [type], ip=at, loc=location)
             self._stand_ins[type] = op.result
         return self._stand_ins[type]

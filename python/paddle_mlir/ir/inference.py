@@ -1,16 +1,15 @@
 """Infer one op's result types from the types that its operands are declared to have."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 from mlir import ir
 
-from paddle_mlir import ops
+from paddle_mlir import ops, prims
 from paddle_mlir.core.errors import Error, UnsupportedError
 from paddle_mlir.ir import type_rules, variadic
 from paddle_mlir.ir.abstract_values import SPARSE, abstract_value, declared_type, type_of
-from paddle_mlir.ir.aliases import Aliases
 from paddle_mlir.ir.built_ins import STRUCTURAL
 from paddle_mlir.ir.interpreter import Interpreter
 from paddle_mlir.ir.paddle_ops import PaddleOp
@@ -30,12 +29,12 @@ class Inference(Interpreter):
 
     Only operands that may be sizes or axes are followed to the ops that compute them, and each of
     those is evaluated once. So one instance serves a whole function in linear time, as long as the
-    IR does not change. With `aliases`, a value that is changed in place is no constant.
+    IR does not change. A value for which `may_change` holds is no constant.
     """
 
-    def __init__(self, aliases: Aliases | None = None) -> None:
+    def __init__(self, may_change: Callable[[ir.Value], bool] = lambda _: False) -> None:
         super().__init__()
-        self.aliases, self.trace = aliases, Trace()
+        self.may_change, self.trace = may_change, Trace()
         self._declared: dict[ir.Value, Traced] = {}
         self._followed: set[ir.Value] = set()
         """The results of the ops that were followed."""
@@ -50,10 +49,19 @@ class Inference(Interpreter):
             return []
         if paddle and paddle.name == ops.FETCH and paddle.has_signature:
             return [declared_type(paddle.operands[0])]
-        with suppress(UnsupportedError), tracing(self.trace):
+        # What one op requires of sizes need not hold at the next, which may be in another branch.
+        with suppress(UnsupportedError), tracing(self.trace), self.trace.inside(None):
             if (results := self.evaluate(op)) is not None:
                 return [type_of(each) for each in results]
         return []
+
+    def evaluate(self, op: ir.Operation) -> list[Traced] | None:
+        try:
+            return super().evaluate(op)
+        except (ArithmeticError, LookupError, TypeError, ValueError) as error:
+            # A definition does not test for each malformed case, such as an operand of no axes.
+            given = ", ".join(declared_type(each).mlir for each in variadic.operands(op))
+            raise Error(f"its attributes and its operands ({given}) do not suit it") from error
 
     def result_types(
         self, signature: Signature, operands: Sequence[ir.Value], attributes: Mapping[str, Any]
@@ -87,14 +95,18 @@ class Inference(Interpreter):
         return self._declared[value]
 
     def operands(self, op: PaddleOp) -> list[Traced]:
-        if not (op.has_signature and self._followed.isdisjoint(op.results)):
+        if not op.has_signature:
             return super().operands(op)
-        return self._operands(op.signature, op.operands)
+        if self._followed.isdisjoint(op.results):
+            operands = self._operands(op.signature, op.operands)
+        else:
+            operands = super().operands(op)
+        return operands if op.is_kernel else _converted(op.signature, operands)
 
     def _operands(self, signature: Signature, values: Sequence[ir.Value]) -> list[Traced]:
         operands = []
         for slot, value in zip(signature.operands, values, strict=True):
-            if _may_be_sizes(signature, slot) or _is_sparse(value):
+            if may_be_sizes(signature, slot) or _is_sparse(value):
                 self._follow(value, _DEPTH)
                 operands.append(self.read(value))
             else:
@@ -105,7 +117,7 @@ class Inference(Interpreter):
         op = producer(value)
         if op is None or value in self._followed or depth == 0:
             return
-        if self.aliases and self.aliases.may_change(value):
+        if self.may_change(value):
             return
         if PaddleOp.of(op) is None and op.name not in STRUCTURAL:
             return
@@ -118,7 +130,23 @@ class Inference(Interpreter):
             self.step(op)
 
 
-def _may_be_sizes(signature: Signature, slot: Slot) -> bool:
+def _converted(signature: Signature, operands: list[Traced]) -> list[Traced]:
+    """With the casts that lowering will add: to the dtype that keys the kernel, else the last."""
+    slots = signature.operands
+    pairs = zip(slots, operands, strict=True)
+    dtypes = {slot.name: x.dtype for slot, x in pairs if isinstance(x, prims.Tensor)}
+    if not dtypes or not any(slot.is_converted for slot in slots):
+        return operands
+    keyed = [dtypes[name] for name in signature.items("data_type") if name in dtypes]
+    complex_dtypes = [each for each in dtypes.values() if each.kind == "c"]
+    dtype = (keyed or complex_dtypes or list(dtypes.values())[-1:])[0]
+    return [
+        prims.convert(x, dtype) if slot.is_converted and isinstance(x, prims.Tensor) else x
+        for slot, x in zip(slots, operands, strict=True)
+    ]
+
+
+def may_be_sizes(signature: Signature, slot: Slot) -> bool:
     return slot.is_mutable_attribute or slot.name in ops.facts(signature.name).size_operands
 
 

@@ -20,6 +20,7 @@ from paddle_mlir.ir.control_flow import CAST, IF, WHILE, YIELD, uncast
 from paddle_mlir.ir.definitions import LEGACY_KERNEL
 from paddle_mlir.ir.paddle_ops import PaddleOp
 from paddle_mlir.ir.paddle_types import Type
+from paddle_mlir.ir.placement import is_transfer
 from paddle_mlir.ir.program import attributes, is_used, operations
 from paddle_mlir.ops.arguments import Traced
 from paddle_mlir.ops.legacy import KernelOp, tracing_kernel
@@ -80,7 +81,7 @@ class Interpreter(ABC):
         kernel = KernelOp(op.operation.name == LEGACY_KERNEL, partial(_declared_tensors, op))
         with tracing_kernel(kernel if op.is_kernel else None):
             results = definition(operands, op.attributes)
-        return [_placeholder(op) or results[0]] if op.name == "pd_op.full" else results
+        return [_placeholder(op)] if is_placeholder(op) else results
 
     def operands(self, op: PaddleOp) -> list[Traced]:
         return [self.read(each) for each in op.operands]
@@ -130,12 +131,22 @@ def _declared_tensors(op: PaddleOp) -> list[TensorType]:
     return [types.tensor_type(x.to_mlir(), prims.unknown_size) for x in tensors]
 
 
-def _placeholder(op: PaddleOp) -> Tensor | None:
+def is_placeholder(op: PaddleOp) -> bool:
     """For a variable that is not set on some path, Paddle passes a 0 and declares another type."""
-    (result,) = op.results
-    if op["shape"] or any(x.name not in (CAST, WHILE, YIELD) for x in variadic.users(result)):
-        return None
-    declared = types.tensor_type(result.type, lambda: 0)
-    if (declared.rank, declared.dtype) == (0, op["dtype"]):
-        return None
+    if op.name != "pd_op.full" or op["shape"] or not _only_reaches_edges(op.results[0]):
+        return False
+    declared = types.tensor_type(op.results[0].type, lambda: 0)
+    return (declared.rank, declared.dtype) != (0, op["dtype"])
+
+
+def _only_reaches_edges(value: ir.Value) -> bool:
+    users = variadic.users(value)
+    return bool(users) and all(
+        _only_reaches_edges(user.result) if is_transfer(user) else user.name in (CAST, WHILE, YIELD)
+        for user in users
+    )
+
+
+def _placeholder(op: PaddleOp) -> Tensor:
+    declared = types.tensor_type(op.results[0].type, lambda: 0)
     return prims.broadcast_to(prims.known(op["value"], declared.dtype), declared.shape)

@@ -43,6 +43,10 @@ class Type(ABC):
         kind = _ALLOCATED.get(self.__class__)
         return self if kind is None else kind(place, self)
 
+    def unplaced(self) -> "Type":
+        """The inverse of `placed`."""
+        return self
+
 
 def check_integers(numbers: Sequence[int]) -> tuple[int, ...]:
     # MLIR would wrap them, or abort.
@@ -202,6 +206,9 @@ class VectorType(Type):
     def placed(self, place: Place) -> Type:
         return VectorType([each.placed(place) for each in self.types])
 
+    def unplaced(self) -> Type:
+        return VectorType([each.unplaced() for each in self.types])
+
 
 @dataclass(frozen=True)
 class NullType(Type):
@@ -268,6 +275,9 @@ class AllocatedType(Type, Generic[Plain]):
     @property
     def mlir(self) -> str:
         return f"!pd_kernel.{self.mnemonic}<{quote(str(self.place))}, {self.type.mlir}>"
+
+    def unplaced(self) -> Type:
+        return self.type
 
     def changed(self, **parameters: Any) -> Self:
         return replace(self, type=replace(self.type, **parameters))

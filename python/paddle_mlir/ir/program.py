@@ -16,7 +16,7 @@ from paddle_mlir.ir.context import new_context
 from paddle_mlir.ir.locations import keep_only_layers, layers
 
 VERSION_ATTRIBUTE = "pir.format_version"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _NO_LOCATION = re.compile(r'("(?:\\.|[^"\\])*")| loc\(unknown\)')
 
@@ -51,12 +51,24 @@ class Program:
         """A program in a context of its own, whose @main only returns."""
         with new_context(), ir.Location.file(source, 0, 0):
             module = ir.Module.create()
-            version = ir.IntegerAttr.get(ir.IntegerType.get_signless(64), FORMAT_VERSION)
-            module.operation.attributes[VERSION_ATTRIBUTE] = version
             ir.Operation.create(
                 "func.return", ip=ir.InsertionPoint(body(add_function(module, "main")))
             )
-        return Program(module, source=source)
+        program = Program(module, source=source)
+        program.set_current_version()
+        return program
+
+    @property
+    def version(self) -> object:
+        """That of its format. Text that a person wrote may have none."""
+        version = attributes(self.module.operation).get(VERSION_ATTRIBUTE)
+        return version.value if isinstance(version, ir.IntegerAttr) else version
+
+    def set_current_version(self) -> None:
+        i64 = ir.IntegerType.get_signless(64, self.context)
+        self.module.operation.attributes[VERSION_ATTRIBUTE] = ir.IntegerAttr.get(
+            i64, FORMAT_VERSION
+        )
 
     @property
     def context(self) -> ir.Context:

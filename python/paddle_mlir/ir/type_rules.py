@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from paddle_mlir import prims
+from paddle_mlir import ops, prims
 from paddle_mlir.core.errors import Error
 from paddle_mlir.ir.paddle_types import DenseTensorType, ShapedType, Type
 from paddle_mlir.ops.signatures import Signature, Slot
@@ -34,6 +34,13 @@ def with_auxiliary(
     """Add plausible types for the results that only training reads, which definitions leave out."""
     named = _by_name(signature, operands)
     return leading + [_auxiliary(x, leading[0], named) for x in signature.results[len(leading) :]]
+
+
+def of_auxiliary(signature: Signature, operands: Sequence[Type], slot: Slot) -> Type | None:
+    """The type of a result that a definition leaves out, where it is that of an operand."""
+    name = slot.name.removeprefix("saved_").removesuffix("_out")
+    like = _by_name(signature, operands).get(name) if name != slot.name else None
+    return like if isinstance(like, DenseTensorType) and ops.definition(signature.name) else None
 
 
 def _by_name(signature: Signature, operands: Sequence[Type]) -> dict[str, Type]:

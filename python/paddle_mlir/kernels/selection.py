@@ -9,6 +9,7 @@ from paddle_mlir.core import places
 from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.core.places import Place
 from paddle_mlir.ir.definitions import CUSTOM_KERNEL, LEGACY_KERNEL, PHI_KERNEL, PY_FUNC
+from paddle_mlir.ir.kernel_checks import ALWAYS_FLOAT32
 from paddle_mlir.ir.paddle_attributes import LAYOUTS, KernelKey
 from paddle_mlir.ir.paddle_ops import PaddleOp
 from paddle_mlir.ir.paddle_types import (
@@ -27,7 +28,6 @@ EXTENSIONS = {"custom_op": CUSTOM_KERNEL, "py_op": PY_FUNC}
 _KEYED_BY_RESULT = (
     *("data", "feed", "fetch", "array_length", "create_array", "full_with_tensor", "seed"),
 )
-_ALWAYS_FLOAT32 = ("load_combine", "save_combine", "sync_comm_stream", "nop")
 _TO_COMPLEX = {"float32": "complex64", "float64": "complex128"}
 
 Tensors = list[Any]
@@ -110,7 +110,7 @@ def _key(op: PaddleOp, operands: list[Tensors], executor: Place) -> KernelKey:
     is_on_host = name == "feed" or op.signature.kernel.removesuffix("_grad") in HOST_KERNELS
     is_on_host |= op.name.startswith("onednn_op.")  # Other kernels would ignore what it has fused.
     backend = "CPU" if is_on_host or executor == places.CPU else key.backend
-    dtype = "float32" if name.removesuffix("_") in _ALWAYS_FLOAT32 else key.dtype
+    dtype = "float32" if name.removesuffix("_") in ALWAYS_FLOAT32 else key.dtype
     return KernelKey(backend, key.layout, dtype)
 
 

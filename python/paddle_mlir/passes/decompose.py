@@ -1,6 +1,6 @@
 """Trace each kernel op's definition into primitives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from mlir import ir
@@ -11,11 +11,13 @@ from paddle_mlir.core.dims import Dim
 from paddle_mlir.core.errors import located
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.ir import types, variadic
+from paddle_mlir.ir.abstract_values import declared_type, is_compatible
+from paddle_mlir.ir.attributes import to_attribute
 from paddle_mlir.ir.builder import PrimBuilder
 from paddle_mlir.ir.dynamic import defined_sizes
 from paddle_mlir.ir.locations import blaming, describe
 from paddle_mlir.ir.paddle_ops import PaddleOp, hoist_parameters
-from paddle_mlir.ir.paddle_types import Type
+from paddle_mlir.ir.paddle_types import DenseTensorType, Type
 from paddle_mlir.ir.placement import is_transfer
 from paddle_mlir.ir.program import Program, body, operations, renew_signature, walk
 from paddle_mlir.ir.support import check_supported
@@ -59,6 +61,7 @@ class Decompose(FlatPass):
         _name_sizes(feeds, builder)
         variadic.erase(list(filter(KeepingTracer(builder, program, kept).replace, original)))
         _fetch_from_host(block)
+        _retype_fetches(block)
         renew_signature(function)
         remove_dead_ops(function)
 
@@ -76,6 +79,19 @@ def _fetch_from_host(block: ir.Block) -> None:
         if fetch.name == ops.FETCH and types.place_of(fetch.operands[0].type) == places.GPU:
             with ir.InsertionPoint(fetch.operation), fetch.operation.location:
                 fetch.operation.operands[0] = memcpy(fetch.operands[0], places.CPU)
+
+
+def _retype_fetches(block: ir.Block) -> None:
+    """Tracing finds an output's true type, even where the ops before it could not be inferred."""
+    for fetch in filter(None, map(PaddleOp.of, operations(block))):
+        if fetch.name != ops.FETCH or not fetch.is_kernel:
+            continue
+        (output,), (result,) = fetch.operands, fetch.results
+        type = declared_type(output)
+        if isinstance(type, DenseTensorType) and not is_compatible(type, declared_type(result)):
+            result.set_type(type.placed(places.CPU).to_mlir())
+            key = replace(fetch.key, dtype=type.dtype)
+            fetch.operation.attributes["kernel_key"] = to_attribute(key)
 
 
 def _taken_sizes(block: ir.Block, feeds: list[PaddleOp]) -> set[Dim]:

@@ -24,6 +24,7 @@ from paddle_mlir.ir.paddle_ops import PaddleOp, paddle_name
 from paddle_mlir.ir.paddle_types import DenseTensorType, Type
 from paddle_mlir.ir.program import Program, body, operations, producer, renew_signature, walk
 from paddle_mlir.ir.propagation import Propagation, is_dynamic, unsized
+from paddle_mlir.ir.stale_types import repair_types
 from paddle_mlir.ir.upstream.ops import is_upstream
 from paddle_mlir.ops.arguments import Traced
 from paddle_mlir.passes.fold_constants import FoldConstants
@@ -60,6 +61,7 @@ class FixShapes(FlatPass):
         variadic.erase(retyping.inlined)
         renew_signature(function)
         FoldConstants().rewrite(function, program)
+        repair_types(function)  # The new sizes need not suit a block that never runs.
 
 
 def _cast_for_upstream_ops(block: ir.Block) -> None:

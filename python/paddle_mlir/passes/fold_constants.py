@@ -17,6 +17,7 @@ from paddle_mlir.ir.calls import CALL, RETURN
 from paddle_mlir.ir.interpreter import Interpreter
 from paddle_mlir.ir.paddle_attributes import IntArray
 from paddle_mlir.ir.program import Program, body, walk
+from paddle_mlir.ir.stale_types import repair_types
 from paddle_mlir.passes.base import FunctionPass
 from paddle_mlir.passes.dead_code import remove_dead_ops
 from paddle_mlir.prims import Tensor
@@ -41,6 +42,8 @@ class FoldConstants(FunctionPass):
             for op in walk(body(function)):
                 folder.step(op)
         remove_dead_ops(function)
+        if folder.has_retyped:
+            repair_types(function)
 
 
 class _OnlyConstants(Trace):
@@ -58,6 +61,7 @@ class _Folder(Interpreter):
     def __init__(self, aliases: Aliases) -> None:
         super().__init__()
         self.aliases = aliases
+        self.has_retyped = False
 
     def unknown(self, value: ir.Value) -> NoReturn:
         raise Error("not a constant")
@@ -83,6 +87,7 @@ class _Folder(Interpreter):
 
     def _replace(self, result: ir.Value, value: Tensor) -> None:
         literal = _literal(value)
+        self.has_retyped |= literal.type != result.type
         if any(user.name in _EDGES for user in variadic.users(result)):
             literal = control_flow.cast(literal, result.type)
         result.replace_all_uses_with(literal)

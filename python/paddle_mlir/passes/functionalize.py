@@ -18,6 +18,7 @@ from paddle_mlir.ir.paddle_types import Type
 from paddle_mlir.ir.program import Program, body, is_used, producer, walk
 from paddle_mlir.ir.pure_forms import make_pure
 from paddle_mlir.ir.renaming import Renaming
+from paddle_mlir.ir.stale_types import repair_types
 from paddle_mlir.kernels import transfers
 from paddle_mlir.passes.base import FunctionPass
 from paddle_mlir.passes.inline import inline_calls
@@ -81,6 +82,9 @@ def functionalize(function: ir.Operation) -> None:
     for op, pure in in_place:
         with blaming(op.operation, op.name):
             make_pure(op, pure)
+    if has_writes:
+        # A read now takes the value that was written, which may be a constant or of another shape.
+        repair_types(function)
 
 
 def _reads_after_store(everything: list[ir.Operation]) -> bool:

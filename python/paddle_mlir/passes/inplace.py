@@ -15,6 +15,7 @@ from paddle_mlir.ir.attributes import to_attribute
 from paddle_mlir.ir.paddle_ops import PaddleOp, result_flag
 from paddle_mlir.ir.paddle_types import AllocatedDenseTensorType, AllocatedSelectedRowsType, Type
 from paddle_mlir.ir.program import Program, blocks, body, operations, producer, walk
+from paddle_mlir.ir.stale_types import repair_types, restore_types
 from paddle_mlir.passes.base import FunctionPass
 
 _ANY_SHAPE = ("pd_op.reshape", "pd_op.squeeze", "pd_op.unsqueeze")
@@ -34,12 +35,15 @@ class MarkInplace(FunctionPass):
     name: ClassVar[str] = "pd-inplace"
 
     def rewrite(self, function: ir.Operation, program: Program) -> None:
+        was_repaired = restore_types(function)  # Paddle goes by the types that it declared.
         aliases = Aliases(body(function))
         nested = (block for op in walk(body(function)) for block in control_flow.bodies(op))
         for block in [body(function), *nested]:
             for op in list(_Liveness(block, aliases).candidates()):
                 op.operation.attributes["op_name"] = to_attribute(f"{op.name}_")
                 op.operation.attributes["is_inplace"] = to_attribute(True)
+        if was_repaired:
+            repair_types(function)
 
 
 def _kernel(op: ir.Operation) -> PaddleOp | None:

@@ -39,7 +39,7 @@ def split_input(feed: PaddleOp, builder: PrimBuilder) -> Sparse:
     shape = tuple(builder.new_size() if size < 0 else size for size in declared.dims)
 
     def part(suffix: str, type: TensorType) -> Tensor:
-        named = _renamed(feed, suffix, is_csr)
+        named = _renamed(feed, suffix, is_csr, type)
         if feed.name == "pd_op.data":
             sizes = [size if isinstance(size, int) else -1 for size in type.shape]
             named |= {"shape": IntArray(sizes), "dtype": DataType(type.dtype)}
@@ -57,15 +57,16 @@ def split_output(fetch: PaddleOp, x: Sparse, builder: PrimBuilder) -> Sparse:
     flat = _with_scalar_values(x.checked() if isinstance(x, SelectedRows) else x)
     shape = prims.known(x.shape, INT64)
     for suffix, part in {"": shape, ".indices": flat.indices, ".values": flat.values}.items():
-        named = _renamed(fetch, suffix, isinstance(x, Csr))
+        named = _renamed(fetch, suffix, isinstance(x, Csr), part.type)
         result = dynamic.stored_type(part.type)
         variadic.create(fetch.operation.name, [builder.value(part)], [result], named)
     return x
 
 
-def _renamed(op: PaddleOp, suffix: str, is_csr: bool) -> dict[str, object]:
+def _renamed(op: PaddleOp, suffix: str, is_csr: bool, type: TensorType) -> dict[str, object]:
+    named = {"name": op["name"] + suffix, "kernel_key": replace(op.key, dtype=type.dtype)}
     mark = {} if suffix else {dynamic.SPARSE: "csr" if is_csr else "coo"}
-    return {**variadic.own_attributes(op.operation), "name": op["name"] + suffix, **mark}
+    return {**variadic.own_attributes(op.operation), **named, **mark}
 
 
 def _with_scalar_values(x: Sparse) -> Sparse:

@@ -13,6 +13,7 @@ from paddle_mlir.core import places
 from paddle_mlir.core.errors import Error
 from paddle_mlir.core.places import Place
 from paddle_mlir.ir import control_flow, placement, types, variadic
+from paddle_mlir.ir.abstract_values import declared_type
 from paddle_mlir.ir.attributes import from_attribute, to_attribute
 from paddle_mlir.ir.calls import CALL, called_name
 from paddle_mlir.ir.definitions import OPAQUE_NAME, OPAQUE_REGION
@@ -29,6 +30,7 @@ from paddle_mlir.ir.program import (
     producer,
     renew_signature,
 )
+from paddle_mlir.ir.stale_types import repair_types, restore_types
 from paddle_mlir.ir.upstream.ops import is_upstream
 from paddle_mlir.kernels import transfers
 from paddle_mlir.kernels.selection import Kernel, select_kernel, takes_a_kernel
@@ -64,10 +66,14 @@ class OpToKernel(FunctionPass):
     def rewrite(self, function: ir.Operation, program: Program) -> None:
         legacy_ops = {name.removeprefix("pd_op.") for name in self.legacy_ops}
         lowering = _Lowering(Place.parse(self.place), legacy_ops)
+        # Paddle picks kernels by the types that it declared, even where those are stale.
+        was_repaired = restore_types(function)
         for argument in body(function).arguments:
             argument.set_type(lowering.placed(argument.type, lowering.executor))
         lowering.block(body(function))
         renew_signature(function)
+        if was_repaired or lowering.has_retyped:
+            repair_types(function)
 
 
 def _connect_calls(program: Program, executor: Place) -> None:
@@ -143,6 +149,8 @@ class _Lowering:
     def __init__(self, executor: Place, legacy_ops: set[str]) -> None:
         self.executor, self.legacy_ops = executor, legacy_ops
         self.placed = cache(_placed)
+        self.has_retyped = False
+        """Whether a type has changed in more than its place. Paddle does not tell its users."""
 
     def block(self, block: ir.Block) -> None:
         self.operations(variadic.real_operations(block))
@@ -208,6 +216,9 @@ class _Lowering:
         operands = self.operands(op, kernel, device)
         if op.has_signature and "broadcast" in op.signature.items("type_rule"):
             placed = [_with_dtype_of(operands[0], type) for type in placed]
+        if op.has_signature and any(slot.is_converted for slot in op.signature.operands):
+            pairs = zip(op.operands, operands, strict=True)
+            self.has_retyped |= any(declared_type(x) != declared_type(y) for x, y in pairs)
         lowered = variadic.create(kernel.op, operands, placed, named)
         is_unplaced = op.name == "pd_op.feed" or (
             op.name == "pd_op.data" and place.kind == "undefined"
@@ -281,6 +292,7 @@ class _Lowering:
         arguments = control_flow.bodies(op)[0].arguments
         for values, sources in ((loop.header.arguments, inputs), (arguments, carried)):
             for value, source in zip(values, sources, strict=True):
+                self.has_retyped |= declared_type(value) != declared_type(source)
                 value.set_type(source.type)
         variadic.retype(op, [each.type for each in carried])
         if control_flow.ARGUMENT_ATTRIBUTES not in op.attributes:

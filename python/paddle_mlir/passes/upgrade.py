@@ -13,6 +13,7 @@ from paddle_mlir.ir.definitions import OPAQUE, OPAQUE_NAME
 from paddle_mlir.ir.locations import blaming
 from paddle_mlir.ir.paddle_ops import create_paddle_op, paddle_name
 from paddle_mlir.ir.program import Program, body, walk
+from paddle_mlir.ir.stale_types import repair_types
 from paddle_mlir.passes.base import FunctionPass
 
 _RENAMED_ATTRIBUTES = {"is_persisable": "persistable", "is_persistable": "persistable"}
@@ -46,6 +47,8 @@ class Upgrade(FunctionPass):
                         old.replace_all_uses_with(new)
                     replaced.append(op)
         variadic.erase(replaced)
+        if replaced:
+            repair_types(function)  # While these ops were opaque, their types were not checked.
 
 
 def _renew_flags(op: ir.Operation) -> None:
