@@ -151,13 +151,12 @@ def _cast_operands(op: ir.Operation, types: Sequence[ir.Type]) -> None:
         if value.type == type:
             continue
         source = producer(value)
-        is_edge = source is not None and _is_cast(source) and DECLARED not in source.attributes
+        edges = []
+        if source is not None and _is_cast(source) and DECLARED not in source.attributes:
+            edges, value = [source], source.operands[0]
         with ir.InsertionPoint(op), op.location:
-            op.operands[position] = control_flow.cast(
-                source.operands[0] if is_edge else value, type
-            )
-        if is_edge:
-            variadic.erase([source])
+            op.operands[position] = control_flow.cast(value, type)
+        variadic.erase(edges)
 
 
 class _Repair:

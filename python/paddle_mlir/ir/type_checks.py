@@ -84,7 +84,7 @@ class TypeChecker:
             return [None] * len(paddle.results)
         given = [declared_type(each) for each in paddle.operands]
         found = self._inferred_types(paddle, given) or _ruled_types(paddle, given)
-        expected = []
+        expected: list[Type | None] = []
         for position, (slot, result) in enumerate(
             zip(paddle.signature.results, paddle.results, strict=True)
         ):
