@@ -32,6 +32,7 @@ from paddle_mlir.target import Tile
 MAX_RATIO = 32
 
 _LARGEST_INT32 = 2**31 - 1
+_INFINITY = 0x7F800000
 
 # A magnitude is held as the bits of a float without its sign. They order as the numbers do, with
 # infinity and then NaN above all others.
@@ -45,8 +46,8 @@ def magnitude(value: ir.Value) -> ir.Value:
 
 
 def empty_range() -> Carried:
-    """The least and the greatest magnitude of no pixels."""
-    return [arithmetic.constant(each, INT32) for each in (_LARGEST_INT32, 0)]
+    """The least and the greatest magnitude of no pixels. A dilated tile may well have none."""
+    return [arithmetic.constant(each, INT32) for each in (_INFINITY, 0)]
 
 
 def is_spoilt(least: ir.Value, greatest: ir.Value) -> ir.Value:
