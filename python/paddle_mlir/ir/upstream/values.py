@@ -8,12 +8,12 @@ from mlir import ir
 
 from paddle_mlir import prims
 from paddle_mlir.core.dims import Dim
-from paddle_mlir.core.dtypes import BOOL, INT64, STORABLE, Array, DType, is_float, named
+from paddle_mlir.core.dtypes import BOOL, STORABLE, Array, DType, is_float, named
 from paddle_mlir.core.errors import Error, UnsupportedError
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.prims import Tensor
 
-_DTYPES = {each.mlir: named(name) for name, each in STORABLE.items()} | {"index": INT64}
+_DTYPES = {each.mlir: name for name, each in STORABLE.items()} | {"index": "int64"}
 
 
 def dtype_of(type: ir.Type) -> DType:
@@ -21,7 +21,7 @@ def dtype_of(type: ir.Type) -> DType:
     element = type.element_type if isinstance(type, ir.RankedTensorType) else type
     if str(element) not in _DTYPES:
         raise UnsupportedError(f"a value of type {type} is not supported")
-    return _DTYPES[str(element)]
+    return named(_DTYPES[str(element)])
 
 
 def as_declared(x: Tensor, type: ir.Type) -> Tensor:
