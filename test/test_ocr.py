@@ -98,7 +98,7 @@ def test_the_engine_gets_the_settings_that_the_user_chose(folder, tmp_path):
     script = """
 import sys, paddleocr, paddle_mlir, paddle_mlir.paddlex as engine
 
-def compile(folder, device, threads):
+def compile(folder, device, threads, cpu):
     print(device, threads)
     return paddle_mlir.compile(folder)
 
@@ -123,6 +123,11 @@ pipeline["text_recognition_model_name"] = "en_PP-OCRv3_mobile_rec"
 pipeline["text_recognition_model_dir"] = sys.argv[1] + "/../rec"
 paddleocr.PaddleOCR(**pipeline, cpu_threads=2)
 paddleocr.PaddleOCR(**pipeline, cpu_threads=5, engine="paddle_mlir")
+engine.enable(compiled="compiled")
+for _ in range(2):  # Only the first compiles.
+    print(len(paddleocr.TextDetection(**options).predict(sys.argv[2])[0]["dt_polys"]))
+sys.argv = ["", "paddleocr", "text_detection", "--model_dir", sys.argv[1], "--input", sys.argv[2]]
+engine._run_command(*sys.argv[1:], "--model_name", options["model_name"], "--cpu_threads", "7")
 """
     for kind in ("det", "rec"):
         settings = runpy.run_path(PIPELINE)["default_settings"](kind, folder / kind)
@@ -130,8 +135,9 @@ paddleocr.PaddleOCR(**pipeline, cpu_threads=5, engine="paddle_mlir")
     local = {"PADDLE_PDX_DISABLE_MODEL_SOURCE_CHECK": "1", "PADDLE_PDX_CACHE_HOME": str(tmp_path)}
     hidden = "import sys; sys.modules['paddle'] = None"
     command = [sys.executable, "-c", hidden + script, folder / "det", folder / "in.png"]
-    printed = subprocess.check_output(command, text=True, env=os.environ | local)
+    printed = subprocess.check_output(command, text=True, cwd=tmp_path, env=os.environ | local)
     assert printed.splitlines() == [
         *("cpu 3", "3", "the engine paddle_mlir has no run_mode 'trt_fp16'"),
         *("cpu 8", "cpu 1", "gpu 8", "cpu 2", "cpu 2", "cpu 5", "cpu 5"),
+        *("cpu 8", "3", "3", "cpu 7"),
     ]

@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from paddle_mlir.core.platforms import require_supported_platform
+from paddle_mlir.core.platforms import require_compiler, require_supported_platform
 
 if TYPE_CHECKING:
     from paddle_mlir import distributed, pd_op, pir, training
@@ -51,10 +51,13 @@ _HOMES = {
     "passes.rewriting": ("Rewriter", "pattern", "rewrite_greedily"),
     "pipelines": ("run_pipeline",),
 }
+_RUNTIME = ("Error", "Model", "TensorType", "UnsupportedError", "load_compiled")
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
+        if name in __all__ and name not in _RUNTIME:
+            require_compiler()
         for home, names in _HOMES.items():
             if name in names:
                 return getattr(importlib.import_module(f"{__name__}.{home}"), name)

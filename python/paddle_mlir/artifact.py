@@ -2,6 +2,8 @@
 
 import hashlib
 import io
+import logging
+import time
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, replace
@@ -11,6 +13,7 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.errors import Error, exhaustion, located
+from paddle_mlir.core.platforms import require_compiler
 from paddle_mlir.formats.bundle import read_bundle, write_bundle
 from paddle_mlir.formats.contents import Stream, os_errors, snapshot
 from paddle_mlir.formats.source import Source
@@ -22,6 +25,8 @@ from paddle_mlir.target.options import Options
 
 if TYPE_CHECKING:
     from paddle_mlir.ir.program import Program
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,7 @@ class Artifact:
                 return source.digest()
             return source.digest() + source.params.digest(_parameter_names(source, program))
 
-        compiled = _cached(program, digest, options)
+        compiled = _cached(source.name, program, digest, options)
         weights = source.weights(compiled.parameters)
         return Artifact(source.text, options, compiled, weights, source.folder)
 
@@ -63,7 +68,9 @@ class Artifact:
         # The caller still owns its arrays, and may change them at any time.
         weights = {name: snapshot(value) for name, value in program.parameters.items()}
         digest = partial(_digest, f"{program.source!a}{text}", weights)
-        compiled = _cached(replace(program, parameters=weights).copy, digest, options)
+        compiled = _cached(
+            program.source, replace(program, parameters=weights).copy, digest, options
+        )
         return Artifact(text, options, compiled, weights, program.folder)
 
     @staticmethod
@@ -96,19 +103,29 @@ class Artifact:
         write_bundle(file, self.text, weights, asdict(self.options), code.getvalue())
 
 
-def _cached(read: Callable[[], "Program"], digest: Callable[[], str], options: Options) -> Compiled:
+def _cached(
+    name: str, read: Callable[[], "Program"], digest: Callable[[], str], options: Options
+) -> Compiled:
+    require_compiler()
     kept = Cache.from_environment()
     key = f"{digest()} {options.key}" if kept.folder and options.has_machine_code else ""
-    if key and (compiled := kept.get(key, Compiled)):
+    if key and (compiled := kept.get(key, Compiled, name)):
+        _log.info("%s: the model came from the cache in %s", name, kept.folder)
         return compiled
     from paddle_mlir.compiler import compile_program, has_extensions
 
-    program = read()
-    is_kept = key and not has_extensions(program)
+    program, start = read(), time.perf_counter()
+    is_kept = bool(key) and not has_extensions(program)
+    if is_kept:
+        cause = "the cache has none for this program, weights, options and version"
+    else:
+        cause = "it has a custom op or a py_func" if key else "the cache is not in use"
+    _log.info("%s: compiling the model, as %s", name, cause)
     with exhaustion(program.source):
         compiled = compile_program(program, options, kept)
+    _log.info("%s: compiled in %.1f s", name, time.perf_counter() - start)
     if is_kept:
-        kept.put(key, compiled)
+        kept.put(key, compiled, name)
     return compiled
 
 

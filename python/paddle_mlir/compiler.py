@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from paddle_mlir import ops
 from paddle_mlir.backends.cpu.jit import compile_kernels
 from paddle_mlir.backends.reference import ReferenceCode
+from paddle_mlir.core.progress import progress
 from paddle_mlir.formats.files import saved_parameters
 from paddle_mlir.ir.paddle_ops import PaddleOp
 from paddle_mlir.ir.program import Program
@@ -12,7 +13,6 @@ from paddle_mlir.ir.support import check_supported
 from paddle_mlir.passes import Pass
 from paddle_mlir.pipelines import CPU_PIPELINE, GPU_PIPELINE, REFERENCE_PIPELINE, for_cpu
 from paddle_mlir.plan.reader import read_plan
-from paddle_mlir.progress import progress
 from paddle_mlir.runtime.cache import Cache
 from paddle_mlir.runtime.executable import Compiled
 from paddle_mlir.runtime.memory import gather_weights
@@ -26,21 +26,17 @@ def compile_program(program: Program, options: Options, cache: Cache) -> Compile
     parameters = saved_parameters(program) if program.parameters else {}
     upgrade.apply(program)
     check_supported(program)
-    with progress("paddle-mlir: lowering", len(steps)) as advance:
-        for step in steps:
-            step.apply(program)
-            advance()
+    for step in progress(steps, "lowering", len(steps)):
+        step.apply(program)
     plan, bodies = read_plan(program)
     if not options.has_machine_code:
         return Compiled(plan, ReferenceCode(bodies, program), parameters)
     plan.weights = dict(zip(plan.weights, gather_weights(list(plan.weights.values())), strict=True))
-    with progress("paddle-mlir: compiling kernels", len(bodies)) as advance:
-        if options.gpu:
-            from paddle_mlir.backends.gpu.jit import compile_for_gpu
+    if options.gpu:
+        from paddle_mlir.backends.gpu.jit import compile_for_gpu
 
-            return Compiled(plan, compile_for_gpu(bodies, options.gpu, cache, advance), parameters)
-        code = compile_kernels(bodies, cpu_named(options.cpu), cache, advance)
-    return Compiled(plan, code, parameters)
+        return Compiled(plan, compile_for_gpu(bodies, options.gpu, cache), parameters)
+    return Compiled(plan, compile_kernels(bodies, cpu_named(options.cpu), cache), parameters)
 
 
 def _pipeline(options: Options) -> Sequence[Pass]:

@@ -1,9 +1,11 @@
 """An engine for PaddleX and PaddleOCR 3.7. After `enable()`, their models run on paddle-mlir."""
 
+import importlib.metadata
 import importlib.util
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from paddlex.inference import models
 from paddlex.inference.models import bindings, engines
@@ -12,7 +14,9 @@ from paddlex.inference.models.runners.inference_runner import InferenceRunner
 from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.errors import Error, UnsupportedError
 from paddle_mlir.core.quotas import usable_cores
-from paddle_mlir.model import Model, compile
+from paddle_mlir.formats.source import PathLike, Source, checked_path
+from paddle_mlir.model import Model, compile, load_compiled
+from paddle_mlir.target import cpu_named
 
 __all__ = ["enable"]
 
@@ -28,8 +32,15 @@ _IGNORED = (
 _RUN_MODES = (None, "paddle", "paddle_fp32", "mkldnn")
 
 
-def enable(default: bool = True) -> None:
-    """Offer `engine="paddle_mlir"`. If `default`, it also replaces Paddle's own engine."""
+def enable(default: bool = True, compiled: PathLike | None = None, cpu: str = "host") -> None:
+    """Offer `engine="paddle_mlir"`. If `default`, it also replaces Paddle's own engine.
+
+    Each model is loaded from the folder `compiled`, and saved there if it is missing. So with that
+    folder a service needs no compiler. `cpu` is as for `compile`.
+    """
+    cpu_named(cpu)
+    _Engine.compiled = None if compiled is None else checked_path(compiled).absolute()
+    _Engine.cpu = cpu
     for model, offered in bindings.default_registry._registry.items():
         if _PADDLES in offered:
             bindings.register_predictor_binding_map(offered[_PADDLES].predictor, {_NAME: [model]})
@@ -92,13 +103,24 @@ class _Runner(InferenceRunner):  # type: ignore[misc]
 def _build_runner(*, model_dir: Path, engine_config: Mapping[str, Any], **_: object) -> _Runner:
     # PaddleOCR asks for 10 threads, however many cores there are.
     threads = min(engine_config.get("cpu_threads") or usable_cores(), usable_cores())
-    return _Runner(compile(model_dir, engine_config.get("device_type") or "cpu", threads))
+    device = engine_config.get("device_type") or "cpu"
+    if _Engine.compiled is None:
+        return _Runner(compile(model_dir, device, threads, _Engine.cpu))
+    # The digest keeps a model whose weights have changed from getting the old ones' answers.
+    digest = Source.read(model_dir).digest()[:16]
+    saved = _Engine.compiled / f"{Path(model_dir).name}-{device}-{_Engine.cpu}-{digest}.pdc"
+    if not saved.exists():
+        saved.parent.mkdir(parents=True, exist_ok=True)
+        compile(model_dir, device, threads, _Engine.cpu).save(saved)
+    return _Runner(load_compiled(saved, threads))
 
 
 class _Engine(engines.RunnerEngine):  # type: ignore[misc]
     """Defining it registers it."""
 
     entities = name = _NAME
+    compiled: ClassVar[Path | None] = None
+    cpu: ClassVar[str] = "host"
 
     def prepare_config_dict(
         self, raw: dict[str, Any], *, model_name: str | None = None, device: str | None = None
@@ -117,3 +139,16 @@ class _Engine(engines.RunnerEngine):  # type: ignore[misc]
 
     def validate_runner(self, runner: object) -> None:
         assert isinstance(runner, _Runner)
+
+
+def _run_command(name: str = "", *arguments: str) -> Any:
+    found = importlib.metadata.entry_points(group="console_scripts", name=name)
+    if name not in ("paddleocr", "paddlex") or not found:
+        return "usage: python -m paddle_mlir.paddlex {paddleocr,paddlex} [ARGUMENT...]"
+    enable()
+    sys.argv = [name, *arguments]
+    return found[name].load()()
+
+
+if __name__ == "__main__":
+    sys.exit(_run_command(*sys.argv[1:]))

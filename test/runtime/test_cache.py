@@ -1,6 +1,7 @@
 """The cache on disk, and the form that it stores."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -11,7 +12,7 @@ import numpy as np
 import pytest
 
 import paddle_mlir
-from paddle_mlir import compiler
+from paddle_mlir import compiler, pd_op
 from paddle_mlir.backends.cpu import jit
 from paddle_mlir.runtime import archive
 from paddle_mlir.runtime.cache import Cache, compiler_version
@@ -71,6 +72,35 @@ def test_a_stored_model_equals_a_new_one(work, name, read):
     assert work == []
     assert (first.inputs, first.output_names) == (second.inputs, second.output_names)
     np.testing.assert_equal(first.parameters(), second.parameters())
+
+
+def test_a_copy_compiles_nothing_and_its_messages_name_the_copy(folder, work, tmp_path):
+    with paddle_mlir.build() as program:
+        x, ids = pd_op.data("x", [-1, -1]), pd_op.data("ids", [1], "int64")
+        pd_op.fetch(pd_op.gather(pd_op.matmul(x, x), ids, 0))
+    for name in ("first", "second"):
+        paddle_mlir.save(program, tmp_path / f"{name}.json")
+        work.clear()
+        model = paddle_mlir.compile(tmp_path / f"{name}.json")
+        for shape, index in [((2, 3), 0), ((2, 2), 5)]:
+            with pytest.raises(paddle_mlir.Error, match=rf"/{name}\.json: op "):
+                model.run({"x": np.ones(shape, np.float32), "ids": np.int64([index])})
+    assert work == []
+    assert not any(b"first.json" in file.read_bytes() for file in folder.iterdir())
+
+
+def test_the_log_says_what_was_compiled_and_why(folder, caplog):
+    def logged():
+        caplog.clear()
+        with caplog.at_level("INFO", "paddle_mlir"):
+            check()
+        return caplog.text
+
+    assert re.search(r"as the cache has none.*\n.*compiling 1 kernels; 0 more", logged())
+    assert "the model came from the cache" in logged()
+    for file in folder.iterdir():
+        file.write_bytes(b"")
+    assert re.search(r"entry .*\.pdc is not used: the file is damaged", logged())
 
 
 def test_other_weights_need_the_passes_but_not_llvm(work, tmp_path):

@@ -12,7 +12,7 @@ import paddle_mlir
 from oracle import compiled, export, f32, weight
 from paddle_mlir.backends.cpu import jit
 from paddle_mlir.runtime import executable, team
-from samples import assert_close
+from samples import ROOT, assert_close
 
 ANY = (1,)
 
@@ -169,3 +169,27 @@ def test_workers_end_with_their_last_model(model, is_waiting):
     (dropping := threading.Thread(target=holder.clear, daemon=True)).start()
     dropping.join(60)
     assert not any(thread.is_alive() for thread, _ in workers.threads)
+
+
+@pytest.mark.cpu_only
+def test_the_memory_of_one_huge_input_is_given_back(model):
+    def arena_after(size, runs):
+        for _ in range(runs):
+            model.run({"x0": np.zeros((1, 3, size, size), np.float32)})
+        return sum(each.arena.size for each in model._executable._idle)
+
+    small = arena_after(16, 2 * executable.RUNS_PER_REVIEW + 1)
+    huge = arena_after(256, 1)
+    assert huge > 50 * small
+    assert arena_after(256, 2 * executable.RUNS_PER_REVIEW) == huge
+    assert arena_after(16, 2 * executable.RUNS_PER_REVIEW + 1) <= small
+
+
+@pytest.mark.cpu_only
+def test_a_trained_model_needs_few_kernels_and_little_memory():
+    """A change that loses a fusion, or a shared buffer, shows here."""
+    model = paddle_mlir.compile(ROOT / "examples" / "digits")
+    events = model.profile({"image": np.zeros((100, 1, 8, 8), np.float32)})
+    (workspace,) = model._executable._idle
+    assert len(events) <= 9
+    assert workspace.arena.size <= 1_228_800

@@ -6,7 +6,9 @@ import sys
 
 import pytest
 
-from paddle_mlir.target.features import arm_flags, host_flags
+from paddle_mlir.core.libllvm import call_for_text
+from paddle_mlir.target import cpuid
+from paddle_mlir.target.features import arm_flags, host_architecture, host_flags
 
 QEMU = shutil.which("qemu-x86_64-static") or shutil.which("qemu-x86_64")
 
@@ -27,3 +29,23 @@ def test_only_instructions_count_on_arm():
     words[16] &= ~(1 << 2 | 1 << 28)
     assert arm_flags(words.get) == ("dotprod", "fullfp16", "lse", "rdm")
     assert arm_flags({16: 1 << 22, 26: 1 << 13 | 1 << 14}.get) == ("bf16", "i8mm", "sve")
+
+
+@pytest.mark.skipif(host_architecture() != "x86_64", reason="it needs CPUID")
+def test_llvm_finds_the_same_extensions():
+    listed = call_for_text("GetHostCPUFeatures").split(",")
+    assert {each[1:] for each in listed} >= cpuid.FLAGS
+    assert set(host_flags()) == {each[1:] for each in listed if each[0] == "+"} & cpuid.FLAGS
+
+
+def test_an_extension_needs_its_leaf_and_its_registers():
+    def flags(last_leaf, saved):
+        def all_set(leaf, _):
+            return (leaf + last_leaf if leaf in (0, 1 << 31) else -1) % 2**32, -1, -1, -1
+
+        return set(cpuid.x86_flags(all_set, lambda: saved))
+
+    assert flags(7, 0xE7) == cpuid.FLAGS
+    assert flags(7, 0x07) == {each for each in cpuid.FLAGS if not each.startswith("avx512")}
+    assert not {"avx", "avx2", "fma"} & flags(7, 0x03)
+    assert flags(6, 0xE7) & {"avx", "avx2", "bmi"} == {"avx"}

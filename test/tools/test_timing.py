@@ -4,6 +4,7 @@ import json
 import os
 import re
 import sys
+import termios
 from collections import Counter
 from itertools import pairwise
 
@@ -13,7 +14,7 @@ from paddle.nn.functional import conv2d
 
 import paddle_mlir
 from oracle import compiled, f32, typed, weight
-from paddle_mlir import progress
+from paddle_mlir.core import progress
 from paddle_mlir_tools import run
 from samples import FIXTURES
 
@@ -78,6 +79,7 @@ def test_only_a_terminal_gets_a_progress_bar(monkeypatch, capfd):
     paddle_mlir.compile(FIXTURES / "matmul_add_tanh")
     assert capfd.readouterr() == ("", "")
     screen, terminal = os.openpty()
+    termios.tcsetwinsize(terminal, (24, 80))
     with os.fdopen(screen, "rb", 0) as shown, os.fdopen(terminal, "w") as stream:
         monkeypatch.setattr(sys, "stderr", stream)
         paddle_mlir.compile(FIXTURES / "matmul_add_tanh")
@@ -86,4 +88,4 @@ def test_only_a_terminal_gets_a_progress_bar(monkeypatch, capfd):
         while not text.endswith(b"end"):
             text += shown.read(4096)
         monkeypatch.undo()
-    assert re.search(rb"compiling kernels \[#+\] (\d+)/\1\x1b\[K\r\x1b\[Kend$", text)
+    assert re.search(rb"compiling kernels: +\d+%.*\r +\rend$", text)

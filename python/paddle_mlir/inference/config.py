@@ -11,7 +11,7 @@ from paddle_mlir.artifact import Artifact
 from paddle_mlir.core.errors import Error, UnsupportedError
 from paddle_mlir.formats.contents import File
 from paddle_mlir.formats.source import PathLike, Source
-from paddle_mlir.model import Model, check_threads
+from paddle_mlir.model import Model, check_threads, load_compiled
 from paddle_mlir.target.options import Options
 
 # They pick Paddle's passes, libraries, logs and caches. A switch is paired with its getter.
@@ -93,7 +93,7 @@ class Config:
 
     def __init__(self, *model: "PathLike | Config") -> None:
         """It takes nothing, a folder, a folder and a prefix, a program and weights, or a Config."""
-        self._folder = self._program = self._params = ""
+        self._folder = self._program = self._params = self._compiled = ""
         self._buffers: tuple[bytes, bytes] | None = None
         self._device, self._threads = "cpu", 1
         self._switches = {"ir_optim": True, "new_ir_enabled": True, "onednn_enabled": True}
@@ -104,7 +104,7 @@ class Config:
             self.set_model(*model)  # type: ignore[arg-type]
 
     def set_model(self, model: PathLike, params: PathLike | None = None) -> None:
-        model, self._buffers = os.fspath(model), None
+        model, self._buffers, self._compiled = os.fspath(model), None, ""
         if params is None:
             self._folder, self._program, self._params = model, "", ""
         elif os.path.isdir(model):  # noqa: PTH112 (unlike Path's, it never raises)
@@ -112,6 +112,10 @@ class Config:
             self._program, self._params = f"{prefix}.json", f"{prefix}.pdiparams"
         else:
             self._program, self._params = model, os.fspath(params)
+
+    def set_compiled_model(self, path: PathLike) -> None:
+        """Use what `Model.save` wrote. It is machine code, so trust it like a library."""
+        self._compiled = os.fspath(path)
 
     def set_prog_file(self, path: PathLike) -> None:
         self._program = os.fspath(path)
@@ -199,6 +203,8 @@ class Config:
         self._switches = self._switches | {getter: bool(value)}
 
     def _compile(self) -> Model:
+        if self._compiled:
+            return load_compiled(self._compiled, self._threads)
         if self._buffers:
             text, params = (memoryview(each) for each in self._buffers)
             source = Source.of(File("<program buffer>", text), File("<params buffer>", params))

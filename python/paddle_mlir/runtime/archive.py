@@ -54,9 +54,12 @@ _NAMES = {kind: name for name, kind in _CLASSES.items()}
 _COLLECTIONS: dict[str, Callable[[Any], Any]] = {"tuple": tuple, "list": list, "set": set}
 
 
-def write(file: BinaryIO, value: object) -> None:
-    """Raises UnsupportedError, having written nothing, if the value holds what is not data."""
-    writer = _Writer()
+def write(file: BinaryIO, value: object, source: str | None = None) -> None:
+    """Raises UnsupportedError, having written nothing, if the value holds what is not data.
+
+    A message that starts with the name `source` is stored without it, and `read` supplies one.
+    """
+    writer = _Writer(source)
     writer.item([value])
     nodes = json.dumps(writer.nodes, separators=(",", ":")).encode()
     checksum, pieces = hashlib.sha256(), []
@@ -74,7 +77,7 @@ def version(start: bytes | memoryview) -> int:
     return _HEADER.unpack_from(start)[1]
 
 
-def read(file: io.RawIOBase | io.BufferedIOBase) -> Any:
+def read(file: io.RawIOBase | io.BufferedIOBase, source: str | None = None) -> Any:
     """The arrays are views of one aligned block, in the order that they were written."""
     if (found := version(header := file.read(_HEADER.size) or b"")) != VERSION:
         raise UnsupportedError(f"its format has the version {found}, not {VERSION}")
@@ -89,20 +92,24 @@ def read(file: io.RawIOBase | io.BufferedIOBase) -> Any:
         blobs = data[aligned(length) :]
         for kind, *items in json.loads(data[:length].tobytes()):
             parts = [values[each[0]] if type(each) is list else each for each in items]
-            values.append(_build(kind, parts, blobs))
+            values.append(f"{source}{parts[0]}" if kind == "at" else _build(kind, parts, blobs))
         return values[-1][0]
     except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
         raise Error(f"node {len(values)} is malformed: {error}") from None
 
 
 class _Writer:
-    def __init__(self) -> None:
+    def __init__(self, source: str | None) -> None:
+        self._source = source
         self.nodes: list[list[Any]] = []
         self.blobs: list[memoryview] = []
         self._size = 0
         self._shared: dict[object, int] = {}
 
     def item(self, value: Any) -> Any:
+        if self._source and type(value) is str and value.startswith(f"{self._source}:"):
+            self.nodes.append(["at", value.removeprefix(self._source)])
+            return [len(self.nodes) - 1]
         if value is None or type(value) in (bool, int, float, str):
             return value
         # Sizes are found fastest when equal ones are the same object.

@@ -1,6 +1,7 @@
 """The cache on disk. Processes share it with no locks, and whatever goes wrong in it is a miss."""
 
 import hashlib
+import logging
 import os
 import re
 from contextlib import suppress
@@ -18,6 +19,8 @@ from paddle_mlir.core.output import DRAFT, replacing
 from paddle_mlir.runtime import archive
 
 T = TypeVar("T")
+
+_log = logging.getLogger(__name__)
 
 DEFAULT_MEGABYTES = 2048
 
@@ -56,32 +59,39 @@ class Cache:
             return Cache(None)
         return Cache(Path(named).absolute() if named else _default_folder(), limit)
 
-    def get(self, key: str, kind: type[T]) -> T | None:
+    def get(self, key: str, kind: type[T], source: str | None = None) -> T | None:
+        """With `source`, messages name that file in place of the one that `put` was given."""
         if (path := self._path(key)) is None:
             return None
         try:
             with path.open("rb") as file:
-                stored = archive.read(file)
-        except (Error, OSError):
+                stored = archive.read(file, source)
+        except FileNotFoundError:
+            return None
+        except (Error, OSError) as error:
+            _log.info("the cache entry %s is not used: %s", path, error)
             return None
         match stored:
             case (path.name, value) if isinstance(value, kind):
                 with suppress(OSError):
                     os.utime(path)  # What was used last is removed last.
                 return value
+        _log.info("the cache entry %s is not used: it holds something else", path)
         return None
 
-    def put(self, key: str, value: object) -> None:
+    def put(self, key: str, value: object, source: str | None = None) -> None:
         if (path := self._path(key)) is None:
             return
-        with suppress(Error, OSError):
+        try:
             path.parent.mkdir(0o700, parents=True, exist_ok=True)
             # An entry has a checksum, so one that a power cut damages is only a miss.
             with replacing(path, new_mode=0o600, durable=False) as file:
-                archive.write(file, (path.name, value))
+                archive.write(file, (path.name, value), source)
                 if (size := file.tell()) > self._low_mark:
                     raise Error("it is too large to keep")
             self._make_room(path.parent, size)
+        except (Error, OSError) as error:
+            _log.info("the cache entry %s is not written: %s", path, error)
 
     def _path(self, key: str) -> Path | None:
         if self.folder is None:

@@ -1,8 +1,10 @@
 """A plan with its kernels compiled, and one run of it."""
 
+import itertools
 import math
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from contextvars import copy_context
 from dataclasses import dataclass, field
 from functools import cache, lru_cache, partial
@@ -12,7 +14,7 @@ import numpy as np
 
 from paddle_mlir.backends.cpu.code import FAULT_WORDS, Code
 from paddle_mlir.backends.cpu.driver import load_driver
-from paddle_mlir.backends.cpu.orc import NativeCode
+from paddle_mlir.backends.cpu.native import NativeCode
 from paddle_mlir.backends.gpu.code import GpuCode
 from paddle_mlir.backends.reference import ReferenceCode
 from paddle_mlir.core.dims import Symbol
@@ -33,6 +35,8 @@ from paddle_mlir.runtime.team import team
 CACHED_TABLES = 16
 # The same in a loop, whose sizes may differ in each turn.
 CACHED_TURNS = 1024
+# After so many runs, an arena is freed if none of them needed half of it.
+RUNS_PER_REVIEW = 32
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,8 @@ class _Workspace:
     tables: dict[Template, OrderedDict[tuple[int, ...], Table]] = field(
         default_factory=lambda: defaultdict(OrderedDict)
     )
+    peak: int = 0
+    """The most that a run has needed of the arena since the last review."""
 
     def link(self, table: Table) -> None:
         """Point a new table at the arena, which grows if it must."""
@@ -99,6 +105,7 @@ class Executable:
         self.sizes = lru_cache(CACHED_TABLES)(lambda symbols: Sizes(dict(symbols)))
         self.defined_sizes = lru_cache(CACHED_TABLES)(Segment.defined_sizes)
         self._idle: list[_Workspace] = []
+        self._runs = itertools.count(1)
 
     def run(self, inputs: Sequence[Array], start: Callable[..., "Run"]) -> list[Array]:
         """The inputs are in the plan's order, row-major, and of the right dtypes."""
@@ -112,6 +119,20 @@ class Executable:
             return run.outputs()
         finally:
             self._idle.append(workspace)
+            if next(self._runs) % RUNS_PER_REVIEW == 0:
+                self._drop_large_workspaces()
+
+    def _drop_large_workspaces(self) -> None:
+        """Give back what one huge input, or a burst of calls that overlapped, once needed."""
+        kept = []
+        # Other threads take from this list meanwhile, so only `pop` makes a workspace ours.
+        with suppress(IndexError):
+            while True:
+                workspace = self._idle.pop()
+                if 2 * workspace.peak >= workspace.arena.size:
+                    workspace.peak = 0
+                    kept.append(workspace)
+        self._idle.extend(reversed(kept))
 
 
 class Run:
@@ -263,6 +284,7 @@ class Run:
             workspace.link(table)
         tables = workspace.tables[template]
         tables[key] = table
+        workspace.peak = max(workspace.peak, table.arena_bytes)
         if len(tables) > (CACHED_TURNS if segment.is_repeated else CACHED_TABLES):
             tables.popitem(last=False)
         return table

@@ -7,6 +7,7 @@ import weakref
 
 from paddle_mlir.backends.cpu.driver import FUEL, Driver, team_bytes
 from paddle_mlir.core.errors import Error
+from paddle_mlir.core.processes import WORKER_THREAD
 from paddle_mlir.runtime import forks
 from paddle_mlir.runtime.memory import address, allocate
 
@@ -41,7 +42,7 @@ class _Workers:
                     calls = queue.SimpleQueue[bool]()
                     arguments = (len(self.threads) + 1, calls)
                     thread = threading.Thread(
-                        target=self._follow, args=arguments, name="paddle-mlir", daemon=True
+                        target=self._follow, args=arguments, name=WORKER_THREAD, daemon=True
                     )
                     thread.start()
                     self.threads.append((thread, calls))

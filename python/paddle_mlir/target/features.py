@@ -5,17 +5,11 @@
 
 import ctypes
 import platform
-import re
 from collections.abc import Callable
 from functools import cache
 
 from paddle_mlir.core.libllvm import call_for_text
-
-# Those that LLVM may select for ordinary code. The rest, such as `rdrnd`, need an intrinsic.
-_X86_SELECTABLE = re.compile(
-    r"(s?sse|avx|bmi|fma).*|f16c|lzcnt|adx|popcnt|movbe|cx16|sahf|gfni|pclmul|vpclmulqdq|xop|tbm"
-    r"|egpr|push2pop2|ppx|ndd|ccmp|nf|cf|zu"
-)
+from paddle_mlir.target.cpuid import host_x86_flags
 
 _AT_HWCAP, _AT_HWCAP2 = 16, 26
 # The extensions that our code may use on Arm, each with its word and bit in the auxiliary vector.
@@ -39,17 +33,14 @@ def host_architecture() -> str:
 
 @cache
 def host_model() -> str:
-    """The processor that code is tuned for, such as "znver3"."""
+    """The processor that code is tuned for, such as "znver3". This needs LLVM."""
     return call_for_text("GetHostCPUName")
 
 
 @cache
 def host_flags() -> tuple[str, ...]:
     if host_architecture() == "x86_64":
-        # LLVM runs CPUID, and XGETBV to see which registers the operating system saves.
-        listed = call_for_text("GetHostCPUFeatures").split(",")
-        present = (each.removeprefix("+") for each in listed if each.startswith("+"))
-        return tuple(sorted(filter(_X86_SELECTABLE.fullmatch, present)))
+        return host_x86_flags()
     if platform.system() == "Darwin":
         return _APPLE_FLAGS
     prototype = ctypes.CFUNCTYPE(ctypes.c_ulong, ctypes.c_ulong)

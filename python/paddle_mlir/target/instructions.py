@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.target.cpu import Cpu
-from paddle_mlir.target.features import host_architecture, host_flags, host_model
+from paddle_mlir.target.features import host_architecture, host_flags
 
 
 @dataclass(frozen=True)
 class InstructionSet:
     architecture: str
     model: str
-    """LLVM's name for it, after "native" if the code is for the machine that compiled it."""
+    """LLVM's name for it, or "native" if the code is for the machine that compiled it."""
     flags: tuple[str, ...]
     """As LLVM spells them."""
     system: str
@@ -37,12 +37,12 @@ class InstructionSet:
             cause = f"it lacks {', '.join(lacking)}"
         else:
             return
+        target = "the CPU that compiled it" if self.model == "native" else self.model
         raise UnsupportedError(
-            f"this CPU cannot run code for {self.model}: {cause}; "
+            f"this CPU cannot run code for {target}: {cause}; "
             "compile the model on this machine, or for a cpu that both have"
         )
 
 
 def _host() -> InstructionSet:
-    model = f"native {host_model()}"
-    return InstructionSet(host_architecture(), model, host_flags(), platform.system())
+    return InstructionSet(host_architecture(), "native", host_flags(), platform.system())

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import TypeVar
 
-from paddle_mlir.backends.cpu.orc import NativeCode
+from paddle_mlir.backends.cpu.native import NativeCode
 from paddle_mlir.core.dtypes import Array
 
 Word = TypeVar("Word")

@@ -2,9 +2,10 @@
 
 import hashlib
 import json
+import logging
 import os
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
@@ -16,6 +17,8 @@ from mlir.passmanager import PassManager
 
 from paddle_mlir.backends.cpu.code import Code, CompiledKernel
 from paddle_mlir.backends.cpu.kernels import generate
+from paddle_mlir.core.processes import in_parallel
+from paddle_mlir.core.progress import progress
 from paddle_mlir.ir.bodies import Body
 from paddle_mlir.ir.context import upstream_context
 from paddle_mlir.target.cpu import BASELINES, Cpu
@@ -29,6 +32,8 @@ _TO_LLVM = (
 
 _BASE_FEATURE = {"x86_64": "+sse2", "aarch64": "+neon"}
 
+_log = logging.getLogger(__name__)
+
 
 class Objects(Protocol):
     """Where object code is kept between compilations."""
@@ -38,35 +43,54 @@ class Objects(Protocol):
     def put(self, key: str, value: bytes) -> None: ...
 
 
-def compile_kernels(
-    bodies: Mapping[str, Body], cpu: Cpu, kept: Objects, advance: Callable[[], None]
-) -> Code:
-    """Equal kernels compile once. `advance` is called as each body is done."""
-
-    def build(symbol: str, module: ir.Module, cpu: Cpu) -> bytes:
-        if (code := kept.get(symbol, bytes)) is None:
-            kept.put(symbol, code := emit(module, cpu))
-        return code
-
+def compile_kernels(bodies: Mapping[str, Body], cpu: Cpu, kept: Objects) -> Code:
+    """Equal kernels compile once."""
     kernels: dict[str, CompiledKernel] = {}
-    objects: dict[str, bytes] = {}
-    for name, body in bodies.items():
-        source = generate(body, cpu)
-        if (symbol := _symbol(source.module, cpu)) not in objects:
-            ir.SymbolTable.set_symbol_name(
-                ir.SymbolTable(source.module.operation)["kernel"], symbol
-            )
-            objects[symbol] = build(symbol, source.module, cpu)
-        kernels[name] = CompiledKernel(
-            symbol, source.sizes, source.items, source.cycles, source.fault_sites
-        )
-        advance()
-    # One driver suits all CPUs of an architecture, so that all models can share their workers.
-    driver = driver_module(cpu.architecture)
-    baseline = BASELINES[cpu.architecture]
-    return Code(
-        InstructionSet.of(cpu), kernels, objects, build(_symbol(driver, baseline), driver, baseline)
-    )
+    sources: dict[str, str] = {}
+    generated = in_parallel(lambda name: _generate(bodies[name], cpu), list(bodies))
+    for name, (kernel, text) in progress(generated, "generating kernels", len(bodies)):
+        kernels[name], sources[kernel.symbol] = kernel, text
+    # The results come in any order, and a saved model must not depend on that.
+    kernels = {name: kernels[name] for name in bodies}
+    objects = _objects(sources, cpu, kept)
+    objects = {each.symbol: objects[each.symbol] for each in kernels.values()}
+    return Code(InstructionSet.of(cpu), kernels, objects, _driver(cpu.architecture, kept))
+
+
+def _generate(body: Body, cpu: Cpu) -> tuple[CompiledKernel, str]:
+    source = generate(body, cpu)
+    text = str(source.module)
+    symbol = _symbol(text, cpu)
+    kernel = CompiledKernel(symbol, source.sizes, source.items, source.cycles, source.fault_sites)
+    return kernel, text
+
+
+def _objects(sources: Mapping[str, str], cpu: Cpu, kept: Objects) -> dict[str, bytes]:
+    """The object code of each kernel, by the symbol that it gets."""
+
+    def build(symbol: str) -> bytes:
+        module = ir.Module.parse(sources[symbol], context)
+        ir.SymbolTable.set_symbol_name(ir.SymbolTable(module.operation)["kernel"], symbol)
+        return emit(module, cpu)
+
+    objects = {symbol: code for symbol in sources if (code := kept.get(symbol, bytes))}
+    # The largest go first, so that no process is left with one at the end.
+    missing = sorted(sources.keys() - objects.keys(), key=lambda x: (-len(sources[x]), x))
+    _log.info("compiling %d kernels; %d more came from the cache", len(missing), len(objects))
+    context = upstream_context()
+    for symbol, code in progress(in_parallel(build, missing), "compiling kernels", len(missing)):
+        objects[symbol] = code
+        kept.put(symbol, code)
+    return objects
+
+
+def _driver(architecture: str, kept: Objects) -> bytes:
+    """One suits all CPUs of an architecture, so that all models can share their workers."""
+    baseline = BASELINES[architecture]
+    key = f"driver for {InstructionSet.of(baseline)}"
+    if (code := kept.get(key, bytes)) is None:
+        kept.put(key, code := emit(driver_module(architecture), baseline))
+    return code
 
 
 def lower(module: ir.Module) -> None:
@@ -97,11 +121,8 @@ def _target_attributes(cpu: Cpu) -> dict[str, ir.Attribute]:
     features = [_BASE_FEATURE[cpu.architecture]]
     if cpu.model != "native":
         names = {"target_cpu": cpu.model}
-    elif cpu.architecture == "x86_64":
-        return {}  # The engine asks CPUID, as we do.
     else:
-        # On Arm the engine would infer instructions from the processor's name in /proc/cpuinfo.
-        names = {"target_cpu": "generic", "tune_cpu": host_model()}
+        names = {"target_cpu": BASELINES[cpu.architecture].model, "tune_cpu": host_model()}
         features += [f"+{flag}" for flag in host_flags()]
     attributes = {key: ir.StringAttr.get(name) for key, name in names.items()}
     listed = ir.Attribute.parse(f"#llvm.target_features<{json.dumps(features)}>")
@@ -119,8 +140,8 @@ def _scratch_file() -> Iterator[Path]:
             yield Path(folder, "kernel.o")
 
 
-def _symbol(module: ir.Module, cpu: Cpu) -> str:
-    return "code_" + hashlib.sha256(f"{InstructionSet.of(cpu)}{module}".encode()).hexdigest()[:32]
+def _symbol(text: str, cpu: Cpu) -> str:
+    return "code_" + hashlib.sha256(f"{InstructionSet.of(cpu)}{text}".encode()).hexdigest()[:32]
 
 
 def driver_module(architecture: str) -> ir.Module:

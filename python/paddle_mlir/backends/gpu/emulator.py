@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from paddle_mlir.backends.cpu.jit import emit
-from paddle_mlir.backends.cpu.orc import NativeCode
+from paddle_mlir.backends.cpu.native import NativeCode
 from paddle_mlir.backends.gpu import fibres
 from paddle_mlir.backends.gpu.driver import Call, Memory
 from paddle_mlir.core.errors import Error, UnsupportedError

@@ -1,24 +1,20 @@
 """Turn a model's kernels into PTX, or into code for the emulator."""
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from paddle_mlir.backends.cpu.jit import Objects
 from paddle_mlir.backends.gpu.code import GpuCode, Variant
 from paddle_mlir.backends.gpu.emulation import to_emulated
 from paddle_mlir.backends.gpu.kernels import Source, generate
 from paddle_mlir.backends.gpu.ptx import to_ptx
+from paddle_mlir.core.progress import progress
 from paddle_mlir.ir.bodies import Body
 from paddle_mlir.target.gpu import Gpu
 
 
-def compile_for_gpu(
-    bodies: Mapping[str, Body],
-    gpu: Gpu,
-    kept: Objects,
-    advance: Callable[[], None],
-) -> GpuCode:
-    """Equal kernels compile once. `advance` is called as each body is done."""
+def compile_for_gpu(bodies: Mapping[str, Body], gpu: Gpu, kept: Objects) -> GpuCode:
+    """Equal kernels compile once."""
     code = GpuCode({}, {}, machine := gpu.machine)
 
     def build(source: Source) -> Variant:
@@ -34,7 +30,6 @@ def compile_for_gpu(
         sizes = source.sizes + source.extents if gpu.is_emulated else source.sizes
         return Variant(symbol, source.margin, source.geometry, sizes, source.fault_sites)
 
-    for name, body in bodies.items():
+    for name, body in progress(bodies.items(), "compiling kernels", len(bodies)):
         code.kernels[name] = tuple(map(build, generate(body, gpu)))
-        advance()
     return code

@@ -1,0 +1,118 @@
+"""Share work among forked processes, as generating code and running LLVM both hold the GIL.
+
+The standard pools will not do, since a daemon such as a worker of a `Pool` may not start one.
+"""
+
+import gc
+import os
+import signal
+import threading
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from multiprocessing.connection import Connection, Pipe, wait
+from typing import Any, NoReturn, TypeVar
+
+from paddle_mlir.core.errors import Error
+from paddle_mlir.core.quotas import usable_cores
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+WORKER_THREAD = "paddle-mlir"
+"""The name of the runtime's threads, which hold no lock that a child could need."""
+
+# Forking costs about as much as compiling a small kernel.
+ITEMS_PER_PROCESS = 8
+MAX_PROCESSES = 16
+
+
+def in_parallel(
+    function: Callable[[Item], Result], items: Sequence[Item]
+) -> Iterator[tuple[Item, Result]]:
+    """Each item with its result, in any order. Only the results need to pickle."""
+    count = min(usable_cores(), len(items) // ITEMS_PER_PROCESS, MAX_PROCESSES)
+    if count < 2 or _has_other_threads():
+        return ((item, function(item)) for item in items)
+    return _in_children(function, items, count)
+
+
+def _has_other_threads() -> bool:
+    """One of those may hold a lock, which nothing would release in the child."""
+    others = (each for each in threading.enumerate() if each is not threading.current_thread())
+    return any(each.name != WORKER_THREAD for each in others)
+
+
+def _in_children(
+    function: Callable[[Item], Result], items: Sequence[Item], count: int
+) -> Iterator[tuple[Item, Result]]:
+    children: dict[Any, int] = {}
+    try:
+        # The system may have room for fewer processes than it has cores.
+        with suppress(OSError):
+            while len(children) < count:
+                _start_child(lambda number: function(items[number]), children)
+        if not children:
+            yield from ((item, function(item)) for item in items)
+            return
+        waiting, busy = iter(range(len(items))), {}
+        for connection, number in zip(children, waiting, strict=False):
+            connection.send(number)
+            busy[connection] = number
+        while busy:
+            ready: list[Any] = wait(busy)
+            for connection in ready:
+                done, result = busy.pop(connection), _receive(connection)
+                if (following := next(waiting, None)) is not None:
+                    connection.send(following)
+                    busy[connection] = following
+                yield items[done], result
+    finally:
+        for connection, child in children.items():
+            # The program may ignore SIGCHLD, and then a child that has ended is gone at once.
+            with suppress(ProcessLookupError, ChildProcessError):
+                os.kill(child, signal.SIGKILL)
+                os.waitpid(child, 0)
+            connection.close()
+
+
+def _start_child(function: Callable[[int], object], children: dict[Any, int]) -> None:
+    ours, theirs = Pipe()
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [])
+    try:
+        # Signals are the parent's to handle, so in the child they stay blocked.
+        signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+        with theirs, warnings.catch_warnings():
+            warnings.simplefilter("ignore", DeprecationWarning)  # Python warns of any thread.
+            if not (child := os.fork()):
+                _serve(function, theirs, inherited=[ours, *children])
+            children[ours] = child
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def _serve(
+    function: Callable[[int], object], connection: Connection, inherited: Sequence[Connection]
+) -> NoReturn:
+    try:
+        gc.freeze()  # The parent's garbage is not ours to finalise.
+        for each in inherited:
+            each.close()  # So the pipe ends, and this process with it, if the parent is killed.
+        while True:
+            number = connection.recv()
+            try:
+                connection.send((function(number), None))
+            except Exception as error:
+                connection.send((None, error))
+    finally:
+        os._exit(0)
+
+
+def _receive(connection: Any) -> Any:
+    try:
+        result, error = connection.recv()
+    except (EOFError, OSError):
+        raise Error("a process that compiles kernels was killed; memory may be short") from None
+    if error is not None:
+        raise error
+    return result

@@ -1,0 +1,57 @@
+"""Loading machine code, with LLVM and without it."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import paddle_mlir
+from paddle_mlir import pd_op
+from paddle_mlir.backends.cpu import elf, orc
+from samples import FIXTURES, assert_close, built, expected_of, inputs_of
+
+NO_COMPILER = """
+import sys
+sys.modules.update(mlir=None, llvm=None, tqdm=None)
+import numpy as np, paddle_mlir
+from paddle_mlir import inference
+
+x = np.float32([[0, 2], [3, 0]])
+print(*(each.tolist() for each in paddle_mlir.load_compiled(sys.argv[1]).run({"x0": x})))
+(config := inference.Config()).set_compiled_model(sys.argv[1])
+print(inference.create_predictor(config).run([x])[0].tolist())
+print("LLVM" in open("/proc/self/maps").read())
+for name in ("compile", "load"):
+    try:
+        getattr(paddle_mlir, name)(sys.argv[1])
+    except ImportError as error:
+        print("without --no-deps" in str(error))
+"""
+
+
+def test_a_saved_model_runs_with_no_compiler(tmp_path):
+    def layers(x):
+        return pd_op.nonzero(x), pd_op.elementwise_pow(x, x)
+
+    program = built(layers, [np.zeros((2, 2), np.float32)])
+    paddle_mlir.compile(program, "cpu").save(tmp_path / "m.pdc")
+    command = [sys.executable, "-c", NO_COMPILER, tmp_path / "m.pdc"]
+    assert subprocess.check_output(command, text=True).splitlines() == [
+        "[[0, 1], [1, 0]] [[1.0, 4.0], [27.0, 1.0]]",
+        "[[0, 1], [1, 0]]",
+        *("False", "True", "True"),
+    ]
+
+
+@pytest.mark.cpu_only
+def test_the_linker_of_macos_runs_the_same_code(monkeypatch):
+    monkeypatch.setattr(elf, "Image", orc.Image)
+    name = "conv_bn_relu_pool"
+    assert_close(paddle_mlir.compile(FIXTURES / name).run(inputs_of(name)), expected_of(name))
+
+
+def test_a_symbol_that_the_system_lacks_is_named():
+    driver = paddle_mlir.compile(FIXTURES / "matmul_add_tanh", "cpu")._artifact.compiled.code.driver
+    with pytest.raises(paddle_mlir.UnsupportedError, match="needs sched_yikes"):
+        elf.Image([driver.replace(b"sched_yield", b"sched_yikes")])
