@@ -23,7 +23,10 @@ pytest.register_assert_rewrite("oracle", "samples")
 STATUS = pytest.StashKey[int]()
 CACHE = pytest.StashKey[str]()
 
-SHARE_A_CONTEXT = {"backends", "codegen", "fuzzing", "gpu", "kernels", "ops", "passes", "plan"}
+SHARE_A_CONTEXT = {
+    *("backends", "codegen", "fuzzing", "gpu", "kernels", "ops", "passes", "plan", "prims"),
+    *("test_mutations.py", "test_pir_text.py", "test_upstream.py", "test_verifier.py"),
+}
 cached_context = functools.cache(new_context)
 
 
@@ -43,7 +46,8 @@ def shared_context(request, monkeypatch):
     So tests of what programs compute share one. The others, which cover threads, lifetimes and the
     readers' errors, get a context for each program, as users do.
     """
-    if request.path.parent.name in SHARE_A_CONTEXT and request.path.name != "test_extensions.py":
+    names = {request.path.parent.name, request.path.name}
+    if names & SHARE_A_CONTEXT and "test_extensions.py" not in names:
         for module in ("ir.program", "formats.mlir_text"):
             monkeypatch.setattr(f"paddle_mlir.{module}.new_context", cached_context)
 

@@ -34,7 +34,16 @@ def random_case(seed):
     return filter, *zip(*steps, strict=True), rng.integers(0, 4, 4).tolist()
 
 
-@pytest.mark.parametrize(("seed", "forms"), list(enumerate(itertools.product(FORMS, repeat=2))))
+# Each pair of forms comes once, and each form meets each CPU's tiles on both axes.
+CASES = [
+    (seed, (down, across), ("AVX512", "AVX2", "NEON")[(row + column) % 3])
+    for seed, ((row, down), (column, across)) in enumerate(
+        itertools.product(enumerate(FORMS), repeat=2)
+    )
+]
+
+
+@pytest.mark.parametrize(("seed", "forms", "cpu"), CASES, indirect=["cpu"])
 def test_a_form_matches_scipy(seed, forms, cpu, monkeypatch):
     filter, strides, dilations, paddings = random_case(seed)
     geometry = filter.shape[2:], strides, dilations, tuple(paddings[::2]), tuple(paddings[1::2])

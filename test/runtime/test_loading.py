@@ -1,5 +1,6 @@
 """Loading machine code, with LLVM and without it."""
 
+import ctypes
 import subprocess
 import sys
 
@@ -55,3 +56,17 @@ def test_a_symbol_that_the_system_lacks_is_named():
     driver = paddle_mlir.compile(FIXTURES / "matmul_add_tanh", "cpu")._artifact.compiled.code.driver
     with pytest.raises(paddle_mlir.UnsupportedError, match="needs sched_yikes"):
         elf.Image([driver.replace(b"sched_yield", b"sched_yikes")])
+
+
+@pytest.mark.cpu_only
+def test_a_kernel_that_gets_no_scratch_memory_reports_it(monkeypatch):
+    no_memory = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_size_t)(lambda _: None)
+    stand_in, imported = ctypes.cast(no_memory, ctypes.c_void_p).value, elf._imported
+    monkeypatch.setattr(elf, "_imported", lambda x: stand_in if x == "malloc" else imported(x))
+    with paddle_mlir.build() as program:
+        filter = pd_op.get_parameter("w", "float32", [32, 32, 3, 3])
+        pd_op.fetch(pd_op.conv2d(pd_op.data("x", [1, 32, 26, 26]), filter))
+    program.parameters["w"] = np.ones((32, 32, 3, 3), np.float32)
+    model = paddle_mlir.compile(program, threads=1)
+    with pytest.raises(paddle_mlir.Error, match="not enough memory for its tiles"):
+        model.run({"x": np.ones((1, 32, 26, 26), np.float32)})

@@ -1,8 +1,8 @@
 """Vectors of neighbouring elements: how to cover an axis with them, and to load and store them."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 from mlir import ir
 from mlir.dialects import arith, llvm, memref, vector
@@ -199,16 +199,18 @@ class Buffer:
             llvm.store(vector.extract(value, [], [lane]), self.address(each), alignment=size)
 
 
-@contextmanager
-def scratch(code: Emitter, types: Sequence[TensorType]) -> Iterator[list[Buffer]]:
-    """Buffers for one item's own use. They may be too large for a thread's stack."""
-    blocks, buffers = [], []
+def with_scratch(
+    code: Emitter, types: Sequence[TensorType], use: Callable[..., None], fail: Callable[[], None]
+) -> None:
+    """Call `use` with buffers for one item alone. They may be too large for a thread's stack."""
+    blocks, buffers, tests = [], [], []
     for type in types:
         kind = ir.MemRefType.get(list(type.static_shape), stored_type(type.dtype))
         blocks.append(memref.alloc(kind, [], [], alignment=64))
         start = arith.index_cast(i64(), memref.extract_aligned_pointer_as_index(blocks[-1]))
         buffers.append(Buffer(code, llvm.inttoptr(pointer_type(), start), type))
-    yield buffers
+        tests.append(arith.cmpi(arith.CmpIPredicate.ne, start, code.index(0)))
+    code.branch(reduce(arith.andi, tests), lambda: use(*buffers), fail)
     for block in blocks:
         memref.dealloc(block)
 

@@ -91,6 +91,15 @@ def generate(body: Body, cpu: Cpu) -> Source:
     )
 
 
+def _fault_message(op: PrimOp) -> str | None:
+    match op.primitive:
+        case prims.Check(message=message):
+            return message
+        case prims.Winograd():
+            return "there is not enough memory for its tiles"
+    return None
+
+
 class _Function:
     """The calling convention: where the operands, sizes and fault record are found."""
 
@@ -136,8 +145,7 @@ class _Function:
     def _report_fault(self, op: PrimOp, index: ir.Value, size: ir.Value) -> None:
         code, record = self.code, self._word(0, pointer_type())
         site = code.index(len(self.fault_sites))
-        message = op.primitive.message if isinstance(op.primitive, prims.Check) else None
-        self.fault_sites.append(FaultSite(describe(op.operation.location), message))
+        self.fault_sites.append(FaultSite(describe(op.operation.location), _fault_message(op)))
         earlier = llvm.atomicrmw(
             llvm.AtomicBinOp.add, record, code.index(1), llvm.AtomicOrdering.monotonic
         )

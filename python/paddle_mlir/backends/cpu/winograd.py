@@ -15,7 +15,7 @@ from paddle_mlir.backends.cpu.schedule import Schedule, span
 from paddle_mlir.codegen import arithmetic
 from paddle_mlir.codegen.elements import Kernel, Reader
 from paddle_mlir.codegen.emitter import Carried, Emitter
-from paddle_mlir.codegen.lanes import SCALAR, Buffer, Lanes, for_vectors, lanes_at, scratch
+from paddle_mlir.codegen.lanes import SCALAR, Buffer, Lanes, for_vectors, lanes_at, with_scratch
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
 from paddle_mlir.core.dtypes import FLOAT32, INT32, Array
@@ -88,8 +88,8 @@ class WinogradSchedule(Schedule):
             TensorType((*self.points, self.most * width + _SKEW), FLOAT32)
             for width in (blocking.depth, blocking.columns)
         ]
-        with scratch(code, types) as (cells, sums):
 
+        def convolve(cells: Buffer, sums: Buffer) -> None:
             def for_tiles(visit: Callable[[Dim, Index], None]) -> None:
                 code.each(count, lambda n: visit(n, _named(code, first + n, self.tiles)))
 
@@ -100,6 +100,9 @@ class WinogradSchedule(Schedule):
 
             code.each(math.prod(steps), one_step)
             for_tiles(partial(self._transform_sums, kernel, sums, item[0]))
+
+        fail = partial(kernel.report_fault, self.anchor, code.index(0), code.index(0))
+        with_scratch(code, types, convolve, fail)
 
     def _transform_cells(
         self, kernel: Kernel, cells: Buffer, step: Index, number: Dim, tile: Index
