@@ -642,13 +642,13 @@ irdl.dialect @pd_op {
     irdl.attributes {"ring_id" = %2, "nranks" = %3}
   }
   irdl.operation @all_reduce {
-    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer"
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"ring_id" = %2, "reduce_type" = %3}
   }
   irdl.operation @all_reduce_ {
-    %0 = irdl.base "!builtin.tensor" %1 = irdl.base "!builtin.tensor" %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer"
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "#builtin.integer" %3 = irdl.base "#builtin.integer"
     irdl.operands(x: %0)
     irdl.results(out: %1)
     irdl.attributes {"ring_id" = %2, "reduce_type" = %3}

@@ -33,7 +33,7 @@ def spills(program, gpus):
     paddle_mlir.run_pipeline(program, "pd-gpu-pipeline")
     bodies = read_plan(program)[1]
     for gpu in gpus:
-        code = compile_for_gpu(bodies, gpu, Cache.from_environment(), lambda: None)
+        code = compile_for_gpu(bodies, gpu, Cache.from_environment())
         names = {each.symbol: name for name, kernel in code.kernels.items() for each in kernel}
         for symbol, name in names.items():
             yield name, assemble(code.images[symbol], gpu.architecture)

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from mlir import ir
 
-from paddle_mlir.backends.linalg.module import export_linalg
 from paddle_mlir.core.errors import Error
 from paddle_mlir.formats.files import declared_parameters, parse
 from paddle_mlir.formats.saving import render, save_program
@@ -88,6 +87,8 @@ def to_linalg(
 
     Its weights are "embedded", "external" or "elided". The ops in `keep_ops` become calls.
     """
+    from paddle_mlir.backends.linalg.module import export_linalg  # It is slow to import.
+
     verify(program)
     if not isinstance(keep_ops, list | tuple) or not all(isinstance(x, str) for x in keep_ops):
         raise Error(f"keep_ops must be a list of names, not {keep_ops!r:.80}")

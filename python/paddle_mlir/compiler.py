@@ -36,7 +36,8 @@ def compile_program(program: Program, options: Options, cache: Cache) -> Compile
         from paddle_mlir.backends.gpu.jit import compile_for_gpu
 
         return Compiled(plan, compile_for_gpu(bodies, options.gpu, cache), parameters)
-    return Compiled(plan, compile_kernels(bodies, cpu_named(options.cpu), cache), parameters)
+    code = compile_kernels(bodies, cpu_named(options.cpu), cache, program.context)
+    return Compiled(plan, code, parameters)
 
 
 def _pipeline(options: Options) -> Sequence[Pass]:

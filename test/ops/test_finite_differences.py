@@ -279,7 +279,8 @@ def built(family):
 @pytest.mark.parametrize("family", CASES)
 def test_gradients_agree_with_finite_differences(family):
     program, feed, layout = built(family)
-    model, rng = paddle_mlir.compile(program), np.random.default_rng(1)
+    # This tests the definitions. Other tests compare the compiled gradients with Paddle's.
+    model, rng = paddle_mlir.compile(program, "reference"), np.random.default_rng(1)
 
     def run(steps):
         results = iter(model.run(feed | {key: feed[key] + x for key, x in steps.items()}))

@@ -43,7 +43,9 @@ class Objects(Protocol):
     def put(self, key: str, value: bytes) -> None: ...
 
 
-def compile_kernels(bodies: Mapping[str, Body], cpu: Cpu, kept: Objects) -> Code:
+def compile_kernels(
+    bodies: Mapping[str, Body], cpu: Cpu, kept: Objects, context: ir.Context
+) -> Code:
     """Equal kernels compile once."""
     kernels: dict[str, CompiledKernel] = {}
     sources: dict[str, str] = {}
@@ -52,7 +54,7 @@ def compile_kernels(bodies: Mapping[str, Body], cpu: Cpu, kept: Objects) -> Code
         kernels[name], sources[kernel.symbol] = kernel, text
     # The results come in any order, and a saved model must not depend on that.
     kernels = {name: kernels[name] for name in bodies}
-    objects = _objects(sources, cpu, kept)
+    objects = _objects(sources, cpu, kept, context)
     objects = {each.symbol: objects[each.symbol] for each in kernels.values()}
     return Code(InstructionSet.of(cpu), kernels, objects, _driver(cpu.architecture, kept))
 
@@ -65,7 +67,9 @@ def _generate(body: Body, cpu: Cpu) -> tuple[CompiledKernel, str]:
     return kernel, text
 
 
-def _objects(sources: Mapping[str, str], cpu: Cpu, kept: Objects) -> dict[str, bytes]:
+def _objects(
+    sources: Mapping[str, str], cpu: Cpu, kept: Objects, context: ir.Context
+) -> dict[str, bytes]:
     """The object code of each kernel, by the symbol that it gets."""
 
     def build(symbol: str) -> bytes:
@@ -77,7 +81,6 @@ def _objects(sources: Mapping[str, str], cpu: Cpu, kept: Objects) -> dict[str, b
     # The largest go first, so that no process is left with one at the end.
     missing = sorted(sources.keys() - objects.keys(), key=lambda x: (-len(sources[x]), x))
     _log.info("compiling %d kernels; %d more came from the cache", len(missing), len(objects))
-    context = upstream_context()
     for symbol, code in progress(in_parallel(build, missing), "compiling kernels", len(missing)):
         objects[symbol] = code
         kept.put(symbol, code)

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from mlir import ir
-from mlir.dialects import linalg
 
 from paddle_mlir import prims
 from paddle_mlir.core import dims
@@ -37,12 +36,19 @@ _BIT_COMBINERS = {"arith.ori": "maximum", "arith.andi": "minimum"}
 
 
 def is_structured(op: ir.Operation) -> bool:
-    return op.name.startswith("linalg.") and linalg.get_indexing_maps(op) is not None
+    return op.name.startswith("linalg.") and bool(_indexing_maps(op))
+
+
+def _indexing_maps(op: ir.Operation) -> list[ir.AffineMap]:
+    from mlir.dialects import linalg  # It is slow to import, and few programs need it.
+
+    return [each.value for each in linalg.get_indexing_maps(op) or ()]
 
 
 def evaluate(bodies: Bodies, op: ir.Operation, operands: Sequence[Tensor]) -> list[Tensor]:
-    maps = [list(each.value.results) for each in linalg.get_indexing_maps(op)]
-    shape = _loop_sizes(linalg.get_indexing_maps(op)[0].value.n_dims, maps, operands)
+    affine_maps = _indexing_maps(op)
+    maps = [list(each.results) for each in affine_maps]
+    shape = _loop_sizes(affine_maps[0].n_dims, maps, operands)
     count = len(operands) - len(op.results)
     reduced = _reduced_loops(maps[count:], len(shape))
     arguments = [_spread(x, map, shape) for x, map in zip(operands, maps, strict=True)]
