@@ -46,7 +46,7 @@ class Objects(Protocol):
 def compile_kernels(
     bodies: Mapping[str, Body], cpu: Cpu, kept: Objects, context: ir.Context
 ) -> Code:
-    """Equal kernels compile once."""
+    """Equal kernels compile once, in the program's context, as a new one is slow to make."""
     kernels: dict[str, CompiledKernel] = {}
     sources: dict[str, str] = {}
     generated = in_parallel(lambda name: _generate(bodies[name], cpu), list(bodies))
