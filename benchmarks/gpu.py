@@ -17,6 +17,7 @@ import zlib
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from functools import partial
+from unittest import mock
 
 import numpy as np
 
@@ -173,14 +174,14 @@ def prepare_ours(name, tf32):
     def on_gpu():
         times = []
 
-        class Replaying(GpuRun):
-            def enqueue(self, stretch):
-                stream = self.regions.stream
-                graph = stream.record(lambda: [x() for x in stretch.commands * REPLAYS])
-                graph()
-                times.append(stream.time(graph) / 1e6 / REPLAYS)
+        def replay(run, stretch):
+            stream = run.regions.stream
+            graph = stream.record(lambda: [x() for x in stretch.commands * REPLAYS])
+            graph()
+            times.append(stream.time(graph) / 1e6 / REPLAYS)
 
-        model._run(feed, Replaying)
+        with mock.patch.object(GpuRun, "enqueue", replay):
+            model.run(feed)
         return sum(times)
 
     return lambda: model.run(feed)[0], on_gpu

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import paddle_mlir
 from paddle_mlir.backends.gpu.jit import compile_for_gpu
+from paddle_mlir.core.cache import Cache
 from paddle_mlir.plan.reader import read_plan
-from paddle_mlir.runtime.cache import Cache
 from paddle_mlir.target.gpu import MULTIPROCESSORS, gpu_named
 
 
@@ -31,9 +31,9 @@ def assemble(ptx, architecture):
 def spills(program, gpus):
     """For each distinct kernel, the name of its function and the bytes that it spills."""
     paddle_mlir.run_pipeline(program, "pd-gpu-pipeline")
-    bodies = read_plan(program)[1]
+    bodies = read_plan(program).kernels
     for gpu in gpus:
-        code = compile_for_gpu(bodies, gpu, Cache.from_environment())
+        code = compile_for_gpu(bodies, gpu, Cache.from_environment(), program.context)
         names = {each.symbol: name for name, kernel in code.kernels.items() for each in kernel}
         for symbol, name in names.items():
             yield name, assemble(code.images[symbol], gpu.architecture)

@@ -110,9 +110,9 @@ def test_a_chain_of_views_is_cut_into_small_kernels(name):
     block, in_numpy = VIEWS[name]
     program, x = chain(block, 40, [4, 6, 10]), ramp(4, 6, 10)
     fused = paddle_mlir.loads(fused_text(program))
-    _, kernels = read_plan(fused)
+    kernels = read_plan(fused).kernels
     for kernel in kernels.values():
-        assert str(generate(kernel, cpu_named("host")).module).count("\n") < 10_000
+        assert str(generate(kernel, cpu_named("host"), fused.context)[0]).count("\n") < 10_000
     (got,) = paddle_mlir.compile(program).run({"x": x})
     np.testing.assert_array_equal(got, repeated(in_numpy, 40, x))
 

@@ -1,26 +1,28 @@
 """A compiled model as data: from the compiler, the cache or a file. Only the first needs MLIR."""
 
 import hashlib
-import io
 import logging
 import time
 import warnings
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
-from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
+import numpy as np
+
+from paddle_mlir.core import container
+from paddle_mlir.core.cache import Cache
 from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.errors import Error, exhaustion, located
 from paddle_mlir.core.platforms import require_compiler
+from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.formats.bundle import read_bundle, write_bundle
-from paddle_mlir.formats.contents import Stream, os_errors, snapshot
+from paddle_mlir.formats.contents import Stream, snapshot
 from paddle_mlir.formats.source import Source
-from paddle_mlir.formats.weight_files import WeightFiles
-from paddle_mlir.runtime import archive
-from paddle_mlir.runtime.cache import Cache
-from paddle_mlir.runtime.executable import Compiled
+from paddle_mlir.runtime import schema
+from paddle_mlir.runtime.compiled import Compiled
 from paddle_mlir.target.options import Options
 
 if TYPE_CHECKING:
@@ -33,6 +35,8 @@ _log = logging.getLogger(__name__)
 class Artifact:
     text: str
     """The program, which a later version can compile again."""
+    source: str
+    """The name of its file, for messages."""
     options: Options
     compiled: Compiled
     parameters: Mapping[str, Array]
@@ -41,20 +45,13 @@ class Artifact:
 
     @staticmethod
     def from_source(source: Source, options: Options) -> "Artifact":
-        @cache
         def program() -> "Program":
             from paddle_mlir.formats.files import parse
 
             return parse(source)
 
-        def digest() -> str:
-            if not isinstance(source.params, WeightFiles):
-                return source.digest()
-            return source.digest() + source.params.digest(_parameter_names(source, program))
-
-        compiled = _cached(source.name, program, digest, options)
-        weights = source.weights(compiled.parameters)
-        return Artifact(source.text, options, compiled, weights, source.folder)
+        compiled, weights = _cached(source.name, program, source.digest(), source.weights, options)
+        return Artifact(source.text, source.name, options, compiled, weights, source.folder)
 
     @staticmethod
     def from_program(program: "Program", options: Options) -> "Artifact":
@@ -67,11 +64,11 @@ class Artifact:
         text = program.module.operation.get_asm(enable_debug_info=True, print_generic_op_form=True)
         # The caller still owns its arrays, and may change them at any time.
         weights = {name: snapshot(value) for name, value in program.parameters.items()}
-        digest = partial(_digest, f"{program.source!a}{text}", weights)
-        compiled = _cached(
-            program.source, replace(program, parameters=weights).copy, digest, options
-        )
-        return Artifact(text, options, compiled, weights, program.folder)
+        types = [(name, np.asarray(x).dtype, np.shape(x)) for name, x in weights.items()]
+        digest = hashlib.sha256(f"{(program.source, types)!a}{text}".encode()).hexdigest()
+        copy = replace(program, parameters=weights).copy
+        compiled, _ = _cached(program.source, copy, digest, lambda _: weights, options)
+        return Artifact(text, program.source, options, compiled, weights, program.folder)
 
     @staticmethod
     def read(file: Stream) -> "Artifact":
@@ -80,12 +77,14 @@ class Artifact:
             options = Options.from_fields(bundle.options)
             if not options.has_machine_code:
                 return Artifact.from_source(bundle.source, options)
-            if archive.version(bundle.code.head(64)) == archive.VERSION:
-                bundle.code.seek(0)
-                with os_errors():
-                    compiled = archive.read(bundle.code)
-                weights = bundle.source.weights(compiled.parameters)
-                return Artifact(bundle.source.text, options, compiled, weights)
+            if container.version(bundle.code.head(64)) == container.VERSION:
+                source, code = (
+                    bundle.source,
+                    container.Container.from_bytes(bundle.code.load().data),
+                )
+                compiled = schema.restore(code, source.name)
+                weights = source.weights(compiled.parameters)
+                return Artifact(source.text, source.name, options, compiled, weights)
         warnings.warn(
             f"{file.name}: its machine code is for another version of paddle-mlir, so its program "
             "is compiled again; save the model again to avoid that",
@@ -97,50 +96,40 @@ class Artifact:
         if missing := self.compiled.parameters.keys() - self.parameters.keys():
             raise Error(f"there are no weights for {min(missing)!r}")
         weights = {name: self.parameters[name] for name in self.compiled.parameters}
-        code = io.BytesIO()
-        if self.options.has_machine_code:
-            archive.write(code, self.compiled)
-        write_bundle(file, self.text, weights, asdict(self.options), code.getvalue())
+        has_code = self.options.has_machine_code
+        code = schema.store(self.compiled, self.source).to_bytes() if has_code else b""
+        write_bundle(file, self.text, weights, asdict(self.options), code)
 
 
 def _cached(
-    name: str, read: Callable[[], "Program"], digest: Callable[[], str], options: Options
-) -> Compiled:
+    name: str,
+    read_program: Callable[[], "Program"],
+    digest: str,
+    read_weights: Callable[[Mapping[str, TensorType]], dict[str, Array]],
+    options: Options,
+) -> tuple[Compiled, dict[str, Array]]:
     require_compiler()
     kept = Cache.from_environment()
-    key = f"{digest()} {options.key}" if kept.folder and options.has_machine_code else ""
-    if key and (compiled := kept.get(key, Compiled, name)):
-        _log.info("%s: the model came from the cache in %s", name, kept.folder)
-        return compiled
+    key = f"{digest} {options.key}" if kept.folder and options.has_machine_code else ""
+    cause = "the cache has none for this program, options and version"
+    if key and (entry := kept.get(key)):
+        # If the weights are at fault, compiling will say so.
+        with suppress(Error):
+            compiled = schema.restore(entry, name)
+            if compiled.suits(weights := read_weights(compiled.parameters)):
+                _log.info("%s: the model came from the cache in %s", name, kept.folder)
+                return compiled, weights
+        cause = "the one in the cache is for other weights"
     from paddle_mlir.compiler import compile_program, has_extensions
 
-    program, start = read(), time.perf_counter()
+    program, start = read_program(), time.perf_counter()
     is_kept = bool(key) and not has_extensions(program)
-    if is_kept:
-        cause = "the cache has none for this program, weights, options and version"
-    else:
+    if not is_kept:
         cause = "it has a custom op or a py_func" if key else "the cache is not in use"
     _log.info("%s: compiling the model, as %s", name, cause)
     with exhaustion(program.source):
         compiled = compile_program(program, options, kept)
     _log.info("%s: compiled in %.1f s", name, time.perf_counter() - start)
     if is_kept:
-        kept.put(key, compiled, name)
-    return compiled
-
-
-def _parameter_names(source: Source, read: Callable[[], "Program"]) -> list[str]:
-    """They name the files of weights. The cache has them, so that a warm start parses nothing."""
-    kept, key = Cache.from_environment(), f"parameters {source.digest()}"
-    if (names := kept.get(key, list)) is None:
-        from paddle_mlir.formats.files import parameter_names
-
-        kept.put(key, names := parameter_names(read()))
-    return names
-
-
-def _digest(text: str, weights: Mapping[str, Array]) -> str:
-    digest = hashlib.sha256(text.encode())
-    for name, array in weights.items():
-        digest.update(ascii((name, array.dtype, array.shape)).encode() + array.tobytes())
-    return digest.hexdigest()
+        kept.put(key, schema.store(compiled, name))
+    return compiled, program.parameters

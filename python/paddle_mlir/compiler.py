@@ -3,47 +3,73 @@
 from collections.abc import Sequence
 
 from paddle_mlir import ops
-from paddle_mlir.backends.cpu.jit import compile_kernels
-from paddle_mlir.backends.reference import ReferenceCode
+from paddle_mlir.backends.cpu.host.initializers import Initialization
+from paddle_mlir.backends.cpu.jit import compile_for_cpu
+from paddle_mlir.core.cache import Cache
 from paddle_mlir.core.progress import progress
 from paddle_mlir.formats.files import saved_parameters
+from paddle_mlir.ir.attributes import from_attribute
 from paddle_mlir.ir.paddle_ops import PaddleOp
 from paddle_mlir.ir.program import Program
 from paddle_mlir.ir.support import check_supported
 from paddle_mlir.passes import Pass
 from paddle_mlir.pipelines import CPU_PIPELINE, GPU_PIPELINE, REFERENCE_PIPELINE, for_cpu
-from paddle_mlir.plan.reader import read_plan
-from paddle_mlir.runtime.cache import Cache
-from paddle_mlir.runtime.executable import Compiled
-from paddle_mlir.runtime.memory import gather_weights
+from paddle_mlir.plan.reader import Lowered, read_plan
+from paddle_mlir.plan.weights import Evaluator
+from paddle_mlir.runtime.compiled import Compiled, digests
+from paddle_mlir.runtime.interpreter import PlannedCode
+from paddle_mlir.runtime.memory import aligned_copy
 from paddle_mlir.target import cpu_named
 from paddle_mlir.target.options import Options
 
 
-def compile_program(program: Program, options: Options, cache: Cache) -> Compiled:
-    """The program is lowered in place."""
-    upgrade, *steps = _pipeline(options)
-    parameters = saved_parameters(program) if program.parameters else {}
+def lower_program(program: Program, pipeline: Sequence[Pass]) -> None:
+    upgrade, *steps = pipeline
     upgrade.apply(program)
     check_supported(program)
     for step in progress(steps, "lowering", len(steps)):
         step.apply(program)
-    plan, bodies = read_plan(program)
-    if not options.has_machine_code:
-        return Compiled(plan, ReferenceCode(bodies, program), parameters)
-    plan.weights = dict(zip(plan.weights, gather_weights(list(plan.weights.values())), strict=True))
-    if options.gpu:
-        from paddle_mlir.backends.gpu.jit import compile_for_gpu
 
-        return Compiled(plan, compile_for_gpu(bodies, options.gpu, cache), parameters)
-    code = compile_kernels(bodies, cpu_named(options.cpu), cache, program.context)
-    return Compiled(plan, code, parameters)
+
+def compile_program(program: Program, options: Options, cache: Cache) -> Compiled:
+    """The program is lowered in place."""
+    parameters = saved_parameters(program) if program.parameters else {}
+    folded = _constant_names(program)
+    lower_program(program, _pipeline(options))
+    lowered = read_plan(program)
+    if options.device == "cpu":
+        initialization = Initialization(lowered.weights, program.parameters)
+        code = compile_for_cpu(program, lowered, initialization, cpu_named(options.cpu), cache)
+        read = digests(program.parameters, sorted(folded | initialization.folded))
+        return Compiled(lowered.plan.signature, parameters, read, code)
+    folded = folded.union(*(each.parameters for each in lowered.weights.values()))
+    read = digests(program.parameters, sorted(folded) if options.gpu else [])
+    planned = _planned(program, lowered, options, cache)
+    return Compiled(lowered.plan.signature, parameters, read, planned)
+
+
+def _planned(program: Program, lowered: Lowered, options: Options, cache: Cache) -> PlannedCode:
+    evaluator = Evaluator(program.parameters)
+    weights = {slot: aligned_copy(evaluator[each]) for slot, each in lowered.weights.items()}
+    if not options.gpu:
+        return PlannedCode(lowered.plan, weights, lowered.kernels)
+    from paddle_mlir.backends.gpu.jit import compile_for_gpu
+
+    kernels = compile_for_gpu(lowered.kernels, options.gpu, cache, program.context)
+    return PlannedCode(lowered.plan, weights, kernels)
 
 
 def _pipeline(options: Options) -> Sequence[Pass]:
     if not options.has_machine_code:
         return REFERENCE_PIPELINE
     return GPU_PIPELINE if options.gpu else for_cpu(CPU_PIPELINE, options.cpu)
+
+
+def _constant_names(program: Program) -> set[str]:
+    """The values of `pir.constant` lie among the weights, and go into the code."""
+    constants = (op for op in program.walk() if op.name == "pir.constant")
+    names = (from_attribute(op.attributes["value"]) for op in constants)
+    return {name for name in names if isinstance(name, str) and name in program.parameters}
 
 
 def has_extensions(program: Program) -> bool:

@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
@@ -11,28 +11,26 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import ArrayLike
 
 from paddle_mlir.artifact import Artifact
+from paddle_mlir.backends.cpu.code import CpuCode
 from paddle_mlir.core import ranks
 from paddle_mlir.core.dtypes import Array, DType
-from paddle_mlir.core.effects import Effect
-from paddle_mlir.core.errors import Error, UnsupportedError, located
+from paddle_mlir.core.errors import Error, located
 from paddle_mlir.core.output import replacing
 from paddle_mlir.core.quotas import usable_cores
 from paddle_mlir.formats.contents import Stream, opened
 from paddle_mlir.formats.folders import read_tensors
 from paddle_mlir.formats.source import PathLike, Source, checked_path
-from paddle_mlir.plan.steps import own_calls
-from paddle_mlir.runtime.executable import Executable, Run
+from paddle_mlir.native.abi import MAX_THREADS
+from paddle_mlir.plan.signature import fixed_shape
+from paddle_mlir.runtime.compiled import Executable
+from paddle_mlir.runtime.cpu import CpuExecutable
 from paddle_mlir.runtime.interface import Interface
-from paddle_mlir.runtime.profile import Event, TimedRun
-from paddle_mlir.runtime.reference import ReferenceExecutable, ReferenceRun
+from paddle_mlir.runtime.profile import Event
 from paddle_mlir.runtime.weights import Weights
 from paddle_mlir.target.options import Options
 
 if TYPE_CHECKING:
     from paddle_mlir.ir.program import Program
-    from paddle_mlir.runtime.gpu import GpuExecutable
-
-MAX_THREADS = 1024
 
 
 def compile(
@@ -79,38 +77,41 @@ def _unpickle(saved: bytes, threads: int | None) -> "Model":
     return Model(Artifact.read(Stream.of("<pickle>", saved)), threads)
 
 
+def _executable(artifact: Artifact, threads: int | None) -> Executable:
+    compiled, read = artifact.compiled, partial(read_tensors, artifact.folder)
+    if isinstance(compiled.code, CpuCode):
+        return CpuExecutable(
+            compiled.code,
+            compiled.signature,
+            artifact.parameters,
+            threads or usable_cores(),
+            artifact.source,
+            read,
+        )
+    if target := artifact.options.gpu:
+        from paddle_mlir.runtime.gpu import GpuExecutable
+
+        return GpuExecutable(compiled.code, target, read)
+    from paddle_mlir.runtime.reference import ReferenceExecutable
+
+    return ReferenceExecutable(compiled.code, read)
+
+
 class Model:
     """A compiled program. It takes all input sizes that the program does, without compiling."""
 
     def __init__(self, artifact: Artifact, threads: int | None) -> None:
-        plan = artifact.compiled.plan
         self._artifact, self._threads = replace(artifact, parameters={}), threads
-        read = partial(read_tensors, artifact.folder)
-        self._executable: Executable | GpuExecutable | ReferenceExecutable
-        self._plain: Callable[..., Run] = Run
-        self._timed: Callable[..., Run] = TimedRun
-        if target := artifact.options.gpu:
-            from paddle_mlir.runtime import gpu
-
-            self._executable = gpu.GpuExecutable(artifact.compiled, target, read)
-            self._plain, self._timed = gpu.GpuRun, gpu.TimedGpuRun
-        elif not artifact.options.has_machine_code:
-            self._executable = ReferenceExecutable(artifact.compiled, read)
-            self._plain = ReferenceRun
-        else:
-            self._executable = Executable(artifact.compiled, threads or usable_cores(), read)
-        self._interface, self._weights = Interface(plan), Weights(plan, artifact.parameters)
-        self._exchanges = any(Effect.COLLECTIVE in call.effects for call in own_calls(plan.main))
-        if self._exchanges:
+        self._executable = _executable(artifact, threads)
+        self._interface = Interface(artifact.compiled.signature)
+        self._weights = Weights(artifact.compiled.signature, artifact.parameters)
+        if self._executable.exchanges:
             ranks.expect_exchanges()
 
     @property
     def inputs(self) -> dict[str, tuple[tuple[int, ...], DType]]:
         """The shape and dtype of each input, by name. As in Paddle, a dynamic size is -1."""
-        return {
-            name: (tuple(size if isinstance(size, int) else -1 for size in type.shape), type.dtype)
-            for name, type in self._interface.inputs.items()
-        }
+        return {name: (fixed_shape(x), x.dtype) for name, x in self._interface.inputs.items()}
 
     @property
     def output_names(self) -> list[str]:
@@ -122,14 +123,12 @@ class Model:
 
     def run(self, inputs: Mapping[str, ArrayLike]) -> list[Array]:
         """The outputs, in fetch order, for the inputs by name. The caller owns the arrays."""
-        return self._interface.results(self._run(inputs, self._plain))
+        return self._interface.results(self._run(inputs, None))
 
     def profile(self, inputs: Mapping[str, ArrayLike]) -> list[Event]:
         """Run once, and return each launch of a kernel and each host call, with its time."""
-        if not self._artifact.options.has_machine_code:
-            raise UnsupportedError("the reference device has no kernels to time")
         events: list[Event] = []
-        self._run(inputs, partial(self._timed, events))
+        self._run(inputs, events)
         return events
 
     def save(self, path: PathLike) -> None:
@@ -145,9 +144,9 @@ class Model:
         """A model that shares all with this one, but for the weights that runs change."""
         twin = object.__new__(Model)
         vars(twin).update(vars(self))
-        twin._weights = Weights(self._executable.plan, self.parameters())
+        twin._weights = Weights(self._artifact.compiled.signature, self.parameters())
         return twin
 
-    def _run(self, inputs: Mapping[str, ArrayLike], start: Callable[..., Run]) -> list[Array]:
-        with ranks.failing_together() if self._exchanges else nullcontext():
-            return self._weights.step(self._executable.run, self._interface.arrays(inputs), start)
+    def _run(self, inputs: Mapping[str, ArrayLike], events: list[Event] | None) -> list[Array]:
+        with ranks.failing_together() if self._executable.exchanges else nullcontext():
+            return self._weights.step(self._executable, self._interface.arrays(inputs), events)

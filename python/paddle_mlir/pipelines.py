@@ -14,7 +14,8 @@ from paddle_mlir import passes
 from paddle_mlir.core.errors import Error, exhaustion
 from paddle_mlir.ir.context import upstream_context
 from paddle_mlir.ir.locations import mlir_errors
-from paddle_mlir.ir.program import Program
+from paddle_mlir.ir.prim_ops import PrimOp
+from paddle_mlir.ir.program import Program, body, walk
 from paddle_mlir.ir.verifier import verify
 from paddle_mlir.passes import PASSES, FunctionPass, Pass
 from paddle_mlir.passes.kept_ops import full_names
@@ -54,6 +55,33 @@ GPU_PIPELINE: tuple[Pass, ...] = (
     passes.PlanMemory(),
     passes.PlaceOnGpu(),
 )
+
+
+@dataclass(frozen=True)
+class KernelsToCpu(Pass):
+    """Replace a program by one module in upstream dialects, with its weights and a C interface.
+
+    `stage` may also be llvm, which an ExecutionEngine runs. `target` and `prefix` are pd-compile's.
+    """
+
+    name: ClassVar[str] = "pd-kernels-to-cpu"
+
+    stage: str = "vector"
+    cpu: str | None = None
+    target: str = "host"
+    prefix: str = "pd"
+
+    def __post_init__(self) -> None:
+        if self.stage not in ("vector", "llvm"):
+            raise Error(f"{self.name}: the stage must be vector or llvm, not {self.stage!r}")
+
+    def apply(self, program: Program) -> None:
+        from paddle_mlir.backends.cpu.standalone import Target, replace_by_standalone
+
+        if any(op.name.startswith("pd_op.") or PrimOp.of(op) for op in walk(body(program.main()))):
+            raise Error("the program has ops outside fused kernels; run pd-cpu-pipeline first")
+        target = Target.named(self.target, self.cpu, self.prefix)
+        replace_by_standalone(program, target, is_lowered=self.stage == "llvm")
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,9 @@ def sources(function, x, cpu, folder):
     export(function, [x], folder)
     program = paddle_mlir.load(folder)
     paddle_mlir.run_pipeline(program, "pd-cpu-pipeline")
-    return [str(generate(body, cpu).module) for body in read_plan(program)[1].values()]
+    return [
+        str(generate(body, cpu, program.context)[0]) for body in read_plan(program).kernels.values()
+    ]
 
 
 @pytest.mark.parametrize(
@@ -48,6 +50,5 @@ def test_equal_layers_at_different_sizes_share_code():
     def halve(x):
         return F.max_pool2d(x, 2, data_format="NHWC")
 
-    kernels = compiled(lambda x: halve(halve(halve(x))), IMAGE)._executable.kernels.values()
-    assert len(kernels) == 3
-    assert len({kernel.symbol for kernel in kernels}) == 1
+    code = compiled(lambda x: halve(halve(halve(x))), IMAGE)._artifact.compiled.code
+    assert (len(code.steps), len(code.objects)) == (3, 1)

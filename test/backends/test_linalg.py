@@ -311,7 +311,7 @@ def test_windows_that_no_op_gives_match_their_evaluators(combiner):
           %2 = "prim.materialize"(%1) : ({out}) -> {out}
           return %2 : {out}
         }}""")
-    function, rng = Body.read(program.main()), np.random.default_rng(0)
+    function, rng = Body.read(program.main()).plain(), np.random.default_rng(0)
     inputs = [rng.standard_normal(shape, np.float32) for shape in ((2, 14, 4), (2, 2, 6))]
     want = function.evaluate(inputs, Sizes({}))
     assert_close(by_upstream(paddle_mlir.to_linalg(program))(*inputs), [want])

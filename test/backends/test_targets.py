@@ -10,8 +10,8 @@ from mlir.dialects import llvm
 
 import paddle_mlir
 from oracle import export, f32, weight
-from paddle_mlir.backends.cpu.jit import driver_module, emit, lower
 from paddle_mlir.backends.cpu.kernels import generate
+from paddle_mlir.backends.cpu.objects import emit, lower
 from paddle_mlir.core.libllvm import library_file
 from paddle_mlir.plan.reader import read_plan
 from paddle_mlir.target import instructions
@@ -43,7 +43,10 @@ def products(tmp_path_factory):
 def assembly(folder, name):
     program, cpu = paddle_mlir.load(folder), CPUS[name]
     paddle_mlir.run_pipeline(program, f"pd-cpu-pipeline{{cpu={name}}}")
-    return [llc(generate(body, cpu).module, cpu) for body in read_plan(program)[1].values()]
+    return [
+        llc(generate(body, cpu, program.context)[0], cpu)
+        for body in read_plan(program).kernels.values()
+    ]
 
 
 def llc(module, cpu):
@@ -94,8 +97,8 @@ def test_tiles_of_twice_the_size_do(products, name, monkeypatch):
 def test_object_code_keeps_to_its_instructions(products, name, wanted, foreign, tmp_path):
     program, cpu = paddle_mlir.load(products), CPUS[name]
     paddle_mlir.run_pipeline(program, f"pd-cpu-pipeline{{cpu={name}}}")
-    for body in read_plan(program)[1].values():
-        (tmp_path / "kernel.o").write_bytes(emit(generate(body, cpu).module, cpu))
+    for body in read_plan(program).kernels.values():
+        (tmp_path / "kernel.o").write_bytes(emit(generate(body, cpu, program.context)[0], cpu))
         text = subprocess.check_output(
             [TOOLS / "llvm-objdump", "-d", tmp_path / "kernel.o"], text=True
         )
@@ -123,11 +126,3 @@ def test_a_refusal_names_the_missing_instructions(monkeypatch):
         paddle_mlir.compile(FIXTURES / "matmul_add_tanh", cpu="avx2")
     with pytest.raises(paddle_mlir.Error, match=r"must be one of host, avx512, .* not 'z80'"):
         paddle_mlir.compile(FIXTURES / "matmul_add_tanh", cpu="z80")
-
-
-@pytest.mark.parametrize(
-    ("name", "wanted"), [("sse2", ["pause", "ldmxcsr"]), ("neon", ["isb", r"msr\s+FPCR"])]
-)
-def test_the_driver_pauses_and_sets_the_float_mode(name, wanted):
-    text = llc(driver_module(CPUS[name].architecture), CPUS[name])
-    assert all(re.search(each, text) for each in wanted)

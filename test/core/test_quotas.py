@@ -6,7 +6,7 @@ import pytest
 import paddle_mlir
 from paddle_mlir import pd_op
 from paddle_mlir.core.quotas import usable_bytes, usable_cores
-from paddle_mlir.runtime import executable
+from paddle_mlir.runtime import cpu
 
 V1 = "cpu,cpuacct/cpu.cfs_"
 
@@ -36,7 +36,7 @@ def test_quotas_limit_the_cores(tmp_path, monkeypatch, groups, files, cores):
 )
 def test_a_run_that_a_container_would_kill_is_refused(tmp_path, monkeypatch, groups, file):
     mount(tmp_path, groups, {file: str(3 << 20), "memory.max": "max"})
-    monkeypatch.setattr(executable, "usable_bytes", lambda: usable_bytes(tmp_path))
+    monkeypatch.setattr(cpu, "usable_bytes", lambda: usable_bytes(tmp_path))
     with paddle_mlir.build() as program:
         pd_op.fetch(pd_op.tile(pd_op.data("x", [-1]), [1 << 18]))
     model = paddle_mlir.compile(program)

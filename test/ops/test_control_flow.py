@@ -169,16 +169,6 @@ def test_python_control_flow_as_dy2static_exports_it(tmp_path):
         assert_close(model.run(feed), run_saved(tmp_path, feed))
 
 
-@pytest.mark.cpu_only
-def test_a_loop_whose_sizes_stay_is_one_native_call(monkeypatch):
-    model, calls = compiled(nested, X), []
-    workers = model._executable.team
-    lead = workers._lead
-    monkeypatch.setattr(workers, "_lead", lambda *given: calls.append(1) or lead(*given))
-    model.run({"x0": np.ones((20, 4), np.float32)})
-    assert len(calls) == 1
-
-
 def test_a_fault_ends_a_loop_that_would_not_end():
     model = compiled(lambda x: repeat(count(1 << 62), lambda i, y: [y + x[i[0]]], x[0]), X)
     with pytest.raises(Error, match="index 3 is out of range for an axis of size 3"):

@@ -1,10 +1,14 @@
-"""The NumPy evaluators, which run where all of an op's operands are weights."""
+"""Ops whose operands are all weights: as initializers, and in the NumPy evaluators."""
 
+import numpy as np
 import paddle
 import paddle.nn.functional as F
 import pytest
 
-from oracle import check, compiled, f32, weight
+import paddle_mlir
+from fences import fenced_buffers
+from oracle import export, f32, weight
+from samples import assert_close
 
 CASES = {
     "conv": lambda w: F.conv2d(w, weight(6, 2, 3, 2), None, (2, 1), [1, 0, 2, 1], (1, 2), groups=2),
@@ -25,9 +29,13 @@ CASES = {
 
 
 @pytest.mark.parametrize("function", CASES.values(), ids=CASES)
-def test_ops_on_weights_run_at_load(function):
+def test_ops_on_weights_run_at_load(function, tmp_path):
     def program(x):
         return function(weight(2, 4, 6, 7)) + x
 
-    check(program, f32(1))
-    assert len(compiled(program, f32(1))._executable.kernels) == 1
+    want = export(program, [f32(1)], tmp_path)(feed := {"x0": np.ones(1, np.float32)})
+    assert_close(paddle_mlir.compile(tmp_path, "reference").run(feed), want)
+    with fenced_buffers():
+        model = paddle_mlir.compile(tmp_path)
+    assert_close(model.run(feed), want)
+    assert len(model.profile(feed)) == 1

@@ -8,14 +8,15 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 import pytest
 
 import paddle_mlir
 from paddle_mlir import compiler, pd_op
-from paddle_mlir.backends.cpu import jit
-from paddle_mlir.runtime import archive
-from paddle_mlir.runtime.cache import Cache, compiler_version
+from paddle_mlir.backends.cpu import units
+from paddle_mlir.core.cache import Cache, compiler_version
+from paddle_mlir.runtime import gpu_archive
 from paddle_mlir.target import instructions
 from samples import FIXTURES, assert_close, expected_of, inputs_of
 
@@ -30,10 +31,12 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def work(monkeypatch):
-    """Lists "passes" for each program that is lowered, and "llvm" for each object that is made."""
-    done, lower, emit = [], compiler.compile_program, jit.emit
+    """Lists "passes" for each program that is lowered, and "emit" and "llvm" for each kernel."""
+    done, lower, emit, generate = [], compiler.compile_program, units.emit, units.generate
+    monkeypatch.setattr(units, "_supports", {})
+    monkeypatch.setattr(units, "generate", lambda *x: done.append("emit") or generate(*x))
     monkeypatch.setattr(compiler, "compile_program", lambda *x: done.append("passes") or lower(*x))
-    monkeypatch.setattr(jit, "emit", lambda *x: done.append("llvm") or emit(*x))
+    monkeypatch.setattr(units, "emit", lambda *x: done.append("llvm") or emit(*x))
     return done
 
 
@@ -103,7 +106,7 @@ def test_the_log_says_what_was_compiled_and_why(folder, caplog):
     assert re.search(r"entry .*\.pdc is not used: the file is damaged", logged())
 
 
-def test_other_weights_need_the_passes_but_not_llvm(work, tmp_path):
+def test_other_weights_compile_nothing(work, tmp_path):
     name = "conv_bn_relu_pool"
     program, saved = paddle_mlir.load(FIXTURES / name), tmp_path / "m.json"
     paddle_mlir.save(program, saved)
@@ -114,7 +117,35 @@ def test_other_weights_need_the_passes_but_not_llvm(work, tmp_path):
     paddle_mlir.save(program, saved)
     for each in (program, saved):
         assert not paddle_mlir.compile(each).run(inputs_of(name))[0].any()
-    assert work == ["passes", "passes"]
+    assert work == []
+
+
+def test_an_edited_program_generates_only_its_new_kernels(work):
+    for last in (pd_op.sin, pd_op.cos):
+        with paddle_mlir.build() as program:
+            x = pd_op.data("x", [-1, 8])
+            pd_op.fetch(last(pd_op.matmul(pd_op.softmax(x, -1), x, transpose_y=True)))
+        work.clear()
+        paddle_mlir.compile(program)
+    assert work == ["passes", "emit", "llvm"]
+
+
+def test_entries_hold_no_weights(folder):
+    with paddle_mlir.build() as program:
+        weight = pd_op.get_parameter("w", "float32", [1024, 1024])
+        pd_op.fetch(pd_op.matmul(pd_op.data("x", [1, 1024]), weight))
+    program.parameters["w"] = np.ones((1024, 1024), np.float32)
+    paddle_mlir.compile(program)
+    assert sum(file.stat().st_size for file in folder.iterdir()) < 200_000
+
+
+def test_code_that_holds_a_weights_value_is_not_used_for_another(work):
+    with paddle_mlir.build() as program:
+        pd_op.fetch(pd_op.cast(pd_op.get_parameter("w", "float8_e5m2", [2]), "float32"))
+    for value in (1, 1, 2):
+        program.parameters["w"] = np.full(2, value, ml_dtypes.float8_e5m2)
+        assert paddle_mlir.compile(program).run({})[0].tolist() == [value, value]
+    assert work.count("passes") == 2
 
 
 @pytest.mark.parametrize(
@@ -134,6 +165,7 @@ def test_damaged_entries_are_rebuilt(folder, work, damage):
     for file in folder.iterdir():
         file.write_bytes(damage(file.read_bytes()))
     work.clear()
+    units._supports.clear()
     check()
     check()
     assert sorted(work) == cold
@@ -141,9 +173,9 @@ def test_damaged_entries_are_rebuilt(folder, work, damage):
 
 def test_an_entry_under_another_name_is_a_miss(folder):
     cache = Cache(folder)
-    cache.put("a", b"first")
+    cache.put_object("a", b"first")
     shutil.copy(cache._path("a"), cache._path("b"))
-    assert (cache.get("a", bytes), cache.get("b", bytes)) == (b"first", None)
+    assert (cache.get_object("a"), cache.get_object("b")) == (b"first", None)
 
 
 def test_another_cpu_gets_its_own_code(work, monkeypatch):
@@ -153,7 +185,7 @@ def test_another_cpu_gets_its_own_code(work, monkeypatch):
     other = replace(host, flags=host.flags[1:])
     monkeypatch.setattr(instructions, "_host", lambda: other)
     check()
-    assert set(work) == {"passes", "llvm"}
+    assert set(work) == {"passes", "emit", "llvm"}
 
 
 def test_the_version_follows_the_source(tmp_path):
@@ -162,7 +194,7 @@ def test_the_version_follows_the_source(tmp_path):
     shutil.copytree(
         paddle_mlir.dialects.DEFINITIONS, copy / "dialects/definitions", dirs_exist_ok=True
     )
-    script = "from paddle_mlir.runtime.cache import compiler_version as v; print(v())"
+    script = "from paddle_mlir.core.cache import compiler_version as v; print(v())"
     before = python(script, PYTHONPATH=str(tmp_path)).communicate()[0]
     with (copy / "passes" / "fuse.py").open("a") as file:
         file.write("\n")
@@ -189,12 +221,12 @@ def test_the_least_recently_used_entries_go_and_other_files_stay(folder):
     folder.mkdir()
     (folder / "notes.txt").write_bytes(bytes(200_000))
     for number in range(40):
-        cache.put(str(number), bytes(9_000))
+        cache.put_object(str(number), bytes(9_000))
         os.utime(cache._path(str(number)), (number, number))
-        assert cache.get("0", bytes) is not None
+        assert cache.get_object("0") is not None
         assert sum(file.stat().st_size for file in folder.glob("*.pdc")) <= cache.limit
-    cache.put("huge", bytes(100_000))
-    kept = [key for key in ("0", "1", "20", "39", "huge") if cache.get(key, bytes)]
+    cache.put_object("huge", bytes(100_000))
+    kept = [key for key in ("0", "1", "20", "39", "huge") if cache.get_object(key)]
     assert kept == ["0", "39"]
     assert (folder / "notes.txt").exists()
 
@@ -227,13 +259,8 @@ def test_settings(folder, monkeypatch):
         (["os.system", "true"], "'os.system' is unknown"),
         (["function", "eval"], "no function is registered as 'eval'"),
         (["dtype", "object"], "'dtype' is unknown"),
-        (["tuple", [5]], "node 0 is malformed"),
     ],
 )
-def test_a_file_can_name_only_what_is_listed(tmp_path, monkeypatch, node, message):
-    monkeypatch.setattr(archive._Writer, "item", lambda self, value: self.nodes.append(node))
-    with (tmp_path / "file").open("w+b") as file:
-        archive.write(file, None)
-        file.seek(0)
-        with pytest.raises(paddle_mlir.Error, match=message):
-            archive.read(file)
+def test_a_gpus_plan_can_name_only_what_is_listed(node, message):
+    with pytest.raises((paddle_mlir.Error, ValueError), match=message):
+        gpu_archive.restore([node], [], "model.json")

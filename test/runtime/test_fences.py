@@ -7,10 +7,9 @@ import numpy as np
 import pytest
 
 import paddle_mlir
-from paddle_mlir.backends.cpu.driver import HEADER_WORDS
-from paddle_mlir.runtime.executable import Run
-from paddle_mlir.runtime.fences import PAGE, Fence
-from paddle_mlir.runtime.memory import address
+from fences import fenced
+from paddle_mlir.backends.cpu.native import NativeCode
+from paddle_mlir.plan.reader import read_plan
 from samples import FIXTURES, assert_close, expected_of, inputs_of
 
 pytestmark = pytest.mark.cpu_only
@@ -26,40 +25,56 @@ def is_readable(pointer):
 
 
 def touches(fence, start, size):
-    outside = start - 1 if fence is Fence.START else start + size
+    outside = start - 1 if fence == "start" else start + size
     return is_readable(start) and is_readable(start + size - 1) and not is_readable(outside)
 
 
-@pytest.mark.parametrize("fence", Fence)
-@pytest.mark.parametrize("count", [1, PAGE // 4, 5000])
+@pytest.mark.parametrize("fence", ["start", "end"])
+@pytest.mark.parametrize("count", [1, 1024, 5000])
 def test_a_copy_touches_its_fence(fence, count):
-    copy = fence.copy(np.arange(count, dtype=np.int32))
+    copy = fenced(np.arange(count, dtype=np.int32), fence == "start")
     np.testing.assert_array_equal(copy, np.arange(count))
-    assert touches(fence, address(copy), copy.nbytes)
+    assert touches(fence, copy.ctypes.data, copy.nbytes)
 
 
-@pytest.mark.parametrize("fence", Fence)
+@pytest.mark.parametrize("fence", ["start", "end"])
 def test_each_tenant_of_the_arena_touches_a_fence(fence, monkeypatch):
-    monkeypatch.setenv("PADDLE_MLIR_FENCES", fence.value)
-    model, runs = paddle_mlir.compile(FIXTURES / "transformer_layer"), []
+    name, seen, look_up = "transformer_layer", [], NativeCode.__missing__
+    program = paddle_mlir.fix_shapes(
+        paddle_mlir.load(FIXTURES / name), {key: x.shape for key, x in inputs_of(name).items()}
+    )
+    paddle_mlir.run_pipeline(program, "pd-cpu-pipeline")
+    lowered, Launch = read_plan(program), ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 8)
+    (segment,) = lowered.plan.main.steps
 
-    def start(*arguments):
-        runs.append(Run(*arguments))
-        return runs[0]
+    @Launch
+    def spy(*given):
+        launch = segment.block.steps[given[1]]
+        words = (ctypes.c_uint64 * given[4]).from_address(given[3])
+        kernel = lowered.kernels[launch.kernel]
+        tensors = zip([*launch.operands, launch.result.storage], words[1:], strict=False)
+        for (storage, start), variable in zip(
+            tensors, [*kernel.arguments, kernel.result], strict=True
+        ):
+            size = variable.type.size * variable.type.dtype.itemsize
+            if storage.kind != "given":
+                seen.append((storage, size, touches(fence, start, size)))
+        Launch(real[0])(*given)
 
-    outputs = model._run(inputs_of("transformer_layer"), start)
-    assert_close(outputs, expected_of("transformer_layer"))
-    (run,) = runs
-    ((table,),) = (tables.values() for tables in run.workspace.tables.values())
-    sizes_by_buffer = {}
-    for row, launch in table.template.launches.items():
-        result = table.words[row + HEADER_WORDS + 1 + len(launch.operands)]
-        size = np.prod(run._shape(launch.result)) * launch.result.type.dtype.itemsize
-        assert touches(fence, result, size)
-        sizes_by_buffer.setdefault(launch.result.storage, set()).add(size)
-    assert any(len(sizes) > 1 for sizes in sizes_by_buffer.values())
-    weights = [run.slots[number] for number in run.model.plan.weights]
-    assert weights and all(touches(fence, address(each), each.nbytes) for each in weights)
+    def with_spy(code, symbol):
+        if symbol != "steps.launch":
+            return look_up(code, symbol)
+        real.append(look_up(code, symbol))
+        return ctypes.cast(spy, ctypes.c_void_p).value
+
+    real = []
+    monkeypatch.setattr(NativeCode, "__missing__", with_spy)
+    monkeypatch.setenv("PADDLE_MLIR_FENCES", fence)
+    monkeypatch.setenv("PADDLE_MLIR_CACHE", "off")
+    assert_close(paddle_mlir.compile(program).run(inputs_of(name)), expected_of(name))
+    assert all(does_touch for *_, does_touch in seen)
+    assert {storage.kind for storage, *_ in seen} == {"buffer", "result", "weight"}
+    assert len({each[:2] for each in seen}) > len({each[0] for each in seen})  # Some are shared.
 
 
 def test_an_unknown_setting_is_refused(monkeypatch):

@@ -15,8 +15,8 @@ import numpy as np
 import pytest
 
 import paddle_mlir
+from native_state import pool_of
 from paddle_mlir import pd_op
-from paddle_mlir.runtime import team
 from samples import FIXTURES, assert_close, expected_of, inputs_of
 
 pytestmark = pytest.mark.cpu_only
@@ -51,15 +51,14 @@ def is_interrupted(action, moment):
 
 
 def has_all_its_workers(model):
-    workers = model._executable.team._workers
-    is_claimed = workers.state.view(np.int64)[0]
-    return not is_claimed and sum(x.is_alive() for x, _ in workers.threads) == workers.count
+    pool = pool_of(model)
+    return not pool.leader and pool.started == pool.size
 
 
 def test_a_run_leaves_the_workers_and_numpys_settings_as_they_were():
     with paddle_mlir.build() as program:
-        pd_op.fetch(pd_op.nonzero(pd_op.relu(pd_op.data("x", [-1]))))
-    model, feed = paddle_mlir.compile(program, threads=2), {"x": np.float32([1, -1, 2])}
+        pd_op.fetch(pd_op.inverse(pd_op.relu(pd_op.data("x", [2, 2]))))
+    model, feed = paddle_mlir.compile(program, threads=2), {"x": np.float32([[1, -1], [0, 2]])}
     model.run(feed)
     settings = np.geterr()
     for moment in itertools.count():
@@ -67,18 +66,8 @@ def test_a_run_leaves_the_workers_and_numpys_settings_as_they_were():
             break
         assert has_all_its_workers(model)
         assert np.geterr() == settings
-        assert model.run(feed)[0].tolist() == [[0], [2]]
+        assert model.run(feed)[0].tolist() == [[1, 0], [0, 0.5]]
     assert moment > 50
-
-
-def test_the_workers_start_although_the_first_run_is_interrupted():
-    name = "matmul_add_tanh"
-    model, feed = paddle_mlir.compile(FIXTURES / name), inputs_of(name)
-    for moment in range(10):
-        model._executable.team = workers = team.Team(model._executable.driver, 3)
-        is_interrupted(workers._workers.start, moment)
-        assert_close(model.run(feed), expected_of(name))
-        assert has_all_its_workers(model)
 
 
 def test_a_step_changes_all_the_weights_or_none():
@@ -90,7 +79,7 @@ def test_a_step_changes_all_the_weights_or_none():
         pd_op.sgd_(table, pd_op.full([1], -1, "float32"), grad)
         pd_op.increment_(pd_op.get_parameter("steps", "float32", [1]))
     model, feed = paddle_mlir.compile(program), {"ids": np.int64([2])}
-    assert model._executable.plan.journals
+    assert model._artifact.compiled.signature.journaled
     model.run(feed)
     with ThreadPoolExecutor(1) as another_thread:
         for moment in itertools.count():

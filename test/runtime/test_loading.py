@@ -53,16 +53,25 @@ def test_the_linker_of_macos_runs_the_same_code(monkeypatch):
 
 
 def test_a_symbol_that_the_system_lacks_is_named():
-    driver = paddle_mlir.compile(FIXTURES / "matmul_add_tanh", "cpu")._artifact.compiled.code.driver
+    support = paddle_mlir.compile(
+        FIXTURES / "matmul_add_tanh", "cpu"
+    )._artifact.compiled.code.support
     with pytest.raises(paddle_mlir.UnsupportedError, match="needs sched_yikes"):
-        elf.Image([driver.replace(b"sched_yield", b"sched_yikes")])
+        elf.Image([support.replace(b"sched_yield", b"sched_yikes")])
 
 
 @pytest.mark.cpu_only
 def test_a_kernel_that_gets_no_scratch_memory_reports_it(monkeypatch):
     no_memory = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_size_t)(lambda _: None)
-    stand_in, imported = ctypes.cast(no_memory, ctypes.c_void_p).value, elf._imported
-    monkeypatch.setattr(elf, "_imported", lambda x: stand_in if x == "malloc" else imported(x))
+    stand_in, imported, load = (
+        ctypes.cast(no_memory, ctypes.c_void_p).value,
+        elf._imported,
+        elf._Object,
+    )
+    # Only the kernels get the stand-in.
+    renamed = lambda x: load(x if b"runs.run_model" in x else x.replace(b"malloc", b"no_mem"))  # noqa: E731
+    monkeypatch.setattr(elf, "_Object", renamed)
+    monkeypatch.setattr(elf, "_imported", lambda x: stand_in if x == "no_mem" else imported(x))
     with paddle_mlir.build() as program:
         filter = pd_op.get_parameter("w", "float32", [32, 32, 3, 3])
         pd_op.fetch(pd_op.conv2d(pd_op.data("x", [1, 32, 26, 26]), filter))

@@ -1,5 +1,6 @@
 """What a model does to its process: forks, Ctrl-C, and being dropped."""
 
+import os
 import subprocess
 import sys
 import textwrap
@@ -7,9 +8,10 @@ import textwrap
 from samples import ROOT
 
 PRELUDE = """
-import gc, os, signal, sys, threading, tracemalloc
+import gc, os, signal, sys, threading, time
 import numpy as np
 import paddle_mlir
+from native_state import pool_of
 from paddle_mlir import pd_op
 
 def wide(threads=2):
@@ -18,6 +20,13 @@ def wide(threads=2):
         pd_op.fetch(pd_op.sum(pd_op.matmul(x, x, transpose_y=True), [1]))
     return paddle_mlir.compile(program, threads=threads)
 
+def workers():
+    # They are the threads that Python does not know of. NumPy's own are turned off.
+    return len(os.listdir("/proc/self/task")) - threading.active_count()
+
+def resident():
+    return int(open("/proc/self/statm").read().split()[1]) * 4096
+
 def is_right(model, rows=200):
     return (model.run({"x": np.zeros((rows, 256), np.float32)})[0] == 256 * rows).all()
 """
@@ -25,7 +34,9 @@ def is_right(model, rows=200):
 
 def printed(script):
     command = [sys.executable, "-W", "ignore", "-c", PRELUDE + textwrap.dedent(script)]
-    return subprocess.check_output(command, cwd=ROOT / "test", text=True, timeout=300).split()
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    output = subprocess.check_output(command, cwd=ROOT / "test", env=environment, timeout=300)
+    return output.decode().split()
 
 
 def test_a_model_works_after_a_fork_in_the_middle_of_a_run():
@@ -42,7 +53,7 @@ def test_a_model_works_after_a_fork_in_the_middle_of_a_run():
     for number in range(10):
         has_run.clear(), has_run.wait()
         if not (child := os.fork()):
-            is_fine = is_right(model) and threading.active_count() == 2
+            is_fine = is_right(model) and workers() == 1
             del model
             sys.exit(not (is_fine and (number or is_right(wide(3)))))
         print(os.waitpid(child, 0)[1], flush=True)
@@ -55,13 +66,16 @@ def test_a_model_works_after_a_fork_in_the_middle_of_a_run():
 def test_dropping_a_model_frees_its_threads_and_memory_at_once():
     script = """
     assert is_right(wide())
-    gc.collect(), gc.disable(), tracemalloc.start()
-    assert is_right(model := wide(4), rows=2000)
-    print(threading.active_count(), tracemalloc.get_traced_memory()[0] > 16e6)
+    gc.collect(), gc.disable()
+    assert is_right(model := wide(4), rows=4000)
+    print(workers())
+    before = resident()
     del model
-    print(threading.active_count(), tracemalloc.get_traced_memory()[0] < 2e6)
+    print(before - resident() > 60e6)
+    while workers():  # The system lists a thread for a moment after it has been joined.
+        time.sleep(0.01)
     """
-    assert printed(script) == ["4", "True", "1", "True"]
+    assert printed(script) == ["3", "True"]
 
 
 def test_a_process_exits_while_a_daemon_thread_runs_a_model():
@@ -89,17 +103,14 @@ def test_ctrl_c_stops_an_endless_loop_and_the_model_stays_usable():
 
         pd_op.fetch(*pd_op.while_(pd_op.greater_than(x, zero), [x], turn))
     model = paddle_mlir.compile(program)
-    team = model._executable.team
-    lead = team._lead
 
-    def lead_and_signal(*arguments):
-        team._lead = lead
-        row = lead(*arguments)  # It returns only because the loop is out of fuel.
+    def interrupt():
+        while not pool_of(model).leader:  # The run has begun once it has claimed the pool.
+            time.sleep(0.001)
         signal.raise_signal(signal.SIGINT)
-        return row
 
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
-    team._lead = lead_and_signal
+    threading.Thread(target=interrupt).start()
     try:
         model.run({"x": np.float32([5]), "step": np.float32([0])})
     except KeyboardInterrupt:

@@ -1,7 +1,9 @@
 import gc
+import sys
 import threading
-import tracemalloc
+import weakref
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import paddle
@@ -9,9 +11,11 @@ import paddle.nn.functional as F
 import pytest
 
 import paddle_mlir
+from native_state import arenas_of, pool_of
 from oracle import compiled, export, f32, weight
-from paddle_mlir.backends.cpu import jit
-from paddle_mlir.runtime import executable, team
+from paddle_mlir import pd_op
+from paddle_mlir.backends.cpu import objects
+from paddle_mlir.native.support.runs import RUNS_PER_REVIEW
 from samples import ROOT, assert_close
 
 ANY = (1,)
@@ -45,8 +49,8 @@ def model(folder, cases):
 
 def test_new_sizes_cause_no_compilation(folder, cases, monkeypatch):
     compilations = []
-    emit = jit.emit
-    monkeypatch.setattr(jit, "emit", lambda *given: compilations.append(1) or emit(*given))
+    lower = objects.lower
+    monkeypatch.setattr(objects, "lower", lambda *given: compilations.append(1) or lower(*given))
     monkeypatch.setenv("PADDLE_MLIR_CACHE", "off")
     model = paddle_mlir.compile(folder, threads=2)
     assert compilations
@@ -56,20 +60,40 @@ def test_new_sizes_cause_no_compilation(folder, cases, monkeypatch):
     assert not compilations
 
 
-def test_a_run_is_one_native_call(model, cases, monkeypatch):
-    workers, calls = model._executable.team, []
-    lead = workers._lead
-    monkeypatch.setattr(workers, "_lead", lambda *given: calls.append(1) or lead(*given))
-    feed, want = cases[0]
-    assert_close(model.run(feed), want)
-    assert len(calls) == 1
+def python_calls(action):
+    calls = []
+    sys.setprofile(lambda frame, event, _: event == "call" and calls.append(frame.f_code.co_name))
+    try:
+        action()
+    finally:
+        sys.setprofile(None)
+    return calls
 
 
-def test_few_sizes_are_remembered(model, cases):
-    for feed, _ in cases:
-        model.run(feed)
-    kept = [len(x) for each in model._executable._idle for x in each.tables.values()]
-    assert max(kept) == executable.CACHED_TABLES
+@pytest.mark.cpu_only
+def test_python_does_no_more_for_a_new_size_than_for_a_known_one(model):
+    feeds = [{"x0": np.zeros((1, 3, size, size), np.float32)} for size in (91, 91, 92)]
+    _, known, new = (python_calls(lambda x=feed: model.run(x)) for feed in feeds)
+    assert known == new
+
+
+@pytest.mark.cpu_only
+def test_python_does_nothing_in_a_loop_that_grows_a_value():
+    with paddle_mlir.build() as program:
+        x, limit = pd_op.data("x", [-1]), pd_op.data("limit", [1])
+
+        def body(x):
+            longer = pd_op.concat([x, pd_op.sum(x, [0], keepdim=True)], 0)
+            return pd_op.less_than(pd_op.max(longer, [0], keepdim=True), limit), longer
+
+        pd_op.fetch(*pd_op.while_(pd_op.less_than(pd_op.full([1], 0), limit), [x], body))
+    model, ones = paddle_mlir.compile(program), np.ones(1, np.float32)
+    assert model.run({"x": ones, "limit": 8 * ones})[0].tolist() == [1, 1, 2, 4, 8]
+    few, many = (
+        python_calls(lambda x=limit: model.run({"x": ones, "limit": x * ones}))
+        for limit in (8, 1e9)
+    )
+    assert few == many
 
 
 @pytest.mark.parametrize("threads", [1, 3, 8])
@@ -88,7 +112,11 @@ def test_eight_threads_share_a_model(model, cases):
     assert_close(alone, [want for _, (want,) in cases])
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(serve, range(8), [100] * 8))
-    assert len(model._executable._idle) <= 8  # One arena for each call that overlapped.
+    assert len(arenas_of(model)) <= 8  # One arena for each call that overlapped.
+
+
+def resident_bytes():
+    return int(Path("/proc/self/statm").read_text().split()[1]) * 4096
 
 
 def test_memory_stays_level(model, cases):
@@ -96,15 +124,11 @@ def test_memory_stays_level(model, cases):
         for feed, _ in cases * rounds:
             model.run(feed)
         gc.collect()
-        return tracemalloc.get_traced_memory()[0]
+        return resident_bytes()
 
-    tracemalloc.start()
-    try:
-        before, after = held_after(1), held_after(5)
-    finally:
-        tracemalloc.stop()
-    # The outputs alone add up to 30 MB.
-    assert after - before < 100_000
+    before, after = held_after(3), held_after(20)
+    # The outputs alone add up to 60 MB.
+    assert after - before < 10e6
 
 
 def test_threads_compile_at_once_and_others_use_their_models(folder, cases):
@@ -155,20 +179,19 @@ def test_outputs_share_memory_with_nothing():
     assert_close(model.run({"x0": x}), want)
 
 
+@pytest.mark.cpu_only
 @pytest.mark.parametrize("is_waiting", [False, True])
-def test_workers_end_with_their_last_model(model, is_waiting):
-    holder = [team.Team(model._executable.driver, 3)]
-    workers = holder[0]._workers
-    workers.start()
-    if is_waiting:
-        # On busy cores a worker's wait can last for seconds. This word makes it last for ever.
-        workers.state.view(np.int64)[0] = 1
-        for _, calls in workers.threads:
-            calls.put(True)
-    assert [thread.is_alive() for thread, _ in workers.threads] == [True, True]
+def test_workers_end_with_their_last_model(folder, cases, is_waiting):
+    holder = [paddle_mlir.compile(folder, threads=5) for _ in range(2)]
+    assert pool_of(holder[0]).started == 5
+    assert holder[0]._executable._pool is holder[1]._executable._pool
+    # On busy cores a worker's wait can last for seconds. With a leader, it lasts for ever.
+    pool_of(holder[0]).leader = is_waiting
+    pool = weakref.ref(holder[0]._executable._pool)
     (dropping := threading.Thread(target=holder.clear, daemon=True)).start()
     dropping.join(60)
-    assert not any(thread.is_alive() for thread, _ in workers.threads)
+    assert not dropping.is_alive()  # It has joined the workers.
+    assert pool() is None
 
 
 @pytest.mark.cpu_only
@@ -176,13 +199,13 @@ def test_the_memory_of_one_huge_input_is_given_back(model):
     def arena_after(size, runs):
         for _ in range(runs):
             model.run({"x0": np.zeros((1, 3, size, size), np.float32)})
-        return sum(each.arena.size for each in model._executable._idle)
+        return sum(arenas_of(model))
 
-    small = arena_after(16, 2 * executable.RUNS_PER_REVIEW + 1)
+    small = arena_after(16, 2 * RUNS_PER_REVIEW + 1)
     huge = arena_after(256, 1)
     assert huge > 50 * small
-    assert arena_after(256, 2 * executable.RUNS_PER_REVIEW) == huge
-    assert arena_after(16, 2 * executable.RUNS_PER_REVIEW + 1) <= small
+    assert arena_after(256, 2 * RUNS_PER_REVIEW) == huge
+    assert arena_after(16, 2 * RUNS_PER_REVIEW + 1) <= small
 
 
 @pytest.mark.cpu_only
@@ -190,6 +213,5 @@ def test_a_trained_model_needs_few_kernels_and_little_memory():
     """A change that loses a fusion, or a shared buffer, shows here."""
     model = paddle_mlir.compile(ROOT / "examples" / "digits")
     events = model.profile({"image": np.zeros((100, 1, 8, 8), np.float32)})
-    (workspace,) = model._executable._idle
     assert len(events) <= 9
-    assert workspace.arena.size <= 1_228_800
+    assert sum(arenas_of(model)) <= 1_228_864

@@ -4,6 +4,7 @@ import pickle
 import subprocess
 import sys
 import tarfile
+import zlib
 from dataclasses import replace
 
 import numpy as np
@@ -11,8 +12,10 @@ import pytest
 
 import paddle_mlir
 from paddle_mlir import Error, UnsupportedError, compiler, pd_op
+from paddle_mlir.core import container
 from paddle_mlir.formats import bundle
-from paddle_mlir.runtime import archive
+from paddle_mlir.native import abi
+from paddle_mlir.native.types import fields
 from paddle_mlir.target import instructions
 from samples import FIXTURES, assert_close, expected_of, inputs_of
 
@@ -98,7 +101,7 @@ def test_the_other_readers_take_its_program_and_never_its_code(saved):
 
 def test_code_of_another_version_is_compiled_again(saved, monkeypatch):
     paddle_mlir.compile(paddle_mlir.load(saved)).save(saved)
-    monkeypatch.setattr(archive, "VERSION", archive.VERSION + 1)
+    monkeypatch.setattr(container, "VERSION", container.VERSION + 1)
     monkeypatch.setenv("PADDLE_MLIR_CACHE", "off")
     with pytest.warns(UserWarning, match="compiled again"):
         check(paddle_mlir.load_compiled(saved))
@@ -119,6 +122,23 @@ def test_damage_is_noticed(saved, member):
         saved.write_bytes(damaged)
         with pytest.raises(Error, match=r"\.pdc: .*(damaged|download it again)"):
             paddle_mlir.load_compiled(saved)
+
+
+@pytest.mark.cpu_only
+def test_the_weights_are_stored_once(tmp_path):
+    with paddle_mlir.build() as program:
+        filter = pd_op.get_parameter("w", "float32", [256, 256, 3, 3])
+        pd_op.fetch(pd_op.conv2d(pd_op.data("x", [1, 256, 26, 26]), filter))
+    program.parameters["w"] = weights = np.ones((256, 256, 3, 3), np.float32)
+    paddle_mlir.compile(program).save(tmp_path / "m.pdc")
+    assert (tmp_path / "m.pdc").stat().st_size < 1.1 * weights.nbytes
+
+
+def test_the_structs_that_saved_code_shares_with_python_are_those_of_its_version():
+    """If this fails, raise the version, and then renew the digest."""
+    structs = abi.DLManagedTensor, abi.Settings, abi.Event, abi.Caller
+    layout = [(name, x.offset, x.type.mlir) for each in structs for name, x in fields(each).items()]
+    assert (container.VERSION, zlib.crc32(str(layout).encode())) == (6, 0)
 
 
 def test_other_files_are_not_compiled_models():

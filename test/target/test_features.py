@@ -34,8 +34,10 @@ def test_only_instructions_count_on_arm():
 @pytest.mark.skipif(host_architecture() != "x86_64", reason="it needs CPUID")
 def test_llvm_finds_the_same_extensions():
     listed = call_for_text("GetHostCPUFeatures").split(",")
-    assert {each[1:] for each in listed} >= cpuid.FLAGS
-    assert set(host_flags()) == {each[1:] for each in listed if each[0] == "+"} & cpuid.FLAGS
+    assert {each[1:] for each in listed} >= cpuid.PLACES.keys()
+    assert (
+        set(host_flags()) == {each[1:] for each in listed if each[0] == "+"} & cpuid.PLACES.keys()
+    )
 
 
 def test_an_extension_needs_its_leaf_and_its_registers():
@@ -45,7 +47,7 @@ def test_an_extension_needs_its_leaf_and_its_registers():
 
         return set(cpuid.x86_flags(all_set, lambda: saved))
 
-    assert flags(7, 0xE7) == cpuid.FLAGS
-    assert flags(7, 0x07) == {each for each in cpuid.FLAGS if not each.startswith("avx512")}
+    assert flags(7, 0xE7) == cpuid.PLACES.keys()
+    assert flags(7, 0x07) == {each for each in cpuid.PLACES if not each.startswith("avx512")}
     assert not {"avx", "avx2", "fma"} & flags(7, 0x03)
     assert flags(6, 0xE7) & {"avx", "avx2", "bmi"} == {"avx"}

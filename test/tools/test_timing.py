@@ -46,13 +46,12 @@ def test_pd_run_reports_times(tmp_path, monkeypatch, capsys):
     assert all(each["dur"] > 0 for each in events)
 
 
-def test_each_turn_of_a_native_loop_is_timed():
+def test_each_iteration_of_a_loop_is_timed():
     def count(n):
         start = [paddle.zeros([1], "int64")]
         return paddle.static.nn.while_loop(lambda i: i < n, lambda i: [i + 1], start)
 
     model = compiled(count, typed("int64", 1))
-    assert len(model._executable.plan.main.steps) == 1
     for turns in (7, 3):
         events = model.profile({"x0": np.array([turns])})
         assert set(Counter(each.step for each in events).values()) == {1, turns}

@@ -14,26 +14,30 @@ from paddle_mlir.target.gpu import gpu_named
 from paddle_mlir_tools.arrays import write_npz
 from paddle_mlir_tools.command import Parser, output, read_program
 
-_FORMAT_OF_FLAG = {
-    "builtin-spelling": "pir",
-    "weights": "linalg",
-    "keep-ops": "linalg",
-    "emit-bytecode": "linalg",
-    "gpu": "ptx",
-    "tf32": "ptx",
+_FORMATS_OF_FLAG = {
+    "builtin-spelling": ["pir"],
+    "weights": ["linalg"],
+    "keep-ops": ["linalg"],
+    "emit-bytecode": ["linalg"],
+    "gpu": ["ptx"],
+    "tf32": ["ptx"],
+    "cpu": ["llvm", "asm"],
+    "target": ["llvm", "asm"],
 }
 
 
 def translate(args: argparse.Namespace) -> None:
-    for flag, format in _FORMAT_OF_FLAG.items():
-        if getattr(args, flag.replace("-", "_")) and args.to != format:
-            raise Error(f"--{flag} is for --to {format}")
+    for flag, formats in _FORMATS_OF_FLAG.items():
+        if getattr(args, flag.replace("-", "_")) and args.to not in formats:
+            raise Error(f"--{flag} is for --to {' or '.join(formats)}")
     saves_weights = args.to == "json" and args.output != "-"
     program = read_program(args, drop_weights=saves_weights)
     if args.to == "linalg":
         _write_linalg(program, args)
     elif args.to == "ptx":
         _write_ptx(program, args)
+    elif args.to in ("llvm", "asm"):
+        _write_llvm(program, args)
     elif saves_weights:
         paddle_mlir.save(program, args.output, "json")
     else:
@@ -91,10 +95,27 @@ def _write_ptx(program: Program, args: argparse.Namespace) -> None:
         file.write(ptx)
 
 
+def _write_llvm(program: Program, args: argparse.Namespace) -> None:
+    from paddle_mlir.backends.cpu.standalone import Target
+    from paddle_mlir.backends.cpu.toolchain import assembly, llvm_ir
+    from paddle_mlir.library import standalone_of
+
+    target = Target.named(args.target or "host", args.cpu, "pd")
+    standalone = standalone_of(program, target)
+    standalone.embed_parameters()
+    text = llvm_ir(standalone.module, target.platform)
+    data = assembly(text) if args.to == "asm" else text.encode()
+    with output(args.output) as file:
+        file.write(data)
+
+
 def main() -> None:
     parser = Parser("pd-translate", __doc__, reads_stdin=True)
     parser.add_argument(
-        "--to", required=True, choices=(*FORMATS, "linalg", "ptx"), help="the format to write"
+        "--to",
+        required=True,
+        choices=(*FORMATS, "linalg", "llvm", "asm", "ptx"),
+        help="the format to write",
     )
     parser.add_argument(
         "-o",
@@ -120,6 +141,8 @@ def main() -> None:
         help="for linalg: leave these ops as calls, for a back end that has its own",
     )
     parser.add_argument("--emit-bytecode", action="store_true", help="write linalg as bytecode")
+    parser.add_argument("--cpu", metavar="NAME", help="for llvm and asm: as for pd-compile")
+    parser.add_argument("--target", metavar="TRIPLE", help="for llvm and asm: as for pd-compile")
     parser.add_argument("--gpu", help="for ptx: sm_80, or sm_90 (the default)")
     parser.add_argument("--tf32", action="store_true", help="for ptx: use the tensor cores")
     parser.run(translate)

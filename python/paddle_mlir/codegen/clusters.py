@@ -6,19 +6,18 @@ kernel's shape. Whether an op may join depends on its path: what lies between it
 elementwise ops aside.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import TypeAlias
-
-from mlir import ir
+from typing import Any, Generic, Protocol, TypeAlias, TypeVar
 
 from paddle_mlir import prims
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Index, Shape
 from paddle_mlir.core.errors import Error
-from paddle_mlir.ir.bodies import Body
-from paddle_mlir.ir.prim_ops import PrimOp
+from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.prims import Primitive, Reindex, Reshape
+from paddle_mlir.prims.kernels import Equation, KernelFunction
 from paddle_mlir.prims.movement import pick
 
 POINTWISE = (prims.Elementwise, prims.Convert, prims.Bitcast)
@@ -27,6 +26,24 @@ PRODUCERS = (prims.Conv, prims.Winograd, prims.Contract, prims.ReduceWindow, pri
 # A scatter's or a sort's elements are final only once all its work is in memory.
 _ALWAYS_STORED = (prims.Materialize, prims.Constant, prims.Scatter, prims.Argsort)
 _ANCHORS = (*PRODUCERS, prims.Reduce, prims.Concatenate, prims.Scatter, prims.Argsort)
+
+
+class Applied(Protocol):
+    """A primitive with its values: an op of the IR while fusing, and an equation after that."""
+
+    @property
+    def primitive(self) -> Primitive: ...
+    @property
+    def operands(self) -> Sequence[Any]: ...
+    @property
+    def operand_types(self) -> list[TensorType]: ...
+    @property
+    def result(self) -> Any: ...
+    @property
+    def type(self) -> TensorType: ...
+
+
+Op = TypeVar("Op", bound=Applied)
 
 
 class Kind(Enum):
@@ -52,7 +69,7 @@ class Step:
 Path: TypeAlias = tuple[Step, ...]
 
 
-def is_view(op: PrimOp) -> bool:
+def is_view(op: Applied) -> bool:
     """Whether it costs nothing, so that each kernel that uses it can have a copy."""
     is_literal = isinstance(op.primitive, prims.Constant) and op.type.size == 1
     return is_literal or isinstance(op.primitive, Reindex | Reshape | prims.Iota)
@@ -91,7 +108,7 @@ def index_length(path: Path) -> int:
     return copies * dims.length(*position or ())
 
 
-def _operand_paths(op: PrimOp, path: Path) -> list[Path]:
+def _operand_paths(op: Applied, path: Path) -> list[Path]:
     def then(step: Step) -> Path:
         is_undone = path and {path[-1].kind, step.kind} == {Kind.SPREAD, Kind.COLLAPSE}
         return path[:-1] if is_undone and path[-1].detail == step.detail else (*path, step)
@@ -139,16 +156,16 @@ def _suits_a_product(view: Primitive, kind: Kind) -> bool:
 
 
 @dataclass(eq=False)
-class Cluster:
+class Cluster(Generic[Op]):
     """The ops of one kernel. It grows from the root towards the operands."""
 
-    root: PrimOp
-    members: dict[ir.Value, PrimOp] = field(default_factory=dict)
-    anchor: PrimOp | None = None
+    root: Op
+    members: dict[Any, Op] = field(default_factory=dict)
+    anchor: Op | None = None
     anchor_path: Path = ()
 
     @property
-    def ops(self) -> list[PrimOp]:
+    def ops(self) -> list[Op]:
         """The members in program order."""
         return list(reversed(self.members.values()))
 
@@ -161,7 +178,7 @@ class Cluster:
             for op in self.members.values()
         )
 
-    def accepts(self, op: PrimOp, paths: set[Path]) -> bool:
+    def accepts(self, op: Op, paths: set[Path]) -> bool:
         """Whether an op that the members read along these paths can join them."""
         kinds = {step.kind for path in paths for step in path}
         if Kind.STORED in kinds:
@@ -181,7 +198,7 @@ class Cluster:
             return self.anchor is None and not path
         return op is self.root or not isinstance(op.primitive, _ALWAYS_STORED)
 
-    def _accepts_reduction(self, op: PrimOp, axes: object, path: Path) -> bool:
+    def _accepts_reduction(self, op: Op, axes: object, path: Path) -> bool:
         wide = op.operand_types[0].shape
         if path and (path, wide) != ((Step(Kind.SPREAD, axes),), self.root.type.shape):
             return False
@@ -190,7 +207,7 @@ class Cluster:
         other, other_wide = self.anchor.primitive, self.anchor.operand_types[0].shape
         return isinstance(other, prims.Reduce) and (other.axes, other_wide) == (axes, wide)
 
-    def add(self, op: PrimOp, paths: set[Path]) -> list[tuple[ir.Value, Path]]:
+    def add(self, op: Op, paths: set[Path]) -> list[tuple[Any, Path]]:
         """Take an op in, and say along which paths it reads its operands."""
         self.members[op.result] = op
         if isinstance(op.primitive, _ANCHORS):
@@ -210,16 +227,19 @@ class Cluster:
                 position = pick(position, step.detail.permutation(step.source) or ())
         return position
 
-    @staticmethod
-    def of(body: Body) -> "Cluster":
-        """The cluster that a kernel's function holds, which may have been written by hand."""
-        cluster = Cluster(body.ops[-1])
-        paths: dict[ir.Value, set[Path]] = {cluster.root.result: {()}}
-        for op in reversed(body.ops):
-            if op.result not in paths:
-                continue
-            if not cluster.accepts(op, paths[op.result]):
-                raise Error(f"@{body.name} cannot be one kernel: {op.operation.name} needs its own")
-            for operand, path in cluster.add(op, paths[op.result]):
-                paths.setdefault(operand, set()).add(path)
-        return cluster
+
+KernelCluster: TypeAlias = Cluster[Equation]
+
+
+def cluster_of(function: KernelFunction) -> KernelCluster:
+    """The cluster that a kernel's function holds, which may have been written by hand."""
+    cluster = Cluster(function.ops[-1])
+    paths: dict[Any, set[Path]] = {function.result: {()}}
+    for op in reversed(function.ops):
+        if op.result not in paths:
+            continue
+        if not cluster.accepts(op, paths[op.result]):
+            raise Error(f"@{function.name} cannot be one kernel: {op.name} needs its own")
+        for operand, path in cluster.add(op, paths[op.result]):
+            paths.setdefault(operand, set()).add(path)
+    return cluster

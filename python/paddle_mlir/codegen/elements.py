@@ -1,6 +1,6 @@
 """Emit the elements of a kernel's values on demand, by following its ops back to memory."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,15 +10,14 @@ from mlir.dialects import arith, vector
 from paddle_mlir import prims
 from paddle_mlir.codegen import arithmetic, halves
 from paddle_mlir.codegen.approximations import FLOAT32_FUNCTIONS
-from paddle_mlir.codegen.clusters import POINTWISE, Cluster
+from paddle_mlir.codegen.clusters import POINTWISE, KernelCluster
 from paddle_mlir.codegen.emitter import Emitter, i64
 from paddle_mlir.codegen.lanes import SCALAR, Buffer, Lanes, busy, lane_numbers
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index
 from paddle_mlir.core.dtypes import BOOL, FLOAT32, INT64, DType, is_computable, is_half
 from paddle_mlir.core.errors import UnsupportedError
-from paddle_mlir.ir.locations import describe
-from paddle_mlir.ir.prim_ops import PrimOp
+from paddle_mlir.prims.kernels import Equation, Variable
 
 
 @dataclass(frozen=True)
@@ -26,10 +25,10 @@ class Kernel:
     """A cluster while its code is being emitted."""
 
     code: Emitter
-    cluster: Cluster
-    buffers: dict[ir.Value, Buffer]
+    cluster: KernelCluster
+    buffers: dict[Variable, Buffer]
     output: Buffer
-    report_fault: Callable[[PrimOp, ir.Value, ir.Value], None]
+    report_fault: Callable[[Equation, ir.Value, ir.Value], None]
     """Emits the report of a fault, given the op and, for a bad index, it and the axis' size."""
     filled: Callable[[float, DType, int], ir.Value]
     """The address of so many copies of a number, to read in place of padding."""
@@ -56,11 +55,11 @@ class Kernel:
         )
 
 
-def require_computable(ops: list[PrimOp]) -> None:
+def require_computable(ops: Sequence[Equation]) -> None:
     for op in ops:
         for dtype in (each.dtype for each in (op.type, *op.operand_types)):
             if not is_computable(dtype):
-                place = describe(op.operation.location)
+                place = op.place
                 raise UnsupportedError(f"{place}: computing in {dtype} is not supported")
 
 
@@ -78,7 +77,7 @@ class Reader:
 
     kernel: Kernel
     lanes: Lanes
-    given: dict[ir.Value, ir.Value] = field(default_factory=dict)
+    given: dict[Variable, ir.Value] = field(default_factory=dict)
     """What the schedule has computed itself, for the position that it is at."""
 
     def store(self, position: Index) -> None:
@@ -87,12 +86,12 @@ class Reader:
             position, self.lanes, self.read(self.kernel.cluster.root.result, position)
         )
 
-    def read(self, value: ir.Value, position: Index) -> ir.Value:
+    def read(self, value: Variable, position: Index) -> ir.Value:
         if value in self.given:
             return self.given[value]
         return self.kernel.code.once((value, position), lambda: self._compute(value, position))
 
-    def _compute(self, value: ir.Value, position: Index) -> ir.Value:
+    def _compute(self, value: Variable, position: Index) -> ir.Value:
         op = self.kernel.cluster.members.get(value)
         if op is None:
             return self.kernel.buffers[value].load(position, self.lanes)
@@ -140,7 +139,7 @@ class Reader:
             "add", INT64, code.index(dim - lanes.lane), lane_numbers(i64(), lanes.width)
         )
 
-    def _check(self, op: PrimOp, holds: ir.Value) -> None:
+    def _check(self, op: Equation, holds: ir.Value) -> None:
         code = self.kernel.code
         fails = arith.xori(holds, arithmetic.like(holds, 1))
         if arithmetic.width_of(fails):
@@ -149,7 +148,7 @@ class Reader:
             )
         code.branch(fails, lambda: self.kernel.report_fault(op, code.index(0), code.index(0)))
 
-    def _gather(self, op: PrimOp, axis: int, position: Index) -> ir.Value:
+    def _gather(self, op: Equation, axis: int, position: Index) -> ir.Value:
         after = axis + op.operand_types[1].rank
         if any(dims.depends_on(each, self.lanes.lane) for each in position[axis:after]):
             places = zip(*map(self.lanes.each, position), strict=True)
@@ -157,7 +156,7 @@ class Reader:
         row = self.row(op, axis, position[axis:after])
         return self.read(op.operands[0], (*position[:axis], row, *position[after:]))
 
-    def row(self, op: PrimOp, axis: int, position: Index) -> Dim:
+    def row(self, op: Equation, axis: int, position: Index) -> Dim:
         """One of the indices of a gather or a scatter. A bad one is reported, and becomes 0."""
         table_type, ids_type, *_ = op.operand_types
         code, size = self.kernel.code, table_type.shape[axis]

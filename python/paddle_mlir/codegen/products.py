@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from paddle_mlir import prims
+from paddle_mlir.codegen.clusters import Applied
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
-from paddle_mlir.ir.prim_ops import PrimOp
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Product:
     conv: prims.Conv | None
 
     @staticmethod
-    def of(op: PrimOp) -> "Product":
+    def of(op: Applied) -> "Product":
         right, out = op.operand_types[1].shape, op.type.shape
         if isinstance(conv := op.primitive, prims.Conv):
             return Product(

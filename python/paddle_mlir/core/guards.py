@@ -44,10 +44,6 @@ class Guard:
     message: str = field(compare=False)
     """What is wrong if the condition fails. Sizes in braces are filled in."""
 
-    def margins(self) -> list[Dim]:
-        excess = self.condition.left - self.condition.right
-        return [excess, -excess] if self.condition.relation == "==" else [excess]
-
     def check(self, sizes: Sizes) -> None:
         left, right = sizes[self.condition.left], sizes[self.condition.right]
         if left < right or (left > right and self.condition.relation == "=="):

@@ -20,6 +20,8 @@ MAX_WINDOW = 1 << 20
 """Along one axis. It may lie in padding, so no tensor's size bounds it."""
 MAX_RESULTS = 4096
 """Of an op whose attributes say how many it has."""
+MAX_LIST_GAP = 1 << 20
+"""Of the empty places that one write past the end of a tensor array may leave."""
 
 
 def check_file_size(size: int, limit: int) -> None:

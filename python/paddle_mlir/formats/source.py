@@ -79,11 +79,10 @@ class Source:
             return read_pdiparams(self.params.data, declared)
 
     def digest(self) -> str:
-        """It changes with the text and with a .pdiparams file, but not with where they lie."""
-        weights = isinstance(self.params, File) and hashlib.sha256(self.params.data).hexdigest()
+        """It changes with the text, but not with the weights or with where the files lie."""
         # The cache tells a message by the file's name, so it cannot where the text has that too.
         name = self.name if f"{self.name}:" in self.text else None
-        named = f"{(name, self.suffix, weights)!a}{self.text}"
+        named = f"{(name, self.suffix, self.params is None)!a}{self.text}"
         return hashlib.sha256(named.encode()).hexdigest()
 
 

@@ -1,6 +1,5 @@
 """Weights in one file each, named after the parameter, as `separate_parameters=True` saves them."""
 
-import hashlib
 import os
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache, partial
@@ -42,11 +41,6 @@ class WeightFiles:
     def are_present(self, names: Iterable[str]) -> bool:
         """A program may also lie in a folder without its weights."""
         return self._is_required or any(self._find(PurePosixPath(name)) for name in names)
-
-    def digest(self, names: Iterable[str]) -> str:
-        files = (self._find(PurePosixPath(name)) for name in names)
-        checksums = [file and hashlib.sha256(file.data).hexdigest() for file in files]
-        return hashlib.sha256(str(checksums).encode()).hexdigest()
 
     def read(self, declared: Mapping[str, TensorType]) -> dict[str, Array]:
         weights: dict[str, Array] = {}

@@ -3,20 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
 from mlir import ir
 
-from paddle_mlir import prims
-from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.errors import Error
-from paddle_mlir.core.sizes import Sizes
-from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.ir import types, variadic
 from paddle_mlir.ir.control_flow import WHILE
-from paddle_mlir.ir.locations import blaming
+from paddle_mlir.ir.locations import describe
 from paddle_mlir.ir.placement import is_transfer
 from paddle_mlir.ir.prim_ops import PrimOp, prim_ops
 from paddle_mlir.ir.program import body, producer, with_nested
+from paddle_mlir.prims.kernels import Equation, KernelFunction, Variable
 
 FUSED_KERNEL = "pd_kernel.fused_kernel"
 INITIALIZER = "pd_kernel.initializer"
@@ -49,35 +45,18 @@ class Body:
         if given != [each.type for each in (*self.arguments, self.ops[-1].result)]:
             raise Error(f"the operand and result types differ from those of @{self.name}")
 
-    @property
-    def overwritable(self) -> int | None:
-        """The argument that may share its memory with the result: what a scatter starts from."""
-        op, members = self.ops[-1], {each.result: each for each in self.ops}
-        if not isinstance(op.primitive, prims.Scatter):
-            return None
-        while len(list((base := op.operands[0]).uses)) == 1:
-            if base not in members:
-                return self.arguments.index(base)
-            if not isinstance((op := members[base]).primitive, prims.Reshape):
-                break
-        return None
-
-    def evaluate(self, arguments: list[Array], sizes: Sizes) -> Array:
-        """Run it in NumPy. An argument may come in another shape, as a view has its memory."""
-        values = {
-            value: array.reshape(sizes.shape(types.tensor_type(value.type).shape))
-            for value, array in zip(self.arguments, arguments, strict=True)
+    def plain(self) -> KernelFunction:
+        variables = {
+            value: Variable(number, types.tensor_type(value.type))
+            for number, value in enumerate(self.arguments)
         }
+        arguments, equations = tuple(variables.values()), []
         for op in self.ops:
-            operands = [values[operand] for operand in op.operands]
-            result = TensorType(sizes.shape(op.type.shape), op.type.dtype)
-            primitive = op.primitive.at_sizes(sizes.symbols, result.shape)
-            with blaming(op.operation), np.errstate(all="ignore"):
-                try:
-                    values[op.result] = primitive.evaluate(result, *operands)
-                except MemoryError:
-                    raise Error(f"there is not enough memory for {result}") from None
-        return values[self.ops[-1].result]
+            operands = tuple(variables[each] for each in op.operands)
+            result = variables[op.result] = Variable(len(variables), op.type)
+            place = describe(op.operation.location)
+            equations.append(Equation(op.primitive, operands, result, op.name, place))
+        return KernelFunction(arguments, tuple(equations), self.name)
 
 
 def callee(call: ir.Operation) -> str:

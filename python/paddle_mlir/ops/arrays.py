@@ -10,6 +10,7 @@ from paddle_mlir import prims
 from paddle_mlir.core.dtypes import BOOL, FLOAT32, INT32, INT64, Array
 from paddle_mlir.core.effects import Effect, HostFunction
 from paddle_mlir.core.errors import Error, UnsupportedError
+from paddle_mlir.core.limits import MAX_LIST_GAP
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.ops.arguments import normalize_axis
 from paddle_mlir.ops.arithmetic import as_scalar
@@ -18,9 +19,6 @@ from paddle_mlir.prims import Store, Tensor, require
 from paddle_mlir.prims.contents import Contents, Outline, lasting_outline, typed
 from paddle_mlir.prims.dynamic import Value
 from paddle_mlir.prims.movement import replace
-
-# Writing past the end leaves empty places. So many that they fill the memory are a mistake.
-_MAX_GAP = 1 << 20
 
 Items = list[Any]
 
@@ -61,7 +59,7 @@ def create_array() -> Store:
 
 @prims.host_function("write_item", Effect.LIST)
 def _write_item(items: Items, x: Array, index: Array) -> tuple[()]:
-    if not 0 <= (at := int(index)) <= len(items) + _MAX_GAP:
+    if not 0 <= (at := int(index)) <= len(items) + MAX_LIST_GAP:
         raise Error(f"cannot write at index {at} of an array of length {len(items)}")
     items += [None] * (at + 1 - len(items))
     items[at] = x

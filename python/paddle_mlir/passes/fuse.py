@@ -54,13 +54,15 @@ class Fuse(FlatPass):
         renew_signature(function)
 
 
-def _partition(block: ir.Block) -> list[Cluster | PrimOp]:
+def _partition(block: ir.Block) -> list[Cluster[PrimOp] | PrimOp]:
     """What must be in memory, last to first: a kernel's result, or a reshape of what is there."""
     ops = prim_ops(block)
     others = (op for op in walk(block) if op.name != variadic.CAST and PrimOp.of(op) is None)
     in_memory = _ends_of_epilogues(ops).union(*map(variadic.operands, others))
-    readers: dict[ir.Value, dict[Cluster, set[Path]]] = defaultdict(lambda: defaultdict(set))
-    stored: list[Cluster | PrimOp] = []
+    readers: dict[ir.Value, dict[Cluster[PrimOp], set[Path]]] = defaultdict(
+        lambda: defaultdict(set)
+    )
+    stored: list[Cluster[PrimOp] | PrimOp] = []
     for op in reversed(ops):
         wanted = readers.pop(op.result, {})
         takers = {
@@ -84,7 +86,7 @@ def _partition(block: ir.Block) -> list[Cluster | PrimOp]:
     return stored
 
 
-def _is_worth_joining(op: PrimOp, cluster: Cluster, paths: set[Path]) -> bool:
+def _is_worth_joining(op: PrimOp, cluster: Cluster[PrimOp], paths: set[Path]) -> bool:
     if is_view(op):
         return all(_keeps_indices_short(op, path) for path in paths)
     # Work that moved into a loop would be done in each turn.

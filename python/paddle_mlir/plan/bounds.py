@@ -2,21 +2,18 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Shape
 from paddle_mlir.core.errors import Error, out_of_range
 from paddle_mlir.core.sizes import Sizes
-from paddle_mlir.prims import Reindex
+from paddle_mlir.core.tensor_type import TensorType
+from paddle_mlir.prims import Primitive, Reindex
 from paddle_mlir.prims.sources import tabulate
 
-if TYPE_CHECKING:  # Running a plan needs no MLIR.
-    from paddle_mlir.ir.prim_ops import PrimOp
-
-_MAX_POSITIONS = 1 << 28
+MAX_POSITIONS = 1 << 28
 
 
 @dataclass(frozen=True)
@@ -27,16 +24,15 @@ class Bounds:
     shape: Shape
     size: Dim
 
-    def margins(self) -> list[Dim] | None:
-        """An index that only rises or falls along each axis has its extremes at the corners."""
+    def corners(self) -> list[Dim] | None:
+        """An index that only rises or falls along each axis has its extremes among these values."""
         if not _is_monotonic(self.index):
             return None
         ends = (
             (0, size - 1) if dims.depends_on(self.index, variable) else (0,)
             for variable, size in zip(dims.indices(self.shape), self.shape, strict=True)
         )
-        corners = [dims.at(self.index, corner) for corner in itertools.product(*ends)]
-        return [*corners, *(self.size - 1 - each for each in corners)]
+        return [dims.at(self.index, corner) for corner in itertools.product(*ends)]
 
     def check(self, sizes: Sizes) -> None:
         if 0 in (shape := sizes.shape(self.shape)):
@@ -44,7 +40,7 @@ class Bounds:
         axes = zip(dims.indices(self.shape), shape, strict=True)
         grid = tuple(size if dims.depends_on(self.index, each) else 1 for each, size in axes)
         try:
-            if math.prod(grid) > _MAX_POSITIONS:
+            if math.prod(grid) > MAX_POSITIONS:
                 raise OverflowError
             values, size = tabulate(self.index, grid, sizes.symbols), sizes[self.size]
         except (MemoryError, OverflowError):
@@ -71,8 +67,10 @@ def _is_monotonic(dim: Dim) -> bool:
     return True
 
 
-def unproved_bounds(op: "PrimOp") -> Iterator[Bounds]:
-    if isinstance(op.primitive, Reindex):
-        for index, size in zip(op.primitive.indices, op.operand_types[0].shape, strict=True):
+def unproved_bounds(
+    primitive: Primitive, operands: Sequence[TensorType], result: TensorType
+) -> Iterator[Bounds]:
+    if isinstance(primitive, Reindex):
+        for index, size in zip(primitive.indices, operands[0].shape, strict=True):
             if not dims.is_within(index, size):
-                yield Bounds(index, op.type.shape, size)
+                yield Bounds(index, result.shape, size)

@@ -5,18 +5,17 @@ from mlir import ir
 from paddle_mlir import prims
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim
-from paddle_mlir.ir.bodies import Body
 from paddle_mlir.ir.locations import layers, source_ops
-from paddle_mlir.ir.prim_ops import PrimOp
 from paddle_mlir.plan.steps import Origin
+from paddle_mlir.prims.kernels import Equation, KernelFunction
 
 
-def origin(call: ir.Operation, body: Body | None = None) -> Origin:
+def origin(call: ir.Operation, body: KernelFunction | None = None) -> Origin:
     operations = sum(map(_operations, body.ops)) if body else 0
     return Origin(tuple(source_ops(call.location)), tuple(layers(call.location)), operations)
 
 
-def _operations(op: PrimOp) -> Dim:
+def _operations(op: Equation) -> Dim:
     """A multiply-add counts as two, and any other function of numbers as one."""
     match op.primitive:
         case prims.Conv():

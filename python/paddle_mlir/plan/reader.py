@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache, partial
 
 from mlir import ir
@@ -27,7 +27,8 @@ from paddle_mlir.plan.bounds import unproved_bounds
 from paddle_mlir.plan.moves import add_moves
 from paddle_mlir.plan.origins import origin
 from paddle_mlir.plan.overwriting import is_last_reader
-from paddle_mlir.plan.plan import Journal, Output, Plan
+from paddle_mlir.plan.plan import Fetch, Journal, Plan
+from paddle_mlir.plan.signature import Output
 from paddle_mlir.plan.steps import (
     Block,
     Branch,
@@ -43,31 +44,43 @@ from paddle_mlir.plan.steps import (
     pass_on,
 )
 from paddle_mlir.plan.values import Values, parameter
+from paddle_mlir.plan.weights import Weight
 from paddle_mlir.prims.dynamic import host_function_named
+from paddle_mlir.prims.kernels import KernelFunction
 
 _PASSIVE = ("func.return", "pir.shadow_output", "pir.set_parameter", CAST, CONDITION, YIELD)
 
 Checks = dict[Check, str]
 
 
-def read_plan(program: Program) -> tuple[Plan, dict[str, Body]]:
-    """The plan for @main, and the bodies of the kernels that it launches."""
+@dataclass(frozen=True)
+class Lowered:
+    """All that a back end needs of a program."""
+
+    plan: Plan
+    kernels: dict[str, KernelFunction]
+    weights: dict[int, Weight]
+    """By slot."""
+
+
+def read_plan(program: Program) -> Lowered:
     reader = _Reader(program)
-    return reader.read(), reader.kernels
+    return Lowered(reader.read(), reader.kernels, reader.values.weights)
 
 
 class _Reader:
     def __init__(self, program: Program) -> None:
         self.program, self.functions = program, program.functions()
         self.plan = Plan()
+        self.signature = self.plan.signature
         self.values = Values(self.plan)
-        self.kernels: dict[str, Body] = {}
+        self.kernels: dict[str, KernelFunction] = {}
         self.needs = cache(self._needs)
         self.known: set[Symbol] = set()
         """The sizes that have values at the op that is being read."""
         self.segment: Segment | None = None
         self.loops = 0
-        self.journals: dict[Storage, Journal] = {}
+        self.journals: dict[Storage, tuple[str, Journal]] = {}
         """Those that wait for their scatter, by weight."""
 
     def read(self) -> Plan:
@@ -75,7 +88,7 @@ class _Reader:
         everything = variadic.real_operations(block)
         paddle_ops = [op for op in map(PaddleOp.of, everything) if op]
         stores = {name: op for op in everything if (name := stored_name(op)) is not None}
-        self.plan.updates = list(stores)
+        self.signature.updates = list(stores)
         for number, argument in enumerate(block.arguments):
             self._input(f"arg{number}", argument)
         for feed in paddle_ops:
@@ -83,12 +96,13 @@ class _Reader:
                 with blaming(feed.operation, feed.name):
                     self._input(feed.attributes["name"], feed.results[0])
                 if dynamic.SPARSE in feed.operation.attributes:
-                    self.plan.sparse_inputs.append(feed["name"])
+                    self.signature.sparse_inputs.append(feed["name"])
         for op in everything:
             if (name := parameter_name(op)) in stores and is_used(op.result):
                 with blaming(op):
                     parameter(self.program, name, op.result)
-                self.plan.variables += [name] * (name not in self.plan.variables)
+                if name not in self.signature.variables:
+                    self.signature.variables.append(name)
                 self._input(f"the parameter {name!r}", op.result)
         self.plan.main = self._block(block)
         fetches = [op for op in paddle_ops if op.name == ops.FETCH]
@@ -98,16 +112,19 @@ class _Reader:
             with blaming(fetch.operation, fetch.name):
                 self._output(fetch.attributes["name"], fetch.operands[0], squeezed)
             if (mark := attributes(fetch.operation).get(dynamic.SPARSE)) is not None:
-                self.plan.outputs[-1] = replace(self.plan.outputs[-1], sparse=from_attribute(mark))
+                self.signature.outputs[-1] = replace(
+                    self.signature.outputs[-1], sparse=from_attribute(mark)
+                )
         for op in everything:
             if op.name == "pir.shadow_output":
                 self._output(from_attribute(op.attributes["output_name"]), op.operands[0])
         for number, value in enumerate(everything[-1].operands):
             self._output(f"result{number}", value)
-        in_place = {Storage("given", each.weight): each.name for each in self.plan.journals}
+        journals = zip(self.signature.journaled, self.plan.journals, strict=True)
+        in_place = {Storage("given", each.weight): name for name, each in journals}
         for name, store in stores.items():
             if in_place.get(self.values[store.operands[0]].storage) == name:
-                self.plan.updates.remove(name)
+                self.signature.updates.remove(name)
             else:
                 self._output(name, store.operands[0])
         return self.plan
@@ -116,15 +133,16 @@ class _Reader:
         if not isinstance(squeezed, tuple):
             raise Error(f"attribute '{dynamic.SQUEEZED}' must list axes")
         self._use(dims.symbols(*types.tensor_type(value.type).shape))
-        self.plan.outputs.append(Output(name, self.values[value], squeezed))
+        self.signature.outputs.append(Output(name))
+        self.plan.fetches.append(Fetch(self.values[value], squeezed))
 
     def _input(self, name: str, value: ir.Value) -> None:
-        type = self.plan.inputs.setdefault(name, types.tensor_type(value.type))
+        type = self.signature.inputs.setdefault(name, types.tensor_type(value.type))
         if not all(isinstance(size, int) or str(size).isalnum() for size in type.shape):
             raise Error(f"each size of an input must be a number or a symbol, not as in {type}")
         self.known |= dims.symbols(*type.shape)
-        self.values.memory[value] = Storage("given", list(self.plan.inputs).index(name))
-        self.plan.slots = len(self.plan.inputs)
+        self.values.memory[value] = Storage("given", list(self.signature.inputs).index(name))
+        self.plan.slots = len(self.signature.inputs)
 
     def _block(self, source: ir.Block) -> Block:
         block = Block()
@@ -151,10 +169,10 @@ class _Reader:
         with blaming(op):
             if (name := parameter_name(op)) is not None:
                 is_needed = is_used(op.result) or not is_unsaved(op)
-                if is_needed and name not in self.plan.updates:
+                if is_needed and name not in self.signature.updates:
                     self.values.constants[op.result] = parameter(self.program, name, op.result)
             elif op.name == INITIALIZER:
-                self.values.initialize(op, Body.read(self.functions[callee(op)]))
+                self.values.initialize(op, Body.read(self.functions[callee(op)]).plain())
             elif op.name == FUSED_KERNEL:
                 self._launch(op, block)
             elif op.name == JOURNAL:
@@ -175,13 +193,15 @@ class _Reader:
                 raise Error("only Paddle's ops and primitives can run")
 
     def _needs(self, name: str) -> tuple[Checks, set[Symbol]]:
-        kernel = self.kernels[name] = Body.read(self.functions[name])
-        checks, sizes = _assumed(prim.operation for prim in kernel.ops)
+        source = Body.read(self.functions[name])
+        kernel = self.kernels[name] = source.plain()
+        checks, sizes = _assumed(prim.operation for prim in source.ops)
         for prim in kernel.ops:
             sizes |= prim.primitive.sizes.union(
                 *(dims.symbols(*x.shape) for x in prim.operand_types)
             )
-            checks |= dict.fromkeys(unproved_bounds(prim), describe(prim.operation.location))
+            bounds = unproved_bounds(prim.primitive, prim.operand_types, prim.type)
+            checks |= dict.fromkeys(bounds, prim.place)
         return checks, sizes
 
     def _launch(self, op: ir.Operation, block: Block) -> None:
@@ -198,25 +218,29 @@ class _Reader:
         kept = marks.type.size * dims.product(weight.type.shape[1:]), weight.type.dtype
         if marks.type.dtype != INT64 or (rows.type.size, rows.type.dtype) != kept:
             raise Error("it needs an int64 mark for each of the rows, which are the weight's")
-        variables = enumerate(self.plan.variables, len(self.plan.inputs) - len(self.plan.variables))
+        variables = enumerate(
+            self.signature.variables, len(self.signature.inputs) - len(self.signature.variables)
+        )
         name = {Storage("given", slot): name for slot, name in variables}.get(weight.storage)
         # Marks that are constants would not say how far a run came.
         is_marked = marks.storage in mentioned(self.segment.block.steps)
         if name and is_marked and marks.storage.kind == "result" and op.parent.name == "func.func":
             slots = (each.storage.number for each in (weight, marks, rows))
-            self.journals[weight.storage] = Journal(name, *slots)
+            self.journals[weight.storage] = name, Journal(*slots)
             self.segment.zeroed.add(marks.storage.number)
 
     def _write_in_place(
         self, op: ir.Operation, operands: tuple[Storage, ...], overwritable: int | None
     ) -> None:
-        if overwritable is None or not (journal := self.journals.pop(operands[overwritable], None)):
+        if overwritable is None or operands[overwritable] not in self.journals:
             return
+        name, journal = self.journals.pop(operands[overwritable])
         weight, memory = operands[overwritable], self.values.memory
         names = [value for value, storage in memory.items() if storage == weight]
         is_alone = operands.count(weight) == 1 and op.parent.name == "func.func"
         if is_alone and all(is_last_reader(op, each) for each in names):
             memory[op.result] = weight
+            self.signature.journaled.append(name)
             self.plan.journals.append(journal)
 
     def _call(self, op: ir.Operation, block: Block) -> None:

@@ -1,4 +1,4 @@
-"""The steps of a plan. Those in a segment run natively; Python takes the others."""
+"""The steps of a plan. All the sizes within a segment are known before it starts."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ class Storage:
     """A piece of memory. A buffer lies in the arena. The others are numbered as one list."""
 
     kind: Literal["weight", "given", "result", "buffer"]
-    """Each run of a segment makes its results anew. What is given comes from Python."""
+    """Each run of a segment makes its results anew. What is given comes from other steps."""
     number: int
 
 
@@ -28,9 +28,6 @@ class Value:
 
 class Check(Protocol):
     def check(self, sizes: Sizes) -> None: ...
-
-    def margins(self) -> Sequence[Dim] | None:
-        """Sizes, if there are such, that prove it when none of them is negative."""
 
 
 @dataclass(frozen=True)
@@ -80,7 +77,7 @@ class Loop:
 
 @dataclass(eq=False)
 class Segment:
-    """What one native call runs. All its sizes are known before it starts."""
+    """Steps whose sizes are all known before they start, so that they can share one arena."""
 
     block: Block = field(default_factory=Block)
     sizes: set[Symbol] = field(default_factory=set)
@@ -102,7 +99,7 @@ class Segment:
 
 @dataclass(frozen=True)
 class Call:
-    """Call Python. The shapes of the results give `sizes` their values."""
+    """Call a host function. The shapes of the results give `sizes` their values."""
 
     function: HostFunction
     operands: tuple[Value, ...]
@@ -132,7 +129,7 @@ Step: TypeAlias = Launch | Copy | Branch | Loop | Segment | Call | ReadSizes
 
 
 def mentioned(steps: Sequence[Step]) -> Iterator[Storage]:
-    """All that these native steps read or write."""
+    """All that these steps of a segment read or write."""
     for step in steps:
         match step:
             case Launch(operands=operands, result=result):
@@ -145,13 +142,13 @@ def mentioned(steps: Sequence[Step]) -> Iterator[Storage]:
                 yield from (condition, *mentioned(body.steps))
 
 
-def own_calls(block: Block) -> Iterator[Call]:
-    """The calls at any depth, but for those of the user's functions."""
+def calls(block: Block) -> Iterator[Call]:
+    """Those at any depth."""
     for step in block.steps:
         match step:
-            case Call() if Effect.FOREIGN not in step.effects:
+            case Call():
                 yield step
             case Branch(_, then, otherwise):
-                yield from (*own_calls(then), *own_calls(otherwise))
+                yield from (*calls(then), *calls(otherwise))
             case Loop(_, body):
-                yield from own_calls(body)
+                yield from calls(body)

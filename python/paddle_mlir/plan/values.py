@@ -1,4 +1,4 @@
-"""Where each value of lowered IR lies. Weights are read, and initializers run, on the way."""
+"""Where each value of lowered IR lies."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,25 +7,28 @@ from typing import Literal
 import numpy as np
 from mlir import ir
 
-from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.errors import Error
 from paddle_mlir.core.sizes import Sizes
 from paddle_mlir.ir import types, variadic
 from paddle_mlir.ir.attributes import from_attribute
-from paddle_mlir.ir.bodies import BUFFER, Body, lifetimes, storage
+from paddle_mlir.ir.bodies import BUFFER, lifetimes, storage
 from paddle_mlir.ir.dynamic import type_of
 from paddle_mlir.ir.locations import blaming
 from paddle_mlir.ir.program import Program
 from paddle_mlir.plan.bounds import unproved_bounds
 from paddle_mlir.plan.plan import Plan
 from paddle_mlir.plan.steps import Storage, Value
+from paddle_mlir.plan.weights import Initializer, Parameter, Weight
+from paddle_mlir.prims.kernels import KernelFunction
 
 
 class Values:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self.memory: dict[ir.Value, Storage] = {}
-        self.constants: dict[ir.Value, Array] = {}
+        self.constants: dict[ir.Value, Weight] = {}
+        self.weights: dict[int, Weight] = {}
+        """The constants that are read, by slot."""
 
     def new(self, kind: Literal["weight", "given", "result"]) -> Storage:
         self._plan.slots += 1
@@ -42,7 +45,7 @@ class Values:
             if stored not in self.constants:
                 raise Error("only inputs, weights and the results of kernels can be read")
             self.memory[stored] = weight = self.new("weight")
-            self._plan.weights[weight.number] = self.constants[stored]
+            self.weights[weight.number] = self.constants[stored]
         return Value(self.memory[stored], type_of(value))
 
     def share_buffers(self, segment: Sequence[ir.Operation]) -> None:
@@ -57,18 +60,19 @@ class Values:
             busy_until[number] = lifetime.end
             self.memory[lifetime.kernel.result] = Storage("buffer", number)
 
-    def initialize(self, op: ir.Operation, function: Body) -> None:
+    def initialize(self, op: ir.Operation, function: KernelFunction) -> None:
         operands = variadic.operands(op)
         is_static = not any(each.primitive.sizes for each in function.ops)
         if not is_static or not all(each in self.constants for each in operands):
             raise Error("an initializer can depend only on weights")
-        for bounds in (bounds for each in function.ops for bounds in unproved_bounds(each)):
-            bounds.check(Sizes({}))
-        weights = [self.constants[each] for each in operands]
-        self.constants[op.result] = function.evaluate(weights, Sizes({}))
+        for each in function.ops:
+            for bounds in unproved_bounds(each.primitive, each.operand_types, each.type):
+                bounds.check(Sizes({}))
+        weights = tuple(self.constants[each] for each in operands)
+        self.constants[op.result] = Initializer(function, weights)
 
 
-def parameter(program: Program, name: str, value: ir.Value) -> Array:
+def parameter(program: Program, name: str, value: ir.Value) -> Parameter:
     if name not in program.parameters:
         raise Error(
             f"there are no weights for {name!r}; put "
@@ -78,4 +82,4 @@ def parameter(program: Program, name: str, value: ir.Value) -> Array:
     array, type = np.asarray(program.parameters[name]), types.tensor_type(value.type)
     if (array.shape, array.dtype) != (type.shape, type.dtype):
         raise Error(f"the weights for {name!r} are {array.dtype}{list(array.shape)}, not {type}")
-    return array
+    return Parameter(name, type)

@@ -1,10 +1,9 @@
-"""A plan on a GPU. Python takes the same steps as on a CPU; only segments run in another way."""
+"""A plan on a GPU. Python takes the steps between segments."""
 
-import time
 from collections import OrderedDict, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
 from paddle_mlir.backends.gpu.code import GpuCode
@@ -14,12 +13,17 @@ from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.core.sizes import Sizes
 from paddle_mlir.plan.steps import Block, Branch, Call, Launch, Loop, ReadSizes, Segment, Storage
 from paddle_mlir.runtime import forks
-from paddle_mlir.runtime.executable import CACHED_TABLES, CACHED_TURNS, Compiled, Run
+from paddle_mlir.runtime.compiled import Undo
 from paddle_mlir.runtime.gpu_memory import Regions, upload_weights
 from paddle_mlir.runtime.gpu_scripts import Action, Choice, Failure, Repetition, Script, Stretch
-from paddle_mlir.runtime.profile import TimedRun
+from paddle_mlir.runtime.host_functions import TensorReader
+from paddle_mlir.runtime.interpreter import CACHED_SIZES, Interpreter, PlannedCode, Run, now
+from paddle_mlir.runtime.profile import Event
 from paddle_mlir.target.gpu import Gpu
 from paddle_mlir.target.options import Options
+
+# For how many sets of sizes a segment in a loop keeps its script. Each iteration may have others.
+CACHED_ITERATIONS = 1024
 
 
 @cache
@@ -54,10 +58,11 @@ class _Workspace:
     )
 
 
-class GpuExecutable:
-    def __init__(self, compiled: Compiled, target: Gpu, read_tensors: Callable[..., Any]) -> None:
-        assert isinstance(compiled.code, GpuCode)
-        self.plan, self.code, self.read_tensors = compiled.plan, compiled.code, read_tensors
+class GpuExecutable(Interpreter):
+    def __init__(self, code: PlannedCode, target: Gpu, read_tensors: TensorReader) -> None:
+        super().__init__(code, read_tensors)
+        assert isinstance(code.kernels, GpuCode)
+        self.code = code.kernels
         self.driver = driver = open_driver(target.is_emulated)
         driver.enter()
         if not isinstance(needed := self.code.machine, str):
@@ -69,13 +74,9 @@ class GpuExecutable:
             )
         if self.plan.journals:
             raise UnsupportedError("a GPU cannot run pd_kernel.journal, which is for CPUs")
-        self._block, self.weights = upload_weights(driver, self.plan.weights)
+        self._block, self.weights = upload_weights(driver, code.weights)
         self.functions: dict[str, Any] = {}
-        self.slots = [self.plan.weights.get(number) for number in range(self.plan.slots)]
-        self.bind = lru_cache(CACHED_TABLES)(self.plan.bind)
-        self.sizes = lru_cache(CACHED_TABLES)(lambda symbols: Sizes(dict(symbols)))
-        self.defined_sizes = lru_cache(CACHED_TABLES)(Segment.defined_sizes)
-        fetched = (each.value.storage for each in self.plan.outputs)
+        fetched = (each.value.storage for each in self.plan.fetches)
         self.read_by_host = {each.number for each in (*fetched, *_read_by_host(self.plan.main))}
         self._idle: list[_Workspace] = []
 
@@ -85,13 +86,15 @@ class GpuExecutable:
         if images := [(symbol, self.code.images[symbol]) for symbol in needed]:
             self.functions |= zip(needed, self.driver.load(images), strict=True)
 
-    def run(self, inputs: Sequence[Array], start: Callable[..., Run]) -> list[Array]:
+    def run(
+        self, inputs: Sequence[Array], events: list[Event] | None = None, undo: Undo | None = None
+    ) -> list[Array]:
         self.driver.enter()
         try:
             workspace = self._idle.pop()
         except IndexError:
             workspace = _Workspace(Regions(self.driver))
-        run = start(self, workspace, inputs)
+        run = GpuRun(self, workspace, inputs, events)
         try:
             run.block(self.plan.main)
         except BaseException:
@@ -118,12 +121,17 @@ def _read_by_host(block: Block) -> Iterator[Storage]:
 class GpuRun(Run):
     """A segment's results stay on the GPU. Only those that Python reads are also copied back."""
 
-    model: Any
-    workspace: Any
+    model: GpuExecutable
 
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self.regions: Regions = self.workspace.regions
+    def __init__(
+        self,
+        model: GpuExecutable,
+        workspace: _Workspace,
+        inputs: Sequence[Array],
+        events: list[Event] | None,
+    ) -> None:
+        super().__init__(model, inputs, events)
+        self.workspace, self.regions = workspace, workspace.regions
         self._uploaded: dict[int, Array] = {}
 
     def _segment(self, segment: Segment) -> None:
@@ -161,7 +169,15 @@ class GpuRun(Run):
                     raise self.refusal(message)
 
     def enqueue(self, stretch: Stretch) -> None:
-        stretch.enqueue(self.regions.stream)
+        """In a profile, each launch runs alone, between two events on the GPU."""
+        if self.events is None:
+            stretch.enqueue(self.regions.stream)
+            return
+        for step, command in zip(stretch.steps, stretch.commands, strict=True):
+            start = now()
+            end = start + self.regions.stream.time(command)
+            if isinstance(step, Launch):
+                self.record(step.kernel, step, step.origin, start, end)
 
     def _holds(self, script: Script, condition: Storage) -> bool:
         if condition.kind != "result":
@@ -184,18 +200,6 @@ class GpuRun(Run):
             segment, Sizes(dict(self.symbols)), self.model.code
         )
         scripts[key] = script
-        if len(scripts) > (CACHED_TURNS if segment.is_repeated else CACHED_TABLES):
+        if len(scripts) > (CACHED_ITERATIONS if segment.is_repeated else CACHED_SIZES):
             scripts.popitem(last=False)
         return script
-
-
-class TimedGpuRun(TimedRun, GpuRun):
-    """Each launch runs alone, between two events on the GPU."""
-
-    def enqueue(self, stretch: Stretch) -> None:
-        sizes = Sizes(self.symbols)
-        for step, command in zip(stretch.steps, stretch.commands, strict=True):
-            start = time.clock_gettime_ns(time.CLOCK_MONOTONIC)
-            end = start + self.regions.stream.time(command)
-            if isinstance(step, Launch):
-                self._add(step.kernel, step, step.origin, sizes[step.origin.operations], start, end)

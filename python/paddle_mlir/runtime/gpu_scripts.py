@@ -10,8 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from paddle_mlir.backends.cpu.code import FaultSite
-from paddle_mlir.backends.gpu.code import GpuCode, Variant
+from paddle_mlir.backends.gpu.code import FaultSite, GpuCode, Variant
 from paddle_mlir.backends.gpu.driver import Call, Stream
 from paddle_mlir.core.dtypes import DType
 from paddle_mlir.core.errors import Error

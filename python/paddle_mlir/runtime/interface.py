@@ -7,21 +7,23 @@ import numpy as np
 
 from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.errors import Error
-from paddle_mlir.plan.plan import Plan, declared_shape
+from paddle_mlir.plan.signature import Signature, declared_shape
 from paddle_mlir.runtime.sparse_arrays import SparseInterface
 
 
 class Interface:
-    def __init__(self, plan: Plan) -> None:
-        self.inputs = dict(list(plan.inputs.items())[: len(plan.inputs) - len(plan.variables)])
-        self.outputs = plan.outputs[: len(plan.outputs) - len(plan.updates)]
+    def __init__(self, signature: Signature) -> None:
+        self.inputs = dict(
+            list(signature.inputs.items())[: len(signature.inputs) - len(signature.variables)]
+        )
+        self.outputs = signature.outputs[: len(signature.outputs) - len(signature.updates)]
         self._sparse = None
-        if plan.sparse_inputs or any(each.sparse for each in self.outputs):
-            self._sparse = SparseInterface(plan, self.inputs, len(self.outputs))
+        if signature.sparse_inputs or any(each.sparse for each in self.outputs):
+            self._sparse = SparseInterface(signature, self.inputs, len(self.outputs))
             self.inputs, self.outputs = self._sparse.inputs, list(self._sparse.outputs.values())
 
     def arrays(self, given: Mapping[str, Any]) -> list[Array]:
-        """The inputs in the plan's order: row-major, aligned, and of the right dtypes."""
+        """The inputs in the signature's order: row-major, aligned, and of the right dtypes."""
         if not isinstance(given, Mapping):
             raise Error(f"the inputs must be a dict of arrays by name; {self._expected()}")
         if given.keys() != self.inputs.keys():

@@ -1,29 +1,34 @@
 """Run a plan on the primitives' NumPy evaluators, with no generated code."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from paddle_mlir.backends.reference import ReferenceCode
 from paddle_mlir.core.dtypes import Array
-from paddle_mlir.core.errors import Error
+from paddle_mlir.core.errors import Error, UnsupportedError
 from paddle_mlir.core.sizes import Sizes
 from paddle_mlir.plan.steps import Block, Branch, Copy, Launch, Loop, Segment, Storage
-from paddle_mlir.runtime.executable import CACHED_TABLES, Compiled, Run
+from paddle_mlir.runtime.compiled import Undo
+from paddle_mlir.runtime.host_functions import TensorReader
+from paddle_mlir.runtime.interpreter import Interpreter, PlannedCode, Run
+from paddle_mlir.runtime.profile import Event
 
 
-class ReferenceExecutable:
-    def __init__(self, compiled: Compiled, read_tensors: Callable[..., Any]) -> None:
-        assert isinstance(compiled.code, ReferenceCode)
-        self.plan, self.code, self.read_tensors = compiled.plan, compiled.code, read_tensors
-        self.slots = [self.plan.weights.get(number) for number in range(self.plan.slots)]
-        self.bind = self.plan.bind
-        self.sizes = lru_cache(CACHED_TABLES)(lambda symbols: Sizes(dict(symbols)))
+class ReferenceExecutable(Interpreter):
+    def __init__(self, code: PlannedCode, read_tensors: TensorReader) -> None:
+        super().__init__(code, read_tensors)
+        assert isinstance(code.kernels, Mapping)
+        self.kernels = code.kernels
 
-    def run(self, inputs: Sequence[Array], start: Callable[..., Run]) -> list[Array]:
-        run = start(self, None, inputs)
+    def run(
+        self, inputs: Sequence[Array], events: list[Event] | None = None, undo: Undo | None = None
+    ) -> list[Array]:
+        if events is not None:
+            raise UnsupportedError("the reference device has no kernels to time")
+        run = ReferenceRun(self, inputs, None)
+        if undo is not None:
+            undo.append(run.undo)
         run.block(self.plan.main)
         return run.outputs()
 
@@ -31,7 +36,7 @@ class ReferenceExecutable:
 class ReferenceRun(Run):
     """It takes the steps inside segments in Python too."""
 
-    model: Any
+    model: ReferenceExecutable
 
     def _segment(self, segment: Segment) -> None:
         _SegmentRun(self, segment.aliases).block(segment.block)
@@ -62,7 +67,7 @@ class _SegmentRun:
                         self.block(body)
 
     def _launch(self, launch: Launch) -> None:
-        kernel = self._run.model.code.kernels[launch.kernel]
+        kernel = self._run.model.kernels[launch.kernel]
         result = kernel.evaluate(list(map(self._load, launch.operands)), self._sizes)
         if launch.result.storage.kind == "given":
             # This is a weight, whose old rows are in a journal.

@@ -10,7 +10,7 @@ import numpy as np
 from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.errors import Error, located
 from paddle_mlir.core.tensor_type import TensorType
-from paddle_mlir.plan.plan import Output, Plan, declared_shape
+from paddle_mlir.plan.signature import Output, Signature, declared_shape
 
 _PARTS = (".indices", ".values")
 
@@ -18,14 +18,16 @@ _PARTS = (".indices", ".values")
 class SparseInterface:
     """Each sparse input or output is three of the plan's."""
 
-    def __init__(self, plan: Plan, inputs: Mapping[str, TensorType], output_count: int) -> None:
-        self._sparse_inputs = plan.sparse_inputs
+    def __init__(
+        self, signature: Signature, inputs: Mapping[str, TensorType], output_count: int
+    ) -> None:
+        self._sparse_inputs = signature.sparse_inputs
         self.inputs: dict[str, TensorType] = {}
         self.outputs: dict[int, Output] = {}
         """By the position of their first part."""
-        given, taken = iter(inputs.items()), enumerate(plan.outputs[:output_count])
+        given, taken = iter(inputs.items()), enumerate(signature.outputs[:output_count])
         for name, type in given:
-            if name in plan.sparse_inputs:
+            if name in signature.sparse_inputs:
                 _require_parts(name, [each for each, _ in islice(given, len(_PARTS))])
                 type = TensorType(type.shape[:-1], type.dtype)
             self.inputs[name] = type

@@ -2,16 +2,16 @@
 
 import threading
 import weakref
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 
 from paddle_mlir.core.dtypes import Array, read_only
-from paddle_mlir.plan.plan import Plan
+from paddle_mlir.plan.signature import Signature
 from paddle_mlir.runtime import forks
-from paddle_mlir.runtime.executable import Run
+from paddle_mlir.runtime.compiled import Executable, Undo
 from paddle_mlir.runtime.memory import aligned_copy
+from paddle_mlir.runtime.profile import Event
 
 
 class _Loan:
@@ -23,12 +23,12 @@ class _Loan:
 
 
 class Weights:
-    def __init__(self, plan: Plan, given: Mapping[str, Array]) -> None:
-        self._plan, self._in_place = plan, {each.name for each in plan.journals}
-        self.written = self._in_place | set(plan.updates)
+    def __init__(self, signature: Signature, given: Mapping[str, Array]) -> None:
+        self._signature, self._in_place = signature, set(signature.journaled)
+        self.written = self._in_place | set(signature.updates)
         """The names of the weights that runs change."""
         self._arrays = {name: np.asarray(array) for name, array in given.items()}
-        self._arrays |= {name: aligned_copy(given[name]) for name in plan.variables}
+        self._arrays |= {name: aligned_copy(given[name]) for name in signature.variables}
         self._loans: weakref.WeakValueDictionary[str, _Loan] = weakref.WeakValueDictionary()
         self._renew_lock()
         forks.in_child(self._renew_lock)
@@ -46,33 +46,29 @@ class Weights:
             return arrays
 
     def step(
-        self, execute: Callable[..., list[Array]], inputs: list[Array], start: Callable[..., Run]
+        self, executable: Executable, inputs: list[Array], events: list[Event] | None
     ) -> list[Array]:
         """Add the hidden inputs, and keep the hidden outputs. A run that fails changes nothing."""
         if not self.written:
-            return execute(inputs, start)
-        run = None
-
-        def start_and_keep(*arguments: Any) -> Run:
-            nonlocal run
-            run = start(*arguments)
-            return run
-
+            return executable.run(inputs, events)
+        undo: Undo = []
         with self._lock:
             for name in list(self._loans):  # Someone still holds what the run would overwrite.
                 self._arrays[name] = aligned_copy(self._arrays[name])
                 self._loans.pop(name, None)
             before = self._arrays
-            hidden_inputs = [before[name] for name in self._plan.variables]
+            hidden_inputs = [before[name] for name in self._signature.variables]
             # A signal handler may raise even after the last kernel. The rows that were changed
             # in place must then go back too, or the weights would hold half of a step.
             try:
-                results = execute([*inputs, *hidden_inputs], start_and_keep)
-                count = len(results) - len(self._plan.updates)
-                self._arrays = before | dict(zip(self._plan.updates, results[count:], strict=True))
+                results = executable.run([*inputs, *hidden_inputs], events, undo)
+                count = len(results) - len(self._signature.updates)
+                self._arrays = before | dict(
+                    zip(self._signature.updates, results[count:], strict=True)
+                )
             except BaseException:
                 self._arrays = before
-                if run:
-                    run.undo()
+                for restore in undo:
+                    restore()
                 raise
         return results[:count]

@@ -53,7 +53,13 @@ _BITS: dict[int, dict[tuple[int, int, int], dict[str, int]]] = {
     },
 }  # fmt: skip
 
-FLAGS = frozenset(name for group in _BITS.values() for bits in group.values() for name in bits)
+PLACES = {
+    name: (*place, bit, needed)
+    for needed, group in _BITS.items()
+    for place, bits in group.items()
+    for name, bit in bits.items()
+}
+"""For each extension: its leaf, subleaf, register and bit, and the bits of XCR0 that it needs."""
 
 
 def host_x86_flags() -> tuple[str, ...]:

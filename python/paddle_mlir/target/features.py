@@ -13,7 +13,7 @@ from paddle_mlir.target.cpuid import host_x86_flags
 
 _AT_HWCAP, _AT_HWCAP2 = 16, 26
 # The extensions that our code may use on Arm, each with its word and bit in the auxiliary vector.
-_ARM_BITS = {
+ARM_BITS = {
     "lse": (_AT_HWCAP, 8),
     "fullfp16": (_AT_HWCAP, 10),
     "rdm": (_AT_HWCAP, 12),
@@ -48,5 +48,5 @@ def host_flags() -> tuple[str, ...]:
 
 
 def arm_flags(getauxval: Callable[[int], int]) -> tuple[str, ...]:
-    present = (name for name, (word, bit) in _ARM_BITS.items() if getauxval(word) >> bit & 1)
+    present = (name for name, (word, bit) in ARM_BITS.items() if getauxval(word) >> bit & 1)
     return tuple(sorted(present))

@@ -1,41 +1,57 @@
-"""Machine code, and what its caller must know. All of it is plain data, which needs no MLIR."""
+"""A model's machine code, and what its caller must know. All of it is plain data."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
-from paddle_mlir.core.dims import Dim
-from paddle_mlir.core.errors import Error, out_of_range
+from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.target.instructions import InstructionSet
 
-# The fault record: the number of faults, then the first one's arguments, site, index and size.
-FAULT_WORDS = 5
+DESCRIBE = "model.describe"
+"""The one function that a model's host code exports. It fills in an `abi.Program`."""
 
 
 @dataclass(frozen=True)
-class FaultSite:
-    where: str
-    message: str | None
-    """None where the fault is a bad index."""
+class Callback:
+    """A call of a host function that is not native code."""
 
-    def error(self, index: int, size: int) -> Error:
-        return Error(f"{self.where}: {self.message or out_of_range(index, size)}")
-
-
-@dataclass(frozen=True)
-class CompiledKernel:
-    symbol: str
-    """Kernels that differ only in their sizes have the same."""
-    sizes: tuple[Dim, ...]
-    items: Dim
-    cycles: Dim
-    fault_sites: tuple[FaultSite, ...]
+    callee: str
+    options: Mapping[str, Any]
+    static_results: tuple[TensorType, ...]
+    """The types of its results, if all their sizes are fixed."""
 
 
 @dataclass(frozen=True)
-class Code:
-    """All the machine code of one model."""
+class Step:
+    """A launch or a host call. Host code refers to it by its position."""
 
+    name: str
+    ops: tuple[str, ...]
+    layers: tuple[str, ...]
+    callback: Callback | None = None
+
+
+@dataclass(frozen=True)
+class Entry:
+    """Code that is in this process."""
+
+    describe: int
+    """The address of the ExecutionEngine's wrapper of DESCRIBE, which takes a list of pointers."""
+    support: Mapping[str, int]
+    owners: tuple[object, ...]
+    """The code lasts as long as these do."""
+
+
+@dataclass(frozen=True)
+class CpuCode:
     instruction_set: InstructionSet
-    kernels: dict[str, CompiledKernel]
-    objects: dict[str, bytes]
-    """By the symbol that each defines."""
-    driver: bytes
+    support: bytes
+    objects: tuple[bytes, ...]
+    """The kernels, and the native host functions."""
+    host: bytes
+    parameters: tuple[str, ...]
+    """Those that the host code takes as it creates the model, in their order."""
+    steps: tuple[Step, ...]
+    has_loops: bool
+    entry: Entry | None = field(default=None, compare=False)
+    """If it was compiled just now, the host code is in an ExecutionEngine."""

@@ -1,7 +1,7 @@
 """Link ELF objects into this process, so that running a model needs no LLVM.
 
-It takes what the ExecutionEngine emits: objects in the large code model, which refer only to their
-own sections and to the C and maths libraries.
+It takes what the ExecutionEngine emits: objects in the large code model, which refer only to
+each other and to the C and maths libraries.
 """
 
 import ctypes
@@ -99,7 +99,12 @@ class Image:
         sealed = _round_up(self._next_veneer + _VENEER.size * len(imports), mmap.PAGESIZE)
         self._pages = CodePages(self._lay_out(sealed, is_writable=True))
         self._veneers: dict[int, int] = {}
-        self._exports: dict[str, int] = {}
+        self._exports = {
+            symbol.name: self._pages.address + each.places[symbol.section] + symbol.value
+            for each in self._objects
+            for symbol in each.symbols
+            if not symbol.is_local and symbol.section in each.loaded
+        }
         for each in self._objects:
             self._load(each)
         self._pages.seal(sealed)
@@ -118,15 +123,12 @@ class Image:
     def _load(self, object: _Object) -> None:
         def address(symbol: _Symbol) -> int:
             if symbol.section == _SHN_UNDEF:
-                return _imported(symbol.name)
+                return self._exports.get(symbol.name) or _imported(symbol.name)
             return self._pages.address + object.places[symbol.section] + symbol.value
 
         for number, section in object.loaded.items():
             start = object.places[number]
             self._pages.memory[start : start + section.size] = object.contents(section)
-        for symbol in object.symbols:
-            if not symbol.is_local and symbol.section in object.loaded:
-                self._exports[symbol.name] = address(symbol)
         for place, type, symbol, addend in object.relocations():
             self._relocate(place, type, address(symbol) + addend, symbol.section == _SHN_UNDEF)
 

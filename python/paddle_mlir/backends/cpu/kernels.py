@@ -9,10 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from mlir import ir
-from mlir.dialects import arith, func, llvm
+from mlir.dialects import arith, llvm
 
 from paddle_mlir import prims
-from paddle_mlir.backends.cpu.code import FaultSite
 from paddle_mlir.backends.cpu.maps import MapSchedule
 from paddle_mlir.backends.cpu.products import ProductSchedule
 from paddle_mlir.backends.cpu.reductions import ColumnSchedule, RowSchedule
@@ -22,7 +21,7 @@ from paddle_mlir.backends.cpu.schedule import Schedule
 from paddle_mlir.backends.cpu.sorts import SortSchedule
 from paddle_mlir.backends.cpu.windows import WindowSchedule
 from paddle_mlir.backends.cpu.winograd import WinogradSchedule
-from paddle_mlir.codegen.clusters import Cluster
+from paddle_mlir.codegen.clusters import KernelCluster, cluster_of
 from paddle_mlir.codegen.elements import Kernel, require_computable
 from paddle_mlir.codegen.emitter import Emitter, advance, i64, pointer_type
 from paddle_mlir.codegen.lanes import Buffer
@@ -30,25 +29,22 @@ from paddle_mlir.codegen.products import Product
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim
 from paddle_mlir.core.dtypes import DType
-from paddle_mlir.ir import types
-from paddle_mlir.ir.bodies import Body
-from paddle_mlir.ir.locations import describe
-from paddle_mlir.ir.prim_ops import PrimOp
+from paddle_mlir.prims.kernels import Equation, KernelFunction
 from paddle_mlir.target import Cpu
 
 
 @dataclass(frozen=True)
-class Source:
-    """A kernel in upstream dialects, and what its caller must know."""
+class Convention:
+    """What the caller of a kernel must know."""
 
-    module: ir.Module
     sizes: tuple[Dim, ...]
     items: Dim
     cycles: Dim
-    fault_sites: tuple[FaultSite, ...]
+    fault_sites: tuple[int, ...]
+    """For each, the position of its op in the function."""
 
 
-def schedule_for(cluster: Cluster, cpu: Cpu) -> Schedule:
+def schedule_for(cluster: KernelCluster, cpu: Cpu) -> Schedule:
     anchor = cluster.anchor
     schedule: type[Schedule]
     match anchor and anchor.primitive:
@@ -72,26 +68,26 @@ def schedule_for(cluster: Cluster, cpu: Cpu) -> Schedule:
     return schedule(cluster, cpu)
 
 
-def generate(body: Body, cpu: Cpu) -> Source:
+def generate(body: KernelFunction, cpu: Cpu, context: ir.Context) -> tuple[ir.Module, Convention]:
     require_computable(body.ops)
     # No tile suits an empty result.
-    schedule = schedule_for(Cluster.of(body), cpu) if body.ops[-1].type.size != 0 else None
-    with ir.Location.unknown(body.ops[-1].operation.context):
+    schedule = schedule_for(cluster_of(body), cpu) if body.result.type.size != 0 else None
+    with ir.Location.unknown(context):
         module = ir.Module.create()
         with ir.InsertionPoint(module.body):
             function = _Function(module, body)
             if schedule:
                 function.emit(schedule)
-            func.ReturnOp([], ip=ir.InsertionPoint(function.entry))
+            llvm.ReturnOp(ip=ir.InsertionPoint(function.entry))
     if not schedule:
-        return Source(module, (), 0, 0, ())
-    items = dims.product(schedule.grid) * dims.minimum(1, body.ops[-1].type.size)
-    return Source(
-        module, tuple(function.sizes), items, schedule.cycles, tuple(function.fault_sites)
-    )
+        return module, Convention((), 0, 0, ())
+    items = dims.product(schedule.grid) * dims.minimum(1, body.result.type.size)
+    sizes, fault_sites = tuple(function.sizes), tuple(function.fault_sites)
+    return module, Convention(sizes, items, schedule.cycles, fault_sites)
 
 
-def _fault_message(op: PrimOp) -> str | None:
+def fault_message(op: Equation) -> str | None:
+    """None where the fault is a bad index."""
     match op.primitive:
         case prims.Check(message=message):
             return message
@@ -103,11 +99,15 @@ def _fault_message(op: PrimOp) -> str | None:
 class _Function:
     """The calling convention: where the operands, sizes and fault record are found."""
 
-    def __init__(self, module: ir.Module, body: Body) -> None:
+    def __init__(self, module: ir.Module, body: KernelFunction) -> None:
         self.module, self.body = module, body
         self.sizes: dict[Dim, ir.Value] = {}
-        self.fault_sites: list[FaultSite] = []
-        self.entry = func.FuncOp("kernel", ([pointer_type(), i64(), i64()], [])).add_entry_block()
+        self.fault_sites: list[int] = []
+        # Host code takes its address, which needs a function of the LLVM dialect.
+        type = ir.TypeAttr.get(ir.Type.parse("!llvm.func<void (ptr, i64, i64)>"))
+        self.entry = llvm.LLVMFuncOp("kernel", type).body.blocks.append(
+            pointer_type(), i64(), i64()
+        )
         self.code = Emitter(self._size)
         self.constants: dict[bytes, str] = {}
 
@@ -115,9 +115,7 @@ class _Function:
         code, body, (_, begin, end) = self.code, self.body, self.entry.arguments
         with ir.InsertionPoint(self.entry):
             *operands, output = (
-                Buffer(
-                    code, self._word(1 + position, pointer_type()), types.tensor_type(value.type)
-                )
+                Buffer(code, self._word(1 + position, pointer_type()), value.type)
                 for position, value in enumerate([*body.arguments, body.ops[-1].result])
             )
             buffers = dict(zip(body.arguments, operands, strict=True))
@@ -142,16 +140,16 @@ class _Function:
                 self.sizes[size] = self._word(len(self.body.arguments) + 2 + len(self.sizes), i64())
         return self.sizes[size]
 
-    def _report_fault(self, op: PrimOp, index: ir.Value, size: ir.Value) -> None:
+    def _report_fault(self, op: Equation, index: ir.Value, size: ir.Value) -> None:
         code, record = self.code, self._word(0, pointer_type())
         site = code.index(len(self.fault_sites))
-        self.fault_sites.append(FaultSite(describe(op.operation.location), _fault_message(op)))
+        self.fault_sites.append(op.result.number - len(self.body.arguments))
         earlier = llvm.atomicrmw(
             llvm.AtomicBinOp.add, record, code.index(1), llvm.AtomicOrdering.monotonic
         )
 
         def write() -> None:
-            for word, value in enumerate([self.entry.arguments[0], site, index, size], start=1):
+            for word, value in enumerate([site, index, size], start=1):
                 llvm.store(value, advance(record, word, i64()))
 
         code.branch(arith.cmpi(arith.CmpIPredicate.eq, earlier, code.index(0)), write)

@@ -20,7 +20,7 @@ from paddle_mlir.codegen.lanes import SCALAR, Lanes, busy, for_panel, for_vector
 from paddle_mlir.codegen.long_sums import LongSums
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
-from paddle_mlir.ir.prim_ops import PrimOp
+from paddle_mlir.prims.kernels import Equation
 from paddle_mlir.prims.movement import replace
 from paddle_mlir.prims.reduction import identity
 
@@ -28,12 +28,12 @@ from paddle_mlir.prims.reduction import identity
 SUMS = 4
 
 
-def _combiner(op: PrimOp) -> str:
+def _combiner(op: Equation) -> str:
     assert isinstance(op.primitive, prims.Reduce)
     return op.primitive.combiner
 
 
-def _start(op: PrimOp, width: int) -> ir.Value:
+def _start(op: Equation, width: int) -> ir.Value:
     dtype = op.type.dtype
     return arithmetic.splat(arithmetic.constant(identity(_combiner(op), dtype), dtype), width)
 
@@ -67,7 +67,7 @@ class _ReductionSchedule(Schedule):
         return 4 * dims.product(self.wide)
 
     def _passes(
-        self, readers: dict[Index, Reader], run: Callable[[PrimOp], list[ir.Value]]
+        self, readers: dict[Index, Reader], run: Callable[[Equation], list[ir.Value]]
     ) -> bool:
         """Run each reduction at these narrow positions. Tell if a wide root is left to write."""
         for op in self.cluster.ops:
@@ -107,7 +107,8 @@ class RowSchedule(_ReductionSchedule):
         op = self.cluster.members.get(last.operands[0])
         if op is None or not isinstance(op.primitive, POINTWISE):
             return None
-        is_shared = len(list(op.result.uses)) > 1 and op.type == self.cluster.root.type
+        uses = sum(each.operands.count(op.result) for each in self.cluster.ops)
+        is_shared = uses > 1 and op.type == self.cluster.root.type
         return op.result if is_shared and self.wide != self.narrow else None
 
     def emit(self, kernel: Kernel, item: Index) -> None:
@@ -129,7 +130,7 @@ class RowSchedule(_ReductionSchedule):
 
             return code.nest(lines, line, carried)
 
-        def run(op: PrimOp) -> list[ir.Value]:
+        def run(op: Equation) -> list[ir.Value]:
             combiner, dtype, start = _combiner(op), op.type.dtype, _start(op, self.width)
 
             def accumulate(reader: Reader, position: Index, turn: int, sums: Carried) -> Carried:
@@ -179,7 +180,7 @@ class ColumnSchedule(_ReductionSchedule):
                 replace(item, axis, lanes.position): Reader(kernel, lanes) for lanes in vectors
             }
 
-            def run(op: PrimOp) -> list[ir.Value]:
+            def run(op: Equation) -> list[ir.Value]:
                 (operand,) = op.operands
                 combine = partial(arithmetic.apply, _combiner(op), op.type.dtype)
 

@@ -3,11 +3,11 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
-from paddle_mlir.codegen.clusters import Cluster, is_view
+from paddle_mlir.codegen.clusters import KernelCluster, is_view
 from paddle_mlir.codegen.elements import Kernel
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
-from paddle_mlir.ir.prim_ops import PrimOp
+from paddle_mlir.prims.kernels import Equation
 from paddle_mlir.target import Cpu
 
 
@@ -15,11 +15,11 @@ from paddle_mlir.target import Cpu
 class Schedule(ABC):
     """The loops of one kernel shape. It cuts the work into items that any thread can run."""
 
-    cluster: Cluster
+    cluster: KernelCluster
     cpu: Cpu
 
     @property
-    def anchor(self) -> PrimOp:
+    def anchor(self) -> Equation:
         assert self.cluster.anchor is not None
         return self.cluster.anchor
 

@@ -13,7 +13,7 @@ from paddle_mlir.codegen.emitter import Carried
 from paddle_mlir.codegen.lanes import SCALAR
 from paddle_mlir.codegen.orders import comes_after
 from paddle_mlir.core.dims import Dim, Index, Shape
-from paddle_mlir.ir.prim_ops import PrimOp
+from paddle_mlir.prims.kernels import Equation
 from paddle_mlir.prims.movement import replace
 
 
@@ -62,7 +62,7 @@ class _Heap:
     """Positions along one line. The one whose element comes last is on top."""
 
     kernel: Kernel
-    op: PrimOp
+    op: Equation
     sort: prims.Argsort
     line: Index
 

@@ -25,7 +25,7 @@ from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index
 from paddle_mlir.core.dtypes import FLOAT32, INT32
 from paddle_mlir.core.tensor_type import TensorType
-from paddle_mlir.ir.prim_ops import PrimOp
+from paddle_mlir.prims.kernels import Equation
 from paddle_mlir.target import Tile
 
 # No pixel of a trusted tile is more than this many times as large as another.
@@ -64,7 +64,7 @@ class DirectConvolution:
     """Computes one tile of a Winograd convolution from the plain filter, a row at a time."""
 
     kernel: Kernel
-    op: PrimOp
+    op: Equation
     register: Tile
 
     @property

@@ -6,14 +6,24 @@ site, the addresses of its scratch memory, its operands and its result, and then
 
 from dataclasses import dataclass
 
-from paddle_mlir.backends.cpu.code import FaultSite
 from paddle_mlir.core.dims import Dim
+from paddle_mlir.core.errors import Error, out_of_range
 from paddle_mlir.target.instructions import InstructionSet
 
 # The status: the number of faults, the first one's site, index and size, and then counters that
 # are 0 between launches.
 FAULT_WORDS = 4
 COUNTERS = 1024
+
+
+@dataclass(frozen=True)
+class FaultSite:
+    where: str
+    message: str | None
+    """None where the fault is a bad index."""
+
+    def error(self, index: int, size: int) -> Error:
+        return Error(f"{self.where}: {self.message or out_of_range(index, size)}")
 
 
 @dataclass(frozen=True)

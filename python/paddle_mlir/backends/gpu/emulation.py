@@ -7,7 +7,7 @@ from functools import partial
 from mlir import ir
 from mlir.dialects import arith, func, llvm
 
-from paddle_mlir.backends.cpu.jit import emit
+from paddle_mlir.backends.cpu.objects import emit
 from paddle_mlir.backends.gpu.accesses import accesses
 from paddle_mlir.backends.gpu.fibres import SERVICES, call_address
 from paddle_mlir.backends.gpu.kernels import Source

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from paddle_mlir.backends.cpu.jit import emit
-from paddle_mlir.backends.cpu.native import NativeCode
+from paddle_mlir.backends.cpu.native import NativeCode, function_at
+from paddle_mlir.backends.cpu.objects import emit
 from paddle_mlir.backends.gpu import fibres
 from paddle_mlir.backends.gpu.driver import Call, Memory
 from paddle_mlir.core.errors import Error, UnsupportedError
@@ -31,10 +31,9 @@ class Emulator:
     def __init__(self) -> None:
         if host_cpu().architecture != "x86_64":
             raise UnsupportedError("the device 'gpu-emulator' needs an x86-64 CPU")
-        exported = ["launch", "start", *fibres.SERVICES]
-        self._code = NativeCode([emit(fibres.scheduler(), host_cpu())], exported)
-        self._launch = self._code.function("launch", 4)
-        self._services = np.array([self._code.addresses[name] for name in fibres.SERVICES])
+        self._code = NativeCode([emit(fibres.scheduler(), host_cpu())])
+        self._launch = function_at(self._code["launch"], 4)
+        self._services = np.array([self._code[name] for name in fibres.SERVICES])
         self._fibres = self._untouched(gpu.MAX_THREADS * fibres.FIBRE_BYTES)
         self._shared = self.allocate(gpu.MAX_SHARED_BYTES)
         self._launches, self._busy = itertools.count(), threading.Lock()
@@ -61,8 +60,8 @@ class Emulator:
     allocate_pinned = allocate
 
     def load(self, images: Sequence[tuple[str, bytes]]) -> list[Any]:
-        code = NativeCode([image for _, image in images], [name for name, _ in images])
-        return [(code.addresses[name], code) for name, _ in images]
+        code = NativeCode([image for _, image in images])
+        return [(code[name], code) for name, _ in images]
 
     def stream(self) -> "EmulatedStream":
         return EmulatedStream(self)
@@ -81,7 +80,7 @@ class Emulator:
         words = [call.function[0], *(each.ctypes.data for each in tables), call.threads]
         launch = np.array([*words, shared, call.shared_bytes, self._fibres.address])
         with self._busy:
-            start, order = self._code.addresses["start"], next(self._launches)
+            start, order = self._code["start"], next(self._launches)
             if fault := self._launch(launch.ctypes.data, start, call.blocks, order):
                 raise Error(_FAULTS[fault])
 

@@ -8,8 +8,7 @@ from mlir import ir
 from mlir.dialects import arith, gpu, llvm
 
 from paddle_mlir import prims
-from paddle_mlir.backends.cpu.code import FaultSite
-from paddle_mlir.backends.gpu.code import COUNTERS, FAULT_WORDS, Geometry
+from paddle_mlir.backends.gpu.code import COUNTERS, FAULT_WORDS, FaultSite, Geometry
 from paddle_mlir.backends.gpu.maps import MapSchedule
 from paddle_mlir.backends.gpu.products import ProductSchedule
 from paddle_mlir.backends.gpu.reductions import ReductionSchedule
@@ -19,7 +18,7 @@ from paddle_mlir.backends.gpu.schedule import Schedule
 from paddle_mlir.backends.gpu.sorts import SortSchedule
 from paddle_mlir.backends.gpu.threads import SHARED, AlignedBuffer, Thread, await_last_kernel, i32
 from paddle_mlir.backends.gpu.windows import WindowSchedule
-from paddle_mlir.codegen.clusters import Cluster
+from paddle_mlir.codegen.clusters import KernelCluster, cluster_of
 from paddle_mlir.codegen.elements import Kernel, require_computable
 from paddle_mlir.codegen.emitter import Emitter, advance, i64, pointer_type
 from paddle_mlir.codegen.lanes import Buffer
@@ -27,10 +26,7 @@ from paddle_mlir.codegen.products import Product
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim
 from paddle_mlir.core.errors import UnsupportedError
-from paddle_mlir.ir import types
-from paddle_mlir.ir.bodies import Body
-from paddle_mlir.ir.locations import describe
-from paddle_mlir.ir.prim_ops import PrimOp
+from paddle_mlir.prims.kernels import Equation, KernelFunction, Variable
 from paddle_mlir.target.gpu import MAX_ARGUMENTS, Gpu
 
 KERNEL = "kernel"
@@ -68,7 +64,7 @@ class Source:
             op.attributes["sym_name"] = ir.StringAttr.get(symbol, self.module.context)
 
 
-def schedule_for(cluster: Cluster) -> type[Schedule]:
+def schedule_for(cluster: KernelCluster) -> type[Schedule]:
     anchor = cluster.anchor
     match anchor and anchor.primitive:
         case prims.Conv() | prims.Contract() if anchor:
@@ -85,21 +81,21 @@ def schedule_for(cluster: Cluster) -> type[Schedule]:
         case prims.Argsort():
             return SortSchedule
         case prims.Winograd() if anchor:
-            place = describe(anchor.operation.location)
+            place = anchor.place
             raise UnsupportedError(f"{place}: a GPU cannot run prim.winograd, which is for CPUs")
     return MapSchedule
 
 
-def generate(body: Body, target: Gpu) -> Iterator[Source]:
+def generate(body: KernelFunction, target: Gpu, context: ir.Context) -> Iterator[Source]:
     """The variants that some size of the inputs would choose. The last takes all that are left."""
     require_computable(body.ops)
-    cluster = Cluster.of(body)
+    cluster = cluster_of(body)
     schedules = list(schedule_for(cluster).variants(cluster, target))
     for schedule in schedules:
         margin = 0 if schedule is schedules[-1] else schedule.margin
         least = dims.substitute(margin, {each.name: 1 for each in dims.symbols(margin)})
         if least >= 0 or not isinstance(margin, int):
-            with ir.Location.unknown(body.ops[-1].operation.context):
+            with ir.Location.unknown(context):
                 source = _Function(body, schedule).source(0 if least >= 0 else margin)
             yield source
         if least >= 0:
@@ -113,7 +109,7 @@ def _no_padding(*_: object) -> NoReturn:
 class _Function:
     """The calling convention: where the operands, sizes and fault record are found."""
 
-    def __init__(self, body: Body, schedule: Schedule) -> None:
+    def __init__(self, body: KernelFunction, schedule: Schedule) -> None:
         self.body, self.schedule, self.module = body, schedule, ir.Module.parse(_MODULE)
         self.sizes: dict[Dim, ir.Value] = {}
         self.fault_sites: list[FaultSite] = []
@@ -138,13 +134,13 @@ class _Function:
             gpu.ReturnOp([])
         inputs = [each.type for each in self.entry.arguments]
         if len(inputs) > MAX_ARGUMENTS:
-            place = describe(self.body.ops[-1].operation.location)
+            place = self.body.ops[-1].place
             raise UnsupportedError(f"{place}: a GPU kernel takes at most {MAX_ARGUMENTS} arguments")
         self.function.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(inputs, []))
         blocks = schedule.blocks * dims.minimum(size, 1)
         memory = shared_bytes, schedule.scratch_bytes
         geometry = Geometry(blocks, schedule.threads, *memory, schedule.gpu.overlaps_launches)
-        tensors = (types.tensor_type(value.type) for value in self.values)
+        tensors = (value.type for value in self.values)
         extents = [8 * (FAULT_WORDS + COUNTERS), schedule.scratch_bytes]
         extents += (each.size * each.dtype.itemsize for each in tensors)
         sizes, sites = tuple(self.sizes), tuple(self.fault_sites)
@@ -155,10 +151,10 @@ class _Function:
         code, body, schedule = self.code, self.body, self.schedule
         status, _, scratch, *addresses = self.entry.arguments
         *operands, output = (
-            AlignedBuffer(code, address, types.tensor_type(value.type))
+            AlignedBuffer(code, address, value.type)
             for address, value in zip(addresses, self.values, strict=True)
         )
-        buffers: dict[ir.Value, Buffer] = dict(zip(body.arguments, operands, strict=True))
+        buffers: dict[Variable, Buffer] = dict(zip(body.arguments, operands, strict=True))
         base = None if body.overwritable is None else operands[body.overwritable]
         kernel = Kernel(
             code, schedule.cluster, buffers, output, self._report_fault, _no_padding, base
@@ -175,11 +171,11 @@ class _Function:
             self.sizes[size] = self.entry.add_argument(i64(), ir.Location.unknown())
         return self.sizes[size]
 
-    def _report_fault(self, op: PrimOp, index: ir.Value, size: ir.Value) -> None:
+    def _report_fault(self, op: Equation, index: ir.Value, size: ir.Value) -> None:
         code, (record, first_site, *_) = self.code, self.entry.arguments
         site = arith.addi(first_site, code.index(len(self.fault_sites)))
         message = op.primitive.message if isinstance(op.primitive, prims.Check) else None
-        self.fault_sites.append(FaultSite(describe(op.operation.location), message))
+        self.fault_sites.append(FaultSite(op.place, message))
         earlier = llvm.atomicrmw(
             llvm.AtomicBinOp.add, record, code.index(1), llvm.AtomicOrdering.monotonic
         )

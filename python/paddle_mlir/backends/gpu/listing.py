@@ -17,7 +17,9 @@ def _sources(program: Program, gpu: Gpu) -> Iterator[Source]:
     if not names:
         raise Error("the program has no fused kernels; run pd-gpu-pipeline first")
     for name in names:
-        for number, source in enumerate(generate(Body.read(functions[name]), gpu)):
+        for number, source in enumerate(
+            generate(Body.read(functions[name]).plain(), gpu, program.context)
+        ):
             source.rename(f"{name}_{number}")
             yield source
 

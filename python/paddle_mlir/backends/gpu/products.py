@@ -14,7 +14,7 @@ from paddle_mlir.backends.gpu.staging import Stager
 from paddle_mlir.backends.gpu.threads import Thread, await_last_kernel, unroll, vector_width
 from paddle_mlir.backends.gpu.warp_tiles import FmaTile, TensorCoreTile, WarpTile
 from paddle_mlir.codegen import arithmetic
-from paddle_mlir.codegen.clusters import Cluster
+from paddle_mlir.codegen.clusters import KernelCluster
 from paddle_mlir.codegen.elements import Kernel, Reader
 from paddle_mlir.codegen.emitter import Carried
 from paddle_mlir.codegen.lanes import Buffer, Lanes, lanes_at
@@ -47,7 +47,7 @@ class ProductSchedule(Schedule):
     has_a_head_start = True
 
     @classmethod
-    def variants(cls, cluster: Cluster, gpu: Gpu) -> Iterator[Self]:
+    def variants(cls, cluster: KernelCluster, gpu: Gpu) -> Iterator[Self]:
         assert cluster.anchor is not None
         product = Product.of(op := cluster.anchor)
         for tile in block_tiles(op.type.dtype, product.columns, product.full_depth):

@@ -16,14 +16,14 @@ from paddle_mlir import prims
 from paddle_mlir.backends.gpu.schedule import Schedule
 from paddle_mlir.backends.gpu.threads import Thread, shuffle, unroll, vector_width
 from paddle_mlir.codegen import arithmetic
-from paddle_mlir.codegen.clusters import POINTWISE, Cluster
+from paddle_mlir.codegen.clusters import POINTWISE, KernelCluster
 from paddle_mlir.codegen.elements import Kernel, Reader
 from paddle_mlir.codegen.emitter import Carried
 from paddle_mlir.codegen.lanes import SCALAR, Lanes, lanes_at
 from paddle_mlir.codegen.long_sums import LongSums
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
-from paddle_mlir.ir.prim_ops import PrimOp
+from paddle_mlir.prims.kernels import Equation
 from paddle_mlir.prims.movement import replace
 from paddle_mlir.prims.reduction import identity
 from paddle_mlir.target.gpu import WARP, Gpu
@@ -41,7 +41,7 @@ class ReductionSchedule(Schedule):
     team: int
 
     @classmethod
-    def variants(cls, cluster: Cluster, gpu: Gpu) -> Iterator[Self]:
+    def variants(cls, cluster: KernelCluster, gpu: Gpu) -> Iterator[Self]:
         alone = cls(cluster, gpu, 1)
         most, count = MAX_TEAM // alone.side_by_side, dims.product(alone.reduced)
         if isinstance(count, int):
@@ -132,7 +132,7 @@ class ReductionSchedule(Schedule):
 
             return code.loop(stop, turn, carried, start=start, extent=turns)
 
-        def run(op: PrimOp) -> ir.Value:
+        def run(op: Equation) -> ir.Value:
             assert isinstance(op.primitive, prims.Reduce)
             combiner, dtype = op.primitive.combiner, op.type.dtype
             combine = partial(arithmetic.apply, combiner, dtype)
@@ -172,7 +172,7 @@ class ReductionSchedule(Schedule):
     def _meet(
         self,
         thread: Thread,
-        op: PrimOp,
+        op: Equation,
         lanes: Lanes,
         total: ir.Value,
         combine: Callable[[ir.Value, ir.Value], ir.Value],

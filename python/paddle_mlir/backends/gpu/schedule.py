@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import ClassVar, Self
 
 from paddle_mlir.backends.gpu.threads import Thread
-from paddle_mlir.codegen.clusters import Cluster
+from paddle_mlir.codegen.clusters import KernelCluster
 from paddle_mlir.codegen.elements import Kernel
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
-from paddle_mlir.ir.prim_ops import PrimOp
+from paddle_mlir.prims.kernels import Equation
 from paddle_mlir.target.gpu import Gpu
 
 
@@ -18,14 +18,14 @@ from paddle_mlir.target.gpu import Gpu
 class Schedule(ABC):
     """How the threads of a grid share the work of one kernel shape."""
 
-    cluster: Cluster
+    cluster: KernelCluster
     gpu: Gpu
 
     has_a_head_start: ClassVar[bool] = False
     """Whether it has work to do before it calls `await_last_kernel`, which it then does itself."""
 
     @classmethod
-    def variants(cls, cluster: Cluster, gpu: Gpu) -> Iterator[Self]:
+    def variants(cls, cluster: KernelCluster, gpu: Gpu) -> Iterator[Self]:
         """Those for large sizes first."""
         yield cls(cluster, gpu)
 
@@ -35,7 +35,7 @@ class Schedule(ABC):
         return 0
 
     @property
-    def anchor(self) -> PrimOp:
+    def anchor(self) -> Equation:
         assert self.cluster.anchor is not None
         return self.cluster.anchor
 

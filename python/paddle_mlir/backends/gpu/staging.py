@@ -21,7 +21,7 @@ from paddle_mlir.codegen.lanes import SCALAR, lanes_at
 from paddle_mlir.codegen.products import Product
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index
-from paddle_mlir.ir.prim_ops import PrimOp
+from paddle_mlir.prims.kernels import Equation
 from paddle_mlir.target.gpu import LINE_BYTES, BlockTile
 
 Fetch = Callable[[Dim, Dim], None]
@@ -39,7 +39,7 @@ class Stager:
 
     kernel: Kernel
     thread: Thread
-    op: PrimOp
+    op: Equation
     tile: BlockTile
     batch: Index
 

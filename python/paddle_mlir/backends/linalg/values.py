@@ -49,7 +49,7 @@ class Values:
 
     def add(self, op: PrimOp) -> None:
         """Check what a primitive assumes, and emit it unless its users may not need a tensor."""
-        for bounds in unproved_bounds(op):
+        for bounds in unproved_bounds(op.primitive, op.operand_types, op.type):
             checks.check_bounds(self.code, bounds)
         if op.result in self.weights or op.result in self.inside_softmax:
             return

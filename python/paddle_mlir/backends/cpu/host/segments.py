@@ -1,0 +1,179 @@
+"""Emit a segment: first all its sizes and its memory, and then its launches."""
+
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import partial, reduce
+
+from paddle_mlir.backends.cpu import code
+from paddle_mlir.backends.cpu.host.checks import CheckWriter, Verdict
+from paddle_mlir.backends.cpu.host.sizes import Size
+from paddle_mlir.backends.cpu.host.writer import HostWriter
+from paddle_mlir.backends.cpu.kernels import Convention
+from paddle_mlir.native.language import external
+from paddle_mlir.native.support import arena, steps, values
+from paddle_mlir.native.types import ADDRESS, I64
+from paddle_mlir.native.writer import Operand
+from paddle_mlir.plan.steps import Block, Branch, Copy, Launch, Loop, Segment, Storage, Value
+from paddle_mlir.prims.kernels import KernelFunction
+
+
+@dataclass(frozen=True)
+class CompiledKernel:
+    symbol: str
+    """Kernels that differ only in their sizes have the same."""
+    convention: Convention
+
+    @property
+    def address(self) -> Callable[..., None]:
+        return external(self.symbol, None, str, int, int)
+
+
+@dataclass
+class Linkage:
+    """What host code refers to, and what it leaves for its caller to know."""
+
+    functions: Mapping[str, KernelFunction]
+    kernels: Mapping[KernelFunction, CompiledKernel]
+    steps: list[code.Step]
+    buffers: int = 0
+    has_loops: bool = False
+
+
+def branch(
+    host: HostWriter, condition: Operand, step: Branch, emit: Callable[[Block], None]
+) -> None:
+    with host.region(f"scf.if {host.call(steps.is_set, condition).name} {{"):
+        emit(step.then)
+    with host.region("else {"):
+        emit(step.otherwise)
+
+
+def loop(host: HostWriter, condition: Callable[[], Operand]) -> AbstractContextManager[None]:
+    with host.region("scf.while : () -> () {"):
+        host.out.lines.append(f"scf.condition({host.call(steps.repeats, condition()).name})")
+    return host.region("do {", "scf.yield\n}")
+
+
+class SegmentWriter:
+    def __init__(self, checks: CheckWriter, linkage: Linkage, segment: Segment) -> None:
+        self.host, self.sizes, self.checks = checks.host, checks.sizes, checks
+        self.linkage, self.segment = linkage, segment
+        self._verdicts: dict[int, list[Verdict]] = {}
+        """By the identity of each block."""
+        self._needs: dict[tuple[Storage, Size], list[Operand | bool]] = {}
+        """For each tensor's place and size, whether each block that writes it can run."""
+        self._tensors: dict[tuple[Storage, Size], Operand] = {}
+        self._addresses: dict[Storage, Operand] = {}
+
+    def emit(self) -> None:
+        for symbol, value in self.segment.definitions.items():
+            self.sizes.assign(symbol, self.sizes[value])
+        block = self.segment.block
+        for check, where in block.checks.items():
+            for verdict in self.checks.evaluate(check, where):
+                self.checks.require(verdict)
+        self._measure(block, is_open=True)
+        self._reserve()
+        self._steps(block)
+
+    def _measure(self, block: Block, is_open: Operand | bool) -> None:
+        """Compute all the sizes now, so that a loop need not."""
+        for step in block.steps:
+            if isinstance(step, Launch | Copy):
+                self._needs.setdefault(self._tensor(step.result), []).append(is_open)
+            if isinstance(step, Launch):
+                convention = self._kernel(step).convention
+                self.sizes.shape((*convention.sizes, convention.items, convention.cycles))
+                self.sizes.shape((step.origin.operations,))
+            elif isinstance(step, Branch):
+                self._measure_inner(step.then, is_open)
+                self._measure_inner(step.otherwise, is_open)
+            elif isinstance(step, Loop):
+                self._measure_inner(step.body, is_open)
+
+    def _measure_inner(self, block: Block, is_open: Operand | bool) -> None:
+        """Wrong sizes matter only in a run that comes to the block, so it then takes no memory."""
+        verdicts = self._verdicts[id(block)] = [
+            verdict
+            for check, where in block.checks.items()
+            for verdict in self.checks.evaluate(check, where)
+        ]
+        self._measure(block, reduce(self.host.both, (each.holds for each in verdicts), is_open))
+
+    def _tensor(self, value: Value) -> tuple[Storage, Size]:
+        assert value.type is not None
+        return self.segment.aliases.get(value.storage, value.storage), self.sizes.bytes(value.type)
+
+    def _reserve(self) -> None:
+        host, out = self.host, self.host.out
+        tensors = [key for key in self._needs if key[0].kind in ("buffer", "result")]
+        places, sizes = [], []
+        for storage, size in tensors:
+            if storage.kind == "buffer":
+                kind = arena.BUFFER
+                self.linkage.buffers = max(self.linkage.buffers, storage.number + 1)
+            else:
+                kind = (
+                    arena.ZEROED_RESULT if storage.number in self.segment.zeroed else arena.RESULT
+                )
+            places += [kind, storage.number]
+            is_open = reduce(host.either, dict.fromkeys(self._needs[storage, size]))
+            if isinstance(is_open, Operand):
+                size = out.select(is_open, out.convert(size, I64), out.convert(0, I64))
+            sizes.append(size if is_open else 0)
+        if not tensors:
+            return
+        host.call(arena.reserve, len(tensors), out.table(places), words := host.words(sizes))
+        for position, key in enumerate(tensors):
+            self._tensors[key] = out.load(out.word(words, position), ADDRESS)
+            self._addresses.setdefault(key[0], self._tensors[key])
+
+    def _address(self, storage: Storage) -> Operand:
+        storage = self.segment.aliases.get(storage, storage)
+        if storage in self._addresses:
+            return self._addresses[storage]
+        return self.sizes.once(storage, lambda: self.host.call(values.data, storage.number))
+
+    def _written(self, value: Value) -> Operand:
+        storage, _ = key = self._tensor(value)
+        if key in self._tensors:
+            # With fences, where a tensor starts in its buffer depends on its size.
+            self._addresses[storage] = self._tensors[key]
+        return self._address(value.storage)
+
+    def _kernel(self, launch: Launch) -> CompiledKernel:
+        return self.linkage.kernels[self.linkage.functions[launch.kernel]]
+
+    def _inner(self, block: Block) -> None:
+        for verdict in self._verdicts[id(block)]:
+            self.checks.require(verdict)
+        self._steps(block)
+
+    def _steps(self, block: Block) -> None:
+        host = self.host
+        for step in block.steps:
+            match step:
+                case Launch():
+                    self._launch(step)
+                case Copy(source, result):
+                    _, size = self._tensor(result)
+                    host.call(steps.copy, self._address(source), self._written(result), size)
+                case Branch(condition):
+                    branch(host, self._address(condition), step, self._inner)
+                case Loop(condition, body):
+                    self.linkage.has_loops = True
+                    with loop(host, partial(self._address, condition)):
+                        self._inner(body)
+
+    def _launch(self, launch: Launch) -> None:
+        host, kernel, origin = self.host, self._kernel(launch), launch.origin
+        convention, number = kernel.convention, len(self.linkage.steps)
+        self.linkage.steps.append(code.Step(launch.kernel, origin.ops, origin.layers))
+        addresses = [*map(self._address, launch.operands), self._written(launch.result)]
+        arguments = [0, *addresses, *self.sizes.shape(convention.sizes)]
+        work = self.sizes.shape((convention.items, convention.cycles, origin.operations))
+        host.call(
+            steps.launch, number, kernel.address, host.words(arguments), len(arguments), *work
+        )
+        host.report_faults(self.linkage.functions[launch.kernel], convention.fault_sites)

@@ -1,0 +1,1 @@
+"""The native half of the runtime. It is written in a subset of Python, and translated to MLIR."""
