@@ -89,10 +89,9 @@ class CheckWriter:
             yield Verdict(host.either(is_empty, are_few), failure)
             is_needed = host.both(are_few, call(sizes.is_at_least, smallest, 1))
             low, high = self._search(bounds, axes, is_needed)
-        is_positive = call(sizes.is_at_least, low, 0)
-        worst = self.out.select(
-            is_positive, self.out.convert(high, I64), self.out.convert(low, I64)
-        )
+        out = self.out
+        is_low_within = out.convert(self._are_within(low, low, size), BOOL)
+        worst = out.select(is_low_within, out.convert(high, I64), out.convert(low, I64))
         yield Verdict(
             host.either(is_empty, self._are_within(low, high, size)),
             [

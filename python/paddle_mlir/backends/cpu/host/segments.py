@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial, reduce
+from typing import TypeAlias
 
 from paddle_mlir.backends.cpu import code
 from paddle_mlir.backends.cpu.host.checks import CheckWriter, Verdict
@@ -11,7 +12,7 @@ from paddle_mlir.backends.cpu.host.sizes import Size
 from paddle_mlir.backends.cpu.host.writer import HostWriter
 from paddle_mlir.backends.cpu.kernels import Convention
 from paddle_mlir.native.language import external
-from paddle_mlir.native.support import arena, steps, values
+from paddle_mlir.native.support import arena, sizes, steps, values
 from paddle_mlir.native.types import ADDRESS, I64
 from paddle_mlir.native.writer import Operand
 from paddle_mlir.plan.steps import Block, Branch, Copy, Launch, Loop, Segment, Storage, Value
@@ -55,15 +56,19 @@ def loop(host: HostWriter, condition: Callable[[], Operand]) -> AbstractContextM
     return host.region("do {", "scf.yield\n}")
 
 
+Tenant: TypeAlias = tuple[Storage, Size | None]
+"""A result, or a tensor of some size in a buffer. With fences, that size decides where it starts."""
+
+
 class SegmentWriter:
     def __init__(self, checks: CheckWriter, linkage: Linkage, segment: Segment) -> None:
         self.host, self.sizes, self.checks = checks.host, checks.sizes, checks
         self.linkage, self.segment = linkage, segment
         self._verdicts: dict[int, list[Verdict]] = {}
         """By the identity of each block."""
-        self._needs: dict[tuple[Storage, Size], list[Operand | bool]] = {}
-        """For each tensor's place and size, whether each block that writes it can run."""
-        self._tensors: dict[tuple[Storage, Size], Operand] = {}
+        self._needs: dict[Tenant, list[tuple[Size, Operand | bool]]] = {}
+        """For each step that writes a tensor: the size, and whether the step's block can run."""
+        self._tenants: dict[Tenant, Operand] = {}
         self._addresses: dict[Storage, Operand] = {}
 
     def emit(self) -> None:
@@ -81,7 +86,8 @@ class SegmentWriter:
         """Compute all the sizes now, so that a loop need not."""
         for step in block.steps:
             if isinstance(step, Launch | Copy):
-                self._needs.setdefault(self._tensor(step.result), []).append(is_open)
+                need = self._bytes(step.result), is_open
+                self._needs.setdefault(self._tenant(step.result), []).append(need)
             if isinstance(step, Launch):
                 convention = self._kernel(step).convention
                 self.sizes.shape((*convention.sizes, convention.items, convention.cycles))
@@ -101,33 +107,40 @@ class SegmentWriter:
         ]
         self._measure(block, reduce(self.host.both, (each.holds for each in verdicts), is_open))
 
-    def _tensor(self, value: Value) -> tuple[Storage, Size]:
+    def _bytes(self, value: Value) -> Size:
         assert value.type is not None
-        return self.segment.aliases.get(value.storage, value.storage), self.sizes.bytes(value.type)
+        return self.sizes.bytes(value.type)
+
+    def _tenant(self, value: Value) -> Tenant:
+        storage = self.segment.aliases.get(value.storage, value.storage)
+        return storage, self._bytes(value) if storage.kind == "buffer" else None
 
     def _reserve(self) -> None:
         host, out = self.host, self.host.out
-        tensors = [key for key in self._needs if key[0].kind in ("buffer", "result")]
-        places, sizes = [], []
-        for storage, size in tensors:
+        tenants = [each for each in self._needs if each[0].kind in ("buffer", "result")]
+        if not tenants:
+            return
+        places = []
+        for storage, _ in tenants:
             if storage.kind == "buffer":
-                kind = arena.BUFFER
                 self.linkage.buffers = max(self.linkage.buffers, storage.number + 1)
+                places += [arena.BUFFER, storage.number]
             else:
-                kind = (
-                    arena.ZEROED_RESULT if storage.number in self.segment.zeroed else arena.RESULT
-                )
-            places += [kind, storage.number]
-            is_open = reduce(host.either, dict.fromkeys(self._needs[storage, size]))
+                is_zeroed = storage.number in self.segment.zeroed
+                places += [arena.ZEROED_RESULT if is_zeroed else arena.RESULT, storage.number]
+        words = host.words([self._room(each) for each in tenants])
+        host.call(arena.reserve, len(tenants), out.table(places), words)
+        for position, tenant in enumerate(tenants):
+            self._tenants[tenant] = out.load(out.word(words, position), ADDRESS)
+            self._addresses.setdefault(tenant[0], self._tenants[tenant])
+
+    def _room(self, tenant: Tenant) -> Size:
+        out, rooms = self.host.out, []
+        for size, is_open in dict.fromkeys(self._needs[tenant]):
             if isinstance(is_open, Operand):
                 size = out.select(is_open, out.convert(size, I64), out.convert(0, I64))
-            sizes.append(size if is_open else 0)
-        if not tensors:
-            return
-        host.call(arena.reserve, len(tensors), out.table(places), words := host.words(sizes))
-        for position, key in enumerate(tensors):
-            self._tensors[key] = out.load(out.word(words, position), ADDRESS)
-            self._addresses.setdefault(key[0], self._tensors[key])
+            rooms.append(size if is_open else 0)
+        return self.sizes.fold(sizes.maximum, rooms)
 
     def _address(self, storage: Storage) -> Operand:
         storage = self.segment.aliases.get(storage, storage)
@@ -136,10 +149,8 @@ class SegmentWriter:
         return self.sizes.once(storage, lambda: self.host.call(values.data, storage.number))
 
     def _written(self, value: Value) -> Operand:
-        storage, _ = key = self._tensor(value)
-        if key in self._tensors:
-            # With fences, where a tensor starts in its buffer depends on its size.
-            self._addresses[storage] = self._tensors[key]
+        if (tenant := self._tenant(value)) in self._tenants:
+            self._addresses[tenant[0]] = self._tenants[tenant]
         return self._address(value.storage)
 
     def _kernel(self, launch: Launch) -> CompiledKernel:
@@ -157,7 +168,7 @@ class SegmentWriter:
                 case Launch():
                     self._launch(step)
                 case Copy(source, result):
-                    _, size = self._tensor(result)
+                    size = self._bytes(result)
                     host.call(steps.copy, self._address(source), self._written(result), size)
                 case Branch(condition):
                     branch(host, self._address(condition), step, self._inner)
