@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from paddle_mlir.backends.cpu.host.sizes import Size
+from paddle_mlir.backends.cpu.host.sizes import LARGEST, Size
 from paddle_mlir.backends.cpu.host.writer import HostWriter
 from paddle_mlir.core import dims
 from paddle_mlir.core.dim_syntax import parse_dim
@@ -119,6 +119,7 @@ class CheckWriter:
         extremes = out.words([0, 0])
         low, high = out.word(extremes, 0), out.word(extremes, 1)
         with host.region(f"scf.if {out.convert(host.both(is_new, is_needed), BOOL).name} {{"):
+            out.words([LARGEST, -LARGEST], extremes)
             self._visit(bounds.index, axes, low, high)
             holds = self._are_within(
                 out.load(low, I64), out.load(high, I64), self.sizes[bounds.size]

@@ -15,7 +15,7 @@ from paddle_mlir.native.writer import FunctionWriter, Operand
 
 Size: TypeAlias = Operand | int
 
-_LARGEST = (1 << 63) - 1
+LARGEST = (1 << 63) - 1
 _FUNCTIONS: dict[str, Callable[[int, int], int]] = {
     "//": sizes.divide,
     "%": sizes.remainder,
@@ -70,7 +70,7 @@ class SizeWriter:
 
     def __getitem__(self, dim: Dim) -> Size:
         if isinstance(dim, int):
-            return dim if abs(dim) <= _LARGEST else sizes.OVERFLOW
+            return dim if abs(dim) <= LARGEST else sizes.OVERFLOW
         return self.once(dim, lambda: self._polynomial(dim))
 
     def shape(self, shape: dims.Shape) -> list[Size]:
@@ -99,7 +99,7 @@ class SizeWriter:
         if atom.function in ("min", "max"):
             # The end of an open slice may be past 64 bits, and then any other size is nearer.
             arguments = tuple(
-                max(min(each, _LARGEST), -_LARGEST) if isinstance(each, int) else each
+                max(min(each, LARGEST), -LARGEST) if isinstance(each, int) else each
                 for each in arguments
             )
         function = _FUNCTIONS[atom.function]
