@@ -12,14 +12,14 @@ if TYPE_CHECKING:
     from paddle_mlir.core.errors import Error, UnsupportedError
     from paddle_mlir.core.tensor_type import TensorType
     from paddle_mlir.divergence import first_divergence
-    from paddle_mlir.ir.paddle_ops import PaddleOp
-    from paddle_mlir.ir.prim_ops import PrimOp
+    from paddle_mlir.ir.lowered.prim_ops import PrimOp
+    from paddle_mlir.ir.paddle.ops import PaddleOp
     from paddle_mlir.ir.program import Program
     from paddle_mlir.ir.verifier import verify
     from paddle_mlir.model import Model, compile, load_compiled
     from paddle_mlir.ops.extensions import register_op
     from paddle_mlir.passes.base import FunctionPass, Pass
-    from paddle_mlir.passes.partitions import outline
+    from paddle_mlir.passes.pd_op.partitions import outline
     from paddle_mlir.passes.rewriting import Rewriter, pattern, rewrite_greedily
     from paddle_mlir.pipelines import run_pipeline
 
@@ -40,14 +40,14 @@ _HOMES = {
     "core.errors": ("Error", "UnsupportedError"),
     "core.tensor_type": ("TensorType",),
     "divergence": ("first_divergence",),
-    "ir.paddle_ops": ("PaddleOp",),
-    "ir.prim_ops": ("PrimOp",),
+    "ir.paddle.ops": ("PaddleOp",),
+    "ir.lowered.prim_ops": ("PrimOp",),
     "ir.program": ("Program",),
     "ir.verifier": ("verify",),
     "model": ("Model", "compile", "load_compiled"),
     "ops.extensions": ("register_op",),
     "passes.base": ("FunctionPass", "Pass"),
-    "passes.partitions": ("outline",),
+    "passes.pd_op.partitions": ("outline",),
     "passes.rewriting": ("Rewriter", "pattern", "rewrite_greedily"),
     "pipelines": ("run_pipeline",),
 }

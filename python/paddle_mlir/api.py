@@ -7,16 +7,15 @@ import numpy as np
 from mlir import ir
 
 from paddle_mlir.core.errors import Error
-from paddle_mlir.formats.files import declared_parameters, parse
+from paddle_mlir.formats.files.source import PathLike, Source, checked_path, read_params
+from paddle_mlir.formats.reading import declared_parameters, parse
 from paddle_mlir.formats.saving import render, save_program
-from paddle_mlir.formats.source import PathLike, Source, checked_path, read_params
 from paddle_mlir.ir.program import Program
-from paddle_mlir.ir.support import check_supported
 from paddle_mlir.ir.verifier import verify
 from paddle_mlir.passes import Cut, FixShapes, Pass
-from paddle_mlir.passes.inline import as_main
-from paddle_mlir.passes.kept_ops import full_names
-from paddle_mlir.pipelines import prim_pipeline, run_pass
+from paddle_mlir.passes.decompose.kept_ops import full_names
+from paddle_mlir.passes.pd_op.inline import as_main
+from paddle_mlir.pipelines import lower_program, prim_pipeline, run_pass
 
 
 def load(
@@ -92,10 +91,6 @@ def to_linalg(
     verify(program)
     if not isinstance(keep_ops, list | tuple) or not all(isinstance(x, str) for x in keep_ops):
         raise Error(f"keep_ops must be a list of names, not {keep_ops!r:.80}")
-    upgrade, *steps = prim_pipeline(keep_ops)
     program = as_main(program, function)
-    upgrade.apply(program)
-    check_supported(program, full_names(keep_ops))
-    for step in steps:
-        step.apply(program)
+    lower_program(program, prim_pipeline(keep_ops), full_names(keep_ops))
     return export_linalg(program, weights)

@@ -15,12 +15,12 @@ import numpy as np
 from paddle_mlir.core import container
 from paddle_mlir.core.cache import Cache
 from paddle_mlir.core.dtypes import Array
-from paddle_mlir.core.errors import Error, exhaustion, located
+from paddle_mlir.core.errors import Error, located, resource_errors
 from paddle_mlir.core.platforms import require_compiler
 from paddle_mlir.core.tensor_type import TensorType
-from paddle_mlir.formats.bundle import read_bundle, write_bundle
-from paddle_mlir.formats.contents import Stream, snapshot
-from paddle_mlir.formats.source import Source
+from paddle_mlir.formats.files.bundle import read_bundle, write_bundle
+from paddle_mlir.formats.files.source import Source
+from paddle_mlir.formats.files.streams import Stream, snapshot
 from paddle_mlir.runtime import schema
 from paddle_mlir.runtime.compiled import Compiled
 from paddle_mlir.target.options import Options
@@ -46,7 +46,7 @@ class Artifact:
     @staticmethod
     def from_source(source: Source, options: Options) -> "Artifact":
         def program() -> "Program":
-            from paddle_mlir.formats.files import parse
+            from paddle_mlir.formats.reading import parse
 
             return parse(source)
 
@@ -127,7 +127,7 @@ def _cached(
     if not is_kept:
         cause = "it has a custom op or a py_func" if key else "the cache is not in use"
     _log.info("%s: compiling the model, as %s", name, cause)
-    with exhaustion(program.source):
+    with resource_errors(program.source):
         compiled = compile_program(program, options, kept)
     _log.info("%s: compiled in %.1f s", name, time.perf_counter() - start)
     if is_kept:

@@ -6,14 +6,18 @@ from paddle_mlir import ops
 from paddle_mlir.backends.cpu.host.initializers import Initialization
 from paddle_mlir.backends.cpu.jit import compile_for_cpu
 from paddle_mlir.core.cache import Cache
-from paddle_mlir.core.progress import progress
-from paddle_mlir.formats.files import saved_parameters
+from paddle_mlir.formats.reading import saved_parameters
 from paddle_mlir.ir.attributes import from_attribute
-from paddle_mlir.ir.paddle_ops import PaddleOp
+from paddle_mlir.ir.paddle.ops import PaddleOp
 from paddle_mlir.ir.program import Program
-from paddle_mlir.ir.support import check_supported
 from paddle_mlir.passes import Pass
-from paddle_mlir.pipelines import CPU_PIPELINE, GPU_PIPELINE, REFERENCE_PIPELINE, for_cpu
+from paddle_mlir.pipelines import (
+    CPU_PIPELINE,
+    GPU_PIPELINE,
+    REFERENCE_PIPELINE,
+    for_cpu,
+    lower_program,
+)
 from paddle_mlir.plan.reader import Lowered, read_plan
 from paddle_mlir.plan.weights import Evaluator
 from paddle_mlir.runtime.compiled import Compiled, digests
@@ -21,14 +25,6 @@ from paddle_mlir.runtime.interpreter import PlannedCode
 from paddle_mlir.runtime.memory import aligned_copy
 from paddle_mlir.target import cpu_named
 from paddle_mlir.target.options import Options
-
-
-def lower_program(program: Program, pipeline: Sequence[Pass]) -> None:
-    upgrade, *steps = pipeline
-    upgrade.apply(program)
-    check_supported(program)
-    for step in progress(steps, "lowering", len(steps)):
-        step.apply(program)
 
 
 def compile_program(program: Program, options: Options, cache: Cache) -> Compiled:

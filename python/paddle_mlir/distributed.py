@@ -1,6 +1,6 @@
 """Which of the processes that `mpiexec` started this one is. The names are Paddle's."""
 
-from paddle_mlir.core.ranks import world
+from paddle_mlir.mpi.ranks import world
 
 
 def get_rank() -> int:

@@ -12,11 +12,11 @@ from paddle_mlir.core.comparison import Comparison, compare
 from paddle_mlir.core.dtypes import Array
 from paddle_mlir.ir import variadic
 from paddle_mlir.ir.locations import describe, layers, source_ops
-from paddle_mlir.ir.paddle_ops import PaddleOp
-from paddle_mlir.ir.paddle_types import DenseTensorType, Type
+from paddle_mlir.ir.paddle.ops import PaddleOp
+from paddle_mlir.ir.paddle.types import DenseTensorType, Type
 from paddle_mlir.ir.program import (
     Program,
-    body,
+    entry_block,
     is_used,
     operations,
     renew_signature,
@@ -121,7 +121,7 @@ def _prepared(program: Program) -> Program:
 def _probes(program: Program) -> list[_Probe]:
     """The dense results that @main computes and uses. A branch or a loop counts as one op."""
     probes = []
-    for op in variadic.real_operations(body(program.main())):
+    for op in variadic.real_operations(entry_block(program.main())):
         if not len(op.operands):
             continue
         paddle = PaddleOp.of(op)
@@ -157,7 +157,7 @@ def _observe(
     if not probes:
         return []
     main = program.main()
-    end = operations(body(main))[-1]
+    end = operations(entry_block(main))[-1]
     with program.context, end.location, ir.InsertionPoint(end):
         ir.Operation.create(end.name, operands=[*end.operands, *(x.value for x in probes)])
         end.erase()
@@ -172,7 +172,7 @@ def _lasting_differences(
 
     A rewrite may rightly change a value, as folding a batch norm does the convolution before it.
     """
-    *others, end = operations(body(program.main()))
+    *others, end = operations(entry_block(program.main()))
     suspects = set(list(end.operands)[: len(end.operands) - probe_count])
     for op in reversed(others):
         paddle = PaddleOp.of(op)

@@ -10,17 +10,16 @@ from typing import Any
 
 from paddle_mlir.backends.cpu.standalone import Standalone, Target, build_standalone
 from paddle_mlir.backends.cpu.toolchain import STATIC_SUFFIX, build_library, require_linker
-from paddle_mlir.compiler import lower_program
-from paddle_mlir.core.errors import Error, exhaustion
+from paddle_mlir.core.errors import Error, resource_errors
 from paddle_mlir.core.output import replacing_together
-from paddle_mlir.formats.contents import os_errors
+from paddle_mlir.formats.files.streams import os_errors
 from paddle_mlir.ir.program import Program
-from paddle_mlir.pipelines import CPU_PIPELINE, for_cpu
+from paddle_mlir.pipelines import CPU_PIPELINE, for_cpu, lower_program
 
 
 def standalone_of(program: Program, target: Target) -> Standalone:
     """The program is lowered in place."""
-    with exhaustion(program.source):
+    with resource_errors(program.source):
         lower_program(program, for_cpu(CPU_PIPELINE, target.cpu_name))
         return build_standalone(program, target)
 

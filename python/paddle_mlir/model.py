@@ -12,14 +12,14 @@ from numpy.typing import ArrayLike
 
 from paddle_mlir.artifact import Artifact
 from paddle_mlir.backends.cpu.code import CpuCode
-from paddle_mlir.core import ranks
 from paddle_mlir.core.dtypes import Array, DType
 from paddle_mlir.core.errors import Error, located
 from paddle_mlir.core.output import replacing
-from paddle_mlir.core.quotas import usable_cores
-from paddle_mlir.formats.contents import Stream, opened
-from paddle_mlir.formats.folders import read_tensors
-from paddle_mlir.formats.source import PathLike, Source, checked_path
+from paddle_mlir.core.resources import usable_cores
+from paddle_mlir.formats.files.folders import read_tensors
+from paddle_mlir.formats.files.source import PathLike, Source, checked_path
+from paddle_mlir.formats.files.streams import Stream, opened
+from paddle_mlir.mpi import ranks
 from paddle_mlir.native.abi import MAX_THREADS
 from paddle_mlir.plan.signature import fixed_shape
 from paddle_mlir.runtime.compiled import Executable

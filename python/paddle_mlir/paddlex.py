@@ -13,8 +13,8 @@ from paddlex.inference.models.runners.inference_runner import InferenceRunner
 
 from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.errors import Error, UnsupportedError
-from paddle_mlir.core.quotas import usable_cores
-from paddle_mlir.formats.source import PathLike, Source, checked_path
+from paddle_mlir.core.resources import usable_cores
+from paddle_mlir.formats.files.source import PathLike, Source, checked_path
 from paddle_mlir.model import Model, compile, load_compiled
 from paddle_mlir.target import cpu_named
 

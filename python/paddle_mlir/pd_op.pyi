@@ -6,7 +6,7 @@ from mlir.ir import Value
 from numpy.typing import DTypeLike
 
 from paddle_mlir.core.places import Place
-from paddle_mlir.ir.paddle_types import Type
+from paddle_mlir.ir.paddle.types import Type
 from paddle_mlir.builder.special import custom_op as custom_op
 from paddle_mlir.builder.special import data as data
 from paddle_mlir.builder.special import embedding_grad as embedding_grad

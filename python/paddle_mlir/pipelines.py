@@ -4,23 +4,24 @@ import dataclasses
 import re
 import shlex
 import typing
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 from mlir.passmanager import PassManager
 
+import paddle_mlir.backends.passes  # noqa: F401  Defining a pass registers its name.
 from paddle_mlir import passes
-from paddle_mlir.core.errors import Error, exhaustion
+from paddle_mlir.core.errors import Error, resource_errors
+from paddle_mlir.core.progress import progress
 from paddle_mlir.ir.context import upstream_context
 from paddle_mlir.ir.locations import mlir_errors
-from paddle_mlir.ir.prim_ops import PrimOp
-from paddle_mlir.ir.program import Program, body, walk
+from paddle_mlir.ir.program import Program
+from paddle_mlir.ir.support import check_supported
 from paddle_mlir.ir.verifier import verify
 from paddle_mlir.passes import PASSES, FunctionPass, Pass
-from paddle_mlir.passes.kept_ops import full_names
+from paddle_mlir.passes.decompose.kept_ops import full_names
 from paddle_mlir.passes.rewriting.interception import check_not_in_a_pattern
-from paddle_mlir.target.gpu import gpu_named
 
 CPU_PIPELINE: tuple[Pass, ...] = (
     passes.Upgrade(),
@@ -55,57 +56,6 @@ GPU_PIPELINE: tuple[Pass, ...] = (
     passes.PlanMemory(),
     passes.PlaceOnGpu(),
 )
-
-
-@dataclass(frozen=True)
-class KernelsToCpu(Pass):
-    """Replace a program by one module in upstream dialects, with its weights and a C interface.
-
-    `stage` may also be llvm, which an ExecutionEngine runs. `target` and `prefix` are pd-compile's.
-    """
-
-    name: ClassVar[str] = "pd-kernels-to-cpu"
-
-    stage: str = "vector"
-    cpu: str | None = None
-    target: str = "host"
-    prefix: str = "pd"
-
-    def __post_init__(self) -> None:
-        if self.stage not in ("vector", "llvm"):
-            raise Error(f"{self.name}: the stage must be vector or llvm, not {self.stage!r}")
-
-    def apply(self, program: Program) -> None:
-        from paddle_mlir.backends.cpu.standalone import Target, replace_by_standalone
-
-        if any(op.name.startswith("pd_op.") or PrimOp.of(op) for op in walk(body(program.main()))):
-            raise Error("the program has ops outside fused kernels; run pd-cpu-pipeline first")
-        target = Target.named(self.target, self.cpu, self.prefix)
-        replace_by_standalone(program, target, is_lowered=self.stage == "llvm")
-
-
-@dataclass(frozen=True)
-class KernelsToGpu(Pass):
-    """Replace a program by its kernels in the GPU dialect, a `gpu.module` for each variant.
-
-    `stage` may also be nvvm, for those lowered, or ptx, for a `gpu.binary` in place of each.
-    """
-
-    name: ClassVar[str] = "pd-kernels-to-gpu"
-
-    gpu: str = "sm_90"
-    tf32: bool = False
-    stage: str = "gpu"
-
-    def __post_init__(self) -> None:
-        gpu_named(self.gpu)
-        if self.stage not in ("gpu", "nvvm", "ptx"):
-            raise Error(f"{self.name}: the stage must be gpu, nvvm or ptx, not {self.stage!r}")
-
-    def apply(self, program: Program) -> None:
-        from paddle_mlir.backends.gpu.listing import replace_by_kernels
-
-        replace_by_kernels(program, gpu_named(self.gpu, self.tf32), self.stage)
 
 
 def prim_pipeline(keep_ops: Sequence[str] = ()) -> tuple[Pass, ...]:
@@ -149,6 +99,17 @@ def for_cpu(steps: Sequence[Pass], cpu: str) -> list[Pass]:
     ]
 
 
+def lower_program(program: Program, pipeline: Sequence[Pass], kept: Collection[str] = ()) -> None:
+    """Run one of our own pipelines, with no verifier between its passes.
+
+    Ops that cannot run are listed all at once, as soon as they have today's form.
+    """
+    for step in progress(pipeline, "lowering", len(pipeline)):
+        step.apply(program)
+        if isinstance(step, passes.Upgrade):
+            check_supported(program, kept)
+
+
 def run_pipeline(program: Program, pipeline: str) -> None:
     """Rewrite a program in place. The text is as for mlir-opt, and may name upstream's passes."""
     for step in parse_pipeline(pipeline):
@@ -157,7 +118,7 @@ def run_pipeline(program: Program, pipeline: str) -> None:
 
 def run_pass(step: Pass, program: Program) -> None:
     check_not_in_a_pattern(program)
-    with program.context, program.module.operation.location, exhaustion(program.source):
+    with program.context, program.module.operation.location, resource_errors(program.source):
         step.apply(program)
     verify(program)
 
@@ -179,8 +140,8 @@ class UpstreamPass(Pass):
 
     def _manager(self, context: object) -> PassManager:
         """As in mlir-opt, a pass that needs a function gets one."""
-        causes = []
-        for text in [self.text, f"func.func({self.text})"][self.is_nested :]:
+        nested, causes = f"func.func({self.text})", []
+        for text in [nested] if self.is_nested else [self.text, nested]:
             try:
                 return PassManager.parse(f"builtin.module({text})", context)
             except ValueError as error:

@@ -6,10 +6,11 @@ from typing import Any, TypeVar
 from paddle_mlir.builder.functions import create_op
 from paddle_mlir.core.errors import Error
 from paddle_mlir.core.places import Place
-from paddle_mlir.formats import text_attributes, text_types
-from paddle_mlir.formats.scanner import Scanner
+from paddle_mlir.formats.text import attributes as text_attributes
+from paddle_mlir.formats.text import types as text_types
+from paddle_mlir.formats.text.scanner import Scanner
 from paddle_mlir.ir.attributes import from_attribute, to_attribute
-from paddle_mlir.ir.paddle_attributes import (
+from paddle_mlir.ir.paddle.attributes import (
     Complex64,
     DataLayout,
     DataType,
@@ -22,7 +23,7 @@ from paddle_mlir.ir.paddle_attributes import (
     Pointer,
     Scalar,
 )
-from paddle_mlir.ir.paddle_types import (
+from paddle_mlir.ir.paddle.types import (
     AllocatedDenseTensorArrayType,
     AllocatedDenseTensorType,
     AllocatedSelectedRowsType,

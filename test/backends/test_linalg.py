@@ -16,9 +16,9 @@ from paddle_mlir import pd_op
 from paddle_mlir.backends.linalg.module import argument_names
 from paddle_mlir.builder.functions import create_op
 from paddle_mlir.core.sizes import Sizes
-from paddle_mlir.ir.bodies import Body
-from paddle_mlir.ir.prim_ops import PRIMITIVES
-from paddle_mlir.ir.program import body, walk
+from paddle_mlir.ir.lowered.kernel_ops import KernelBody
+from paddle_mlir.ir.lowered.prim_ops import PRIMITIVES
+from paddle_mlir.ir.program import entry_block, walk
 from paddle_mlir.pipelines import prim_pipeline
 from paddle_mlir.prims.elementwise import FUNCTIONS
 from samples import FIXTURES, assert_close, built, expected_of, inputs_of
@@ -227,7 +227,8 @@ def test_named_ops_have_their_layers_as_locations():
     def located(fixture):
         module = paddle_mlir.to_linalg(paddle_mlir.load(FIXTURES / fixture), "elided")
         return {
-            (op.operation.name, str(op.location)) for op in walk(body(module.body.operations[0]))
+            (op.operation.name, str(op.location))
+            for op in walk(entry_block(module.body.operations[0]))
         }
 
     assert located("conv_bn_relu_pool") >= {
@@ -311,7 +312,7 @@ def test_windows_that_no_op_gives_match_their_evaluators(combiner):
           %2 = "prim.materialize"(%1) : ({out}) -> {out}
           return %2 : {out}
         }}""")
-    function, rng = Body.read(program.main()).plain(), np.random.default_rng(0)
+    function, rng = KernelBody.read(program.main()).plain(), np.random.default_rng(0)
     inputs = [rng.standard_normal(shape, np.float32) for shape in ((2, 14, 4), (2, 2, 6))]
     want = function.evaluate(inputs, Sizes({}))
     assert_close(by_upstream(paddle_mlir.to_linalg(program))(*inputs), [want])

@@ -10,7 +10,7 @@ import paddle_mlir
 from fences import fenced
 from paddle_mlir import pd_op
 from paddle_mlir.core.tensor_type import TensorType
-from paddle_mlir.passes import winograd
+from paddle_mlir.passes.prim import winograd
 from paddle_mlir.prims import Winograd
 from paddle_mlir.prims.winograd import FORMS
 from samples import assert_close

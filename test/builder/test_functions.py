@@ -9,7 +9,7 @@ import paddle_mlir
 from oracle import run_saved
 from paddle_mlir import Error, PaddleOp, UnsupportedError, ops, pd_op, pir
 from paddle_mlir.builder.stub import stub_text
-from paddle_mlir.ir.inference import Inference
+from paddle_mlir.ir.paddle.result_types import Inference
 from samples import FIXTURES, ROOT, assert_close
 
 RNG = np.random.default_rng(0)

@@ -5,7 +5,7 @@ import pytest
 
 import paddle_mlir
 from paddle_mlir import pd_op
-from paddle_mlir.core.quotas import usable_bytes, usable_cores
+from paddle_mlir.core.resources import usable_bytes, usable_cores
 from paddle_mlir.runtime import cpu
 
 V1 = "cpu,cpuacct/cpu.cfs_"

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from paddle_mlir.core.quotas import usable_cores
+from paddle_mlir.core.resources import usable_cores
 from paddle_mlir.core.topology import cache_sizes
 
 

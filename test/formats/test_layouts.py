@@ -12,9 +12,9 @@ from paddle import nn
 
 import paddle_mlir
 from paddle_mlir import Error, compiler, inference, pd_op
-from paddle_mlir.formats import files
-from paddle_mlir.formats.pdiparams import write_pdiparams
-from paddle_mlir.formats.source import Source
+from paddle_mlir.formats import reading
+from paddle_mlir.formats.files.pdiparams import write_pdiparams
+from paddle_mlir.formats.files.source import Source
 from samples import FIXTURES, assert_close, expected_of, inputs_of
 
 NAME = "conv_bn_relu_pool"
@@ -126,7 +126,7 @@ def test_the_cache_follows_each_file_of_weights(separate, program, monkeypatch):
     paddle_mlir.compile(separate)
     with monkeypatch.context() as patch:
         patch.delattr(compiler, "compile_program")
-        patch.delattr(files, "parse")
+        patch.delattr(reading, "parse")
         assert_close(paddle_mlir.compile(separate).run(inputs_of(NAME)), expected_of(NAME))
     write_separately(separate, {name: 0 * x for name, x in program.parameters.items()})
     assert not paddle_mlir.compile(separate).run(inputs_of(NAME))[0].any()

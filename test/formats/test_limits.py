@@ -14,7 +14,7 @@ import pytest
 import paddle_mlir
 from paddle_mlir import Error, pd_op
 from paddle_mlir.core import limits
-from paddle_mlir.formats import archives, contents
+from paddle_mlir.formats.files import archives, streams
 from paddle_mlir_tools import timing
 from samples import FIXTURES, ROOT
 
@@ -87,7 +87,7 @@ def test_a_file_that_is_too_large(tmp_path, name, size):
 
 
 def test_what_never_ends_or_expands_without_end(tmp_path, monkeypatch):
-    for module in (contents, archives):
+    for module in (streams, archives):
         monkeypatch.setattr(module, "MAX_PROGRAM_BYTES", 1 << 20)
     zeros = bytes(1 << 21)
     for codec in (gzip, bz2, lzma):

@@ -1,7 +1,7 @@
 from paddle_mlir import ops
 from paddle_mlir.ir.context import IRDL_FILE, new_context
 from paddle_mlir.ir.irdl import irdl_text
-from paddle_mlir.ir.paddle_ops import mlir_name
+from paddle_mlir.ir.paddle.ops import mlir_name
 
 
 def test_the_checked_in_file_is_up_to_date():

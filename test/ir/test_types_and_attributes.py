@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 import paddle_mlir
 from paddle_mlir import Error, pir
 from paddle_mlir.core.dtypes import SPELLINGS
-from paddle_mlir.formats import json_values
-from paddle_mlir.ir.paddle_attributes import LAYOUTS
+from paddle_mlir.formats.json import values as json_values
+from paddle_mlir.ir.paddle.attributes import LAYOUTS
 
 CONTEXT = paddle_mlir.Program.empty().context
 

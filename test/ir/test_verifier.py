@@ -11,7 +11,7 @@ from mlir import ir
 
 import paddle_mlir
 from paddle_mlir import Error, PaddleOp, pd_op
-from paddle_mlir.ir.paddle_types import DenseTensorType, Type
+from paddle_mlir.ir.paddle.types import DenseTensorType, Type
 from samples import FIXTURES, lowered
 
 MODELS = ["conv_bn_relu_pool", "transformer_layer", "combine_split_concat", "inplace_ops"]

@@ -9,7 +9,7 @@ import paddle_mlir
 from oracle import run_saved
 from paddle_mlir import ops, pd_op, pir
 from paddle_mlir.builder.arguments import attribute_value
-from paddle_mlir.ir.stale_types import repair_types
+from paddle_mlir.ir.paddle.stale_types import repair_types
 from samples import FIXTURES, assert_close, expected_of, inputs_of, pir_lines
 
 PIPELINES = {"kernel": "pd-op-to-kernel", "kernel_inplace": "pd-op-to-kernel,pd-inplace"}

@@ -13,7 +13,7 @@ from oracle import compiled, typed
 from paddle_mlir import Error, pd_op
 from paddle_mlir.core.effects import Effect
 from paddle_mlir.native.functions import NATIVE_FUNCTIONS
-from paddle_mlir.prims.dynamic import HOST_FUNCTIONS
+from paddle_mlir.prims.host import HOST_FUNCTIONS
 from samples import assert_close
 
 pytestmark = pytest.mark.cpu_only

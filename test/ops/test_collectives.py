@@ -11,7 +11,7 @@ import pytest
 
 import paddle_mlir
 from paddle_mlir import Error, pd_op
-from paddle_mlir.core import ranks
+from paddle_mlir.mpi import ranks
 from processes import on_ranks
 
 
@@ -44,7 +44,7 @@ if MPI.COMM_WORLD.rank == 0:
     MPI.COMM_WORLD.recv()
 else:
     atexit.register(MPI.COMM_WORLD.send, "ending", 0)
-from paddle_mlir.core import ranks
+from paddle_mlir.mpi import ranks
 ranks._GRACE_SECONDS = 0.1
 """
 
@@ -79,8 +79,8 @@ from mpi4py import MPI
 if MPI.COMM_WORLD.rank == 0:
     import atexit
     atexit.register(MPI.COMM_WORLD.send, "the caller's", 1)
-    import paddle_mlir.core.ranks
-    paddle_mlir.core.ranks._GRACE_SECONDS = 0
+    import paddle_mlir.mpi.ranks
+    paddle_mlir.mpi.ranks._GRACE_SECONDS = 0
     paddle_mlir.load_compiled(sys.argv[1], threads=1)
 else:
     print(MPI.COMM_WORLD.recv())

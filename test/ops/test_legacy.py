@@ -14,7 +14,7 @@ import pytest
 import oracle  # noqa: F401 (it puts Paddle in static mode)
 import paddle_mlir
 from paddle_mlir import Error, pd_op, pir
-from paddle_mlir.formats.pdiparams import write_pdiparams
+from paddle_mlir.formats.files.pdiparams import write_pdiparams
 from samples import FIXTURES, assert_close
 
 TENSORS = [np.float32([[1, 2, 3], [4, 5, 6]]), np.int64([7])]

@@ -6,7 +6,7 @@ import paddle_signatures
 from paddle_mlir import ops
 from paddle_mlir.core.effects import Effect
 from paddle_mlir.ops.arguments import CONVERTERS
-from paddle_mlir.prims.dynamic import HOST_FUNCTIONS, Store
+from paddle_mlir.prims.host import HOST_FUNCTIONS, Store
 from samples import ROOT
 
 DEFINED = [name for name in ops.signatures() if ops.definition(name)]

@@ -13,7 +13,7 @@ import pytest
 import paddle_mlir
 from paddle_mlir import Error, UnsupportedError, compiler, pd_op
 from paddle_mlir.core import container
-from paddle_mlir.formats import bundle
+from paddle_mlir.formats.files import bundle
 from paddle_mlir.native import abi
 from paddle_mlir.native.types import fields
 from paddle_mlir.target import instructions
@@ -70,7 +70,7 @@ def test_a_custom_op_is_stored_by_its_name(monkeypatch):
     text = paddle_mlir.dumps(program, "pir").replace("pd_op.exp", "custom_op.stored")
     stored = pickle.dumps(paddle_mlir.compile(paddle_mlir.loads(text)))
     assert pickle.loads(stored).run({"x": np.float32([2])}) == [-2]
-    monkeypatch.delitem(paddle_mlir.prims.dynamic.HOST_FUNCTIONS, "custom_op.stored")
+    monkeypatch.delitem(paddle_mlir.prims.host.HOST_FUNCTIONS, "custom_op.stored")
     with pytest.raises(UnsupportedError, match=r"no function is registered as 'custom_op\.stored'"):
         pickle.loads(stored)
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from paddle_mlir import Error
 from paddle_mlir.core.dtypes import Array
-from paddle_mlir.formats.contents import File
-from paddle_mlir.formats.source import checked_path
+from paddle_mlir.formats.files.source import checked_path
+from paddle_mlir.formats.files.streams import File
 from paddle_mlir_tools.command import output
 
 Named = tuple[str | None, Array]

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import BinaryIO, NoReturn
 
 from paddle_mlir import Error, Pass, Program
-from paddle_mlir.core import ranks
 from paddle_mlir.core.output import replacing
-from paddle_mlir.formats.files import parse
-from paddle_mlir.formats.source import Source
+from paddle_mlir.formats.files.source import Source
+from paddle_mlir.formats.reading import parse
+from paddle_mlir.mpi import ranks
 from paddle_mlir.passes import Cut, FixShapes
 from paddle_mlir.pipelines import parse_pipeline, run_pass
 from paddle_mlir_tools.diagnostics import Diagnostic

@@ -6,7 +6,7 @@ from pathlib import Path
 import paddle_mlir
 from paddle_mlir import Error
 from paddle_mlir.backends.cpu.standalone import Target
-from paddle_mlir.formats.source import checked_path
+from paddle_mlir.formats.files.source import checked_path
 from paddle_mlir.library import write_library
 from paddle_mlir.target.cpu import CPUS
 from paddle_mlir_tools.command import Parser, read_program

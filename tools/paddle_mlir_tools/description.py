@@ -7,20 +7,20 @@ from contextlib import suppress
 from mlir import ir
 
 from paddle_mlir import Error, PaddleOp, Program, passes
-from paddle_mlir.formats.files import declared_parameters
-from paddle_mlir.ir.interface import named_inputs, named_outputs
-from paddle_mlir.ir.paddle_ops import paddle_name
-from paddle_mlir.ir.paddle_types import DenseTensorType, Type
-from paddle_mlir.ir.program import body
-from paddle_mlir.ir.support import check_supported
-from paddle_mlir.passes.inline import without_calls
+from paddle_mlir.formats.reading import declared_parameters
+from paddle_mlir.ir.function_io import named_inputs, named_outputs
+from paddle_mlir.ir.paddle.ops import paddle_name
+from paddle_mlir.ir.paddle.types import DenseTensorType, Type
+from paddle_mlir.ir.program import entry_block
+from paddle_mlir.passes.pd_op.inline import without_calls
+from paddle_mlir.pipelines import lower_program
 
 
 def describe(program: Program) -> str:
     refusal = _refusal(program)
     with suppress(Error):  # The refusal gives the cause.
         program = without_calls(program)
-    block, weights = body(program.main()), declared_parameters(program)
+    block, weights = entry_block(program.main()), declared_parameters(program)
     megabytes = sum(each.nbytes for each in program.parameters.values()) / 1e6
     found = "not found" if weights and not program.parameters else f"{megabytes:.1f} MB"
     counts = Counter(filter(None, map(_name, program.walk())))
@@ -56,12 +56,9 @@ def _section(title: str, rows: Iterable[tuple[str, str]]) -> Iterator[str]:
 
 def _refusal(program: Program) -> str:
     """Decomposing, which needs no weights, also finds the attribute values that an op refuses."""
-    program = program.copy()
+    steps = (passes.Upgrade(), passes.Functionalize(), passes.OpToKernel(), passes.Decompose())
     try:
-        passes.Upgrade().apply(program)
-        check_supported(program)
-        for step in (passes.Functionalize(), passes.OpToKernel(), passes.Decompose()):
-            step.apply(program)
+        lower_program(program.copy(), steps)
     except Error as error:
         return str(error)
     return ""

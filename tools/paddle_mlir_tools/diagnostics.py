@@ -69,16 +69,16 @@ def _matches(expectation: re.Match[str], message: str) -> bool:
 
 def unmet(name: str, text: str, produced: list[Diagnostic]) -> list[Diagnostic]:
     """A complaint for each diagnostic that no comment expects, and for each comment in vain."""
-    left, complaints = list(produced), []
+    left, unmet = list(produced), []
     for number, line, expectation in _expectations(text):
         severity = expectation[1]
         here = [each for each in produced if (each.line, each.severity) == (line, severity)]
         if not (met := [each for each in here if _matches(expectation, each.message)]):
             message = f'expected {severity} "{expectation[4]}" was not produced'
-            complaints.append(Diagnostic(message, "error", name, number, expectation.start() + 1))
+            unmet.append(Diagnostic(message, "error", name, number, expectation.start() + 1))
         left = [each for each in left if each not in met]
     unexpected = [
         Diagnostic(f"unexpected {x.severity}: {x.message}", "error", x.file, x.line, x.column)
         for x in left
     ]
-    return unexpected + complaints
+    return unexpected + unmet

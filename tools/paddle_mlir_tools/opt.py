@@ -13,8 +13,8 @@ from contextlib import contextmanager
 from mlir import ir
 
 from paddle_mlir import Error, Pass, Program
-from paddle_mlir.formats.files import parse
-from paddle_mlir.formats.source import Source
+from paddle_mlir.formats.files.source import Source
+from paddle_mlir.formats.reading import parse
 from paddle_mlir.ir.locations import describe
 from paddle_mlir.passes import PASSES
 from paddle_mlir.pipelines import PIPELINES, UpstreamPass, options, run_pass

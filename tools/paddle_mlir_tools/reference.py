@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from paddle_mlir import ops
-from paddle_mlir.ir.definitions import ANY, DEFINITIONS, MIXED, Definition, Slots
+from paddle_mlir.ir.definitions import ANY, DEFINITIONS, MIXED, Declaration, Slots
 from paddle_mlir.ir.irdl import primitive_definitions
 from paddle_mlir.passes import PASSES
 from paddle_mlir.pipelines import PIPELINES, options
@@ -57,7 +57,7 @@ def _slots(slots: Slots) -> str:
     )
 
 
-def _dialect(definitions: list[Definition]) -> Iterator[str]:
+def _dialect(definitions: list[Declaration]) -> Iterator[str]:
     marks = {"type": "!", "attribute": "#"}
     if values := [each for each in definitions if each.kind in marks]:
         rows = ((f"`{marks[x.kind]}{x.name}`", _slots(x.parameters), x.summary) for x in values)
@@ -68,7 +68,7 @@ def _dialect(definitions: list[Definition]) -> Iterator[str]:
         )
 
 
-def _operation(op: Definition) -> Sequence[str]:
+def _operation(op: Declaration) -> Sequence[str]:
     origin = f" Paddle's `{op.paddle_name}`." if op.paddle_name not in (None, op.name) else ""
     parts = map(_slots, (op.operands, op.attributes, op.results))
     return f"`{op.name}`", *parts, op.summary + origin
@@ -77,7 +77,7 @@ def _operation(op: Definition) -> Sequence[str]:
 def reference() -> Iterator[str]:
     yield from ("# Reference", "", "[The IR](ir.md) shows these in use. The ops of `pd_op` and")
     yield from ("`onednn_op` have [a page of their own](signatures.md).", "")
-    dialects: dict[str, list[Definition]] = {}
+    dialects: dict[str, list[Declaration]] = {}
     for each in (*DEFINITIONS, *primitive_definitions()):
         dialects.setdefault(each.name.partition(".")[0], []).append(each)
     for name, definitions in dialects.items():

@@ -49,7 +49,7 @@ def summary(seconds: Sequence[float]) -> str:
 
 
 def table(runs: Sequence[Sequence[Event]]) -> str:
-    """A line for each step, with its median time over the runs. The turns of a loop are summed."""
+    """A line for each step, with its median time over the runs. Iterations are summed."""
     steps: dict[int, list[list[Event]]] = defaultdict(lambda: [[] for _ in runs])
     for number, events in enumerate(runs):
         for event in events:

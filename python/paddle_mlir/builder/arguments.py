@@ -12,8 +12,8 @@ from paddle_mlir.core.errors import Error
 from paddle_mlir.core.places import Place
 from paddle_mlir.ir import variadic
 from paddle_mlir.ir.erased import check_alive
-from paddle_mlir.ir.paddle_attributes import DataType, IntArray, Scalar, conform
-from paddle_mlir.ir.paddle_types import DenseTensorType, check_integers
+from paddle_mlir.ir.paddle.attributes import DataType, IntArray, Scalar, conform
+from paddle_mlir.ir.paddle.types import DenseTensorType, check_integers
 from paddle_mlir.ops.signatures import Slot
 
 

@@ -14,11 +14,11 @@ from paddle_mlir.core.errors import Error, located
 from paddle_mlir.core.places import Place
 from paddle_mlir.ir import variadic
 from paddle_mlir.ir.attributes import plain
-from paddle_mlir.ir.inference import Inference
-from paddle_mlir.ir.paddle_ops import create_paddle_op
-from paddle_mlir.ir.paddle_types import SelectedRowsType, Type, VectorType
-from paddle_mlir.ir.program import Program, body, walk
-from paddle_mlir.ir.stale_types import is_stale_edge, repair_types
+from paddle_mlir.ir.paddle.ops import create_paddle_op
+from paddle_mlir.ir.paddle.result_types import Inference
+from paddle_mlir.ir.paddle.stale_types import is_stale_edge, repair_types
+from paddle_mlir.ir.paddle.types import SelectedRowsType, Type, VectorType
+from paddle_mlir.ir.program import Program, entry_block, walk
 from paddle_mlir.ops.registry import facts
 from paddle_mlir.ops.signatures import Signature, Slot, signatures
 
@@ -50,10 +50,10 @@ def build(program: Program | None = None) -> Iterator[Program]:
     """Inside this, the functions of `pd_op` add to the end of a new program, or of this one."""
     program = program or Program.empty()
     main = program.main()
-    with program.context, main.location, ir.InsertionPoint.at_block_terminator(body(main)):
+    with program.context, main.location, ir.InsertionPoint.at_block_terminator(entry_block(main)):
         yield program
     # A loop's body is built for the types that enter it, and what it gives back may have grown.
-    if any(map(is_stale_edge, walk(body(main)))):
+    if any(map(is_stale_edge, walk(entry_block(main)))):
         repair_types(main)
 
 

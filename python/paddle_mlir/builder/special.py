@@ -11,9 +11,9 @@ from paddle_mlir.builder.functions import building, create_op
 from paddle_mlir.core import places
 from paddle_mlir.core.errors import Error, UnsupportedError
 from paddle_mlir.ir import control_flow
-from paddle_mlir.ir.inference import Inference
-from paddle_mlir.ir.paddle_attributes import DataType, Int32, IntArray
-from paddle_mlir.ir.paddle_types import (
+from paddle_mlir.ir.paddle.attributes import DataType, Int32, IntArray
+from paddle_mlir.ir.paddle.result_types import Inference
+from paddle_mlir.ir.paddle.types import (
     DenseTensorType,
     SelectedRowsType,
     ShapedType,

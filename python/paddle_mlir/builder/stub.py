@@ -19,7 +19,7 @@ from mlir.ir import Value
 from numpy.typing import DTypeLike
 
 from paddle_mlir.core.places import Place
-from paddle_mlir.ir.paddle_types import Type
+from paddle_mlir.ir.paddle.types import Type
 """
 
 

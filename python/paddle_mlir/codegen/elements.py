@@ -10,18 +10,18 @@ from mlir.dialects import arith, vector
 from paddle_mlir import prims
 from paddle_mlir.codegen import arithmetic, halves
 from paddle_mlir.codegen.approximations import FLOAT32_FUNCTIONS
-from paddle_mlir.codegen.clusters import POINTWISE, KernelCluster
 from paddle_mlir.codegen.emitter import Emitter, i64
 from paddle_mlir.codegen.lanes import SCALAR, Buffer, Lanes, busy, lane_numbers
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index
 from paddle_mlir.core.dtypes import BOOL, FLOAT32, INT64, DType, is_computable, is_half
 from paddle_mlir.core.errors import UnsupportedError
+from paddle_mlir.prims.clusters import POINTWISE, KernelCluster
 from paddle_mlir.prims.kernels import Equation, Variable
 
 
 @dataclass(frozen=True)
-class Kernel:
+class KernelContext:
     """A cluster while its code is being emitted."""
 
     code: Emitter
@@ -50,7 +50,7 @@ class Kernel:
     def finish(self, position: Index, lanes: Lanes, value: ir.Value) -> None:
         """Take elements of the anchor through the ops after it, and store the result."""
         assert self.cluster.anchor is not None
-        Reader(self, lanes, {self.cluster.anchor.result: value}).store(
+        ElementReader(self, lanes, {self.cluster.anchor.result: value}).store(
             self.cluster.root_position(position)
         )
 
@@ -72,10 +72,10 @@ def _convert(x: ir.Value, source: DType, target: DType) -> ir.Value:
 
 
 @dataclass(eq=False)
-class Reader:
+class ElementReader:
     """Computes one vector of any of a kernel's values."""
 
-    kernel: Kernel
+    kernel: KernelContext
     lanes: Lanes
     given: dict[Variable, ir.Value] = field(default_factory=dict)
     """What the schedule has computed itself, for the position that it is at."""
@@ -152,7 +152,9 @@ class Reader:
         after = axis + op.operand_types[1].rank
         if any(dims.depends_on(each, self.lanes.lane) for each in position[axis:after]):
             places = zip(*map(self.lanes.each, position), strict=True)
-            return self.lanes.pack(Reader(self.kernel, SCALAR).read(op.result, at) for at in places)
+            return self.lanes.pack(
+                ElementReader(self.kernel, SCALAR).read(op.result, at) for at in places
+            )
         row = self.row(op, axis, position[axis:after])
         return self.read(op.operands[0], (*position[:axis], row, *position[after:]))
 

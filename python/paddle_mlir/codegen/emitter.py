@@ -143,7 +143,7 @@ class Emitter:
         start: Dim = 0,
         extent: Dim | None = None,
     ) -> Carried:
-        """Run `body` for each of `range(start, stop)`, passing values from one turn to the next."""
+        """Run `body` for each of `range(start, stop)`, carrying values between iterations."""
         if stop - start in (0, 1):
             return body(start, list(carried)) if stop != start else list(carried)
         loop = scf.ForOp(self.index(start), self.index(stop), self.index(1), list(carried))
@@ -161,11 +161,11 @@ class Emitter:
     ) -> None:
         """A loop that carries nothing."""
 
-        def turn(variable: Dim, _: Carried) -> Carried:
+        def iteration(variable: Dim, _: Carried) -> Carried:
             body(variable)
             return []
 
-        self.loop(stop, turn, start=start, extent=extent)
+        self.loop(stop, iteration, start=start, extent=extent)
 
     def repeat(
         self, body: Callable[[Carried], tuple[ir.Value, Carried]], carried: Carried
@@ -173,8 +173,8 @@ class Emitter:
         """Run `body` once, and then again for as long as it says."""
         types = [value.type for value in carried]
         loop = scf.WhileOp(types, carried)
-        with self._inside(turn := loop.before.blocks.append(*types)):
-            scf.ConditionOp(*body(list(turn.arguments)))
+        with self._inside(iteration := loop.before.blocks.append(*types)):
+            scf.ConditionOp(*body(list(iteration.arguments)))
         with ir.InsertionPoint(between := loop.after.blocks.append(*types)):
             scf.YieldOp(list(between.arguments))
         return list(loop.results)
@@ -206,17 +206,17 @@ class Emitter:
         `loop` emits the loop over the whole trips, in place of a plain one.
         """
 
-        def turns(first: Dim, number: int, values: Carried) -> Carried:
-            for turn in range(number):
-                values = body(first + turn, turn, values)
+        def iterations(first: Dim, number: int, values: Carried) -> Carried:
+            for iteration in range(number):
+                values = body(first + iteration, iteration, values)
             return values
 
         trips, rest = dims.divide(count, factor)
         carried = (loop or self.loop)(
-            trips, lambda trip, values: turns(trip * factor, factor, values), carried
+            trips, lambda trip, values: iterations(trip * factor, factor, values), carried
         )
         if isinstance(rest, int):
-            return turns(count - rest, rest, carried)
+            return iterations(count - rest, rest, carried)
         return self.loop(
             count, lambda at, values: body(at, 0, values), carried, start=trips * factor
         )

@@ -64,8 +64,8 @@ def for_vectors(
     """Cover `count` elements with whole vectors, then a partial one. See `Emitter.unrolled`."""
     whole, rest = dims.divide(count, width)
 
-    def full(at: Dim, turn: int, values: Carried) -> Carried:
-        return body(lanes_at(code, start + at * width, width, width), turn, values)
+    def full(at: Dim, iteration: int, values: Carried) -> Carried:
+        return body(lanes_at(code, start + at * width, width, width), iteration, values)
 
     carried = code.unrolled(whole, unroll, full, carried, loop)
     if rest == 0:

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from paddle_mlir import prims
-from paddle_mlir.codegen.clusters import Applied
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
+from paddle_mlir.prims.clusters import Applied
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,7 @@ def located(where: object) -> Iterator[None]:
 
 
 @contextmanager
-def exhaustion(where: object) -> Iterator[None]:
+def resource_errors(where: object) -> Iterator[None]:
     """Blame the input if the stack or the memory runs out."""
     try:
         yield

@@ -14,7 +14,7 @@ from multiprocessing.connection import Connection, Pipe, wait
 from typing import Any, NoReturn, TypeVar
 
 from paddle_mlir.core.errors import Error
-from paddle_mlir.core.quotas import usable_cores
+from paddle_mlir.core.resources import usable_cores
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

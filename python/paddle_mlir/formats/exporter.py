@@ -12,11 +12,11 @@ from paddle_mlir.formats.syntax import Block, Module, Operation, Value
 from paddle_mlir.ir import control_flow, variadic
 from paddle_mlir.ir.attributes import from_attribute
 from paddle_mlir.ir.definitions import OPAQUE_NAME
-from paddle_mlir.ir.locations import blaming, layers
-from paddle_mlir.ir.paddle_attributes import DataType, Int32, IntArray
-from paddle_mlir.ir.paddle_ops import paddle_name
-from paddle_mlir.ir.paddle_types import Type
-from paddle_mlir.ir.program import Program, attributes, body
+from paddle_mlir.ir.locations import errors_at, layers
+from paddle_mlir.ir.paddle.attributes import DataType, Int32, IntArray
+from paddle_mlir.ir.paddle.ops import paddle_name
+from paddle_mlir.ir.paddle.types import Type
+from paddle_mlir.ir.program import Program, attributes, entry_block
 
 _HIDDEN = (OPAQUE_NAME, control_flow.ARGUMENT_ATTRIBUTES)
 
@@ -26,9 +26,11 @@ def export_module(program: Program) -> Module:
     functions = program.public_functions()
     main = functions[0] if len(functions) == 1 else program.main()
     exporter = _Exporter()
-    with blaming(main):
-        inputs = [_data(n, each) for n, each in enumerate(exporter.define(body(main).arguments))]
-    block = exporter.block(body(main))
+    with errors_at(main):
+        inputs = [
+            _data(n, each) for n, each in enumerate(exporter.define(entry_block(main).arguments))
+        ]
+    block = exporter.block(entry_block(main))
     block.operations[:0] = inputs
     return Module(block, trainable=TRAINABLE not in attributes(program.module.operation))
 
@@ -84,7 +86,7 @@ class _Exporter:
     def block(self, source: ir.Block) -> Block:
         block = Block()
         for op in variadic.real_operations(source):
-            with blaming(op):
+            with errors_at(op):
                 exported = self.operation(op, block)
             if exported and len(op.regions):
                 exported.blocks = self.bodies(op)
@@ -132,7 +134,7 @@ class _Exporter:
     def bodies(self, op: ir.Operation) -> list[Block]:
         blocks = []
         for source in control_flow.bodies(op):
-            with blaming(op):
+            with errors_at(op):
                 arguments = self.define(source.arguments)
                 listed = control_flow.argument_attributes(op)
                 for argument, named in zip(arguments, listed, strict=False):

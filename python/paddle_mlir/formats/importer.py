@@ -11,12 +11,12 @@ from paddle_mlir.formats.syntax import Block, Module, Operation, Value
 from paddle_mlir.ir import control_flow, variadic
 from paddle_mlir.ir.attributes import to_attribute
 from paddle_mlir.ir.definitions import KERNELS, OPAQUE_NAME, OPAQUE_REGION
-from paddle_mlir.ir.kernel_checks import check_selection
 from paddle_mlir.ir.locations import describe, within
-from paddle_mlir.ir.paddle_ops import create_paddle_op, misfit, mlir_name
-from paddle_mlir.ir.paddle_types import NullType, Type
-from paddle_mlir.ir.program import Program, body, renew_signature
-from paddle_mlir.ir.stale_types import MARKS
+from paddle_mlir.ir.paddle.kernel_checks import check_selection
+from paddle_mlir.ir.paddle.ops import create_paddle_op, misfit, mlir_name
+from paddle_mlir.ir.paddle.stale_types import MARKS
+from paddle_mlir.ir.paddle.types import NullType, Type
+from paddle_mlir.ir.program import Program, entry_block, renew_signature
 
 LAYER = "struct_name"
 TRAINABLE = "pir.trainable"
@@ -27,13 +27,13 @@ _RESERVED = ("", OPAQUE_NAME, control_flow.ARGUMENT_ATTRIBUTES, *variadic.SEGMEN
 def import_module(module: Module, source: str) -> Program:
     program = Program.empty(source)
     main = program.main()
-    with program.context, main.location, ir.InsertionPoint.at_block_terminator(body(main)):
+    with program.context, main.location, ir.InsertionPoint.at_block_terminator(entry_block(main)):
         if not module.trainable:
             program.module.operation.attributes[TRAINABLE] = to_attribute(False)
         importer = _Importer(main, source)
         for type in importer.types(module.block.arguments):
-            body(main).add_argument(type, main.location)
-        importer.block(module.block, body(main).arguments, module.block.operations)
+            entry_block(main).add_argument(type, main.location)
+        importer.block(module.block, entry_block(main).arguments, module.block.operations)
         renew_signature(main)
     return program
 
@@ -49,7 +49,7 @@ class _Importer:
 
     def operands(self, op: Operation) -> list[ir.Value]:
         if None in op.operands and None not in self.values:
-            with ir.InsertionPoint.at_block_begin(body(self.main)), self.main.location:
+            with ir.InsertionPoint.at_block_begin(entry_block(self.main)), self.main.location:
                 (self.values[None],) = variadic.create("pir.null", types=[ir.NoneType.get()])
         return [self.values[each] for each in op.operands]
 

@@ -9,15 +9,15 @@ from paddle_mlir.core.errors import Error, located
 from paddle_mlir.core.output import is_stream, replacing, replacing_together
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.formats.exporter import export_module
-from paddle_mlir.formats.files import saved_parameters
-from paddle_mlir.formats.json_writer import write_json
-from paddle_mlir.formats.layouts import WEIGHTS
-from paddle_mlir.formats.pdiparams import write_pdiparams
-from paddle_mlir.formats.text_writer import write_text
+from paddle_mlir.formats.files.layouts import WEIGHTS
+from paddle_mlir.formats.files.pdiparams import write_pdiparams
+from paddle_mlir.formats.json.writer import write_json
+from paddle_mlir.formats.reading import saved_parameters
+from paddle_mlir.formats.text.writer import write_text
+from paddle_mlir.ir.paddle.pure_forms import for_paddle
+from paddle_mlir.ir.paddle.stale_types import with_declared_types
 from paddle_mlir.ir.program import Program
-from paddle_mlir.ir.pure_forms import for_paddle
-from paddle_mlir.ir.stale_types import with_declared_types
-from paddle_mlir.passes.inline import without_calls
+from paddle_mlir.passes.pd_op.inline import without_calls
 
 FORMATS = ("mlir", "pir", "json")
 

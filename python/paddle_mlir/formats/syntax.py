@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from paddle_mlir import ops
-from paddle_mlir.ir.paddle_types import Type
+from paddle_mlir.ir.paddle.types import Type
 
 
 @dataclass(eq=False, slots=True)

@@ -12,9 +12,9 @@ from mlir import ir
 
 from paddle_mlir.core.dtypes import Array
 from paddle_mlir.ir import control_flow, variadic
-from paddle_mlir.ir.paddle_attributes import Int32
-from paddle_mlir.ir.paddle_ops import PaddleOp, parameter_name
-from paddle_mlir.ir.program import Program, body, operations, producer, walk
+from paddle_mlir.ir.paddle.attributes import Int32
+from paddle_mlir.ir.paddle.ops import PaddleOp, parameter_name
+from paddle_mlir.ir.program import Program, entry_block, operations, producer, walk
 from paddle_mlir.model import compile
 
 
@@ -26,7 +26,7 @@ def fold_reads(program: Program, written: Collection[str]) -> bool:
     loader = compile(_loader(program.copy(), written), threads=1)
     arrays = loader.run({})
     program.parameters |= loader.parameters()  # An op that is folded may write to a buffer too.
-    with program.context, ir.InsertionPoint.at_block_begin(body(program.main())):
+    with program.context, ir.InsertionPoint.at_block_begin(entry_block(program.main())):
         for result, array in zip(_tensor_results(folded), arrays, strict=True):
             with result.location:
                 result.replace_all_uses_with(_new_parameter(program, array, result.type))
@@ -41,7 +41,7 @@ def _foldable_ops(
     constants: set[ir.Value] = set()
     from_buffers: set[ir.Value] = set()
     constant_ops, folded = [], []
-    for op in walk(body(program.main())):
+    for op in walk(entry_block(program.main())):
         operands, results = variadic.operands(op), variadic.results(op)
         name = parameter_name(op)
         if name is None and not (constants.issuperset(operands) and _can_fold(op)):
@@ -86,7 +86,7 @@ def _loader(program: Program, written: Collection[str]) -> Program:
     for op in reversed(constant_ops):
         if op in needed:
             needed.update(map(producer, variadic.operands(op)))
-    block, wanted = body(program.main()), set(_tensor_results(folded))
+    block, wanted = entry_block(program.main()), set(_tensor_results(folded))
     old_ops = operations(block)[:-1]
     copies: dict[ir.Value, ir.Value] = {}
     outputs = []

@@ -9,8 +9,8 @@ from typing import NoReturn
 
 from paddle_mlir.artifact import Artifact
 from paddle_mlir.core.errors import Error, UnsupportedError
-from paddle_mlir.formats.contents import File
-from paddle_mlir.formats.source import PathLike, Source
+from paddle_mlir.formats.files.source import PathLike, Source
+from paddle_mlir.formats.files.streams import File
 from paddle_mlir.model import Model, check_threads, load_compiled
 from paddle_mlir.target.options import Options
 
@@ -215,7 +215,7 @@ class Config:
         model = Model(Artifact.from_source(source, Options(self._device)), self._threads)
         if self._folds_constants and (written := model._weights.written):
             # Only now, as other models start without MLIR.
-            from paddle_mlir.formats.files import parse
+            from paddle_mlir.formats.reading import parse
             from paddle_mlir.inference.buffers import fold_reads
 
             if fold_reads(program := parse(source), written):

@@ -8,7 +8,8 @@ from mlir import ir
 from paddle_mlir.core import dtypes
 from paddle_mlir.core.errors import Error
 from paddle_mlir.core.places import Place
-from paddle_mlir.ir.paddle_attributes import (
+from paddle_mlir.ir.irdl_parameters import parameters, quote, read_once, string
+from paddle_mlir.ir.paddle.attributes import (
     Complex64,
     DataLayout,
     DataType,
@@ -21,8 +22,7 @@ from paddle_mlir.ir.paddle_attributes import (
     Pointer,
     Scalar,
 )
-from paddle_mlir.ir.paddle_types import ElementType, Type
-from paddle_mlir.ir.parameters import parameters, quote, read_once, string
+from paddle_mlir.ir.paddle.types import ElementType, Type
 
 _DENSE_ARRAYS: dict[type, type] = {
     ir.DenseBoolArrayAttr: bool,

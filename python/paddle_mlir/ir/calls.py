@@ -10,8 +10,8 @@ from graphlib import CycleError, TopologicalSorter
 from mlir import ir
 
 from paddle_mlir.core.errors import Error
-from paddle_mlir.ir.locations import blaming
-from paddle_mlir.ir.program import Program, body, walk
+from paddle_mlir.ir.locations import errors_at
+from paddle_mlir.ir.program import Program, entry_block, walk
 
 CALL, RETURN = "func.call", "func.return"
 
@@ -25,7 +25,7 @@ def function_name(function: ir.Operation) -> str:
 
 
 def calls_in(function: ir.Operation) -> list[ir.Operation]:
-    return [op for op in walk(body(function)) if op.name == CALL]
+    return [op for op in walk(entry_block(function)) if op.name == CALL]
 
 
 def has_calls(program: Program) -> bool:
@@ -54,12 +54,12 @@ def callees_first(program: Program) -> dict[str, ir.Operation]:
     except CycleError as error:
         cycle = error.args[1][::-1]
         path = " calls ".join(f"@{name}" for name in cycle)
-        with blaming(graph[cycle[0]][cycle[1]]):
+        with errors_at(graph[cycle[0]][cycle[1]]):
             raise Error(f"recursion is not supported, and {path}; use a while loop") from None
 
 
 def check_defined(call: ir.Operation, defined: Collection[str]) -> None:
     """A program may declare a function that another compiler provides, but it cannot run it."""
     if called_name(call) not in defined:
-        with blaming(call):
+        with errors_at(call):
             raise Error(f"@{called_name(call)} is only declared; give it a body")

@@ -12,11 +12,11 @@ from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.errors import Error
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.ir import control_flow, variadic
-from paddle_mlir.ir.built_ins import STRUCTURAL, as_tensor
-from paddle_mlir.ir.interpreter import Interpreter
-from paddle_mlir.ir.paddle_ops import PaddleOp
-from paddle_mlir.ir.placement import is_transfer
-from paddle_mlir.ir.prim_ops import PrimOp
+from paddle_mlir.ir.lowered.prim_ops import PrimOp
+from paddle_mlir.ir.paddle.built_ins import STRUCTURAL, as_tensor
+from paddle_mlir.ir.paddle.interpreter import Interpreter
+from paddle_mlir.ir.paddle.ops import PaddleOp
+from paddle_mlir.ir.paddle.placement import is_transfer
 from paddle_mlir.ir.program import producer
 from paddle_mlir.ops.arguments import Traced
 from paddle_mlir.prims import Primitive, Tensor

@@ -66,7 +66,7 @@ MIXED: Slots = {"...": ANY}
 
 
 @dataclass(frozen=True)
-class Definition:
+class Declaration:
     kind: Literal["type", "attribute", "operation"]
     name: str
     summary: str = ""
@@ -79,12 +79,12 @@ class Definition:
     """What Paddle calls the op, if it has it."""
 
 
-def _type(name: str, summary: str, /, **parameters: Constraint) -> Definition:
-    return Definition("type", name, summary, parameters)
+def _type(name: str, summary: str, /, **parameters: Constraint) -> Declaration:
+    return Declaration("type", name, summary, parameters)
 
 
-def _attribute(name: str, summary: str, /, **parameters: Constraint) -> Definition:
-    return Definition("attribute", name, summary, parameters)
+def _attribute(name: str, summary: str, /, **parameters: Constraint) -> Declaration:
+    return Declaration("attribute", name, summary, parameters)
 
 
 def _op(
@@ -95,14 +95,14 @@ def _op(
     results: Slots,
     /,
     **attributes: Constraint,
-) -> Definition:
+) -> Declaration:
     has_region = name == OPAQUE_REGION
-    return Definition(
+    return Declaration(
         "operation", name, summary, {}, operands, results, attributes, has_region, paddle_name
     )
 
 
-def _kernel(name: str, summary: str, paddle_name: str | None = None) -> Definition:
+def _kernel(name: str, summary: str, paddle_name: str | None = None) -> Declaration:
     return _op(name, paddle_name or name, summary, MIXED, MIXED, **SELECTION)
 
 

@@ -5,11 +5,11 @@ from mlir import ir
 from paddle_mlir import ops
 from paddle_mlir.core.effects import Effect
 from paddle_mlir.ir import control_flow, variadic
-from paddle_mlir.ir.aliases import is_list
-from paddle_mlir.ir.bodies import FUSED_KERNEL, INITIALIZER, VIEW
 from paddle_mlir.ir.calls import CALL, RETURN, called_name
-from paddle_mlir.ir.paddle_ops import PaddleOp
-from paddle_mlir.ir.prim_ops import STATEMENTS
+from paddle_mlir.ir.lowered.kernel_ops import FUSED_KERNEL, INITIALIZER, VIEW
+from paddle_mlir.ir.lowered.prim_ops import STATEMENTS
+from paddle_mlir.ir.paddle.aliases import is_list
+from paddle_mlir.ir.paddle.ops import PaddleOp
 from paddle_mlir.ir.program import blocks, walk
 from paddle_mlir.ir.upstream.ops import is_pure
 

@@ -24,12 +24,12 @@ from paddle_mlir.ir.definitions import (
     TENSOR_ARRAY,
     TUPLE,
     Constraint,
-    Definition,
+    Declaration,
     Slots,
 )
-from paddle_mlir.ir.paddle_ops import mlir_name
-from paddle_mlir.ir.prim_ops import PRIMITIVES, attribute_fields
-from paddle_mlir.ir.slot_kinds import Kind, slot_kinds
+from paddle_mlir.ir.lowered.prim_ops import PRIMITIVES, attribute_fields
+from paddle_mlir.ir.paddle.ops import mlir_name
+from paddle_mlir.ir.paddle.slot_kinds import Kind, slot_kinds
 from paddle_mlir.ops import all_signatures
 from paddle_mlir.prims.elementwise import FUNCTIONS
 
@@ -46,14 +46,14 @@ def _values(names: Iterable[str], kinds: Iterable[Kind]) -> Slots:
     return {name: _VALUE_KINDS.get(kind, ANY) for name, kind in zip(names, kinds, strict=True)}
 
 
-def _paddle_ops() -> Iterator[Definition]:
+def _paddle_ops() -> Iterator[Declaration]:
     for name, signature in sorted(all_signatures().items()):
         # IRDL names are lower case, and an operand and a result cannot share one.
         operands = [slot.name.lower() for slot in signature.operands]
         results = [slot.name.lower() for slot in signature.results]
         results = [f"{each}_out" if each in operands else each for each in results]
         operand_kinds, result_kinds = slot_kinds(name)
-        yield Definition(
+        yield Declaration(
             "operation",
             mlir_name(name),
             operands=_values(operands, operand_kinds),
@@ -64,11 +64,11 @@ def _paddle_ops() -> Iterator[Definition]:
         )
 
 
-def primitive_definitions() -> Iterator[Definition]:
+def primitive_definitions() -> Iterator[Declaration]:
     out = {"out": TENSOR}
     for name, function in FUNCTIONS.items():
         operands = _any("xyz"[: function.arity])
-        yield Definition("operation", f"prim.{name}", "Elementwise.", {}, operands, out)
+        yield Declaration("operation", f"prim.{name}", "Elementwise.", {}, operands, out)
     binary = prims.Check, prims.Contract, prims.Conv, prims.Gather, prims.Winograd
     arities = {prims.Constant: 0, prims.Iota: 0, prims.Scatter: 3} | dict.fromkeys(binary, 2)
     for name, primitive in PRIMITIVES.items():
@@ -78,10 +78,10 @@ def primitive_definitions() -> Iterator[Definition]:
         operands = MIXED if primitive is prims.Concatenate else fixed
         attributes = {x.name: _FIELD_KINDS.get(x.type, ANY) for x in attribute_fields(primitive)}
         summary = (primitive.__doc__ or "").partition("\n")[0]
-        yield Definition("operation", f"prim.{name}", summary, {}, operands, out, attributes)
+        yield Declaration("operation", f"prim.{name}", summary, {}, operands, out, attributes)
 
 
-def _irdl(definition: Definition) -> str:
+def _irdl(definition: Declaration) -> str:
     # IRDL binds each constraint value to one type, so every slot gets a value of its own.
     values: list[str] = []
 

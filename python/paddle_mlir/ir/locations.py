@@ -70,7 +70,7 @@ def fused(locations: Iterable[ir.Location]) -> ir.Location:
 
 
 @contextmanager
-def blaming(op: ir.Operation, name: str | None = None) -> Iterator[None]:
+def errors_at(op: ir.Operation, name: str | None = None) -> Iterator[None]:
     """Put an op's location and name before the message of any Error raised inside."""
     try:
         yield

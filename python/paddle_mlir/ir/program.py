@@ -52,7 +52,7 @@ class Program:
         with new_context(), ir.Location.file(source, 0, 0):
             module = ir.Module.create()
             ir.Operation.create(
-                "func.return", ip=ir.InsertionPoint(body(add_function(module, "main")))
+                "func.return", ip=ir.InsertionPoint(entry_block(add_function(module, "main")))
             )
         program = Program(module, source=source)
         program.set_current_version()
@@ -136,7 +136,7 @@ def _is_public(function: ir.Operation) -> bool:
     return "sym_visibility" not in named or named["sym_visibility"].value == "public"
 
 
-def body(function: ir.Operation) -> ir.Block:
+def entry_block(function: ir.Operation) -> ir.Block:
     return function.regions[0].blocks[0]
 
 
@@ -187,7 +187,7 @@ def all_blocks(block: ir.Block) -> list[ir.Block]:
 
 def renew_signature(function: ir.Operation) -> None:
     """Make a function's type agree with its arguments and with what it returns."""
-    block = body(function)
+    block = entry_block(function)
     ends = block.arguments, operations(block)[-1].operands
     type = ir.FunctionType.get(*([value.type for value in values] for values in ends))
     function.attributes["function_type"] = ir.TypeAttr.get(type)

@@ -9,8 +9,8 @@ from paddle_mlir.core.errors import UnsupportedError, unsupported_ops
 from paddle_mlir.ir import variadic
 from paddle_mlir.ir.calls import CALL, check_defined
 from paddle_mlir.ir.locations import describe
-from paddle_mlir.ir.paddle_ops import PaddleOp, misfit, paddle_name
-from paddle_mlir.ir.placement import is_transfer
+from paddle_mlir.ir.paddle.ops import PaddleOp, misfit, paddle_name
+from paddle_mlir.ir.paddle.placement import is_transfer
 from paddle_mlir.ir.program import Program
 from paddle_mlir.ir.upstream import evaluator
 from paddle_mlir.ir.upstream.ops import is_upstream

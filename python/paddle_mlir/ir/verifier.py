@@ -6,22 +6,21 @@ from functools import cache, partial
 from mlir import ir
 
 from paddle_mlir.core.errors import Error, located
-from paddle_mlir.core.guards import Guard
-from paddle_mlir.ir import definitions, dynamic, types
+from paddle_mlir.ir import definitions
 from paddle_mlir.ir.attributes import from_attribute
-from paddle_mlir.ir.bodies import FUSED_KERNEL, INITIALIZER, VIEW, Body, callee
-from paddle_mlir.ir.built_in_checks import check_built_in_structure
 from paddle_mlir.ir.definitions import KERNELS
-from paddle_mlir.ir.kernel_checks import check_kernel_structure, check_selection
-from paddle_mlir.ir.locations import blaming, mlir_errors
-from paddle_mlir.ir.paddle_ops import PaddleOp
-from paddle_mlir.ir.paddle_types import Type
-from paddle_mlir.ir.prim_ops import DEFINE_SIZE, REQUIRE, PrimOp, read_guard
+from paddle_mlir.ir.locations import errors_at, mlir_errors
+from paddle_mlir.ir.lowered import host_ops
+from paddle_mlir.ir.lowered.assumptions import assumptions
+from paddle_mlir.ir.lowered.kernel_ops import FUSED_KERNEL, INITIALIZER, KernelBody, callee
+from paddle_mlir.ir.lowered.prim_ops import DEFINE_SIZE
+from paddle_mlir.ir.paddle.built_in_checks import check_built_in_structure
+from paddle_mlir.ir.paddle.kernel_checks import check_kernel_structure, check_selection
+from paddle_mlir.ir.paddle.ops import PaddleOp
+from paddle_mlir.ir.paddle.stale_types import UNVERIFIED
+from paddle_mlir.ir.paddle.type_checks import TypeChecker
+from paddle_mlir.ir.paddle.types import Type
 from paddle_mlir.ir.program import FORMAT_VERSION, Program, attributes, blocks, walk
-from paddle_mlir.ir.stale_types import UNVERIFIED
-from paddle_mlir.ir.type_checks import TypeChecker
-from paddle_mlir.prims import Reshape
-from paddle_mlir.prims.tracing import Trace, tracing
 
 
 def verify(program: Program) -> None:
@@ -54,10 +53,10 @@ def _verify(program: Program, with_types: bool) -> None:
     functions = program.functions()
 
     @cache
-    def body_named(name: str) -> Body:
+    def body_named(name: str) -> KernelBody:
         if name not in functions:
             raise Error(f"there is no function @{name}")
-        return Body.read(functions[name])
+        return KernelBody.read(functions[name])
 
     faults = []
     for function in functions.values():
@@ -86,7 +85,7 @@ def _check_each(ops: Iterable[ir.Operation], check: Callable[[ir.Operation], Non
             check(op)
         except Error:
             paddle = PaddleOp.of(op)
-            with blaming(op, paddle.name if paddle else None):
+            with errors_at(op, paddle.name if paddle else None):
                 raise
 
 
@@ -94,7 +93,7 @@ def verify_selections(candidates: Iterable[ir.Operation]) -> None:
     """This is safe on IR that MLIR has rejected."""
     for op in candidates:
         if op.name in KERNELS:
-            with blaming(op):
+            with errors_at(op):
                 values = {}
                 for name in definitions.SELECTION.keys() & attributes(op):
                     with located(f"attribute '{name}'"):
@@ -102,7 +101,7 @@ def verify_selections(candidates: Iterable[ir.Operation]) -> None:
                 check_selection(values)
 
 
-def _check_structure(op: ir.Operation, body_named: Callable[[str], Body]) -> None:
+def _check_structure(op: ir.Operation, body_named: Callable[[str], KernelBody]) -> None:
     if paddle := PaddleOp.of(op):
         _check_paddle_op(paddle)
     elif op.name in (FUSED_KERNEL, INITIALIZER):
@@ -110,9 +109,9 @@ def _check_structure(op: ir.Operation, body_named: Callable[[str], Body]) -> Non
     elif op.name.startswith("pir."):
         check_built_in_structure(op)
     elif op.name == DEFINE_SIZE:
-        dynamic.read_definition(op)
+        host_ops.read_definition(op)
     else:
-        dynamic.defined_sizes(op)
+        host_ops.defined_sizes(op)
         assumptions(op)
 
 
@@ -124,30 +123,3 @@ def _check_paddle_op(op: PaddleOp) -> None:
         check_kernel_structure(op, operands)
     if op.has_signature:
         _ = op.attributes
-
-
-class _Assumptions(Trace):
-    def __init__(self) -> None:
-        super().__init__()
-        self.guards: list[Guard] = []
-
-    def guard(self, guard: Guard) -> None:
-        self.guards.append(guard)
-
-
-def assumptions(op: ir.Operation) -> list[Guard]:
-    """Check an op's result type by its shape rule, and return what must hold at run time."""
-    if op.name == REQUIRE:
-        return [read_guard(op)]
-    prim = PrimOp.of(op)
-    if prim is None and op.name == VIEW:
-        result = types.tensor_type(op.result.type)
-        prim = PrimOp(op, Reshape(result.shape), result)
-    if prim is None:
-        return []
-    trace = _Assumptions()
-    with tracing(trace):
-        inferred = prim.primitive.infer(*prim.operand_types)
-    if inferred != prim.type:
-        raise Error(f"its result is {inferred}, not {prim.type}")
-    return trace.guards

@@ -16,14 +16,14 @@ from paddle_mlir.ops.arguments import normalize_axis
 from paddle_mlir.ops.arithmetic import as_scalar
 from paddle_mlir.ops.registry import op, op_named
 from paddle_mlir.prims import Store, Tensor, require
-from paddle_mlir.prims.contents import Contents, Outline, lasting_outline, typed
-from paddle_mlir.prims.dynamic import Value
+from paddle_mlir.prims.abstract_values import AbstractValue, Contents, lasting_abstract, typed
+from paddle_mlir.prims.host import Value
 from paddle_mlir.prims.movement import replace
 
 Items = list[Any]
 
 
-def _new_type(outline: Outline) -> TensorType | None:
+def _new_type(outline: AbstractValue) -> TensorType | None:
     return typed(outline, (prims.unknown_size() for _ in repeat(None)))
 
 
@@ -68,7 +68,7 @@ def _write_item(items: Items, x: Array, index: Array) -> tuple[()]:
 
 @op(effects=Effect.LIST)
 def array_write_(array: Store, x: Tensor, i: Tensor) -> Store:
-    array.contents.write([lasting_outline(Tensor(x.type))])
+    array.contents.write([lasting_abstract(Tensor(x.type))])
     prims.call(_write_item, [array, x, as_scalar(i, INT64)], [])
     return array
 
@@ -210,7 +210,7 @@ def _has_items(items: Items) -> tuple[Array]:
 
 
 def push(stack: Store, values: Sequence[Value]) -> None:
-    stack.contents.write(list(map(lasting_outline, values)))
+    stack.contents.write(list(map(lasting_abstract, values)))
     prims.call(_push, [stack, *values], [])
 
 

@@ -8,8 +8,8 @@ from paddle_mlir import prims
 from paddle_mlir.core.dtypes import BOOL, INT64, Array, DType, is_float
 from paddle_mlir.core.effects import Effect
 from paddle_mlir.core.errors import Error, UnsupportedError
-from paddle_mlir.core.ranks import World, world
 from paddle_mlir.core.tensor_type import TensorType
+from paddle_mlir.mpi.ranks import World, world
 from paddle_mlir.ops.arguments import Ints, defined
 from paddle_mlir.ops.legacy import launch, legacy_function
 from paddle_mlir.ops.registry import opaque

@@ -18,7 +18,7 @@ from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.ops.arguments import Traced, checked_shape
 from paddle_mlir.ops.registry import Function
 from paddle_mlir.prims import Tensor, require
-from paddle_mlir.prims.dynamic import HOST_FUNCTIONS, PY_FUNCS
+from paddle_mlir.prims.host import HOST_FUNCTIONS, PY_FUNCS
 from paddle_mlir.prims.long_sizes import with_short_sizes
 
 # How an operand lies among the arrays of a call: one of these, or the length of a vector.

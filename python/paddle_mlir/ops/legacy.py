@@ -13,7 +13,7 @@ from paddle_mlir.core.errors import Error, UnsupportedError
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.ops.registry import opaque
 from paddle_mlir.prims import Tensor
-from paddle_mlir.prims.dynamic import HOST_FUNCTIONS
+from paddle_mlir.prims.host import HOST_FUNCTIONS
 
 _KERNELS: dict[str, HostFunction] = {}
 

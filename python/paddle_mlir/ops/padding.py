@@ -39,8 +39,12 @@ def _grown(x: Tensor, axis: int, before: Dim, after: Dim, mode: str, value: Tens
         shape = replace(x.shape, axis, width)
         return prims.reindex(x, shape, lambda *at: replace(at, axis, (start + at[axis]) % period))
 
-    ends = [[margin(n, is_before)] * (n != 0) for n, is_before in ((before, True), (after, False))]
-    return prims.concatenate([*ends[0], x, *ends[1]], axis)
+    pieces = [x]
+    if before != 0:
+        pieces.insert(0, margin(before, is_before=True))
+    if after != 0:
+        pieces.append(margin(after, is_before=False))
+    return prims.concatenate(pieces, axis)
 
 
 @op

@@ -40,8 +40,8 @@ def _words(shape: Shape, seed: Tensor | int, count: int = 1) -> list[Tensor]:
     seed = as_scalar(prims.scalar(seed, INT32), INT32)
     (key,) = prims.call(_random_key, [seed], [TensorType((1,), UINT64)])
     position, drawn = dims.ravel(dims.indices(checked_shape(shape)), shape), []
-    for turn in range(count):
-        counter = prims.iota(shape, position * count + turn, UINT64)
+    for iteration in range(count):
+        counter = prims.iota(shape, position * count + iteration, UINT64)
         state = counter * 0x9E3779B97F4A7C15 + prims.reshape(key, ())
         state = _folded(state, 30) * 0xBF58476D1CE4E5B9
         drawn.append(_folded(_folded(state, 27) * 0x94D049BB133111EB, 31))

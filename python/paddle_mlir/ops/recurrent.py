@@ -106,11 +106,11 @@ def _for_each_time(
 ) -> list[Tensor]:
     steps, first = x.shape[0], prims.known(0, INT64)
 
-    def turn(count: Tensor, *values: Tensor) -> list[Tensor]:
+    def iteration(count: Tensor, *values: Tensor) -> list[Tensor]:
         time = -count + (steps - 1) if is_reversed else count
         return [count + 1 < steps, count + 1, *step(time, *values)]
 
-    return prims.while_loop(first < steps, [first, *start], turn)[1:]
+    return prims.while_loop(first < steps, [first, *start], iteration)[1:]
 
 
 def _row(states: Sequence[Tensor], n: int) -> list[Tensor]:

@@ -6,7 +6,7 @@ from typing import ClassVar
 from mlir import ir
 
 from paddle_mlir.core.errors import Error
-from paddle_mlir.ir.bodies import FUSED_KERNEL, INITIALIZER, callee
+from paddle_mlir.ir.lowered.kernel_ops import FUSED_KERNEL, INITIALIZER, callee
 from paddle_mlir.ir.program import Program
 
 PASSES: dict[str, type["Pass"]] = {}

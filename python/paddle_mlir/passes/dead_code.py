@@ -6,7 +6,7 @@ from typing import ClassVar
 from mlir import ir
 
 from paddle_mlir.ir.effects import is_removable
-from paddle_mlir.ir.program import Program, body, is_used, walk
+from paddle_mlir.ir.program import Program, entry_block, is_used, walk
 from paddle_mlir.passes.base import FunctionPass
 
 
@@ -24,6 +24,6 @@ class RemoveDeadCode(FunctionPass):
 
 
 def remove_dead_ops(function: ir.Operation) -> None:
-    for op in reversed(list(walk(body(function)))):
+    for op in reversed(list(walk(entry_block(function)))):
         if not any(map(is_used, op.results)) and is_removable(op):
             op.erase()

@@ -3,7 +3,7 @@
 from mlir import ir
 
 from paddle_mlir.ir import variadic
-from paddle_mlir.ir.bodies import FUSED_KERNEL, JOURNAL, VIEW
+from paddle_mlir.ir.lowered.kernel_ops import FUSED_KERNEL, JOURNAL, VIEW
 
 
 def is_last_reader(kernel: ir.Operation, value: ir.Value) -> bool:

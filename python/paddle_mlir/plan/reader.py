@@ -14,15 +14,23 @@ from paddle_mlir.core.dtypes import BOOL, INT64
 from paddle_mlir.core.errors import Error
 from paddle_mlir.core.guards import Guard
 from paddle_mlir.core.tensor_type import TensorType
-from paddle_mlir.ir import control_flow, dynamic, types, variadic
+from paddle_mlir.ir import control_flow, variadic
 from paddle_mlir.ir.attributes import from_attribute
-from paddle_mlir.ir.bodies import FUSED_KERNEL, INITIALIZER, JOURNAL, VIEW, Body, callee
 from paddle_mlir.ir.control_flow import CAST, CONDITION, IF, WHILE, YIELD, tested_tensor, uncast
-from paddle_mlir.ir.locations import blaming, describe
-from paddle_mlir.ir.paddle_ops import PaddleOp, is_unsaved, parameter_name, stored_name
-from paddle_mlir.ir.prim_ops import DEFINE_SIZE, READ_SIZES, REQUIRE
-from paddle_mlir.ir.program import Program, attributes, body, is_used, operations
-from paddle_mlir.ir.verifier import assumptions
+from paddle_mlir.ir.locations import describe, errors_at
+from paddle_mlir.ir.lowered import host_ops, types
+from paddle_mlir.ir.lowered.assumptions import assumptions
+from paddle_mlir.ir.lowered.kernel_ops import (
+    FUSED_KERNEL,
+    INITIALIZER,
+    JOURNAL,
+    VIEW,
+    KernelBody,
+    callee,
+)
+from paddle_mlir.ir.lowered.prim_ops import DEFINE_SIZE, READ_SIZES, REQUIRE
+from paddle_mlir.ir.paddle.ops import PaddleOp, is_unsaved, parameter_name, stored_name
+from paddle_mlir.ir.program import Program, attributes, entry_block, is_used, operations
 from paddle_mlir.plan.bounds import unproved_bounds
 from paddle_mlir.plan.moves import add_moves
 from paddle_mlir.plan.origins import origin
@@ -32,8 +40,8 @@ from paddle_mlir.plan.signature import Output
 from paddle_mlir.plan.steps import (
     Block,
     Branch,
-    Call,
     Check,
+    HostCall,
     Launch,
     Loop,
     ReadSizes,
@@ -45,7 +53,7 @@ from paddle_mlir.plan.steps import (
 )
 from paddle_mlir.plan.values import Values, parameter
 from paddle_mlir.plan.weights import Weight
-from paddle_mlir.prims.dynamic import host_function_named
+from paddle_mlir.prims.host import host_function_named
 from paddle_mlir.prims.kernels import KernelFunction
 
 _PASSIVE = ("func.return", "pir.shadow_output", "pir.set_parameter", CAST, CONDITION, YIELD)
@@ -64,11 +72,11 @@ class Lowered:
 
 
 def read_plan(program: Program) -> Lowered:
-    reader = _Reader(program)
+    reader = _PlanReader(program)
     return Lowered(reader.read(), reader.kernels, reader.values.weights)
 
 
-class _Reader:
+class _PlanReader:
     def __init__(self, program: Program) -> None:
         self.program, self.functions = program, program.functions()
         self.plan = Plan()
@@ -84,7 +92,7 @@ class _Reader:
         """Those that wait for their scatter, by weight."""
 
     def read(self) -> Plan:
-        block = body(self.program.main())
+        block = entry_block(self.program.main())
         everything = variadic.real_operations(block)
         paddle_ops = [op for op in map(PaddleOp.of, everything) if op]
         stores = {name: op for op in everything if (name := stored_name(op)) is not None}
@@ -93,13 +101,13 @@ class _Reader:
             self._input(f"arg{number}", argument)
         for feed in paddle_ops:
             if feed.name in ops.FEEDS and parameter_name(feed.operation) is None:
-                with blaming(feed.operation, feed.name):
+                with errors_at(feed.operation, feed.name):
                     self._input(feed.attributes["name"], feed.results[0])
-                if dynamic.SPARSE in feed.operation.attributes:
+                if host_ops.SPARSE in feed.operation.attributes:
                     self.signature.sparse_inputs.append(feed["name"])
         for op in everything:
             if (name := parameter_name(op)) in stores and is_used(op.result):
-                with blaming(op):
+                with errors_at(op):
                     parameter(self.program, name, op.result)
                 if name not in self.signature.variables:
                     self.signature.variables.append(name)
@@ -107,11 +115,11 @@ class _Reader:
         self.plan.main = self._block(block)
         fetches = [op for op in paddle_ops if op.name == ops.FETCH]
         for fetch in sorted(fetches, key=lambda op: op.attributes["col"]):
-            axes = attributes(fetch.operation).get(dynamic.SQUEEZED)
+            axes = attributes(fetch.operation).get(host_ops.SQUEEZED)
             squeezed = () if axes is None else from_attribute(axes)
-            with blaming(fetch.operation, fetch.name):
+            with errors_at(fetch.operation, fetch.name):
                 self._output(fetch.attributes["name"], fetch.operands[0], squeezed)
-            if (mark := attributes(fetch.operation).get(dynamic.SPARSE)) is not None:
+            if (mark := attributes(fetch.operation).get(host_ops.SPARSE)) is not None:
                 self.signature.outputs[-1] = replace(
                     self.signature.outputs[-1], sparse=from_attribute(mark)
                 )
@@ -131,7 +139,7 @@ class _Reader:
 
     def _output(self, name: str, value: ir.Value, squeezed: object = ()) -> None:
         if not isinstance(squeezed, tuple):
-            raise Error(f"attribute '{dynamic.SQUEEZED}' must list axes")
+            raise Error(f"attribute '{host_ops.SQUEEZED}' must list axes")
         self._use(dims.symbols(*types.tensor_type(value.type).shape))
         self.signature.outputs.append(Output(name))
         self.plan.fetches.append(Fetch(self.values[value], squeezed))
@@ -146,7 +154,7 @@ class _Reader:
 
     def _block(self, source: ir.Block) -> Block:
         block = Block()
-        for is_segment, stretch in dynamic.stretches(source):
+        for is_segment, stretch in host_ops.stretches(source):
             opens = is_segment and self.segment is None
             with self._in_segment(stretch, block) if opens else nullcontext(block) as target:
                 for op in stretch:
@@ -166,34 +174,34 @@ class _Reader:
         if op.name in (IF, WHILE):
             (self._branch if op.name == IF else self._loop)(op, block)
             return
-        with blaming(op):
+        with errors_at(op):
             if (name := parameter_name(op)) is not None:
                 is_needed = is_used(op.result) or not is_unsaved(op)
                 if is_needed and name not in self.signature.updates:
                     self.values.constants[op.result] = parameter(self.program, name, op.result)
             elif op.name == INITIALIZER:
-                self.values.initialize(op, Body.read(self.functions[callee(op)]).plain())
+                self.values.initialize(op, KernelBody.read(self.functions[callee(op)]).plain())
             elif op.name == FUSED_KERNEL:
                 self._launch(op, block)
             elif op.name == JOURNAL:
                 self._journal(op)
             elif op.name in (REQUIRE, VIEW):
                 self._require(block, *_assumed([op]))
-            elif op.name == dynamic.HOST_CALL:
+            elif op.name == host_ops.HOST_CALL:
                 self._call(op, block)
             elif op.name == READ_SIZES:
-                complaint = f"{describe(op.location)}: {from_attribute(op.attributes['message'])}"
+                message = f"{describe(op.location)}: {from_attribute(op.attributes['message'])}"
                 source, sizes = self.values[op.operands[0]], self._define_sizes(op)
                 if source.type != TensorType((len(sizes),), INT64):
                     raise Error("its operand must hold one int64 for each size")
-                block.steps.append(ReadSizes(source.storage, sizes, complaint))
+                block.steps.append(ReadSizes(source.storage, sizes, message))
             elif op.name == DEFINE_SIZE:
                 self._define_size(op)
             elif op.name not in _PASSIVE and PaddleOp.of(op) is None:
                 raise Error("only Paddle's ops and primitives can run")
 
     def _needs(self, name: str) -> tuple[Checks, set[Symbol]]:
-        source = Body.read(self.functions[name])
+        source = KernelBody.read(self.functions[name])
         kernel = self.kernels[name] = source.plain()
         checks, sizes = _assumed(prim.operation for prim in source.ops)
         for prim in kernel.ops:
@@ -248,11 +256,11 @@ class _Reader:
         operands, sizes = self._values(variadic.operands(op)), self._define_sizes(op)
         results = self._values(variadic.results(op), defines=True)
         _require_shown(sizes, results)
-        options, where = dynamic.call_options(op), describe(op.location)
-        block.steps.append(Call(function, operands, options, results, sizes, where, origin(op)))
+        options, where = host_ops.call_options(op), describe(op.location)
+        block.steps.append(HostCall(function, operands, options, results, sizes, where, origin(op)))
 
     def _branch(self, op: ir.Operation, block: Block) -> None:
-        with blaming(op):
+        with errors_at(op):
             condition = self._condition(tested_tensor(op.operands[0]))
             before, sizes = set(self.known), self._define_sizes(op)
             results = self._values(op.results, defines=True)
@@ -260,14 +268,14 @@ class _Reader:
         for source in control_flow.bodies(op):
             self.known = set(before)
             arms.append(self._block(source))
-            with blaming(op):
+            with errors_at(op):
                 self._move(arms[-1], operations(source)[-1], results, sizes)
         self.known = after
         block.steps.append(Branch(condition, arms[0], arms[1] if arms[1:] else Block()))
 
     def _loop(self, op: ir.Operation, block: Block) -> None:
         loop, (source,) = control_flow.Loop(op), control_flow.bodies(op)
-        with blaming(op):
+        with errors_at(op):
             if loop.passed_on(header := list(loop.header.arguments)) != header:
                 raise Error("its first region must pass all its values on, in order")
             sizes = self._define_sizes(op)
@@ -281,11 +289,11 @@ class _Reader:
             self._move(start := Block(), op, carried, sizes)
         block.steps += start.steps
         after, self.loops = set(self.known), self.loops + 1
-        turn = self._block(source)
-        with blaming(op):
-            self._move(turn, operations(source)[-1], carried, sizes)
+        iteration = self._block(source)
+        with errors_at(op):
+            self._move(iteration, operations(source)[-1], carried, sizes)
         self.known, self.loops = after, self.loops - 1
-        block.steps.append(Loop(condition, turn))
+        block.steps.append(Loop(condition, iteration))
 
     def _condition(self, tensor: ir.Value) -> Storage:
         if types.tensor_type(tensor.type) != TensorType((), BOOL):
@@ -299,10 +307,12 @@ class _Reader:
         sources = self._values(map(uncast, op.operands))
         if self.segment is None:
             _require_shown(sizes, targets)
-            block.steps.append(Call(pass_on, sources, {}, targets, sizes, describe(op.location)))
+            block.steps.append(
+                HostCall(pass_on, sources, {}, targets, sizes, describe(op.location))
+            )
             return
         if [each.type for each in sources] != [each.type for each in targets]:
-            raise Error(f"a value changes its type, and '{dynamic.SIZES}' names no new size")
+            raise Error(f"a value changes its type, and '{host_ops.SIZES}' names no new size")
         moves = [(source.storage, target) for source, target in zip(sources, targets, strict=True)]
         add_moves(self.segment, block.steps, moves, partial(self.values.new, "result"))
 
@@ -314,7 +324,7 @@ class _Reader:
 
     def _define_size(self, op: ir.Operation) -> None:
         assert self.segment is not None
-        size, value = dynamic.read_definition(op)
+        size, value = host_ops.read_definition(op)
         self._use(dims.symbols(value))
         self._define_sizes(op)
         # Both arms of a branch may lie in one segment, whose symbols have one value each.
@@ -322,7 +332,7 @@ class _Reader:
             raise Error(f"the size {size.name} has a value already")
 
     def _define_sizes(self, op: ir.Operation) -> tuple[Symbol, ...]:
-        sizes = dynamic.defined_sizes(op)
+        sizes = host_ops.defined_sizes(op)
         if twice := self.known.intersection(sizes):
             raise Error(f"the size {min(symbol.name for symbol in twice)} has a value already")
         self.known = self.known.union(sizes)

@@ -98,7 +98,7 @@ class Segment:
 
 
 @dataclass(frozen=True)
-class Call:
+class HostCall:
     """Call a host function. The shapes of the results give `sizes` their values."""
 
     function: HostFunction
@@ -122,10 +122,10 @@ pass_on = BuiltInFunction("pass_on", lambda *values: values)
 class ReadSizes:
     source: Storage
     sizes: tuple[Symbol, ...]
-    complaint: str
+    message: str
 
 
-Step: TypeAlias = Launch | Copy | Branch | Loop | Segment | Call | ReadSizes
+Step: TypeAlias = Launch | Copy | Branch | Loop | Segment | HostCall | ReadSizes
 
 
 def mentioned(steps: Sequence[Step]) -> Iterator[Storage]:
@@ -142,11 +142,11 @@ def mentioned(steps: Sequence[Step]) -> Iterator[Storage]:
                 yield from (condition, *mentioned(body.steps))
 
 
-def calls(block: Block) -> Iterator[Call]:
+def calls(block: Block) -> Iterator[HostCall]:
     """Those at any depth."""
     for step in block.steps:
         match step:
-            case Call():
+            case HostCall():
                 yield step
             case Branch(_, then, otherwise):
                 yield from (*calls(then), *calls(otherwise))

@@ -9,11 +9,12 @@ from mlir import ir
 
 from paddle_mlir.core.errors import Error
 from paddle_mlir.core.sizes import Sizes
-from paddle_mlir.ir import types, variadic
+from paddle_mlir.ir import variadic
 from paddle_mlir.ir.attributes import from_attribute
-from paddle_mlir.ir.bodies import BUFFER, lifetimes, storage
-from paddle_mlir.ir.dynamic import type_of
-from paddle_mlir.ir.locations import blaming
+from paddle_mlir.ir.locations import errors_at
+from paddle_mlir.ir.lowered import types
+from paddle_mlir.ir.lowered.host_ops import type_of
+from paddle_mlir.ir.lowered.kernel_ops import BUFFER, lifetimes, storage
 from paddle_mlir.ir.program import Program
 from paddle_mlir.plan.bounds import unproved_bounds
 from paddle_mlir.plan.plan import Plan
@@ -55,7 +56,7 @@ class Values:
             label = from_attribute(lifetime.kernel.attributes[BUFFER])
             number = numbers.setdefault(label, len(numbers))
             if busy_until.get(number, -1) >= lifetime.start:
-                with blaming(lifetime.kernel):
+                with errors_at(lifetime.kernel):
                     raise Error(f"buffer {label} still holds a value that is read here or later")
             busy_until[number] = lifetime.end
             self.memory[lifetime.kernel.result] = Storage("buffer", number)

@@ -2,7 +2,6 @@
 
 from paddle_mlir.prims.contraction import Contract, contract
 from paddle_mlir.prims.control import branch, while_loop
-from paddle_mlir.prims.dynamic import Store, call, host_function, read_sizes, unknown_size
 from paddle_mlir.prims.elementwise import (
     Bitcast,
     Check,
@@ -27,6 +26,7 @@ from paddle_mlir.prims.elementwise import (
     tanh,
     widened,
 )
+from paddle_mlir.prims.host import Store, call, host_function, read_sizes, unknown_size
 from paddle_mlir.prims.movement import (
     Concatenate,
     Gather,

@@ -6,16 +6,16 @@ from typing import Any
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Call, Dim, Shape
 from paddle_mlir.core.dtypes import BOOL
-from paddle_mlir.prims.contents import (
+from paddle_mlir.prims.abstract_values import (
     VARYING,
-    Outline,
+    AbstractValue,
+    abstract,
     is_same,
     join,
-    outline_of,
     typed,
     watching_stores,
 )
-from paddle_mlir.prims.dynamic import Store, Value
+from paddle_mlir.prims.host import Store, Value
 from paddle_mlir.prims.movement import reshape
 from paddle_mlir.prims.tracing import Tensor, Types, current_trace, require
 
@@ -39,7 +39,7 @@ def branch(condition: Tensor, then: Arm, otherwise: Arm) -> list[Any]:
             for region, values in zip(regions, yields, strict=True):
                 with trace.inside(region):
                     values[n] = reshape(values[n], shape)  # type: ignore[arg-type]
-    outlines = [join(outline_of(a), outline_of(b)) for a, b in zip(*yields, strict=True)]
+    outlines = [join(abstract(a), abstract(b)) for a, b in zip(*yields, strict=True)]
     types, sizes = _with_new_sizes(outlines, is_local=False)
     handles = trace.branch(condition, list(zip(regions, yields, strict=True)), types, sizes)
     merged = dict(zip(differing, _values(outlines, types, handles), strict=True))
@@ -56,7 +56,7 @@ def while_loop(
     trace = current_trace()
     if _known_bit(condition := _as_bit(condition)) == 0:
         return list(start)
-    outlines = list(map(outline_of, start))
+    outlines = list(map(abstract, start))
     while True:
         types, sizes = _with_new_sizes(outlines, is_local=True)
         region, arguments = trace.region(types)
@@ -64,7 +64,7 @@ def while_loop(
             again, *values = body(*_values(outlines, types, arguments))
             require(len(values) == len(start), "its body must give as many values as it takes")
             yielded = [_as_bit(again), *values]
-            wider = [join(old, outline_of(new)) for old, new in zip(outlines, values, strict=True)]
+            wider = [join(old, abstract(new)) for old, new in zip(outlines, values, strict=True)]
         if wider == outlines and not outdated:
             handles = trace.loop([condition, *start], (region, yielded), types, sizes)
             return _values(outlines, types, handles)
@@ -82,14 +82,14 @@ def _known_bit(condition: Tensor) -> Dim | None:
     return None if condition.known is None else condition.known.item()
 
 
-def _with_new_sizes(outlines: Sequence[Outline], is_local: bool) -> tuple[Types, Shape]:
+def _with_new_sizes(outlines: Sequence[AbstractValue], is_local: bool) -> tuple[Types, Shape]:
     count = sum(getattr(each, "shape", ()).count(VARYING) for each in outlines)
     sizes = tuple(current_trace().new_size(is_local) for _ in range(count))
     unused = iter(sizes)
     return [typed(each, unused) for each in outlines], sizes
 
 
-def _values(outlines: Sequence[Outline], types: Types, handles: Sequence[Any]) -> list[Value]:
+def _values(outlines: Sequence[AbstractValue], types: Types, handles: Sequence[Any]) -> list[Value]:
     parts = zip(outlines, types, handles, strict=True)
     return [Tensor(type, x) if type else Store(x, outline) for outline, type, x in parts]
 

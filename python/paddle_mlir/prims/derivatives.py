@@ -168,9 +168,9 @@ def _scatter(
     if not of_updates:
         return scatter(REPLACE, grad, ids, zeros(updates.shape, grad.dtype), axis)
     # Only the last update of a place reaches the result.
-    turns = iota(ids.shape, dims.ravel(dims.indices(ids.shape), ids.shape))
-    last = scatter(REPLACE, zeros(x.shape[axis : axis + 1], turns.dtype), ids, turns, 0)
-    stays = reshape(equal(gather(last, ids, 0), turns), ids.shape + (1,) * (x.rank - axis - 1))
+    positions = iota(ids.shape, dims.ravel(dims.indices(ids.shape), ids.shape))
+    last = scatter(REPLACE, zeros(x.shape[axis : axis + 1], positions.dtype), ids, positions, 0)
+    stays = reshape(equal(gather(last, ids, 0), positions), ids.shape + (1,) * (x.rank - axis - 1))
     return select(stays, seen(grad), 0)
 
 

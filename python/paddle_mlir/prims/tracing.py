@@ -118,7 +118,7 @@ class Trace:
         """New sizes that wait for the call that gives their values."""
         self.depth = 0
         self.local: set[dims.Symbol] = set()
-        """The sizes that change from turn to turn of a loop, or that only a branch has."""
+        """The sizes that change between the iterations of a loop, or that only a branch has."""
         self.facts = SizeFacts()
         """What the guards so far establish, in this region and those around it."""
         self._defined: dict[Dim, Expr] = {}

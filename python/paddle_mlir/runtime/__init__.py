@@ -1,1 +1,1 @@
-"""Run a plan: memory, threads, and the table of launches for each set of input shapes."""
+"""Load a compiled model and run it. None of this needs the compiler."""

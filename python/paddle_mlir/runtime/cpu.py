@@ -14,7 +14,7 @@ from paddle_mlir.backends.cpu.native import NativeCode, function_at
 from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.effects import Effect
 from paddle_mlir.core.errors import Error
-from paddle_mlir.core.quotas import usable_bytes
+from paddle_mlir.core.resources import usable_bytes
 from paddle_mlir.native import abi
 from paddle_mlir.native.types import as_ctypes
 from paddle_mlir.plan.signature import Signature

@@ -11,7 +11,16 @@ from paddle_mlir.backends.gpu.driver import Driver
 from paddle_mlir.core.dtypes import BOOL, Array
 from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.core.sizes import Sizes
-from paddle_mlir.plan.steps import Block, Branch, Call, Launch, Loop, ReadSizes, Segment, Storage
+from paddle_mlir.plan.steps import (
+    Block,
+    Branch,
+    HostCall,
+    Launch,
+    Loop,
+    ReadSizes,
+    Segment,
+    Storage,
+)
 from paddle_mlir.runtime import forks
 from paddle_mlir.runtime.compiled import Undo
 from paddle_mlir.runtime.gpu_memory import Regions, upload_weights
@@ -108,7 +117,7 @@ class GpuExecutable(Interpreter):
 def _read_by_host(block: Block) -> Iterator[Storage]:
     for step in block.steps:
         match step:
-            case Call(operands=operands):
+            case HostCall(operands=operands):
                 yield from (each.storage for each in operands)
             case ReadSizes(source=source):
                 yield source

@@ -28,7 +28,7 @@ _CLASSES: dict[str, type] = {
     f"{kind.__module__.rpartition('.')[2]}.{kind.__name__}": kind
     for kind in (
         *(PlannedCode, FaultSite, InstructionSet, Plan, Signature, Output, Fetch, Journal),
-        *(steps.Block, steps.Branch, steps.Call, steps.Copy, steps.Launch, steps.Loop),
+        *(steps.Block, steps.Branch, steps.HostCall, steps.Copy, steps.Launch, steps.Loop),
         *(steps.Origin, steps.ReadSizes, steps.Segment, steps.Storage, steps.Value),
         *(Bounds, Condition, Guard, TensorType, dims.Call, dims.Symbol),
         *(Geometry, GpuCode, Variant),

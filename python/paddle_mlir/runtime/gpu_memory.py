@@ -60,7 +60,7 @@ class Regions:
         if number in self._regions:
             if size <= (old := self._regions[number].size):
                 return
-            # Leave room, or a value that grows in a loop would move in each turn.
+            # Leave room, or a value that grows in a loop would move in each iteration.
             size, self.moves = max(size, old + old // 4), self.moves + 1
             self.stream.synchronize()
             del self._regions[number]

@@ -18,7 +18,7 @@ TensorReader = Callable[[str, Sequence[TensorType | None]], Any]
 def function_named(callee: str) -> HostFunction:
     # Only now, as most models need none. Importing the ops registers their functions.
     importlib.import_module("paddle_mlir.ops")
-    from paddle_mlir.prims.dynamic import host_function_named
+    from paddle_mlir.prims.host import host_function_named
 
     return host_function_named(callee)
 

@@ -20,7 +20,7 @@ from paddle_mlir.plan.signature import declared_shape
 from paddle_mlir.plan.steps import (
     Block,
     Branch,
-    Call,
+    HostCall,
     Loop,
     Origin,
     ReadSizes,
@@ -76,12 +76,12 @@ class Run(ABC):
                     if step.definitions:
                         self.symbols |= self.model.defined_sizes(step, tuple(self.symbols.items()))
                     self._segment(step)
-                case Call():
+                case HostCall():
                     self.call(step)
-                case ReadSizes(source, sizes, complaint):
+                case ReadSizes(source, sizes, message):
                     values = self.slots[source.number].ravel().tolist()
                     if min(values, default=0) < 0:
-                        raise Error(f"{complaint}: {values}")
+                        raise Error(f"{message}: {values}")
                     self.symbols.update(zip((each.name for each in sizes), values, strict=True))
                 case Branch(condition, then, otherwise):
                     self.block(then if self.slots[condition.number].item() else otherwise)
@@ -121,7 +121,7 @@ class Run(ABC):
             return stored
         return stored.reshape(shape)
 
-    def call(self, call: Call) -> None:
+    def call(self, call: HostCall) -> None:
         start, operands = now(), list(map(self._read, call.operands))
         if Effect.FOREIGN in call.effects:
             results = call.function(*operands, **call.options)

@@ -14,7 +14,7 @@ from paddle_mlir.runtime.memory import aligned_copy
 from paddle_mlir.runtime.profile import Event
 
 
-class _Loan:
+class _Export:
     """The base of an array that is handed out, and so of all its views."""
 
     def __init__(self, array: Array) -> None:
@@ -29,7 +29,7 @@ class Weights:
         """The names of the weights that runs change."""
         self._arrays = {name: np.asarray(array) for name, array in given.items()}
         self._arrays |= {name: aligned_copy(given[name]) for name in signature.variables}
-        self._loans: weakref.WeakValueDictionary[str, _Loan] = weakref.WeakValueDictionary()
+        self._exports: weakref.WeakValueDictionary[str, _Export] = weakref.WeakValueDictionary()
         self._renew_lock()
         forks.in_child(self._renew_lock)
 
@@ -41,8 +41,8 @@ class Weights:
         with self._lock:
             arrays = {name: read_only(array) for name, array in self._arrays.items()}
             for name in self._in_place:
-                loan = self._loans.setdefault(name, _Loan(arrays[name]))
-                arrays[name] = np.asarray(loan).view(arrays[name].dtype)
+                export = self._exports.setdefault(name, _Export(arrays[name]))
+                arrays[name] = np.asarray(export).view(arrays[name].dtype)
             return arrays
 
     def step(
@@ -53,9 +53,9 @@ class Weights:
             return executable.run(inputs, events)
         undo: Undo = []
         with self._lock:
-            for name in list(self._loans):  # Someone still holds what the run would overwrite.
+            for name in list(self._exports):  # Someone still holds what the run would overwrite.
                 self._arrays[name] = aligned_copy(self._arrays[name])
-                self._loans.pop(name, None)
+                self._exports.pop(name, None)
             before = self._arrays
             hidden_inputs = [before[name] for name in self._signature.variables]
             # A signal handler may raise even after the last kernel. The rows that were changed

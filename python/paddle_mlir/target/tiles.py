@@ -39,7 +39,9 @@ def gemm_tile(cpu: Cpu, dtype: DType, columns: Dim) -> Tile:
 
     def cycles_per_row(tile: Tile) -> float:
         whole, rest = divmod(needed, tile.vectors)
-        panels = [tile.vectors] * whole + [rest] * bool(rest)
+        panels = [tile.vectors] * whole
+        if rest:
+            panels.append(rest)
         # Two FMAs and two loads issue per cycle.
         return sum(max(tile.rows * n, tile.rows + n, CHAINS) / 2 for n in panels) / tile.rows
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from mlir import ir
-from mlir.dialects import arith, llvm
+from mlir.dialects import llvm
 
 from paddle_mlir import prims
 from paddle_mlir.backends.cpu.maps import MapSchedule
@@ -21,14 +21,15 @@ from paddle_mlir.backends.cpu.schedule import Schedule
 from paddle_mlir.backends.cpu.sorts import SortSchedule
 from paddle_mlir.backends.cpu.windows import WindowSchedule
 from paddle_mlir.backends.cpu.winograd import WinogradSchedule
-from paddle_mlir.codegen.clusters import KernelCluster, cluster_of
-from paddle_mlir.codegen.elements import Kernel, require_computable
+from paddle_mlir.codegen.elements import KernelContext, require_computable
 from paddle_mlir.codegen.emitter import Emitter, advance, i64, pointer_type
+from paddle_mlir.codegen.faults import record_fault
 from paddle_mlir.codegen.lanes import Buffer
 from paddle_mlir.codegen.products import Product
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim
 from paddle_mlir.core.dtypes import DType
+from paddle_mlir.prims.clusters import KernelCluster, cluster_of
 from paddle_mlir.prims.kernels import Equation, KernelFunction
 from paddle_mlir.target import Cpu
 
@@ -120,7 +121,7 @@ class _Function:
             )
             buffers = dict(zip(body.arguments, operands, strict=True))
             base = None if body.overwritable is None else operands[body.overwritable]
-            kernel = Kernel(
+            kernel = KernelContext(
                 code, schedule.cluster, buffers, output, self._report_fault, self.filled, base
             )
             grid = schedule.grid
@@ -144,15 +145,7 @@ class _Function:
         code, record = self.code, self._word(0, pointer_type())
         site = code.index(len(self.fault_sites))
         self.fault_sites.append(op.result.number - len(self.body.arguments))
-        earlier = llvm.atomicrmw(
-            llvm.AtomicBinOp.add, record, code.index(1), llvm.AtomicOrdering.monotonic
-        )
-
-        def write() -> None:
-            for word, value in enumerate([site, index, size], start=1):
-                llvm.store(value, advance(record, word, i64()))
-
-        code.branch(arith.cmpi(arith.CmpIPredicate.eq, earlier, code.index(0)), write)
+        record_fault(code, record, site, index, size)
 
     def filled(self, number: float, dtype: DType, count: int) -> ir.Value:
         data = np.full(count, number, dtype).tobytes()

@@ -4,7 +4,7 @@ from functools import cached_property, partial
 
 from paddle_mlir import prims
 from paddle_mlir.backends.cpu.schedule import Schedule, span
-from paddle_mlir.codegen.elements import Kernel, Reader
+from paddle_mlir.codegen.elements import ElementReader, KernelContext
 from paddle_mlir.codegen.emitter import Carried
 from paddle_mlir.codegen.lanes import Lanes, for_vectors
 from paddle_mlir.core import dims
@@ -43,7 +43,7 @@ class MapSchedule(Schedule):
     def grid(self) -> Shape:
         return tuple(map(dims.ceil_divide, self.space, self.box))
 
-    def emit(self, kernel: Kernel, item: Index) -> None:
+    def emit(self, kernel: KernelContext, item: Index) -> None:
         spans = list(map(span, item, self.box, self.space))
         join = self.cluster.anchor
         if join is None:
@@ -62,7 +62,7 @@ class MapSchedule(Schedule):
             offset = end
 
     def _sweep(
-        self, kernel: Kernel, spans: list[tuple[Dim, Dim]], piece: int | None, offset: Dim
+        self, kernel: KernelContext, spans: list[tuple[Dim, Dim]], piece: int | None, offset: Dim
     ) -> None:
         root, axis = self.cluster.root.type, self.vector_axis
         start, count = spans[axis]
@@ -72,7 +72,7 @@ class MapSchedule(Schedule):
             position = replace(position, axis, lanes.position)
             if self.space != root.shape:
                 position = dims.unravel(position[0], root.shape)
-            reader = Reader(kernel, lanes)
+            reader = ElementReader(kernel, lanes)
             if piece is not None:
                 assert isinstance(self.anchor.primitive, prims.Concatenate)
                 along = self.anchor.primitive.axis

@@ -10,7 +10,7 @@ from mlir.dialects import arith
 from paddle_mlir.backends.cpu.register_tiles import accumulate, next_panel, paced
 from paddle_mlir.backends.cpu.schedule import Schedule, span
 from paddle_mlir.codegen import arithmetic
-from paddle_mlir.codegen.elements import Kernel, Reader
+from paddle_mlir.codegen.elements import ElementReader, KernelContext
 from paddle_mlir.codegen.emitter import Carried
 from paddle_mlir.codegen.lanes import SCALAR, Lanes, for_panel, stored_type
 from paddle_mlir.codegen.long_sums import LongSums
@@ -19,18 +19,17 @@ from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
 from paddle_mlir.prims import Reindex
 from paddle_mlir.target import Tile, gemm_tile
+from paddle_mlir.target.estimates import TYPICAL_SIZE
 from paddle_mlir.target.tiles import LINE_BYTES
 
 # From this depth on, finding each row's pixel by division costs little beside its products.
 DEEP = 256
 # In images under this wide, the pixels left over at the end of each row would cost more.
 NARROW = 32
-# What a dynamic depth or width is taken to be.
-TYPICAL = 256
 
 
 def _estimate(size: Dim) -> int:
-    return max(size, 1) if isinstance(size, int) else TYPICAL
+    return max(size, 1) if isinstance(size, int) else TYPICAL_SIZE
 
 
 class ProductSchedule(Schedule):
@@ -101,7 +100,7 @@ class ProductSchedule(Schedule):
         weights = self.anchor.operand_types[1].size
         return self.anchor.type.size * self.product.full_depth + 4 * weights
 
-    def emit(self, kernel: Kernel, item: Index) -> None:
+    def emit(self, kernel: KernelContext, item: Index) -> None:
         code, height, split = kernel.code, self.tile.rows, len(self.product.batch)
         batch, outer, (chunk, panel) = item[:split], item[split:-2], item[-2:]
         start, count = span(chunk, self.chunk, self.row_count)
@@ -129,7 +128,7 @@ class ProductSchedule(Schedule):
 
         for_panel(code, panel, self.product.columns, self.tile.vectors, self.tile.lanes, sweep)
 
-    def _next_rows(self, kernel: Kernel, item: Index) -> Callable[[Dim], None] | None:
+    def _next_rows(self, kernel: KernelContext, item: Index) -> Callable[[Dim], None] | None:
         """Fetch the next chunk of the left operand, a share with each panel."""
         product, left = self.product, kernel.buffers.get(self.anchor.operands[0])
         *_, chunk, panel = item
@@ -142,7 +141,7 @@ class ProductSchedule(Schedule):
         return paced(left, (chunk + 1) * self.chunk * depth + panel * steps * pace, pace, level=1)
 
     def _next_weights(
-        self, kernel: Kernel, batch: Index, lanes: Lanes
+        self, kernel: KernelContext, batch: Index, lanes: Lanes
     ) -> Callable[[Dim], None] | None:
         product = self.product
         if not self.is_streamed:
@@ -153,7 +152,7 @@ class ProductSchedule(Schedule):
 
     def _tile(
         self,
-        kernel: Kernel,
+        kernel: KernelContext,
         batch: Index,
         rows: list[Index],
         vectors: list[Lanes],
@@ -167,7 +166,9 @@ class ProductSchedule(Schedule):
 
             def rights(k: Dim) -> list[ir.Value]:
                 at = partial(product.right, batch, tap, k)
-                return [Reader(kernel, each).read(weights, at(each.position)) for each in vectors]
+                return [
+                    ElementReader(kernel, each).read(weights, at(each.position)) for each in vectors
+                ]
 
             steps = earlier + dims.ravel(tap, product.taps) * product.depth
             return accumulate(
@@ -197,13 +198,13 @@ class ProductSchedule(Schedule):
             kernel.finish(product.out(batch, row, lanes.position), lanes, total)
 
     def _left(
-        self, kernel: Kernel, batch: Index, row: Index, tap: Index
+        self, kernel: KernelContext, batch: Index, row: Index, tap: Index
     ) -> Callable[[Dim], ir.Value]:
         """How to load one row of the left operand at each k."""
         code, left = kernel.code, self.anchor.operands[0]
         at = partial(self.product.left, batch, row, tap)
         if not self.padded_axes:
-            return lambda k: Reader(kernel, SCALAR).read(left, at(k))
+            return lambda k: ElementReader(kernel, SCALAR).read(left, at(k))
         # A pixel in the padding reads zeros, so the loop over k needs no test.
         buffer, first = kernel.buffers[left], at(0)
         shape, dtype = buffer.type.shape, buffer.type.dtype

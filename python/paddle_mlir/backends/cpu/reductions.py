@@ -13,13 +13,13 @@ from mlir.dialects import arith
 from paddle_mlir import prims
 from paddle_mlir.backends.cpu.schedule import Schedule
 from paddle_mlir.codegen import arithmetic
-from paddle_mlir.codegen.clusters import POINTWISE
-from paddle_mlir.codegen.elements import Kernel, Reader
+from paddle_mlir.codegen.elements import ElementReader, KernelContext
 from paddle_mlir.codegen.emitter import Carried, Loop
 from paddle_mlir.codegen.lanes import SCALAR, Lanes, busy, for_panel, for_vectors
 from paddle_mlir.codegen.long_sums import LongSums
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
+from paddle_mlir.prims.clusters import POINTWISE
 from paddle_mlir.prims.kernels import Equation
 from paddle_mlir.prims.movement import replace
 from paddle_mlir.prims.reduction import identity
@@ -67,7 +67,7 @@ class _ReductionSchedule(Schedule):
         return 4 * dims.product(self.wide)
 
     def _passes(
-        self, readers: dict[Index, Reader], run: Callable[[Equation], list[ir.Value]]
+        self, readers: dict[Index, ElementReader], run: Callable[[Equation], list[ir.Value]]
     ) -> bool:
         """Run each reduction at these narrow positions. Tell if a wide root is left to write."""
         for op in self.cluster.ops:
@@ -111,19 +111,21 @@ class RowSchedule(_ReductionSchedule):
         is_shared = uses > 1 and op.type == self.cluster.root.type
         return op.result if is_shared and self.wide != self.narrow else None
 
-    def emit(self, kernel: Kernel, item: Index) -> None:
-        code, axis, row = kernel.code, self.vector_axis, Reader(kernel, SCALAR)
+    def emit(self, kernel: KernelContext, item: Index) -> None:
+        code, axis, row = kernel.code, self.vector_axis, ElementReader(kernel, SCALAR)
         length, lines = self.wide[axis], replace(self.reduced, axis, 1)
 
         def sweep(
-            visit: Callable[[Reader, Index, int, Carried], Carried],
+            visit: Callable[[ElementReader, Index, int, Carried], Carried],
             carried: Carried,
             loop: Loop | None = None,
         ) -> Carried:
             def line(steps: Index, values: Carried) -> Carried:
-                def vector(lanes: Lanes, turn: int, values: Carried) -> Carried:
+                def vector(lanes: Lanes, iteration: int, values: Carried) -> Carried:
                     position = replace(_moved(item, steps), axis, lanes.position)
-                    return visit(Reader(kernel, lanes, row.given), position, turn, values)
+                    return visit(
+                        ElementReader(kernel, lanes, row.given), position, iteration, values
+                    )
 
                 unroll = max(len(values), 1)
                 return for_vectors(code, 0, length, self.width, vector, values, unroll, loop)
@@ -133,14 +135,16 @@ class RowSchedule(_ReductionSchedule):
         def run(op: Equation) -> list[ir.Value]:
             combiner, dtype, start = _combiner(op), op.type.dtype, _start(op, self.width)
 
-            def accumulate(reader: Reader, position: Index, turn: int, sums: Carried) -> Carried:
+            def accumulate(
+                reader: ElementReader, position: Index, iteration: int, sums: Carried
+            ) -> Carried:
                 value = arithmetic.splat(reader.read(op.operands[0], position), self.width)
                 if self.kept is not None and op.operands[0] == self.kept:
                     kernel.output.store(position, reader.lanes, value)
                 if reader.lanes.count != self.width:
                     value = arith.select(busy(code, reader.lanes), value, start)
-                total = arithmetic.apply(combiner, dtype, sums[turn], value)
-                return [*sums[:turn], total, *sums[turn + 1 :]]
+                total = arithmetic.apply(combiner, dtype, sums[iteration], value)
+                return [*sums[:iteration], total, *sums[iteration + 1 :]]
 
             # The vectors that are left over after the whole trips may all go to the first sum.
             trips, rest = dims.divide(length, SUMS * self.width)
@@ -152,7 +156,7 @@ class RowSchedule(_ReductionSchedule):
             total = reduce(lambda a, b: arithmetic.apply(combiner, dtype, a, b), sums)
             return [arithmetic.combine_lanes(combiner, dtype, total)]
 
-        def write(reader: Reader, position: Index, _: int, nothing: Carried) -> Carried:
+        def write(reader: ElementReader, position: Index, _: int, nothing: Carried) -> Carried:
             if self.kept is not None:
                 reader.given = reader.given | {
                     self.kept: kernel.output.load(position, reader.lanes)
@@ -172,12 +176,13 @@ class ColumnSchedule(_ReductionSchedule):
         panels = dims.ceil_divide(self.wide[self.vector_axis], SUMS * self.width)
         return replace(self.narrow, self.vector_axis, panels)
 
-    def emit(self, kernel: Kernel, item: Index) -> None:
+    def emit(self, kernel: KernelContext, item: Index) -> None:
         code, axis = kernel.code, self.vector_axis
 
         def panel(vectors: list[Lanes]) -> None:
             readers = {
-                replace(item, axis, lanes.position): Reader(kernel, lanes) for lanes in vectors
+                replace(item, axis, lanes.position): ElementReader(kernel, lanes)
+                for lanes in vectors
             }
 
             def run(op: Equation) -> list[ir.Value]:

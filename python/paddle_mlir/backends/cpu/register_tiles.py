@@ -7,7 +7,7 @@ from mlir import ir
 
 from paddle_mlir import prims
 from paddle_mlir.codegen import arithmetic
-from paddle_mlir.codegen.elements import Kernel
+from paddle_mlir.codegen.elements import KernelContext
 from paddle_mlir.codegen.emitter import Carried, Emitter
 from paddle_mlir.codegen.lanes import Buffer, Lanes
 from paddle_mlir.codegen.long_sums import LongSums
@@ -20,7 +20,7 @@ UNROLL = 4
 
 
 def next_panel(
-    kernel: Kernel, weights: ir.Value, start: Index, lanes: Lanes, depth: Dim, shares: Dim
+    kernel: KernelContext, weights: ir.Value, start: Index, lanes: Lanes, depth: Dim, shares: Dim
 ) -> Callable[[Dim], None] | None:
     """Prefetch the packed panel after the one at `start`, while `shares` tiles read that one."""
     view = kernel.cluster.members.get(weights)
@@ -69,10 +69,10 @@ def accumulate(
     size = len(sums)
     sets = max(min(CHAINS // size, depth // UNROLL if isinstance(depth, int) else CHAINS), 1)
 
-    def step(k: Dim, turn: int, sums: Carried) -> Carried:
-        if prefetch and turn == 0:
+    def step(k: Dim, iteration: int, sums: Carried) -> Carried:
+        if prefetch and iteration == 0:
             prefetch(earlier + k)
-        vectors, sums, at = rights(k), list(sums), turn % sets * size
+        vectors, sums, at = rights(k), list(sums), iteration % sets * size
         sums[at : at + size] = multiply_add(dtype, lefts(k), vectors, sums[at : at + size])
         return sums
 

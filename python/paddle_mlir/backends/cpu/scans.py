@@ -5,7 +5,7 @@ from functools import cached_property
 from paddle_mlir import prims
 from paddle_mlir.backends.cpu.schedule import Schedule
 from paddle_mlir.codegen import arithmetic
-from paddle_mlir.codegen.elements import Kernel, Reader
+from paddle_mlir.codegen.elements import ElementReader, KernelContext
 from paddle_mlir.codegen.emitter import Carried
 from paddle_mlir.codegen.lanes import Lanes, for_panel
 from paddle_mlir.codegen.long_sums import LongSums
@@ -35,7 +35,7 @@ class ScanSchedule(Schedule):
     def grid(self) -> Shape:
         return (*self.lines[:-1], dims.ceil_divide(self.lines[-1], self.width))
 
-    def emit(self, kernel: Kernel, item: Index) -> None:
+    def emit(self, kernel: KernelContext, item: Index) -> None:
         combiner, axis, result = self.scan.combiner, self.scan.axis, self.anchor.type
 
         def walk(vectors: list[Lanes]) -> None:
@@ -43,7 +43,7 @@ class ScanSchedule(Schedule):
 
             def step(along: Dim, carried: Carried) -> Carried:
                 position = replace((*item[:-1], lanes.position), axis, along)
-                element = Reader(kernel, lanes).read(self.anchor.operands[0], position)
+                element = ElementReader(kernel, lanes).read(self.anchor.operands[0], position)
                 sums = [arithmetic.apply(combiner, result.dtype, carried[0], element)]
                 kernel.finish(position, lanes, *long_sums.totals(sums))
                 return sums

@@ -7,7 +7,7 @@ from mlir.dialects import llvm
 from paddle_mlir import prims
 from paddle_mlir.backends.cpu.schedule import Schedule
 from paddle_mlir.codegen import arithmetic
-from paddle_mlir.codegen.elements import Kernel, Reader
+from paddle_mlir.codegen.elements import ElementReader, KernelContext
 from paddle_mlir.codegen.lanes import SCALAR, Lanes, for_panel
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
@@ -42,7 +42,7 @@ class ScatterSchedule(Schedule):
     def operations(self) -> Dim:
         return 8 * self.anchor.operand_types[2].size
 
-    def emit(self, kernel: Kernel, item: Index) -> None:
+    def emit(self, kernel: KernelContext, item: Index) -> None:
         (x, _, updates), ids_type = self.anchor.operands, self.anchor.operand_types[1]
         combiner, axis, result = self.scatter.combiner, self.scatter.axis, self.anchor.type
         base = kernel.overwritable
@@ -53,14 +53,14 @@ class ScatterSchedule(Schedule):
             def copy(row: Dim) -> None:
                 for lanes, line in lines:
                     at = replace(line, axis, row)
-                    kernel.output.store(at, lanes, Reader(kernel, lanes).read(x, at))
+                    kernel.output.store(at, lanes, ElementReader(kernel, lanes).read(x, at))
 
             def update(number: Dim) -> None:
                 where = dims.unravel(number, ids_type.shape)
-                row = Reader(kernel, SCALAR).row(self.anchor, axis, where)
+                row = ElementReader(kernel, SCALAR).row(self.anchor, axis, where)
                 for lanes, line in lines:
                     at, source = replace(line, axis, row), (*line[:axis], *where, *line[axis + 1 :])
-                    total = Reader(kernel, lanes).read(updates, source)
+                    total = ElementReader(kernel, lanes).read(updates, source)
                     if combiner != REPLACE:
                         old = kernel.output.load(at, lanes)
                         total = arithmetic.apply(combiner, result.dtype, old, total)

@@ -3,10 +3,10 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
-from paddle_mlir.codegen.clusters import KernelCluster, is_view
-from paddle_mlir.codegen.elements import Kernel
+from paddle_mlir.codegen.elements import KernelContext
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
+from paddle_mlir.prims.clusters import KernelCluster, is_view
 from paddle_mlir.prims.kernels import Equation
 from paddle_mlir.target import Cpu
 
@@ -29,7 +29,7 @@ class Schedule(ABC):
         """The items, as a grid. Neighbours in row-major order tend to go to the same thread."""
 
     @abstractmethod
-    def emit(self, kernel: Kernel, item: Index) -> None:
+    def emit(self, kernel: KernelContext, item: Index) -> None:
         """Emit the work of one item."""
 
     @property

@@ -8,7 +8,7 @@ from mlir.dialects import arith
 
 from paddle_mlir import prims
 from paddle_mlir.backends.cpu.schedule import Schedule
-from paddle_mlir.codegen.elements import Kernel, Reader
+from paddle_mlir.codegen.elements import ElementReader, KernelContext
 from paddle_mlir.codegen.emitter import Carried
 from paddle_mlir.codegen.lanes import SCALAR
 from paddle_mlir.codegen.orders import comes_after
@@ -33,12 +33,12 @@ class SortSchedule(Schedule):
     def operations(self) -> Dim:
         return 64 * self.anchor.operand_types[0].size + 1024 * self.anchor.type.size
 
-    def emit(self, kernel: Kernel, item: Index) -> None:
+    def emit(self, kernel: KernelContext, item: Index) -> None:
         code, count = kernel.code, self.sort.count
         heap = _Heap(kernel, self.anchor, self.sort, item)
 
-        def settle(turn: Dim) -> None:
-            parent = count // 2 - 1 - turn
+        def settle(iteration: Dim) -> None:
+            parent = count // 2 - 1 - iteration
             heap.sift(heap.read(parent), parent, count)
 
         def offer(later: Dim) -> None:
@@ -46,8 +46,8 @@ class SortSchedule(Schedule):
             is_better = heap.comes_after(heap.read(0), position)
             code.branch(is_better, lambda: heap.sift(position, 0, count))
 
-        def pop(turn: Dim) -> None:
-            last = heap.read(size := count - 1 - turn)
+        def pop(iteration: Dim) -> None:
+            last = heap.read(size := count - 1 - iteration)
             heap.write(size, heap.read(0))
             heap.sift(last, 0, size)
 
@@ -61,7 +61,7 @@ class SortSchedule(Schedule):
 class _Heap:
     """Positions along one line. The one whose element comes last is on top."""
 
-    kernel: Kernel
+    kernel: KernelContext
     op: Equation
     sort: prims.Argsort
     line: Index
@@ -75,7 +75,7 @@ class _Heap:
     def element(self, position: ir.Value) -> ir.Value:
         along = self.kernel.code.variable(position, self.op.operand_types[0].shape[self.sort.axis])
         at = replace(self.line, self.sort.axis, along)
-        return Reader(self.kernel, SCALAR).read(self.op.operands[0], at)
+        return ElementReader(self.kernel, SCALAR).read(self.op.operands[0], at)
 
     def comes_after(self, first: ir.Value, second: ir.Value) -> ir.Value:
         entries = (first, self.element(first)), (second, self.element(second))

@@ -8,7 +8,7 @@ from mlir.dialects import arith
 from paddle_mlir import prims
 from paddle_mlir.backends.cpu.schedule import Schedule
 from paddle_mlir.codegen import arithmetic
-from paddle_mlir.codegen.elements import Kernel, Reader
+from paddle_mlir.codegen.elements import ElementReader, KernelContext
 from paddle_mlir.codegen.emitter import Carried
 from paddle_mlir.codegen.lanes import Lanes, for_vectors, lanes_at, stored_type
 from paddle_mlir.codegen.long_sums import LongSums
@@ -53,7 +53,7 @@ class WindowSchedule(Schedule):
     def operations(self) -> Dim:
         return 2 * self.anchor.type.size * dims.product(self.sliding.window)
 
-    def emit(self, kernel: Kernel, item: Index) -> None:
+    def emit(self, kernel: KernelContext, item: Index) -> None:
         code, sliding, last = kernel.code, self.sliding, len(self.sliding.window) - 1
         *_, width, channels = self.anchor.type.shape
         first = item[-1] * self.tile.rows
@@ -88,7 +88,7 @@ class WindowSchedule(Schedule):
             is_inside = code.all_below([(leftmost, size), (rightmost, size), (end, width)])
             code.branch(is_inside, partial(run, is_border=False), partial(run, is_border=True))
 
-    def _prefetch(self, kernel: Kernel, row: Index, first: Dim, channel: Dim) -> None:
+    def _prefetch(self, kernel: KernelContext, row: Index, first: Dim, channel: Dim) -> None:
         """A tile reads a little of many pixels, a pattern that the processor does not foresee.
 
         So it fetches, in memory's order, its share of the cells that are new to the next item.
@@ -107,7 +107,7 @@ class WindowSchedule(Schedule):
                 image.prefetch(start + channel * pixels + offset, level=1)
 
     def _tile(
-        self, kernel: Kernel, row: Index, first: Dim, vectors: list[Lanes], is_border: bool
+        self, kernel: KernelContext, row: Index, first: Dim, vectors: list[Lanes], is_border: bool
     ) -> None:
         code, sliding, result = kernel.code, self.sliding, self.anchor.type
         image = kernel.buffers[self.anchor.operands[0]]
@@ -144,7 +144,7 @@ class WindowSchedule(Schedule):
                 value = cells[cell]
                 if isinstance(sliding, prims.Conv):
                     at = (*tap[:-1], tap[-1] + across, 0, lanes.position)
-                    weight = Reader(kernel, lanes).read(self.anchor.operands[1], at)
+                    weight = ElementReader(kernel, lanes).read(self.anchor.operands[1], at)
                     value = arithmetic.apply("multiply", result.dtype, value, weight)
                 total = arithmetic.apply(self.combiner, result.dtype, sums[pixel], value)
                 if is_border and self.combiner == RUNNING_MAXIMUM:

@@ -13,7 +13,7 @@ from paddle_mlir.backends.cpu import winograd_checks as checks
 from paddle_mlir.backends.cpu.register_tiles import accumulate, next_panel
 from paddle_mlir.backends.cpu.schedule import Schedule, span
 from paddle_mlir.codegen import arithmetic
-from paddle_mlir.codegen.elements import Kernel, Reader
+from paddle_mlir.codegen.elements import ElementReader, KernelContext
 from paddle_mlir.codegen.emitter import Carried, Emitter
 from paddle_mlir.codegen.lanes import SCALAR, Buffer, Lanes, for_vectors, lanes_at, with_scratch
 from paddle_mlir.core import dims
@@ -80,7 +80,7 @@ class WinogradSchedule(Schedule):
     def operations(self) -> Dim:
         return (dims.product(self.tiles) + 4) * math.prod(self.filter)
 
-    def emit(self, kernel: Kernel, item: Index) -> None:
+    def emit(self, kernel: KernelContext, item: Index) -> None:
         code, blocking = kernel.code, self.blocking
         first, count = span(item[1], self.most, dims.product(self.tiles))
         steps = (*self.filter[:2], self.filter[4] // blocking.depth)
@@ -105,7 +105,7 @@ class WinogradSchedule(Schedule):
         with_scratch(code, types, convolve, fail)
 
     def _transform_cells(
-        self, kernel: Kernel, cells: Buffer, step: Index, number: Dim, tile: Index
+        self, kernel: KernelContext, cells: Buffer, step: Index, number: Dim, tile: Index
     ) -> None:
         code, depth, (down, across) = kernel.code, self.blocking.depth, self.axes
         image = kernel.buffers[self.anchor.operands[0]]
@@ -142,7 +142,7 @@ class WinogradSchedule(Schedule):
 
     def _multiply(
         self,
-        kernel: Kernel,
+        kernel: KernelContext,
         cells: Buffer,
         sums: Buffer,
         group: Dim,
@@ -179,7 +179,9 @@ class WinogradSchedule(Schedule):
                     FLOAT32,
                     depth,
                     lambda k: (cells.load((*point, r * depth + k), SCALAR) for r in rows),
-                    lambda k: [Reader(kernel, x).read(weights, weight(k, x)) for x in vectors],
+                    lambda k: [
+                        ElementReader(kernel, x).read(weights, weight(k, x)) for x in vectors
+                    ],
                     [zero] * len(places),
                     prefetch,
                     row // register.rows * depth,
@@ -205,7 +207,7 @@ class WinogradSchedule(Schedule):
         code.nest((*self.points, columns // register.columns), one_panel, [])
 
     def _transform_sums(
-        self, kernel: Kernel, sums: Buffer, group: Dim, number: Dim, tile: Index
+        self, kernel: KernelContext, sums: Buffer, group: Dim, number: Dim, tile: Index
     ) -> None:
         """Turn a tile's sums into its outputs where they lie, check them, and pass them on."""
         columns, (down, _) = self.blocking.columns, self.axes
@@ -254,7 +256,9 @@ class WinogradSchedule(Schedule):
 
         return code.loop(down.outputs, one_row, checks.empty_range())
 
-    def _finish(self, kernel: Kernel, sums: Buffer, first: Dim, group: Dim, tile: Index) -> None:
+    def _finish(
+        self, kernel: KernelContext, sums: Buffer, first: Dim, group: Dim, tile: Index
+    ) -> None:
         code, (down, across) = kernel.code, self.axes
         _, height, width, channels = self.anchor.type.shape
         start, count = span(group, self.blocking.columns, channels)

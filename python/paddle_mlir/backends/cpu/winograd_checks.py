@@ -17,7 +17,7 @@ from mlir.dialects import arith
 from paddle_mlir import prims
 from paddle_mlir.backends.cpu.register_tiles import multiply_add
 from paddle_mlir.codegen import arithmetic
-from paddle_mlir.codegen.elements import Kernel, Reader
+from paddle_mlir.codegen.elements import ElementReader, KernelContext
 from paddle_mlir.codegen.emitter import Carried
 from paddle_mlir.codegen.lanes import SCALAR, Buffer, Lanes, lanes_at
 from paddle_mlir.codegen.long_sums import LongSums
@@ -63,7 +63,7 @@ def is_spoilt(least: ir.Value, greatest: ir.Value) -> ir.Value:
 class DirectConvolution:
     """Computes one tile of a Winograd convolution from the plain filter, a row at a time."""
 
-    kernel: Kernel
+    kernel: KernelContext
     op: Equation
     register: Tile
 
@@ -99,7 +99,9 @@ class DirectConvolution:
                 def step(k: Dim, sums: Carried) -> Carried:
                     lefts = (pixel.load((k,), SCALAR) for pixel in pixels)
                     rights = [
-                        Reader(self.kernel, x).read(filter, (*tap, k, first_channel + x.position))
+                        ElementReader(self.kernel, x).read(
+                            filter, (*tap, k, first_channel + x.position)
+                        )
                         for x in vectors
                     ]
                     return multiply_add(FLOAT32, lefts, rights, sums)

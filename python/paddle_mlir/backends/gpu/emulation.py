@@ -10,7 +10,7 @@ from mlir.dialects import arith, func, llvm
 from paddle_mlir.backends.cpu.objects import emit
 from paddle_mlir.backends.gpu.accesses import accesses
 from paddle_mlir.backends.gpu.fibres import SERVICES, call_address
-from paddle_mlir.backends.gpu.kernels import Source
+from paddle_mlir.backends.gpu.kernels import KernelModule
 from paddle_mlir.backends.gpu.threads import i32
 from paddle_mlir.codegen.emitter import advance, i64, pointer_type
 from paddle_mlir.ir.program import walk
@@ -25,7 +25,7 @@ _PLAIN = {
 }
 
 
-def to_emulated(source: Source) -> bytes:
+def to_emulated(source: KernelModule) -> bytes:
     """Object code for a function that takes the addresses of the arguments and of the services.
 
     The source's extents follow the arguments, and each access to memory is checked against them.

@@ -166,11 +166,11 @@ class _Function:
             self._switch(launch + 8 * _Launch.scheduler, fibre := self._fibre(thread))
             return self._get(fibre, _Fibre.state)
 
-        def block(turn: Dim) -> None:
-            self._put(launch, _Launch.block, self._ordered(turn, blocks, order))
+        def block(iteration: Dim) -> None:
+            self._put(launch, _Launch.block, self._ordered(iteration, blocks, order))
             self._fill(self.shared_memory(), -1, self.shared_bytes())
             code.each(threads, reset)
-            rounds = partial(self._rounds, turn + order)
+            rounds = partial(self._rounds, iteration + order)
             states = rounds(
                 threads // WARP,
                 _AT_BARRIER,
@@ -181,15 +181,17 @@ class _Function:
         code.each(blocks, block)
         return self._get(launch, _Launch.fault)
 
-    def _ordered(self, turn: Dim, count: Dim, flip: Dim) -> Dim:
-        return self.code.variable(self.code.index(turn + flip % 2 * (count - 1 - 2 * turn)))
+    def _ordered(self, iteration: Dim, count: Dim, flip: Dim) -> Dim:
+        return self.code.variable(
+            self.code.index(iteration + flip % 2 * (count - 1 - 2 * iteration))
+        )
 
     def _rounds(self, flip: Dim, count: Dim, meeting: int, run: Callable[[Dim], Dim]) -> Dim:
         """Run all in turn for as long as all stop at this meeting. Return their last states."""
         code = self.code
 
-        def one(turn: Dim, states: Carried) -> Carried:
-            return [arith.ori(states[0], code.index(run(self._ordered(turn, count, flip))))]
+        def one(iteration: Dim, states: Carried) -> Carried:
+            return [arith.ori(states[0], code.index(run(self._ordered(iteration, count, flip))))]
 
         def round(_: Carried) -> tuple[ir.Value, Carried]:
             states = code.loop(count, one, [code.index(0)])

@@ -7,7 +7,7 @@ from mlir import ir
 
 from paddle_mlir.backends.gpu.code import GpuCode, Variant
 from paddle_mlir.backends.gpu.emulation import to_emulated
-from paddle_mlir.backends.gpu.kernels import Source, generate
+from paddle_mlir.backends.gpu.kernels import KernelModule, generate
 from paddle_mlir.backends.gpu.ptx import to_ptx
 from paddle_mlir.core.cache import Cache
 from paddle_mlir.core.progress import progress
@@ -21,7 +21,7 @@ def compile_for_gpu(
     """Equal kernels compile once."""
     code = GpuCode({}, {}, machine := gpu.machine)
 
-    def build(source: Source) -> Variant:
+    def build(source: KernelModule) -> Variant:
         symbol = "kernel_" + hashlib.sha256(f"{machine}{source.module}".encode()).hexdigest()[:32]
         if (image := code.images.get(symbol) or kept.get_object(symbol)) is None:
             source.rename(symbol)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NoReturn
 
 from mlir import ir
-from mlir.dialects import arith, gpu, llvm
+from mlir.dialects import arith, gpu
 
 from paddle_mlir import prims
 from paddle_mlir.backends.gpu.code import COUNTERS, FAULT_WORDS, FaultSite, Geometry
@@ -18,14 +18,15 @@ from paddle_mlir.backends.gpu.schedule import Schedule
 from paddle_mlir.backends.gpu.sorts import SortSchedule
 from paddle_mlir.backends.gpu.threads import SHARED, AlignedBuffer, Thread, await_last_kernel, i32
 from paddle_mlir.backends.gpu.windows import WindowSchedule
-from paddle_mlir.codegen.clusters import KernelCluster, cluster_of
-from paddle_mlir.codegen.elements import Kernel, require_computable
+from paddle_mlir.codegen.elements import KernelContext, require_computable
 from paddle_mlir.codegen.emitter import Emitter, advance, i64, pointer_type
+from paddle_mlir.codegen.faults import record_fault
 from paddle_mlir.codegen.lanes import Buffer
 from paddle_mlir.codegen.products import Product
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim
 from paddle_mlir.core.errors import UnsupportedError
+from paddle_mlir.prims.clusters import KernelCluster, cluster_of
 from paddle_mlir.prims.kernels import Equation, KernelFunction, Variable
 from paddle_mlir.target.gpu import MAX_ARGUMENTS, Gpu
 
@@ -40,7 +41,7 @@ gpu.module @{KERNEL} {{
 
 
 @dataclass(frozen=True)
-class Source:
+class KernelModule:
     """A module that holds one `gpu.module`, and what the caller of its kernel must know."""
 
     module: ir.Module
@@ -86,7 +87,7 @@ def schedule_for(cluster: KernelCluster) -> type[Schedule]:
     return MapSchedule
 
 
-def generate(body: KernelFunction, target: Gpu, context: ir.Context) -> Iterator[Source]:
+def generate(body: KernelFunction, target: Gpu, context: ir.Context) -> Iterator[KernelModule]:
     """The variants that some size of the inputs would choose. The last takes all that are left."""
     require_computable(body.ops)
     cluster = cluster_of(body)
@@ -127,7 +128,7 @@ class _Function:
         self.entry = self.function.add_entry_block()
         self.code = Emitter(self._size)
 
-    def source(self, margin: Dim) -> Source:
+    def source(self, margin: Dim) -> KernelModule:
         schedule, size = self.schedule, self.body.ops[-1].type.size
         with ir.InsertionPoint(self.entry):
             shared_bytes = self._emit() if size != 0 else 0
@@ -144,7 +145,7 @@ class _Function:
         extents = [8 * (FAULT_WORDS + COUNTERS), schedule.scratch_bytes]
         extents += (each.size * each.dtype.itemsize for each in tensors)
         sizes, sites = tuple(self.sizes), tuple(self.fault_sites)
-        return Source(self.module, margin, geometry, sizes, sites, tuple(extents))
+        return KernelModule(self.module, margin, geometry, sizes, sites, tuple(extents))
 
     def _emit(self) -> int:
         """Return how much shared memory it takes."""
@@ -156,7 +157,7 @@ class _Function:
         )
         buffers: dict[Variable, Buffer] = dict(zip(body.arguments, operands, strict=True))
         base = None if body.overwritable is None else operands[body.overwritable]
-        kernel = Kernel(
+        kernel = KernelContext(
             code, schedule.cluster, buffers, output, self._report_fault, _no_padding, base
         )
         counters = advance(status, FAULT_WORDS, i64())
@@ -176,12 +177,4 @@ class _Function:
         site = arith.addi(first_site, code.index(len(self.fault_sites)))
         message = op.primitive.message if isinstance(op.primitive, prims.Check) else None
         self.fault_sites.append(FaultSite(op.place, message))
-        earlier = llvm.atomicrmw(
-            llvm.AtomicBinOp.add, record, code.index(1), llvm.AtomicOrdering.monotonic
-        )
-
-        def write() -> None:
-            for word, value in enumerate([site, index, size], start=1):
-                llvm.store(value, advance(record, word, i64()))
-
-        code.branch(arith.cmpi(arith.CmpIPredicate.eq, earlier, code.index(0)), write)
+        record_fault(code, record, site, index, size)

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from paddle_mlir.backends.gpu.kernels import Source, generate
+from paddle_mlir.backends.gpu.kernels import KernelModule, generate
 from paddle_mlir.backends.gpu.ptx import lower_to_nvvm, to_ptx
 from paddle_mlir.core.errors import Error
-from paddle_mlir.ir.bodies import FUSED_KERNEL, Body, callee
+from paddle_mlir.ir.lowered.kernel_ops import FUSED_KERNEL, KernelBody, callee
 from paddle_mlir.ir.program import Program
 from paddle_mlir.target.gpu import Gpu
 
 
-def _sources(program: Program, gpu: Gpu) -> Iterator[Source]:
+def _sources(program: Program, gpu: Gpu) -> Iterator[KernelModule]:
     """Each is named for its kernel's function, and numbered among the variants of that."""
     functions = program.functions()
     names = dict.fromkeys(callee(op) for op in program.walk() if op.name == FUSED_KERNEL)
@@ -18,7 +18,7 @@ def _sources(program: Program, gpu: Gpu) -> Iterator[Source]:
         raise Error("the program has no fused kernels; run pd-gpu-pipeline first")
     for name in names:
         for number, source in enumerate(
-            generate(Body.read(functions[name]).plain(), gpu, program.context)
+            generate(KernelBody.read(functions[name]).plain(), gpu, program.context)
         ):
             source.rename(f"{name}_{number}")
             yield source

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 from paddle_mlir import prims
 from paddle_mlir.backends.gpu.schedule import ItemSchedule
 from paddle_mlir.backends.gpu.threads import vector_width
-from paddle_mlir.codegen.elements import Kernel, Reader
+from paddle_mlir.codegen.elements import ElementReader, KernelContext
 from paddle_mlir.codegen.lanes import lanes_at
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
@@ -35,14 +35,14 @@ class MapSchedule(ItemSchedule):
     def items(self) -> Shape:
         return replace(self.space, self.axis, self.space[self.axis] // self.width)
 
-    def emit_item(self, kernel: Kernel, item: Index) -> None:
+    def emit_item(self, kernel: KernelContext, item: Index) -> None:
         code, shape, join = kernel.code, self.cluster.root.type.shape, self.cluster.anchor
         lanes = lanes_at(code, item[self.axis] * self.width, self.width, self.width)
         position = replace(item, self.axis, lanes.position)
         if self.space != shape:
             position = dims.unravel(position[0], shape)
         if join is None:
-            Reader(kernel, lanes).store(position)
+            ElementReader(kernel, lanes).store(position)
             return
         assert isinstance(join.primitive, prims.Concatenate)
         along = join.primitive.axis
@@ -52,7 +52,9 @@ class MapSchedule(ItemSchedule):
             size, width = join.operand_types[piece].shape[along], self.width if lane else 1
             vector = code.variable(code.index(first // width), size // width)
             inside = replace(position, along, vector * width + lane)
-            kernel.finish(position, lanes, Reader(kernel, lanes).read(join.operands[piece], inside))
+            kernel.finish(
+                position, lanes, ElementReader(kernel, lanes).read(join.operands[piece], inside)
+            )
 
         first = position[along] - lane
         for piece, type in enumerate(join.operand_types):

@@ -14,8 +14,7 @@ from paddle_mlir.backends.gpu.staging import Stager
 from paddle_mlir.backends.gpu.threads import Thread, await_last_kernel, unroll, vector_width
 from paddle_mlir.backends.gpu.warp_tiles import FmaTile, TensorCoreTile, WarpTile
 from paddle_mlir.codegen import arithmetic
-from paddle_mlir.codegen.clusters import KernelCluster
-from paddle_mlir.codegen.elements import Kernel, Reader
+from paddle_mlir.codegen.elements import ElementReader, KernelContext
 from paddle_mlir.codegen.emitter import Carried
 from paddle_mlir.codegen.lanes import Buffer, Lanes, lanes_at
 from paddle_mlir.codegen.long_sums import LongSums
@@ -24,6 +23,7 @@ from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
 from paddle_mlir.core.dtypes import FLOAT32
 from paddle_mlir.core.tensor_type import TensorType
+from paddle_mlir.prims.clusters import KernelCluster
 from paddle_mlir.target.gpu import WARP, BlockTile, Gpu, block_tiles
 
 # A block takes at least so many steps of the depth, or meeting the others costs more than it saves.
@@ -95,7 +95,7 @@ class ProductSchedule(Schedule):
         size = self.tile.rows * self.tile.columns * self.anchor.type.dtype.itemsize
         return dims.minimum(self.splits - 1, 1) * self.blocks * size
 
-    def emit(self, kernel: Kernel, thread: Thread) -> None:
+    def emit(self, kernel: KernelContext, thread: Thread) -> None:
         code, tile, dtype = kernel.code, self.tile, self.anchor.type.dtype
         splits = thread.named(self.splits)
         number, split = dims.divide(thread.block, splits)
@@ -127,7 +127,7 @@ class ProductSchedule(Schedule):
 
     def _multiply(
         self,
-        kernel: Kernel,
+        kernel: KernelContext,
         thread: Thread,
         warp: WarpTile,
         corner: tuple[Index, Dim, Dim],
@@ -149,20 +149,23 @@ class ProductSchedule(Schedule):
         additions = count * warp.additions
         long_sums = LongSums(code, "add", warp.dtype, zeros, self.steps * additions)
 
-        def fetch(turn: Dim) -> None:
+        def fetch(iteration: Dim) -> None:
             def start() -> None:
-                step, stage = thread.named(first + turn), thread.named(turn % stages, stages)
+                step, stage = (
+                    thread.named(first + iteration),
+                    thread.named(iteration % stages, stages),
+                )
                 for each in fetches:
                     each(step, stage)
 
-            code.branch(code.is_below(first + turn, end), start)
+            code.branch(code.is_below(first + iteration, end), start)
             nvvm.cp_async_commit_group()
 
-        def step(turn: Dim, sums: Carried) -> Carried:
+        def step(iteration: Dim, sums: Carried) -> Carried:
             nvvm.cp_async_wait_group(stages - 2)
             gpu.barrier()
-            fetch(turn + stages - 1)
-            stage = thread.named(turn % stages, stages)
+            fetch(iteration + stages - 1)
+            stage = thread.named(iteration % stages, stages)
             sums = long_sums.make_room(additions, sums)
 
             def advance(at: Dim, sums: Carried) -> Carried:
@@ -170,10 +173,10 @@ class ProductSchedule(Schedule):
 
             return unroll(code.loop(count, advance, sums), count)
 
-        def begin(turn: Dim) -> None:
+        def begin(iteration: Dim) -> None:
             # In the loop, so that the arithmetic that LLVM moves out of it comes before the wait.
             await_last_kernel(self.gpu)
-            fetch(turn)
+            fetch(iteration)
 
         if tile.slices > 1 and self.gpu.overlaps_launches:
             depths = first * tile.depth, (end - first) * tile.depth
@@ -224,7 +227,7 @@ class ProductSchedule(Schedule):
         return is_last
 
     def _finish(
-        self, kernel: Kernel, thread: Thread, totals: Buffer, corner: tuple[Index, Dim, Dim]
+        self, kernel: KernelContext, thread: Thread, totals: Buffer, corner: tuple[Index, Dim, Dim]
     ) -> None:
         """Take the tile through the ops after the product."""
         code, tile, product, (batch, top, left) = kernel.code, self.tile, self.product, corner
@@ -239,12 +242,12 @@ class ProductSchedule(Schedule):
             row = thread.clamped(top + inside % tile.rows, count)
             at = product.out(batch, dims.unravel(row, product.rows), lanes.position)
             total = self._total(totals, row - top, lanes.position - left, lanes)
-            reader = Reader(kernel, lanes, {self.anchor.result: total})
+            reader = ElementReader(kernel, lanes, {self.anchor.result: total})
             at = self.cluster.root_position(at)
             return at, reader.read(self.cluster.root.result, at)
 
-        def turn(number: Dim) -> None:
+        def iteration(number: Dim) -> None:
             for at, value in [compute((number * burst + n) * height + down) for n in range(burst)]:
                 kernel.output.store(at, lanes, value)
 
-        code.each(dims.ceil_divide(tile.rows, burst * height), turn)
+        code.each(dims.ceil_divide(tile.rows, burst * height), iteration)

@@ -16,13 +16,13 @@ from paddle_mlir import prims
 from paddle_mlir.backends.gpu.schedule import Schedule
 from paddle_mlir.backends.gpu.threads import Thread, shuffle, unroll, vector_width
 from paddle_mlir.codegen import arithmetic
-from paddle_mlir.codegen.clusters import POINTWISE, KernelCluster
-from paddle_mlir.codegen.elements import Kernel, Reader
+from paddle_mlir.codegen.elements import ElementReader, KernelContext
 from paddle_mlir.codegen.emitter import Carried
 from paddle_mlir.codegen.lanes import SCALAR, Lanes, lanes_at
 from paddle_mlir.codegen.long_sums import LongSums
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
+from paddle_mlir.prims.clusters import POINTWISE, KernelCluster
 from paddle_mlir.prims.kernels import Equation
 from paddle_mlir.prims.movement import replace
 from paddle_mlir.prims.reduction import identity
@@ -99,7 +99,7 @@ class ReductionSchedule(Schedule):
     def blocks(self) -> Dim:
         return dims.ceil_divide(dims.product(self.items), self.threads // self.team)
 
-    def emit(self, kernel: Kernel, thread: Thread) -> None:
+    def emit(self, kernel: KernelContext, thread: Thread) -> None:
         code, axis, width, team = kernel.code, self.axis, self.width, self.team
         groups = self.threads // team // self.side_by_side
         group, member, side = dims.unravel(thread.number, (groups, team, self.side_by_side))
@@ -109,28 +109,28 @@ class ReductionSchedule(Schedule):
         has_item, member = code.is_below(number, dims.product(self.items)), thread.named(member)
         lanes = SCALAR if self.is_along_rows else lanes_at(code, item[axis] * width, width, width)
         place = item if self.is_along_rows else replace(item, axis, lanes.position)
-        narrow, count = Reader(kernel, lanes), dims.product(self.reduced)
+        narrow, count = ElementReader(kernel, lanes), dims.product(self.reduced)
 
-        turns = dims.ceil_divide(count - member, team) if count % team else count // team
+        iterations = dims.ceil_divide(count - member, team) if count % team else count // team
 
         def sweep(
-            visit: Callable[[Reader, Index, Carried], Carried],
+            visit: Callable[[ElementReader, Index, Carried], Carried],
             start: Dim,
             stop: Dim,
             carried: Carried,
         ) -> Carried:
-            def turn(number: Dim, values: Carried) -> Carried:
+            def iteration(number: Dim, values: Carried) -> Carried:
                 steps = dims.unravel(thread.named(number * team + member, count), self.reduced)
                 reader = narrow
                 if self.is_along_rows:
                     along = lanes_at(code, steps[axis] * width, width, width)
-                    reader = Reader(kernel, along, narrow.given)
+                    reader = ElementReader(kernel, along, narrow.given)
                     steps = replace(steps, axis, along.position)
                 return visit(
                     reader, tuple(a + b for a, b in zip(place, steps, strict=True)), values
                 )
 
-            return code.loop(stop, turn, carried, start=start, extent=turns)
+            return code.loop(stop, iteration, carried, start=start, extent=iterations)
 
         def run(op: Equation) -> ir.Value:
             assert isinstance(op.primitive, prims.Reduce)
@@ -138,14 +138,14 @@ class ReductionSchedule(Schedule):
             combine = partial(arithmetic.apply, combiner, dtype)
             start = arithmetic.splat(arithmetic.constant(identity(combiner, dtype), dtype), width)
 
-            def accumulate(reader: Reader, position: Index, sums: Carried) -> Carried:
+            def accumulate(reader: ElementReader, position: Index, sums: Carried) -> Carried:
                 return [combine(sums[0], reader.read(op.operands[0], position))]
 
             def block(first: Dim, stop: Dim, sums: Carried) -> Carried:
                 return unroll(sweep(accumulate, first, stop, sums), 4)
 
             long_sums = LongSums(code, combiner, dtype, [start], dims.ceil_divide(count, team))
-            (total,) = long_sums.totals(long_sums.in_blocks(turns, block, [start]))
+            (total,) = long_sums.totals(long_sums.in_blocks(iterations, block, [start]))
             if self.is_along_rows:
                 total = arithmetic.combine_lanes(combiner, dtype, total)
             return self._meet(thread, op, lanes, total, combine)
@@ -157,7 +157,7 @@ class ReductionSchedule(Schedule):
                 # Work on the results is done here, once, and not inside the next pass.
                 narrow.given[op.result] = narrow.read(op.result, place)
 
-        def write(reader: Reader, position: Index, nothing: Carried) -> Carried:
+        def write(reader: ElementReader, position: Index, nothing: Carried) -> Carried:
             reader.store(position)
             return nothing
 
@@ -165,7 +165,7 @@ class ReductionSchedule(Schedule):
             if self.cluster.root.type.shape == self.anchor.type.shape:
                 code.branch(code.is_below(member, 1), lambda: narrow.store(place))
             else:
-                sweep(write, 0, turns, [])
+                sweep(write, 0, iterations, [])
 
         code.branch(has_item, finish)
 

@@ -9,7 +9,7 @@ from paddle_mlir import prims
 from paddle_mlir.backends.gpu.schedule import ItemSchedule, Schedule
 from paddle_mlir.backends.gpu.threads import Thread, shuffle
 from paddle_mlir.codegen import arithmetic
-from paddle_mlir.codegen.elements import Kernel, Reader
+from paddle_mlir.codegen.elements import ElementReader, KernelContext
 from paddle_mlir.codegen.emitter import Carried
 from paddle_mlir.codegen.lanes import SCALAR
 from paddle_mlir.codegen.long_sums import LongSums
@@ -34,7 +34,7 @@ class _ScanSchedule(Schedule):
         dtype = self.anchor.type.dtype
         return arithmetic.constant(identity(self.scan.combiner, dtype), dtype)
 
-    def long_sums(self, kernel: Kernel, terms: Dim) -> LongSums:
+    def long_sums(self, kernel: KernelContext, terms: Dim) -> LongSums:
         dtype = self.anchor.type.dtype
         return LongSums(kernel.code, self.scan.combiner, dtype, [self.start()], terms)
 
@@ -45,10 +45,10 @@ class _ScanSchedule(Schedule):
 class ColumnScanSchedule(_ScanSchedule, ItemSchedule):
     """The last axis is kept. Each thread walks down one column."""
 
-    def emit_item(self, kernel: Kernel, item: Index) -> None:
+    def emit_item(self, kernel: KernelContext, item: Index) -> None:
         def step(along: Dim, carried: Carried) -> Carried:
             position = replace(item, self.scan.axis, along)
-            element = Reader(kernel, SCALAR).read(self.anchor.operands[0], position)
+            element = ElementReader(kernel, SCALAR).read(self.anchor.operands[0], position)
             sums = [self.combine(carried[0], element)]
             kernel.finish(position, SCALAR, *long_sums.totals(sums))
             return sums
@@ -65,7 +65,7 @@ class RowScanSchedule(_ScanSchedule):
     def blocks(self) -> Dim:
         return dims.ceil_divide(dims.product(self.items), self.threads // WARP)
 
-    def emit(self, kernel: Kernel, thread: Thread) -> None:
+    def emit(self, kernel: KernelContext, thread: Thread) -> None:
         code, axis, (warp, lane) = kernel.code, self.scan.axis, dims.divide(thread.number, WARP)
         number, rows = thread.block * (self.threads // WARP) + warp, dims.product(self.items)
         length = self.anchor.type.shape[axis]
@@ -73,9 +73,9 @@ class RowScanSchedule(_ScanSchedule):
         long_sums = self.long_sums(kernel, iterations)
         select = partial(arithmetic.apply, "select", self.anchor.type.dtype)
 
-        def step(row: Index, turn: Dim, carried: Carried) -> Carried:
-            position = replace(row, axis, thread.clamped(along := turn * WARP + lane, length))
-            total = Reader(kernel, SCALAR).read(self.anchor.operands[0], position)
+        def step(row: Index, iteration: Dim, carried: Carried) -> Carried:
+            position = replace(row, axis, thread.clamped(along := iteration * WARP + lane, length))
+            total = ElementReader(kernel, SCALAR).read(self.anchor.operands[0], position)
             for distance in (1, 2, 4, 8, 16):
                 longer = self.combine(shuffle(total, gpu.ShuffleMode.UP, distance), total)
                 total = select(code.is_below(lane, distance), total, longer)

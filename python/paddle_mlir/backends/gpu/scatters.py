@@ -8,7 +8,7 @@ from paddle_mlir import prims
 from paddle_mlir.backends.gpu.schedule import ItemSchedule
 from paddle_mlir.backends.gpu.threads import vector_width
 from paddle_mlir.codegen import arithmetic
-from paddle_mlir.codegen.elements import Kernel, Reader
+from paddle_mlir.codegen.elements import ElementReader, KernelContext
 from paddle_mlir.codegen.lanes import SCALAR, lanes_at
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
@@ -49,7 +49,7 @@ class ScatterSchedule(ItemSchedule):
     def items(self) -> Shape:
         return (dims.ceil_divide(self.anchor.type.shape[self.scatter.axis], self.band), *self.lines)
 
-    def emit_item(self, kernel: Kernel, item: Index) -> None:
+    def emit_item(self, kernel: KernelContext, item: Index) -> None:
         (x, _, updates), ids_type = self.anchor.operands, self.anchor.operand_types[1]
         code, axis, result = kernel.code, self.scatter.axis, self.anchor.type
         lanes = lanes_at(code, item[-1] * self.width, self.width, self.width)
@@ -59,11 +59,11 @@ class ScatterSchedule(ItemSchedule):
 
         def copy(row: Dim) -> None:
             at = replace(line, axis, row)
-            kernel.output.store(at, lanes, Reader(kernel, lanes).read(x, at))
+            kernel.output.store(at, lanes, ElementReader(kernel, lanes).read(x, at))
 
         def apply(row: Dim, where: Index) -> None:
             at, source = replace(line, axis, row), (*line[:axis], *where, *line[axis + 1 :])
-            total = Reader(kernel, lanes).read(updates, source)
+            total = ElementReader(kernel, lanes).read(updates, source)
             if self.scatter.combiner != REPLACE:
                 old = kernel.output.load(at, lanes)
                 total = arithmetic.apply(self.scatter.combiner, result.dtype, old, total)
@@ -71,7 +71,7 @@ class ScatterSchedule(ItemSchedule):
 
         def update(number: Dim) -> None:
             where = dims.unravel(number, ids_type.shape)
-            row = Reader(kernel, SCALAR).row(self.anchor, axis, where)
+            row = ElementReader(kernel, SCALAR).row(self.anchor, axis, where)
             code.branch(code.is_below(row - first, self.band), partial(apply, row, where))
 
         copy_all = partial(code.each, end, copy, start=first, extent=rows)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import ClassVar, Self
 
 from paddle_mlir.backends.gpu.threads import Thread
-from paddle_mlir.codegen.clusters import KernelCluster
-from paddle_mlir.codegen.elements import Kernel
+from paddle_mlir.codegen.elements import KernelContext
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
+from paddle_mlir.prims.clusters import KernelCluster
 from paddle_mlir.prims.kernels import Equation
 from paddle_mlir.target.gpu import Gpu
 
@@ -52,7 +52,7 @@ class Schedule(ABC):
         return 0
 
     @abstractmethod
-    def emit(self, kernel: Kernel, thread: Thread) -> None:
+    def emit(self, kernel: KernelContext, thread: Thread) -> None:
         """Emit the work of one thread."""
 
 
@@ -65,13 +65,13 @@ class ItemSchedule(Schedule):
         """Neighbours in row-major order go to the same warp."""
 
     @abstractmethod
-    def emit_item(self, kernel: Kernel, item: Index) -> None: ...
+    def emit_item(self, kernel: KernelContext, item: Index) -> None: ...
 
     @property
     def blocks(self) -> Dim:
         return dims.ceil_divide(dims.product(self.items), self.threads)
 
-    def emit(self, kernel: Kernel, thread: Thread) -> None:
+    def emit(self, kernel: KernelContext, thread: Thread) -> None:
         number, count = thread.block * self.threads + thread.number, dims.product(self.items)
         kernel.code.branch(
             kernel.code.is_below(number, count),

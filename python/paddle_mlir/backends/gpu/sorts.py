@@ -6,7 +6,7 @@ from mlir.dialects import arith
 from paddle_mlir import prims
 from paddle_mlir.backends.gpu.schedule import ItemSchedule
 from paddle_mlir.backends.gpu.threads import unroll
-from paddle_mlir.codegen.elements import Kernel, Reader
+from paddle_mlir.codegen.elements import ElementReader, KernelContext
 from paddle_mlir.codegen.emitter import Carried, i64
 from paddle_mlir.codegen.lanes import SCALAR
 from paddle_mlir.codegen.orders import comes_after
@@ -28,26 +28,26 @@ class SortSchedule(ItemSchedule):
     def items(self) -> Shape:
         return self.anchor.operand_types[0].shape
 
-    def emit_item(self, kernel: Kernel, item: Index) -> None:
+    def emit_item(self, kernel: KernelContext, item: Index) -> None:
         code, sort, (x,) = kernel.code, self.anchor.primitive, self.anchor.operands
         assert isinstance(sort, prims.Argsort)
         length, dtype = self.items[sort.axis], self.anchor.operand_types[0].dtype
-        own = code.index(item[sort.axis]), Reader(kernel, SCALAR).read(x, item)
+        own = code.index(item[sort.axis]), ElementReader(kernel, SCALAR).read(x, item)
 
         def compare(along: Dim, carried: Carried) -> Carried:
-            element = Reader(kernel, SCALAR).read(x, replace(item, sort.axis, along))
+            element = ElementReader(kernel, SCALAR).read(x, replace(item, sort.axis, along))
             is_before = comes_after(own, (code.index(along), element), dtype, sort.descending)
             return [arith.addi(carried[0], arith.extui(i64(), is_before))]
 
-        def stretch(rank: ir.Value, turn: Dim) -> Carried:
-            start, stop = turn * STRIDE, dims.minimum(turn * STRIDE + STRIDE, length)
+        def stretch(rank: ir.Value, iteration: Dim) -> Carried:
+            start, stop = iteration * STRIDE, dims.minimum(iteration * STRIDE + STRIDE, length)
             return unroll(code.loop(stop, compare, [rank], start=start, extent=length), 8)
 
         def step(carried: Carried) -> tuple[ir.Value, Carried]:
-            turn = code.variable(carried[1])
-            (rank,) = stretch(carried[0], turn)
-            tests = [(code.variable(rank), sort.count), (turn * STRIDE + STRIDE, length)]
-            return code.all_below(tests), [rank, code.index(turn + 1)]
+            iteration = code.variable(carried[1])
+            (rank,) = stretch(carried[0], iteration)
+            tests = [(code.variable(rank), sort.count), (iteration * STRIDE + STRIDE, length)]
+            return code.all_below(tests), [rank, code.index(iteration + 1)]
 
         rank = code.variable(code.repeat(step, [code.index(0)] * 2)[0])
         place = replace(item, sort.axis, rank)

@@ -16,7 +16,7 @@ from paddle_mlir.backends.gpu.threads import (
     vector_width,
 )
 from paddle_mlir.codegen import arithmetic
-from paddle_mlir.codegen.elements import Kernel
+from paddle_mlir.codegen.elements import KernelContext
 from paddle_mlir.codegen.lanes import SCALAR, lanes_at
 from paddle_mlir.codegen.products import Product
 from paddle_mlir.core import dims
@@ -37,7 +37,7 @@ class Stager:
     Rows and columns past the end repeat the last. The padding, and the depth past its end, are 0.
     """
 
-    kernel: Kernel
+    kernel: KernelContext
     thread: Thread
     op: Equation
     tile: BlockTile
@@ -94,8 +94,8 @@ class Stager:
         width = LINE_BYTES // self.op.type.dtype.itemsize
         lines, depths = max(self.tile.columns // width, 1), (*product.taps, product.depth)
 
-        def ask(turn: Dim) -> None:
-            row, line = dims.divide(turn * self.tile.threads + thread.number, lines)
+        def ask(iteration: Dim) -> None:
+            row, line = dims.divide(iteration * self.tile.threads + thread.number, lines)
             *tap, k = dims.unravel(thread.clamped(start + row, product.full_depth), depths)
             across = thread.clamped(column + line * width, product.columns)
             buffer, at = self._stored(1, product.right(self.batch, tuple(tap), k, across))

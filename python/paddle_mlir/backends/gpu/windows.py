@@ -9,7 +9,7 @@ from paddle_mlir import prims
 from paddle_mlir.backends.gpu.schedule import ItemSchedule
 from paddle_mlir.backends.gpu.threads import vector_width
 from paddle_mlir.codegen import arithmetic
-from paddle_mlir.codegen.elements import Kernel, Reader
+from paddle_mlir.codegen.elements import ElementReader, KernelContext
 from paddle_mlir.codegen.emitter import Carried
 from paddle_mlir.codegen.lanes import lanes_at
 from paddle_mlir.codegen.long_sums import LongSums
@@ -33,7 +33,7 @@ class WindowSchedule(ItemSchedule):
         *pixels, channels = self.anchor.type.shape
         return (*pixels, channels // self.width)
 
-    def emit_item(self, kernel: Kernel, item: Index) -> None:
+    def emit_item(self, kernel: KernelContext, item: Index) -> None:
         code, sliding, dtype = kernel.code, self.anchor.primitive, self.anchor.type.dtype
         assert isinstance(sliding, Sliding)
         image = kernel.buffers[self.anchor.operands[0]]
@@ -62,7 +62,7 @@ class WindowSchedule(ItemSchedule):
                 value = cell(tap, total if combiner == RUNNING_MAXIMUM else neutral)
                 if isinstance(sliding, prims.Conv):
                     at = (*tap, 0, lanes.position)
-                    weight = Reader(kernel, lanes).read(self.anchor.operands[1], at)
+                    weight = ElementReader(kernel, lanes).read(self.anchor.operands[1], at)
                     value = arithmetic.apply("multiply", dtype, value, weight)
                 total = arithmetic.apply(combiner, dtype, total, value)
             return [total]

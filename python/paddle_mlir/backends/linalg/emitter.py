@@ -137,7 +137,9 @@ class Emitter:
         if isinstance(dim, int):
             return arith.constant(ir.IndexType.get(), dim)
         *others, (monomial, factor) = dims.terms(dim)
-        factors: list[Dim] = [*map(dims.from_atom, monomial), *[factor] * (factor != 1)]
+        factors: list[Dim] = list(map(dims.from_atom, monomial))
+        if factor != 1:
+            factors.append(factor)
         if others:
             last = dims.product(factors)
             return arith.addi(self.index(dim - last), self.index(last))

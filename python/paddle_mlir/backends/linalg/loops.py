@@ -21,8 +21,8 @@ def scan(code: Emitter, primitive: prims.Scan, x: Shaped) -> Shaped:
     if size in (0, 1):
         return x
 
-    def step(turn: ir.Value, out: Shaped) -> Shaped:
-        last = code.variable(turn, size - 1)
+    def step(iteration: ir.Value, out: Shaped) -> Shaped:
+        last = code.variable(iteration, size - 1)
         rows = _row(code, out, axis, last), _row(code, x, axis, last + 1)
         return _with_row(code, out, axis, last + 1, _combine(code, primitive.combiner, *rows))
 
@@ -38,8 +38,8 @@ def scatter(
     ids = views.reshape(code, ids, (count,))
     updates = views.reshape(code, updates, movement.replace(x.shape, axis, count))
 
-    def step(turn: ir.Value, out: Shaped) -> Shaped:
-        number = code.variable(turn, count)
+    def step(iteration: ir.Value, out: Shaped) -> Shaped:
+        number = code.variable(iteration, count)
         place, row = (
             chosen_row(code, ids, (number,), x.shape[axis]),
             _row(code, updates, axis, number),

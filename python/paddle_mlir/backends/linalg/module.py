@@ -15,16 +15,24 @@ from paddle_mlir.core import dims
 from paddle_mlir.core.dtypes import BOOL, INT64
 from paddle_mlir.core.errors import Error, UnsupportedError
 from paddle_mlir.core.tensor_type import TensorType
-from paddle_mlir.ir import control_flow, dynamic, types, variadic
+from paddle_mlir.ir import control_flow, variadic
 from paddle_mlir.ir.attributes import from_attribute, to_attribute
 from paddle_mlir.ir.context import upstream_context
 from paddle_mlir.ir.control_flow import CAST, CONDITION, IF, WHILE, YIELD, tested_tensor, uncast
-from paddle_mlir.ir.interface import named_inputs, named_outputs
-from paddle_mlir.ir.locations import blaming, mlir_errors
-from paddle_mlir.ir.paddle_ops import PaddleOp, stored_name
-from paddle_mlir.ir.prim_ops import DEFINE_SIZE, READ_SIZES, REQUIRE
-from paddle_mlir.ir.program import Program, add_function, body, operations, renew_signature, walk
-from paddle_mlir.ir.verifier import assumptions
+from paddle_mlir.ir.function_io import named_inputs, named_outputs
+from paddle_mlir.ir.locations import errors_at, mlir_errors
+from paddle_mlir.ir.lowered import host_ops, types
+from paddle_mlir.ir.lowered.assumptions import assumptions
+from paddle_mlir.ir.lowered.prim_ops import DEFINE_SIZE, READ_SIZES, REQUIRE
+from paddle_mlir.ir.paddle.ops import PaddleOp, stored_name
+from paddle_mlir.ir.program import (
+    Program,
+    add_function,
+    entry_block,
+    operations,
+    renew_signature,
+    walk,
+)
 
 NAME = "ml_program.identifier"
 """Upstream's attribute for the name of an argument or a result."""
@@ -52,7 +60,7 @@ def argument_names(module: ir.Module) -> list[str]:
 
 class _Exporter:
     def __init__(self, program: Program, weights: Weights, module: ir.Module) -> None:
-        self.source, self.module = body(program.main()), module
+        self.source, self.module = entry_block(program.main()), module
         self.code = Emitter()
         self.values = Values(self.code, weights, walk(self.source))
         self.handles: dict[ir.Value, ir.Value] = {}
@@ -66,10 +74,12 @@ class _Exporter:
         outputs = [*named_outputs(source), *stores.items()]
         given = {name: types.tensor_type(value.type) for name, value in inputs}
         main = add_function(self.module, "main", list(map(public_type, given.values())))
-        with ir.InsertionPoint(body(main)):
+        with ir.InsertionPoint(entry_block(main)):
             arguments = {
                 name: code.from_public(code.measure(argument, type, repr(name)))
-                for (name, type), argument in zip(given.items(), body(main).arguments, strict=True)
+                for (name, type), argument in zip(
+                    given.items(), entry_block(main).arguments, strict=True
+                )
             }
             for name, value in inputs:
                 self.values.define(value, arguments[name])
@@ -85,7 +95,7 @@ class _Exporter:
                 if op.name in (IF, WHILE):
                     (self._branch if op.name == IF else self._loop)(op)
                     continue
-                with blaming(op):
+                with errors_at(op):
                     self._step(op)
 
     def _step(self, op: ir.Operation) -> None:
@@ -93,19 +103,19 @@ class _Exporter:
             check_guard(self.code, guard)
         if len(op.results) == 1 and (prim := self.values.prims.get(op.result)):
             self.values.add(prim)
-        elif op.name == dynamic.HOST_CALL:
+        elif op.name == host_ops.HOST_CALL:
             self._call(op)
         elif op.name == READ_SIZES:
             self._read_sizes(op)
         elif op.name == DEFINE_SIZE:
-            symbol, value = dynamic.read_definition(op)
+            symbol, value = host_ops.read_definition(op)
             self.code.define(dims.from_atom(symbol), self.code.index(value))
         elif op.name not in _PASSIVE and PaddleOp.of(op) is None:
             raise UnsupportedError("it has no form in linalg; start from a stage before pd-fuse")
 
     def _read_sizes(self, op: ir.Operation) -> None:
         x = self.values.tensor(op.operands[0])
-        for position, symbol in enumerate(dynamic.defined_sizes(op)):
+        for position, symbol in enumerate(host_ops.defined_sizes(op)):
             size = scalars.to_index(self.code.load(x, (position,)), x.type.dtype)
             is_size = arith.cmpi(scalars.Int.sge, size, self.code.index(0))
             cf.assert_(is_size, from_attribute(op.attributes["message"]))
@@ -115,7 +125,7 @@ class _Exporter:
         operands, results = self._read(variadic.operands(op)), variadic.results(op)
         type = ir.FunctionType.get([each.type for each in operands], _types(results))
         callee = from_attribute(op.attributes["callee"])
-        name = self._declare(callee, dynamic.call_options(op), type)
+        name = self._declare(callee, host_ops.call_options(op), type)
         call = func.CallOp(type.results, name, operands)
         self._define(results, call.results, f"a result of {callee}")
 
@@ -132,7 +142,7 @@ class _Exporter:
         return self.declared[key]
 
     def _branch(self, op: ir.Operation) -> None:
-        with blaming(op):
+        with errors_at(op):
             condition = self._bit(self.values.tensor(tested_tensor(op.operands[0])))
         branch = scf.IfOp(condition, _types(op.results), has_else=True)
         targets = branch.then_block, branch.else_block
@@ -143,15 +153,15 @@ class _Exporter:
 
     def _loop(self, op: ir.Operation) -> None:
         loop, (source,) = control_flow.Loop(op), control_flow.bodies(op)
-        with blaming(op):
+        with errors_at(op):
             if loop.passed_on(header := list(loop.header.arguments)) != header:
                 raise Error("its first region must pass all its values on, in order")
             new = scf.WhileOp(_types(op.results), self._read(op.operands))
         with self.code.inside(test := new.before.blocks.append(*_types(header))):
             go, *carried = test.arguments
             scf.ConditionOp(self._bit(Shaped(go, types.tensor_type(header[0].type))), carried)
-        with self.code.inside(turn := new.after.blocks.append(*_types(op.results))):
-            self._define(source.arguments, turn.arguments)
+        with self.code.inside(iteration := new.after.blocks.append(*_types(op.results))):
+            self._define(source.arguments, iteration.arguments)
             scf.YieldOp(self._run(source))
         self._define(op.results, new.results)
 
@@ -167,7 +177,7 @@ class _Exporter:
     def _read(self, values: Iterable[ir.Value]) -> list[ir.Value]:
         return [
             self.handles[uncast(value)]
-            if (type := dynamic.type_of(value)) is None
+            if (type := host_ops.type_of(value)) is None
             else cast(self.values.tensor(uncast(value)), type.shape).value
             for value in values
         ]
@@ -176,7 +186,7 @@ class _Exporter:
         self, values: Sequence[ir.Value], given: Sequence[ir.Value], name: str | None = None
     ) -> None:
         for value, new in zip(values, given, strict=True):
-            if (type := dynamic.type_of(value)) is None:
+            if (type := host_ops.type_of(value)) is None:
                 self.handles[value] = new
             else:
                 self.values.define(value, self.code.measure(new, type, name))
@@ -184,7 +194,7 @@ class _Exporter:
 
 def _types(values: Iterable[ir.Value]) -> list[ir.Type]:
     """A tensor array or a stack is a handle, which only the declared functions look into."""
-    found = map(dynamic.type_of, values)
+    found = map(host_ops.type_of, values)
     return [tensor_type(type) if type else scalars.element_type(INT64) for type in found]
 
 

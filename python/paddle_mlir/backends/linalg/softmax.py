@@ -8,7 +8,7 @@ from mlir import ir
 from paddle_mlir import prims
 from paddle_mlir.core import dims
 from paddle_mlir.core.dtypes import lowest
-from paddle_mlir.ir.prim_ops import PrimOp
+from paddle_mlir.ir.lowered.prim_ops import PrimOp
 from paddle_mlir.prims.movement import replace
 
 # A floor this far under the maximum moves no probability by more than 2e-28.

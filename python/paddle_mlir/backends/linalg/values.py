@@ -11,15 +11,15 @@ from paddle_mlir.backends.linalg.emitter import Emitter, Shaped
 from paddle_mlir.backends.linalg.softmax import match_softmax
 from paddle_mlir.backends.linalg.weights import Weights, literal
 from paddle_mlir.codegen.arithmetic import bitcast
-from paddle_mlir.codegen.clusters import POINTWISE
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Index, Shape
 from paddle_mlir.core.errors import Error, UnsupportedError
-from paddle_mlir.ir.builder import as_reindex
 from paddle_mlir.ir.locations import fused, layers
-from paddle_mlir.ir.prim_ops import PrimOp
+from paddle_mlir.ir.lowered.prim_ops import PrimOp
+from paddle_mlir.ir.lowered.prim_trace import as_reindex
 from paddle_mlir.ir.program import producer
 from paddle_mlir.plan.bounds import unproved_bounds
+from paddle_mlir.prims.clusters import POINTWISE
 
 # These cost nothing to repeat, so each user reads through them.
 _FREE = (prims.Constant, prims.Iota, prims.Reindex, prims.Reshape)

@@ -7,9 +7,9 @@ from paddle_mlir.backends.linalg.emitter import Shaped, tensor_type
 from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.errors import Error
 from paddle_mlir.core.tensor_type import TensorType
-from paddle_mlir.ir import types
-from paddle_mlir.ir.paddle_ops import parameter_name, stored_name
-from paddle_mlir.ir.prim_ops import PrimOp
+from paddle_mlir.ir.lowered import types
+from paddle_mlir.ir.lowered.prim_ops import PrimOp
+from paddle_mlir.ir.paddle.ops import parameter_name, stored_name
 from paddle_mlir.ir.program import Program, is_used
 from paddle_mlir.prims.tracing import FOLD_LIMIT
 

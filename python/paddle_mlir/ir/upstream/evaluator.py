@@ -12,10 +12,10 @@ from paddle_mlir.core.dtypes import BOOL, INT64
 from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.ir import variadic
-from paddle_mlir.ir.built_ins import as_tensor
 from paddle_mlir.ir.control_flow import CAST, IF
-from paddle_mlir.ir.interpreter import Interpreter
-from paddle_mlir.ir.program import blocks, body, operations
+from paddle_mlir.ir.paddle.built_ins import as_tensor
+from paddle_mlir.ir.paddle.interpreter import Interpreter
+from paddle_mlir.ir.program import blocks, entry_block, operations
 from paddle_mlir.ir.upstream import elementwise, structured, tensors
 from paddle_mlir.ir.upstream.lanes import Lanes
 from paddle_mlir.ir.upstream.ops import ASSERT, FOR, is_upstream
@@ -121,7 +121,7 @@ class Evaluator:
 
     def _generate(self, op: ir.Operation, shape: Shape) -> Tensor:
         lanes = Lanes.over(shape)
-        (element,) = self.yielded(body(op), lanes.indices, lanes)
+        (element,) = self.yielded(entry_block(op), lanes.indices, lanes)
         return prims.broadcast_to(element, shape)
 
     def _pad(self, op: ir.Operation, x: Tensor, *widths: Tensor) -> Tensor:
@@ -152,7 +152,7 @@ class Evaluator:
             return [prims.broadcast_to(x, lanes.shape) if lanes else x for x in values]
 
         def iteration(index: Tensor, *values: Tensor) -> list[Tensor]:
-            following = carried(self.yielded(body(op), [index, *values], lanes))
+            following = carried(self.yielded(entry_block(op), [index, *values], lanes))
             goes_on = elementwise.compare_integers(predicate, index + step, end)
             return [goes_on, index + step, *following]
 

@@ -11,7 +11,7 @@ from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
 from paddle_mlir.core.dtypes import INT64
 from paddle_mlir.core.errors import UnsupportedError
-from paddle_mlir.ir.program import body, has_one_use, operations, producer
+from paddle_mlir.ir.program import entry_block, has_one_use, operations, producer
 from paddle_mlir.ir.upstream import elementwise
 from paddle_mlir.ir.upstream.lanes import Bodies, Lanes
 from paddle_mlir.ir.upstream.values import require_inside
@@ -52,7 +52,7 @@ def evaluate(bodies: Bodies, op: ir.Operation, operands: Sequence[Tensor]) -> li
     count = len(operands) - len(op.results)
     reduced = _reduced_loops(maps[count:], len(shape))
     arguments = [_spread(x, map, shape) for x, map in zip(operands, maps, strict=True)]
-    nest = _Nest(bodies, body(op), shape, reduced, arguments[:count], arguments[count:])
+    nest = _Nest(bodies, entry_block(op), shape, reduced, arguments[:count], arguments[count:])
     outputs = zip(nest.results(), maps[count:], operands[count:], strict=True)
     return [_collect(prims.broadcast_to(x, nest.kept), map, out) for x, map, out in outputs]
 

@@ -1,6 +1,6 @@
 """How many threads a C library starts by default, and how much memory it may ask for.
 
-Python's rules in `core/quotas.py` are finer: they also know efficiency cores and nested cgroups.
+Python's rules in `core/resources.py` are finer: they also know efficiency cores and nested cgroups.
 """
 
 from paddle_mlir.native import abi

@@ -56,7 +56,7 @@ class Pool(Struct):
     claims: int
     leader: int
     """The process whose thread has claimed the pool, or 0."""
-    is_dismissed: int
+    is_stopping: int
     before_launch: Gap
     kernel: Kernel
     arguments: Pointer[int]
@@ -94,7 +94,7 @@ def create(size: int) -> Pool:
 @exported
 def destroy(pool: Pool) -> None:
     if pool.process == system.process_id():
-        atomic_store(pool.is_dismissed, 1)
+        atomic_store(pool.is_stopping, 1)
         _wake_workers(pool)
         for number in range(1, pool.started):
             system.join_thread(_worker(pool, number).thread)
@@ -198,7 +198,7 @@ def _work(pool: Pool, me: int) -> None:
 def _follow(worker: Worker) -> Address:
     pool, waits = worker.pool, 0
     flush_subnormals()
-    while not atomic_load(pool.is_dismissed):
+    while not atomic_load(pool.is_stopping):
         if atomic_load(worker.tickets) > 0:
             _work(pool, worker.number)
             waits = 0
@@ -217,7 +217,7 @@ def _sleep(pool: Pool) -> None:
     system.lock(pool.monitor)
     atomic_add(pool.sleepers, 1)
     claims = atomic_load(pool.claims)
-    if not atomic_load(pool.leader) and not atomic_load(pool.is_dismissed):
+    if not atomic_load(pool.leader) and not atomic_load(pool.is_stopping):
         while atomic_load(pool.claims) == claims:
             system.wait(pool.monitor)
     atomic_add(pool.sleepers, -1)

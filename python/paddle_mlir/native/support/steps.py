@@ -121,13 +121,13 @@ def remember(run: Run, entry: int, symbols: Pointer[int], count: int, holds: boo
 
 
 @exported
-def read_size(run: Run, given: Pointer[int], count: int, position: int, complaint: str) -> int:
+def read_size(run: Run, given: Pointer[int], count: int, position: int, message: str) -> int:
     """One of the elements of a tensor, as a size."""
     if run.has_failed:
         return 0
     if given[position] >= 0:
         return given[position]
-    caller = fail(run, f"{complaint}: [")
+    caller = fail(run, f"{message}: [")
     for other in range(count):
         write(caller, f"{', ' if other else ''}{given[other]}")
     write(caller, "]")

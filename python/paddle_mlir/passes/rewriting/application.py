@@ -13,21 +13,21 @@ from paddle_mlir.core import places
 from paddle_mlir.core.errors import Error
 from paddle_mlir.core.places import Place
 from paddle_mlir.ir import variadic
-from paddle_mlir.ir.builder import PrimBuilder
 from paddle_mlir.ir.effects import is_removable
 from paddle_mlir.ir.erased import ErasedOps, is_erased
-from paddle_mlir.ir.locations import blaming
-from paddle_mlir.ir.paddle_ops import PaddleOp
-from paddle_mlir.ir.paddle_types import AllocatedType, Type
-from paddle_mlir.ir.prim_ops import PrimOp
+from paddle_mlir.ir.locations import errors_at
+from paddle_mlir.ir.lowered.prim_ops import PrimOp
+from paddle_mlir.ir.lowered.prim_trace import PrimBuilder
+from paddle_mlir.ir.paddle.ops import PaddleOp
+from paddle_mlir.ir.paddle.pure_forms import make_pure
+from paddle_mlir.ir.paddle.types import AllocatedType, Type
 from paddle_mlir.ir.program import Program, has_one_use, is_used, producer, with_nested
-from paddle_mlir.ir.pure_forms import make_pure
-from paddle_mlir.passes.replacement import replace_uses, uses_of
+from paddle_mlir.passes.paddle_kernels.to_kernel import bind_kernels
+from paddle_mlir.passes.pd_op.replacement import replace_uses, uses_of
 from paddle_mlir.passes.rewriting.checks import as_values, check_rewrite
 from paddle_mlir.passes.rewriting.interception import Watch
 from paddle_mlir.passes.rewriting.patterns import Op, Pattern
 from paddle_mlir.passes.rewriting.rewriter import Rewriter, Weights
-from paddle_mlir.passes.to_kernel import bind_kernels
 from paddle_mlir.prims import Tensor
 from paddle_mlir.prims.tracing import Trace, tracing
 
@@ -70,7 +70,7 @@ class Application:
         def built() -> list[ir.Operation]:
             return list(_between(last, following))
 
-        with blaming(root, op.name), ir.InsertionPoint(following), root.location:
+        with errors_at(root, op.name), ir.InsertionPoint(following), root.location:
             try:
                 with self._running(op, function, built) as builder:
                     arguments = [op, self._rewriter] if pattern.takes_rewriter else [op]

@@ -7,14 +7,15 @@ from mlir import ir
 from paddle_mlir import ops
 from paddle_mlir.builder.arguments import checked
 from paddle_mlir.core.errors import Error, located
-from paddle_mlir.ir import types, variadic
-from paddle_mlir.ir.abstract_values import declared_type
-from paddle_mlir.ir.aliases import is_list, written_operands
+from paddle_mlir.ir import variadic
 from paddle_mlir.ir.dominance import dominates
 from paddle_mlir.ir.locations import mlir_errors
-from paddle_mlir.ir.paddle_ops import PaddleOp, stored_name
-from paddle_mlir.ir.paddle_types import ShapedType, Type, VectorType
-from paddle_mlir.ir.prim_ops import PrimOp
+from paddle_mlir.ir.lowered import types
+from paddle_mlir.ir.lowered.prim_ops import PrimOp
+from paddle_mlir.ir.paddle.aliases import is_list, written_operands
+from paddle_mlir.ir.paddle.declared_types import declared_type
+from paddle_mlir.ir.paddle.ops import PaddleOp, stored_name
+from paddle_mlir.ir.paddle.types import ShapedType, Type, VectorType
 from paddle_mlir.ir.program import is_used, with_nested
 from paddle_mlir.passes.rewriting.patterns import Op
 

@@ -8,13 +8,13 @@ from mlir import ir
 from paddle_mlir import ops
 from paddle_mlir.core.errors import Error
 from paddle_mlir.ir.erased import ErasedOps, is_erased
-from paddle_mlir.ir.locations import blaming
-from paddle_mlir.ir.paddle_ops import PaddleOp
-from paddle_mlir.ir.prim_ops import PrimOp
-from paddle_mlir.ir.program import Program, body, renew_signature, walk
+from paddle_mlir.ir.locations import errors_at
+from paddle_mlir.ir.lowered.prim_ops import PrimOp
+from paddle_mlir.ir.paddle.ops import PaddleOp
+from paddle_mlir.ir.program import Program, entry_block, renew_signature, walk
 from paddle_mlir.passes.base import rewritable_functions
 from paddle_mlir.passes.dead_code import remove_dead_ops
-from paddle_mlir.passes.functionalize import Functionalize
+from paddle_mlir.passes.pd_op.functionalize import Functionalize
 from paddle_mlir.passes.rewriting.application import Application, Change
 from paddle_mlir.passes.rewriting.interception import Watch, check_not_in_a_pattern, watching
 from paddle_mlir.passes.rewriting.patterns import Op, Pattern
@@ -79,7 +79,7 @@ class _Driver:
 
     def run_once(self, function: ir.Operation) -> None:
         maybe_dead: list[ir.Operation] = []
-        for op in walk(body(function)):
+        for op in walk(entry_block(function)):
             if (root := self._root(op)) and (change := self._try(root, function)):
                 maybe_dead += change.maybe_dead
         # Until now the builders might have reused these.
@@ -90,7 +90,7 @@ class _Driver:
 
         A pattern may look further than that, so the whole function is tried until none matches.
         """
-        everything = list(walk(body(function)))
+        everything = list(walk(entry_block(function)))
         budget, count = max_iterations * max(len(everything), _LEAST_ROUND), 0
         for sweep in range(max_iterations + 1):
             worklist, before = _Worklist(filter(self._root, everything)), count
@@ -100,12 +100,12 @@ class _Driver:
                 worklist.extend([*change.touched, *self.application.remove_dead(change.maybe_dead)])
                 count += 1
                 if count > budget or sweep == max_iterations:
-                    with blaming(op, root.name):
+                    with errors_at(op, root.name):
                         raise Error(f"the patterns still match after {max_iterations} rounds")
             if count == before:
                 break
             remove_dead_ops(function)
-            everything = list(walk(body(function)))
+            everything = list(walk(entry_block(function)))
         return count > 0
 
     def _root(self, op: ir.Operation) -> Op | None:

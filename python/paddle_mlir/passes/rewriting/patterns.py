@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 
 from paddle_mlir import ops
 from paddle_mlir.core.errors import Error
-from paddle_mlir.ir.paddle_ops import PaddleOp, check_op_name
-from paddle_mlir.ir.prim_ops import PRIM_NAMES, PrimOp
+from paddle_mlir.ir.lowered.prim_ops import PRIM_NAMES, PrimOp
+from paddle_mlir.ir.paddle.ops import PaddleOp, check_op_name
 
 Op: TypeAlias = PaddleOp | PrimOp
 

@@ -12,13 +12,13 @@ from paddle_mlir.builder.special import get_parameter
 from paddle_mlir.core.dtypes import STORABLE, Array
 from paddle_mlir.core.errors import Error
 from paddle_mlir.core.places import Place
-from paddle_mlir.ir import types
 from paddle_mlir.ir.attributes import from_attribute, to_attribute
-from paddle_mlir.ir.builder import traced
 from paddle_mlir.ir.constants import constant_value
 from paddle_mlir.ir.erased import ErasedOps, is_erased
-from paddle_mlir.ir.paddle_ops import parameter_name, stored_name
-from paddle_mlir.ir.program import Program, body, is_used, producer
+from paddle_mlir.ir.lowered import types
+from paddle_mlir.ir.lowered.prim_trace import traced
+from paddle_mlir.ir.paddle.ops import parameter_name, stored_name
+from paddle_mlir.ir.program import Program, entry_block, is_used, producer
 from paddle_mlir.prims import Tensor
 
 
@@ -124,7 +124,7 @@ class Weights:
         name = wanted
         while self._is_taken(name):
             name = f"{wanted}.{next(self._numbers)}"
-        with ir.InsertionPoint.at_block_begin(body(self.function)):
+        with ir.InsertionPoint.at_block_begin(entry_block(self.function)):
             value = get_parameter(name, array.dtype, array.shape)
         if self.place is not None:
             value.set_type(types.allocated(self.place, value.type))

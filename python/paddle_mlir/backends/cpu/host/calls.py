@@ -17,14 +17,14 @@ from paddle_mlir.native.support.state import List, Operands
 from paddle_mlir.native.types import F32, F64, resolve
 from paddle_mlir.native.writer import Instance, Operand
 from paddle_mlir.plan.signature import declared_shape
-from paddle_mlir.plan.steps import Call, pass_on
+from paddle_mlir.plan.steps import HostCall, pass_on
 
 _REAL_TYPES = {
     np.dtype(name): type for name, type in zip("fFdD", (F32, F32, F64, F64), strict=True)
 }
 
 
-def native_function(call: Call) -> Instance | None:
+def native_function(call: HostCall) -> Instance | None:
     """None for a function that only Python has."""
     function = NATIVE_FUNCTIONS.get(call.function.callee)
     if function is None:
@@ -37,7 +37,7 @@ def native_function(call: Call) -> Instance | None:
     return Instance(function, _REAL_TYPES[first.dtype])
 
 
-def emit_call(host: HostWriter, call: Call, known_steps: list[code.Step]) -> None:
+def emit_call(host: HostWriter, call: HostCall, known_steps: list[code.Step]) -> None:
     number, instance = len(known_steps), native_function(call)
     is_move = call.function is pass_on
     host.call(calls.begin, calls.UNTIMED if is_move else number, host.place(call.where))
@@ -63,7 +63,7 @@ def emit_call(host: HostWriter, call: Call, known_steps: list[code.Step]) -> Non
     host.call(calls.end)
 
 
-def _callback(call: Call) -> code.Callback:
+def _callback(call: HostCall) -> code.Callback:
     types = tuple(each.type for each in call.results if each.type and each.type.is_static)
     if any(each.type is None for each in (*call.operands, *call.results)):
         raise _misfit(call, "it cannot take or give a list")
@@ -71,7 +71,7 @@ def _callback(call: Call) -> code.Callback:
     return code.Callback(call.function.callee, call.options, types if is_static else ())
 
 
-def _receive(host: HostWriter, call: Call) -> None:
+def _receive(host: HostWriter, call: HostCall) -> None:
     host.call(calls.expect_results, len(call.results))
     pending = {dims.from_atom(symbol): symbol for symbol in call.sizes}
     for number, result in enumerate(call.results):
@@ -83,13 +83,13 @@ def _receive(host: HostWriter, call: Call) -> None:
         host.call(calls.receive, number, result.storage.number, *host.type(result.type), declared)
 
 
-def _misfit(call: Call, cause: str) -> Error:
+def _misfit(call: HostCall, cause: str) -> Error:
     name = call.function.callee
     return Error(f"{call.where}: its operands and options do not suit {name}: {cause}")
 
 
 def _arguments(
-    host: HostWriter, call: Call, instance: Instance, operands: Sequence[Operand]
+    host: HostWriter, call: HostCall, instance: Instance, operands: Sequence[Operand]
 ) -> Iterator[Any]:
     """The function's annotations say what it takes. It checks dtypes and shapes by itself."""
     definition = instance.function.definition

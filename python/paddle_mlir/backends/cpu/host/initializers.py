@@ -13,13 +13,13 @@ from itertools import groupby
 import numpy as np
 
 from paddle_mlir import prims
-from paddle_mlir.codegen.clusters import POINTWISE
 from paddle_mlir.core import dims
 from paddle_mlir.core.dtypes import Array, is_computable
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.native import abi
 from paddle_mlir.native.support.weights import CONSTANTS, SCRATCH, WEIGHTS
 from paddle_mlir.plan.weights import Evaluator, Initializer, Parameter, Weight
+from paddle_mlir.prims.clusters import POINTWISE
 from paddle_mlir.prims.kernels import Equation, KernelFunction
 
 # A result that depends on no parameter is computed while compiling, if it has so few bytes.

@@ -28,7 +28,7 @@ from paddle_mlir.native.writer import FunctionWriter, ModuleWriter
 from paddle_mlir.plan.plan import Plan
 from paddle_mlir.plan.reader import Lowered
 from paddle_mlir.plan.signature import declared_shape
-from paddle_mlir.plan.steps import Block, Branch, Call, Loop, ReadSizes, Segment
+from paddle_mlir.plan.steps import Block, Branch, HostCall, Loop, ReadSizes, Segment
 from paddle_mlir.prims.kernels import KernelFunction
 
 _INITIALIZE, _MAIN = "model.initialize", "model.main"
@@ -177,14 +177,12 @@ class _Main:
                 match step:
                     case Segment():
                         SegmentWriter(self.checks, self.linkage, step).emit()
-                    case Call():
+                    case HostCall():
                         emit_call(host, step, self.linkage.steps)
-                    case ReadSizes(source, symbols, complaint):
+                    case ReadSizes(source, symbols, message):
                         given = host.call(values.data, source.number), len(symbols)
                         for position, symbol in enumerate(symbols):
-                            size = host.call(
-                                steps.read_size, *given, position, host.place(complaint)
-                            )
+                            size = host.call(steps.read_size, *given, position, host.place(message))
                             host.sizes.assign(symbol, size)
                     case Branch(condition):
                         branch(host, host.call(values.data, condition.number), step, self._block)

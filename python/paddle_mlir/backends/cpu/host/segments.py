@@ -57,7 +57,7 @@ def loop(host: HostWriter, condition: Callable[[], Operand]) -> AbstractContextM
 
 
 Tenant: TypeAlias = tuple[Storage, Size | None]
-"""A result, or a tensor of some size in a buffer. With fences, that size decides where it starts."""
+"""A result, or a tensor of some size in a buffer. With fences, its size decides its start."""
 
 
 class SegmentWriter:

@@ -1,0 +1,1 @@
+"""Find and read a model's files: folders, archives and weights."""

@@ -1,0 +1,1 @@
+"""PIR text, as Paddle prints it."""

@@ -1,0 +1,1 @@
+"""Primitives, fused kernels and host calls in MLIR."""

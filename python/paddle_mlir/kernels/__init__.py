@@ -1,1 +1,0 @@
-"""Which kernel runs an op, chosen as Paddle chooses it."""

@@ -1,0 +1,1 @@
+"""Lower kernel ops to primitives, by tracing their definitions."""

@@ -1,0 +1,1 @@
+"""Group primitives into kernels, and give their results memory."""

@@ -1,0 +1,1 @@
+"""Bind ops to kernels, with the keys, places and copies that Paddle would choose."""
