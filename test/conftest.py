@@ -48,7 +48,7 @@ def shared_context(request, monkeypatch):
     """
     names = {request.path.parent.name, request.path.name}
     if names & SHARE_A_CONTEXT and "test_extensions.py" not in names:
-        for module in ("ir.program", "formats.mlir_text"):
+        for module in ("ir.program", "formats.mlir.reader"):
             monkeypatch.setattr(f"paddle_mlir.{module}.new_context", cached_context)
 
 

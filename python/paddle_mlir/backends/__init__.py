@@ -1,1 +1,1 @@
-"""For each kind of device: a schedule per kernel shape, and a native driver for the plan."""
+"""For each kind of device: a schedule per kernel shape, and the code that runs a plan."""

@@ -195,7 +195,7 @@ DEFINITIONS = (
     _op("pd_kernel.fused_kernel", None, "One launch of a private function of primitives. "
         "The attribute buffer numbers the memory that it writes.",
         MIXED, {"out": DENSE}, body=SYMBOL),
-    _op("pd_kernel.initializer", None, "The same, on weights alone. It runs while compiling.",
+    _op("pd_kernel.initializer", None, "The same, on weights alone. It runs once, at load.",
         MIXED, {"out": DENSE}, body=SYMBOL),
     _op("pd_kernel.host_call", None, "A call of the Python function that is registered as callee. "
         "Its results give their values to the symbols in sizes.",

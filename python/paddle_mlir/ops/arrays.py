@@ -1,4 +1,4 @@
-"""Tensor arrays, and the stacks that gradients use. At run time both are Python lists."""
+"""Tensor arrays, and the stacks that gradients use. At run time both are lists of tensors."""
 
 from collections.abc import Sequence
 from itertools import repeat

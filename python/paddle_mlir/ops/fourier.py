@@ -1,4 +1,4 @@
-"""Discrete Fourier transforms, which NumPy computes."""
+"""Discrete Fourier transforms, as host functions."""
 
 from typing import Any
 

@@ -19,7 +19,7 @@ from paddle_mlir.prims.clusters import Kind, is_view, view_step
 
 @dataclass(frozen=True)
 class HoistInitializers(FlatPass):
-    """Fold constants that are weights: each becomes an initializer, which runs while compiling.
+    """Fold constants that are weights: each becomes an initializer, which runs once, at load.
 
     The IR then still names the original weights, and runs with the original file.
     """

@@ -35,7 +35,7 @@ class ChannelsLast(FlatPass):
         block = entry_block(function)
         builder_of, weights = cache(PrimBuilder), load_time_values(block)
         for op in prim_ops(block):
-            # Weights are rearranged while compiling, so their layout has no say.
+            # Weights are rearranged once, at load, so their layout has no say.
             orders = (_stored_order(operand) for operand in op.operands if operand not in weights)
             builder = builder_of(op.operation.block)
             with builder.before(op.operation):

@@ -34,7 +34,7 @@ _DEAD = 1e-30
 class UseWinograd(FlatPass):
     """Replace a float32 convolution by `prim.winograd` where a cost model finds that faster.
 
-    Its filter is transformed and packed while compiling. The plain filter stays too, for the
+    Its filter is transformed and packed once, at load. The plain filter stays too, for the
     tiles and the filters that the method would get wrong.
     """
 
