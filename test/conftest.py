@@ -3,6 +3,7 @@ import os
 import shutil
 import sys
 import tempfile
+import zlib
 from dataclasses import replace
 
 import pytest
@@ -20,6 +21,7 @@ settings.load_profile("quick")
 
 pytest.register_assert_rewrite("oracle", "samples")
 
+SAMPLED_ONE_IN = 10
 STATUS = pytest.StashKey[int]()
 CACHE = pytest.StashKey[str]()
 
@@ -54,6 +56,17 @@ def shared_context(request, monkeypatch):
 
 def pytest_addoption(parser):
     parser.addoption("--device", help="where models run unless a test says: gpu or gpu-emulator")
+    parser.addoption("--full", action="store_true", help="run all the tests marked as sampled")
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_chosen(item):
+        is_drawn = zlib.crc32(item.nodeid.encode()) % SAMPLED_ONE_IN == 0
+        return is_drawn or not item.get_closest_marker("sampled")
+
+    if not config.getoption("full"):
+        config.hook.pytest_deselected(items=[each for each in items if not is_chosen(each)])
+        items[:] = filter(is_chosen, items)
 
 
 def _by_default_on(default, compile):
@@ -63,6 +76,7 @@ def _by_default_on(default, compile):
 def pytest_configure(config):
     """The tests have a cache of their own, which the workers inherit."""
     config.addinivalue_line("markers", "cpu_only: a test that --device leaves out")
+    config.addinivalue_line("markers", "sampled: a test that may run only with --full")
     if device := config.getoption("device"):
         paddle_mlir.compile = _by_default_on(device, paddle_mlir.compile)
     if not hasattr(config, "workerinput"):

@@ -110,6 +110,17 @@ def table(**cases):
     return test
 
 
+def sampled_table(**cases):
+    """The same for variants of attributes, layouts and dtypes. CI runs a seeded sample of them."""
+
+    @pytest.mark.sampled
+    @pytest.mark.parametrize("name", cases)
+    def test(name):
+        check(*cases[name])
+
+    return test
+
+
 def run_saved(folder, feed):
     """Load a model folder into Paddle, and run it there."""
     executor = paddle.static.Executor(paddle.CPUPlace())

@@ -1,43 +1,8 @@
 """The meaning of Paddle's ops: one function each, over the primitives, in a file per family."""
 
-from paddle_mlir.ops import (  # noqa: F401 (importing a family defines its ops)
-    activation,
-    arithmetic,
-    arrays,
-    assertions,
-    boxes,
-    buffers,
-    collectives,
-    complex,
-    convolution,
-    creation,
-    detection,
-    einsum,
-    fourier,
-    gradients,
-    indexing,
-    legacy,
-    linear_algebra,
-    losses,
-    manipulation,
-    matmul,
-    normalization,
-    onednn,
-    optimizers,
-    padding,
-    pooling,
-    random,
-    recurrent,
-    reduction,
-    regions,
-    resizing,
-    sampling,
-    selected_rows,
-    selection,
-    slicing,
-    sorting,
-    sparse,
-)
+import importlib
+import pkgutil
+
 from paddle_mlir.ops.extensions import extension
 from paddle_mlir.ops.registry import FEEDS, FETCH, definition, facts, is_supported, pure_form
 from paddle_mlir.ops.signatures import Signature, added_signatures, all_signatures, signatures
@@ -55,3 +20,7 @@ __all__ = [
     "pure_form",
     "signatures",
 ]
+
+# Importing a family defines its ops.
+for _family in pkgutil.iter_modules(__path__, f"{__name__}."):
+    importlib.import_module(_family.name)
