@@ -9555,6 +9555,11 @@ irdl.dialect @prim {
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
+  irdl.operation @copysign {
+    %0 = irdl.any %1 = irdl.any %2 = irdl.base "!builtin.tensor"
+    irdl.operands(x: %0, y: %1)
+    irdl.results(out: %2)
+  }
   irdl.operation @power {
     %0 = irdl.any %1 = irdl.any %2 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0, y: %1)
@@ -9585,6 +9590,11 @@ irdl.dialect @prim {
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
+  irdl.operation @round_even {
+    %0 = irdl.any %1 = irdl.base "!builtin.tensor"
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+  }
   irdl.operation @sqrt {
     %0 = irdl.any %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
@@ -9595,7 +9605,17 @@ irdl.dialect @prim {
     irdl.operands(x: %0)
     irdl.results(out: %1)
   }
+  irdl.operation @expm1 {
+    %0 = irdl.any %1 = irdl.base "!builtin.tensor"
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+  }
   irdl.operation @log {
+    %0 = irdl.any %1 = irdl.base "!builtin.tensor"
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+  }
+  irdl.operation @log1p {
     %0 = irdl.any %1 = irdl.base "!builtin.tensor"
     irdl.operands(x: %0)
     irdl.results(out: %1)

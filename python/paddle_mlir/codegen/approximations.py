@@ -1,6 +1,6 @@
-"""float32 exp, tanh and erf without branches or calls, so that they stay in vector registers.
+"""float32 functions without branches or calls, so that they stay in vector registers.
 
-The polynomials are minimax fits. Each function is within a few units in the last place.
+The polynomials are minimax or Chebyshev fits. Each is within a few units in the last place.
 """
 
 from collections.abc import Callable, Sequence
@@ -12,6 +12,19 @@ from paddle_mlir.codegen.arithmetic import Float, add, like, maximum, minimum, m
 
 # (exp(r) - 1 - r) / r**2 for |r| <= log(2) / 2
 _EXP = (0.499999935, 0.166665207, 0.0416683874, 0.00836870984, 0.0013814613)
+# (exp(x) - 1 - x) / x**2 for |x| <= 0.7
+_EXPM1 = (
+    0.5,
+    0.166666667,
+    0.0416666748,
+    0.00833333409,
+    0.0013888056,
+    0.000198405053,
+    2.50730733e-05,
+    2.78050402e-06,
+)
+# (atanh(s) / s - 1) / s**2 in s**2, for |s| <= 0.172
+_ATANH = (0.333333426, 0.199943659, 0.147910795)
 # (tanh(x) / x - 1) / x**2 in x**2, for |x| <= 0.55
 _TANH = (-0.33333318, 0.133326017, -0.0538538579, 0.0210777581, -0.00628247291)
 # erf(x) / x in x**2, for |x| <= 1
@@ -38,6 +51,7 @@ _LOG_ERFC = (
 _LOG2_E = 1.4426950408889634
 # log(2) in two parts. The first has few bits, so its product with an exponent is exact.
 _LOG_2 = (0.693359375, -2.12194440e-4)
+_BITS_OF_ROOT_OF_HALF = 0x3F3504F3
 # Adding this rounds a float to a whole number, which its low bits then hold.
 _ROUNDER = 1.5 * 2**23
 # Results under exp(-86.5) would be denormal, which some CPUs are very slow on. They become 0.
@@ -73,6 +87,33 @@ def exp(x: ir.Value) -> ir.Value:
     return _where_below(x, low, like(x, 0), _exp_in_range(clamped))
 
 
+def expm1(x: ir.Value) -> ir.Value:
+    near = arith.mulf(x, _polynomial(x, (1, *_EXPM1)))
+    return _where_below(math.absf(x), 0.7, near, arith.subf(exp(x), like(x, 1)))
+
+
+def log1p(x: ir.Value) -> ir.Value:
+    """n * log(2) + 2 * atanh((m - 1) / (m + 1)), where 1 + x = 2**n * m and m is near 1."""
+    one = like(x, 1)
+    total = arith.addf(one, x)
+    bits = arith.bitcast(retyped(x, ir.IntegerType.get_signless(32)), total)
+    n = arith.shrsi(arith.subi(bits, like(bits, _BITS_OF_ROOT_OF_HALF)), like(bits, 23))
+    m = arith.bitcast(x.type, arith.subi(bits, arith.shli(n, like(bits, 23))))
+    s = arith.divf(arith.subf(m, one), arith.addf(m, one))
+    rounding_error = arith.divf(arith.subf(x, arith.subf(total, one)), total)
+    series = _polynomial(multiply(s, s), [2 * each for each in (1, *_ATANH)])
+    result = add(multiply(s, series), rounding_error)
+    for part in reversed(_LOG_2):
+        result = add(multiply(arith.sitofp(x.type, n), like(x, part)), result)
+    at_the_pole = _where_below(x, -1, like(x, float("nan")), like(x, -float("inf")))
+    result = arith.select(arith.cmpf(Float.OLE, total, like(x, 0)), at_the_pole, result)
+    # Zeros keep their sign, and infinity and NaN stay as they are.
+    is_unchanged = arith.ori(
+        arith.cmpf(Float.OEQ, total, one), arith.cmpf(Float.UEQ, x, like(x, float("inf")))
+    )
+    return arith.select(is_unchanged, x, result)
+
+
 def tanh(x: ir.Value) -> ir.Value:
     size = minimum(math.absf(x), like(x, 10))
     near = multiply(size, _polynomial(multiply(size, size), (1, *_TANH)))
@@ -88,4 +129,10 @@ def erf(x: ir.Value) -> ir.Value:
     return math.copysign(_where_below(size, 1, near, far), x)
 
 
-FLOAT32_FUNCTIONS: dict[str, Callable[..., ir.Value]] = {"exp": exp, "tanh": tanh, "erf": erf}
+FLOAT32_FUNCTIONS: dict[str, Callable[..., ir.Value]] = {
+    "exp": exp,
+    "expm1": expm1,
+    "log1p": log1p,
+    "tanh": tanh,
+    "erf": erf,
+}

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 from mlir import ir
-from mlir.dialects import arith, math, vector
+from mlir.dialects import arith, llvm, math, vector
 
 from paddle_mlir.core.dtypes import BOOL, DType, is_half
 from paddle_mlir.prims.elementwise import truncation_type
@@ -87,6 +87,28 @@ def _shift(shift: Callable[..., ir.Value], x: ir.Value, count: ir.Value) -> ir.V
     return shift(x, arith.andi(count, like(count, element.width - 1)))
 
 
+# MLIR lowers math.log1p to log(1 + x) and math.expm1 to exp(x) - 1, which lose all digits near 0.
+
+
+def _log1p(x: ir.Value) -> ir.Value:
+    one = like(x, 1)
+    total = arith.addf(one, x)
+    # The quotient makes up for the rounding of the sum. For an infinity, it would be NaN.
+    correction = arith.divf(x, arith.subf(total, one))
+    correction = arith.select(arith.cmpf(Float.OEQ, total, x), one, correction)
+    return arith.select(
+        arith.cmpf(Float.OEQ, total, one), x, arith.mulf(math.log(total), correction)
+    )
+
+
+def _expm1(x: ir.Value) -> ir.Value:
+    one = like(x, 1)
+    tangent = math.tanh(arith.mulf(x, like(x, 0.5)))
+    near = arith.divf(arith.addf(tangent, tangent), arith.subf(one, tangent))
+    is_near = arith.cmpf(Float.OLT, math.absf(x), one)
+    return arith.select(is_near, near, arith.subf(math.exp(x), one))
+
+
 _ON_FLOATS: dict[str, Callable[..., ir.Value]] = {
     "add": add,
     # No FMA here: x - max(x) must be exactly 0 at the maximum, even where x is a product.
@@ -96,6 +118,7 @@ _ON_FLOATS: dict[str, Callable[..., ir.Value]] = {
     "fmod": arith.remf,
     "fma": math.fma,
     "atan2": math.atan2,
+    "copysign": math.copysign,
     "power": math.powf,
     "maximum": maximum,
     "minimum": minimum,
@@ -103,9 +126,13 @@ _ON_FLOATS: dict[str, Callable[..., ir.Value]] = {
     "negate": arith.negf,
     "abs": math.absf,
     "floor": math.floor,
+    # Before SSE4.1, math.roundeven would call a function that only glibc has.
+    "round_even": llvm.intr_rint,
     "sqrt": math.sqrt,
     "exp": math.exp,
+    "expm1": _expm1,
     "log": math.log,
+    "log1p": _log1p,
     "log2": math.log2,
     "log10": math.log10,
     "cbrt": math.cbrt,

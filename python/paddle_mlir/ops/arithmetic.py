@@ -322,7 +322,7 @@ def bitwise_or(x: Tensor, y: Tensor) -> Tensor:
 
 @op
 def bitwise_xor(x: Tensor, y: Tensor) -> Tensor:
-    return bitwise_and(bitwise_or(x, y), bitwise_not(bitwise_and(x, y)))
+    return prims.apply("bitwise_xor", x, y)
 
 
 @op

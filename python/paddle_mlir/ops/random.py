@@ -26,13 +26,11 @@ def _random_key(seed: Array) -> tuple[Array, ...]:
 
 
 def _shifted(words: Tensor, bits: int) -> Tensor:
-    return prims.apply("floor_divide", words, 2**bits)
+    return prims.apply("shift_right", words, bits)
 
 
 def _folded(words: Tensor, bits: int) -> Tensor:
-    """`words ^ words >> bits`"""
-    high = _shifted(words, bits)
-    return prims.apply("bitwise_or", words, high) - prims.apply("bitwise_and", words, high)
+    return prims.apply("bitwise_xor", words, _shifted(words, bits))
 
 
 def _words(shape: Shape, seed: Tensor | int, count: int = 1) -> list[Tensor]:

@@ -9,33 +9,28 @@ from paddle_mlir.prims import Tensor
 _LARGE = 2.0**28
 
 
-def _with_sign_of(x: Tensor, magnitude: Tensor) -> Tensor:
-    return prims.select(x < 0, -magnitude, magnitude)
-
-
 def log1p(x: Tensor) -> Tensor:
-    # The quotient makes up for the rounding of the sum.
-    total = 1 + x
-    corrected = prims.select(x > _LARGE, prims.log(x), prims.log(total) * (x / (total - 1)))
-    return prims.select(prims.equal(total, 1), x, corrected)
+    return prims.log1p(x)
 
 
 def expm1(x: Tensor) -> Tensor:
-    half = prims.tanh(0.5 * x)
-    return prims.select(prims.absolute(x) < 1, 2 * half / (1 - half), prims.exp(x) - 1)
+    return prims.expm1(x)
+
+
+def cosh(x: Tensor) -> Tensor:
+    # In two factors, as exp overflows before cosh does.
+    root = prims.exp(0.5 * prims.absolute(x))
+    return 0.5 * root * root + 0.5 / root / root
 
 
 def sinh(x: Tensor) -> Tensor:
-    # In two factors, as exp overflows before sinh does.
-    root = prims.exp(0.5 * prims.absolute(x))
-    cosh = 0.5 * root * root + 0.5 / root / root
-    return prims.tanh(x) * cosh
+    return prims.tanh(x) * cosh(x)
 
 
 def asinh(x: Tensor) -> Tensor:
     size = prims.absolute(x)
     near = log1p(size + x * x / (1 + prims.sqrt(1 + x * x)))
-    return _with_sign_of(x, prims.select(size > _LARGE, prims.log(size) + math.log(2), near))
+    return prims.copysign(prims.select(size > _LARGE, prims.log(size) + math.log(2), near), x)
 
 
 def acosh(x: Tensor) -> Tensor:
@@ -45,29 +40,20 @@ def acosh(x: Tensor) -> Tensor:
 
 def atanh(x: Tensor) -> Tensor:
     size = prims.absolute(x)
-    return _with_sign_of(x, 0.5 * log1p(2 * size / (1 - size)))
+    return prims.copysign(0.5 * log1p(2 * size / (1 - size)), x)
 
 
 def tan(x: Tensor) -> Tensor:
     return prims.apply("sin", x) / prims.apply("cos", x)
 
 
-def _angle(rise: Tensor, run: Tensor) -> Tensor:
-    """Of a vector whose run is not negative. Each step cubes the error, which starts at 0.07."""
-    angle = math.pi / 2 * rise / (prims.absolute(rise) + run)
-    for _ in range(3):
-        sin, cos = prims.apply("sin", angle), prims.apply("cos", angle)
-        angle = angle + (rise * cos - run * sin) / (run * cos + rise * sin)
-    return angle
-
-
 def atan(x: Tensor) -> Tensor:
-    return _angle(prims.clamp(x, -1, 1), 1 / prims.maximum(prims.absolute(x), 1))
+    return prims.atan2(x, 1)
 
 
 def asin(x: Tensor) -> Tensor:
-    return _angle(x, prims.sqrt((1 - x) * (1 + x)))
+    return prims.atan2(x, prims.sqrt((1 - x) * (1 + x)))
 
 
 def acos(x: Tensor) -> Tensor:
-    return 2 * _angle(prims.sqrt(1 - x), prims.sqrt(1 + x))
+    return 2 * prims.atan2(prims.sqrt(1 - x), prims.sqrt(1 + x))

@@ -84,12 +84,23 @@ def _if_ahead(grad: Tensor, high: Tensor, low: Tensor) -> Tensor:
     return select(equal(high, low), grad * 0.5, select(high > low, grad, 0))
 
 
+def _if_same(grad: Tensor, x: Tensor, out: Tensor) -> Tensor:
+    """For a result that is either `x` or `-x`."""
+    return select(equal(x, out), grad, -grad)
+
+
 _ELEMENTWISE: dict[str, tuple[Callable[..., Tensor | None], ...]] = {
     "add": (lambda g, out, x, y: g, lambda g, out, x, y: g),
     "subtract": (lambda g, out, x, y: g, lambda g, out, x, y: -g),
     "multiply": (lambda g, out, x, y: g * y, lambda g, out, x, y: g * x),
     "divide": (lambda g, out, x, y: g / y, lambda g, out, x, y: -g * out / y),
     "fmod": (lambda g, out, x, y: g, lambda g, out, x, y: -g * floor((x - out) / y + 0.5)),
+    "fma": (lambda g, out, x, y, z: g * y, lambda g, out, x, y, z: g * x, lambda g, *_: g),
+    "atan2": (
+        lambda g, out, y, x: g * x / (x * x + y * y),
+        lambda g, out, y, x: -g * y / (x * x + y * y),
+    ),
+    "copysign": (lambda g, out, x, y: select(equal(x, 0), 0, _if_same(g, x, out)), lambda *_: None),
     "power": (
         lambda g, out, x, y: _steep(g * y, apply("power", x, y - 1)),
         lambda g, out, x, y: select(equal(x, 0), 0, g * out * log(x)),
@@ -99,13 +110,20 @@ _ELEMENTWISE: dict[str, tuple[Callable[..., Tensor | None], ...]] = {
     "negate": (lambda g, out, x: -g,),
     "abs": (lambda g, out, x: select(x > 0, g, select(x < 0, -g, 0)),),
     "floor": (lambda g, out, x: None,),
+    "round_even": (lambda g, out, x: None,),
     "sqrt": (lambda g, out, x: _steep(g, 0.5 / out),),
     "exp": (lambda g, out, x: _steep(g, out),),
     "log": (lambda g, out, x: _steep(g, 1 / x),),
+    "expm1": (lambda g, out, x: _steep(g, exp(x)),),
+    "log1p": (lambda g, out, x: _steep(g, 1 / (1 + x)),),
+    "log2": (lambda g, out, x: _steep(g, 1 / (x * math.log(2))),),
+    "log10": (lambda g, out, x: _steep(g, 1 / (x * math.log(10))),),
+    "cbrt": (lambda g, out, x: _steep(g, 1 / (3 * out * out)),),
     "sin": (lambda g, out, x: g * apply("cos", x),),
     "cos": (lambda g, out, x: -g * apply("sin", x),),
     "tanh": (lambda g, out, x: g * (1 - out * out),),
     "erf": (lambda g, out, x: g * (2 / math.sqrt(math.pi)) * exp(-x * x),),
+    "erfc": (lambda g, out, x: g * (-2 / math.sqrt(math.pi)) * exp(-x * x),),
     "select": (
         lambda g, out, holds, x, y: None,
         lambda g, out, holds, x, y: select(holds, g, 0),

@@ -66,15 +66,19 @@ FUNCTIONS = {
     "popcount": Function(1, "i", _popcount),
     "fma": Function(3, "f", _fma),
     "atan2": Function(2, "f", np.arctan2),
+    "copysign": Function(2, "f", np.copysign),
     "power": Function(2, "f", np.power),
     "maximum": Function(2, "bif", np.maximum, np.frompyfunc(dims.maximum, 2, 1)),
     "minimum": Function(2, "bif", np.minimum, np.frompyfunc(dims.minimum, 2, 1)),
     "negate": Function(1, "if", np.negative, np.negative),
     "abs": Function(1, "f", np.abs),
     "floor": Function(1, "f", np.floor),
+    "round_even": Function(1, "f", np.rint),
     "sqrt": Function(1, "f", np.sqrt),
     "exp": Function(1, "f", np.exp),
+    "expm1": Function(1, "f", np.expm1),
     "log": Function(1, "f", np.log),
+    "log1p": Function(1, "f", np.log1p),
     "log2": Function(1, "f", np.log2),
     "log10": Function(1, "f", np.log10),
     "cbrt": Function(1, "f", np.cbrt),
@@ -236,13 +240,18 @@ def apply(function: str, *operands: Operand) -> Tensor:
 
 
 absolute = partial(apply, "abs")
+atan2 = partial(apply, "atan2")
+copysign = partial(apply, "copysign")
 equal = partial(apply, "equal")
 erf = partial(apply, "erf")
 exp = partial(apply, "exp")
+expm1 = partial(apply, "expm1")
 floor = partial(apply, "floor")
 log = partial(apply, "log")
+log1p = partial(apply, "log1p")
 maximum = partial(apply, "maximum")
 minimum = partial(apply, "minimum")
+round_even = partial(apply, "round_even")
 select = partial(apply, "select")
 sqrt = partial(apply, "sqrt")
 tanh = partial(apply, "tanh")
@@ -250,3 +259,14 @@ tanh = partial(apply, "tanh")
 
 def clamp(x: Tensor, low: Operand, high: Operand) -> Tensor:
     return minimum(maximum(x, low), high)
+
+
+def truncate(x: Tensor) -> Tensor:
+    return copysign(floor(absolute(x)), x)
+
+
+def round_away(x: Tensor) -> Tensor:
+    """To the nearest whole number, and of two to the one that is further from zero."""
+    nearest = round_even(x)
+    is_tie = equal(absolute(x - nearest), 0.5)
+    return select(is_tie, x + copysign(0.5, x), nearest)

@@ -2,7 +2,7 @@
 
 import numpy as np
 from mlir import ir
-from mlir.dialects import arith
+from mlir.dialects import arith, math
 
 from paddle_mlir.codegen import arithmetic
 from paddle_mlir.core.dtypes import BOOL, FLOAT32, INT64, SPELLING_OF, DType, is_float
@@ -10,8 +10,8 @@ from paddle_mlir.core.errors import UnsupportedError
 
 Int = arith.CmpIPredicate
 
-# The CPU spells these two as selects, which hide from other compilers what they are.
-_ON_FLOATS = {"maximum": arith.maximumf, "minimum": arith.minimumf}
+# The CPU spells these as selects or as an op of LLVM's, which other compilers do not recognise.
+_ON_FLOATS = {"maximum": arith.maximumf, "minimum": arith.minimumf, "round_even": math.roundeven}
 
 
 def element_type(dtype: DType) -> ir.Type:

@@ -111,30 +111,6 @@ def _ignoring_nan(choose: Function) -> Function:
     return lambda x, y: select(is_nan(x), y, select(is_nan(y), x, choose(x, y)))
 
 
-def _copy_sign(x: Tensor, y: Tensor) -> Tensor:
-    is_negative = bitcast(y, np.dtype(f"i{y.dtype.itemsize}")) < 0
-    return select(is_negative, -prims.absolute(x), prims.absolute(x))
-
-
-def _truncate(x: Tensor) -> Tensor:
-    return _copy_sign(prims.floor(prims.absolute(x)), x)
-
-
-def _round(x: Tensor, to_even: bool) -> Tensor:
-    low = prims.floor(size := prims.absolute(x))
-    is_up = size - low >= 0.5
-    if to_even:
-        is_even = prims.equal(2 * prims.floor(0.5 * low), low)
-        is_up = select(is_even, size - low > 0.5, is_up)
-    return _copy_sign(select(is_up, low + 1, low), x)
-
-
-def _cosh(x: Tensor) -> Tensor:
-    # In two factors, as exp overflows before cosh does.
-    root = prims.exp(0.5 * prims.absolute(x))
-    return 0.5 * root * root + 0.5 / root / root
-
-
 def _is_normal(x: Tensor) -> Tensor:
     smallest = 2.0 ** {"float16": -14, "float64": -1022}.get(x.dtype.name, -126)
     size = prims.absolute(widened(x))
@@ -148,11 +124,11 @@ def _float_to_unsigned(x: Tensor, dtype: DType) -> Tensor:
 
 _FLOAT_FUNCTIONS: dict[str, Function] = {
     **{f"math.{name}": partial(apply, name) for name in (
-        "atan2", "cbrt", "cos", "erf", "erfc", "exp", "floor", "fma", "log", "log10", "log2",
-        "sin", "sqrt", "tanh",
+        "atan2", "cbrt", "copysign", "cos", "erf", "erfc", "exp", "expm1", "floor", "fma", "log",
+        "log10", "log1p", "log2", "sin", "sqrt", "tanh",
     )},
     **{f"math.{name}": getattr(transcendental, name) for name in (
-        "acos", "acosh", "asin", "asinh", "atan", "atanh", "expm1", "log1p", "sinh", "tan",
+        "acos", "acosh", "asin", "asinh", "atan", "atanh", "cosh", "sinh", "tan",
     )},
     "arith.addf": partial(apply, "add"),
     "arith.subf": partial(apply, "subtract"),
@@ -167,15 +143,13 @@ _FLOAT_FUNCTIONS: dict[str, Function] = {
     "math.absf": prims.absolute,
     "math.ceil": lambda x: -prims.floor(-x),
     "math.clampf": prims.clamp,
-    "math.copysign": _copy_sign,
-    "math.cosh": _cosh,
     "math.exp2": lambda x: apply("power", 2.0, x),
     "math.fpowi": lambda x, y: apply("power", convert(x, FLOAT64), convert(signed(y), FLOAT64)),
     "math.powf": partial(apply, "power"),
-    "math.round": partial(_round, to_even=False),
-    "math.roundeven": partial(_round, to_even=True),
+    "math.round": prims.round_away,
+    "math.roundeven": prims.round_even,
     "math.rsqrt": lambda x: 1 / prims.sqrt(x),
-    "math.trunc": _truncate,
+    "math.trunc": prims.truncate,
 }  # fmt: skip
 
 _SIGNED_FUNCTIONS: dict[str, Function] = {
