@@ -36,6 +36,15 @@ test_op = table(
         f32((6, 2), 5, 11),
     ),
     scatter_into_a_vector=(paddle.scatter, f32(9), given([3, -1, 3], "int32"), f32(3)),
+    scatter_nd_add_and_index_add=(
+        lambda x, at, new: [
+            paddle.scatter_nd_add(x, at, new[:, 0]),
+            paddle.index_add(x, at[:, 0], 0, new),
+        ],
+        X,
+        ids((6, 2), 2),
+        f32((6, 2), 5, 11),
+    ),
     put_along_axis=(
         lambda *all: [put(each)(*all) for each in ("assign", "add", "mul", "amax", "amin", "mean")],
         X,

@@ -32,6 +32,11 @@ test_op = table(
         lambda x: [x.gather_nd(paddle.nonzero(x > 1)).exp(), paddle.shape(x[x > 0])],
         f32((3, 9), 8),
     ),
+    repeats_and_runs=(
+        lambda x, counts: paddle.unique_consecutive(x.repeat_interleave(counts, 0), True, True, 0),
+        typed("int64", (9, 2), 2, low=0),
+        typed("int32", (9, 2), low=0, high=4),
+    ),
     unique=(unique, typed("int64", (3, 1), (9, 1), high=9)),
     unique_floats=(lambda x: unique(x.floor(), dtype="int32"), f32(20)),
     unique_slices=(

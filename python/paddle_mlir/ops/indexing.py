@@ -14,6 +14,7 @@ from paddle_mlir.ops.manipulation import drop_axes, expand, unsqueeze
 from paddle_mlir.ops.registry import op
 from paddle_mlir.ops.selection import nonzero
 from paddle_mlir.prims import Tensor, require
+from paddle_mlir.prims.autodiff import vjp
 from paddle_mlir.prims.reduction import identity
 
 _COMBINERS = {
@@ -72,8 +73,8 @@ def index_select(x: Tensor, index: Tensor, *, axis: int) -> Tensor:
     return prims.gather(x, index_from_front(_as_vector(index), x.shape[axis]), axis)
 
 
-@op
-def gather_nd(x: Tensor, index: Tensor) -> Tensor:
+def _addressed_rows(x: Tensor, index: Tensor) -> tuple[Tensor, Tensor]:
+    """`x` with the axes that the coordinates address as one, and the rows that they name."""
     depth = index.shape[-1] if index.rank else None
     if not isinstance(depth, int) or depth > x.rank:
         raise UnsupportedError(
@@ -81,8 +82,52 @@ def gather_nd(x: Tensor, index: Tensor) -> Tensor:
         )
     last = index.rank - 1
     columns = [drop_axes(prims.take_range(index, last, at, 1), (last,)) for at in range(depth)]
-    offsets = prims.broadcast_to(_offsets(columns, x.shape[:depth]), index.shape[:-1])
-    return prims.gather(_merged(x, depth), offsets, 0)
+    rows = prims.broadcast_to(_offsets(columns, x.shape[:depth]), index.shape[:-1])
+    return _merged(x, depth), rows
+
+
+@op
+def gather_nd(x: Tensor, index: Tensor) -> Tensor:
+    return prims.gather(*_addressed_rows(x, index), 0)
+
+
+def _with_depth(index: Tensor, depth: int) -> Tensor:
+    """Make the number of coordinates static, where the ranks of other operands tell it."""
+    require(index.rank > 0 and depth >= 0, f"{index.type} does not suit the updates")
+    message = f"the updates call for {depth} coordinates, not those of {index.type}"
+    require(Condition(index.shape[-1], "==", depth), message)
+    return prims.reshape(index, (*index.shape[:-1], depth))
+
+
+@op
+def scatter_nd_add(x: Tensor, index: Tensor, updates: Tensor) -> Tensor:
+    if updates.rank == 0:
+        # A scalar may stand for the one update of a list of one.
+        index = prims.reshape(index, (index.type.size,))
+    index = _with_depth(index, x.rank + index.rank - 1 - updates.rank)
+    merged, rows = _addressed_rows(x, index)
+    return prims.reshape(prims.scatter("add", merged, rows, updates, 0), x.shape)
+
+
+@op
+def scatter_nd_add_grad(index: Tensor, updates: Tensor, out_grad: Tensor) -> tuple[Tensor, ...]:
+    grads = vjp(lambda x, y: [scatter_nd_add(x, index, y)], [out_grad, updates], [out_grad])
+    return tuple(grads)
+
+
+@op
+def index_add(x: Tensor, index: Tensor, add_value: Tensor, *, axis: int) -> Tensor:
+    require(x.rank > 0, "a scalar cannot be indexed")
+    require(index.rank == 1, f"the indices must be a vector, not {index.type}")
+    axis = normalize_axis(axis, x.rank)
+    return prims.scatter("add", x, index_from_front(index, x.shape[axis]), add_value, axis)
+
+
+@op
+def index_add_grad(
+    index: Tensor, add_value: Tensor, out_grad: Tensor, *, axis: int
+) -> tuple[Tensor, Tensor]:
+    return out_grad, index_select(out_grad, index, axis=axis)
 
 
 def _along_axis(arr: Tensor, indices: Tensor, axis: int) -> Tensor:

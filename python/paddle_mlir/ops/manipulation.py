@@ -71,6 +71,15 @@ def reshape_grad(x: Tensor, out_grad: Tensor) -> Tensor:
     return prims.reshape(out_grad, x.shape)
 
 
+def positions(shape: Shape, axis: int) -> Tensor:
+    """Each element is its own index along the axis."""
+    return prims.iota(shape, dims.indices(shape)[axis])
+
+
+def flat(x: Tensor) -> Tensor:
+    return prims.reshape(x, (x.type.size,))
+
+
 def drop_axes(x: Tensor, axes: Ints) -> Tensor:
     return prims.reshape(x, [size for axis, size in enumerate(x.shape) if axis not in axes])
 

@@ -13,6 +13,7 @@ from paddle_mlir.ops.arguments import one_of
 from paddle_mlir.ops.manipulation import drop_axes, split_with_num, stack, unsqueeze
 from paddle_mlir.ops.random import dropout_mask
 from paddle_mlir.ops.registry import op
+from paddle_mlir.ops.stepping import for_each_step
 from paddle_mlir.prims import Tensor, require
 from paddle_mlir.prims.autodiff import gradient_of, vjp
 
@@ -78,7 +79,8 @@ class _Sweep:
             return [*(prims.scatter("replace", each, time, row, 0) for each, row in rows), *new]
 
         blank = prims.zeros((x.shape[0], *self.states[0].shape), x.dtype)
-        results = _for_each_time(x, self.is_reversed, [*[blank] * count, *self.states], step)
+        start = [*[blank] * count, *self.states]
+        results = for_each_step(x.shape[0], start, step, self.is_reversed)
         return results[:count], results[count:]
 
     def backward(
@@ -96,21 +98,10 @@ class _Sweep:
             return [given_grad, grads[0] + weight, grads[1] + bias, *earlier]
 
         start = [*(prims.zeros(each.shape, x.dtype) for each in (given, *recurrent)), *last_grads]
-        given_grad, weight, bias, *first = _for_each_time(x, not self.is_reversed, start, step)
+        results = for_each_step(x.shape[0], start, step, not self.is_reversed)
+        given_grad, weight, bias, *first = results
         x_grad, *own = vjp(lambda *each: [_linear(*each)], [x, *self.weights[::2]], [given_grad])
         return x_grad, first, [own[0], weight, own[1], bias]
-
-
-def _for_each_time(
-    x: Tensor, is_reversed: bool, start: Sequence[Tensor], step: Cell
-) -> list[Tensor]:
-    steps, first = x.shape[0], prims.known(0, INT64)
-
-    def iteration(count: Tensor, *values: Tensor) -> list[Tensor]:
-        time = -count + (steps - 1) if is_reversed else count
-        return [count + 1 < steps, count + 1, *step(time, *values)]
-
-    return prims.while_loop(first < steps, [first, *start], iteration)[1:]
 
 
 def _row(states: Sequence[Tensor], n: int) -> list[Tensor]:
