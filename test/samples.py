@@ -24,10 +24,10 @@ def assert_close(got, want, tolerance=None):
     """Each float agrees to a share of its own magnitude plus a typical one; all else exactly."""
     assert len(got) == len(want)
     for ours, theirs in zip(got, want, strict=True):
-        if theirs.dtype.kind != "f":
+        if theirs.dtype.kind not in "fc":
             np.testing.assert_array_equal(ours, theirs, strict=True)
             continue
-        share = tolerance or {2: 1e-3, 4: 2e-5, 8: 1e-12}[theirs.dtype.itemsize]
+        share = tolerance or {2: 1e-3, 4: 2e-5, 8: 1e-12}[theirs.real.dtype.itemsize]
         slack = share * typical_magnitude(theirs)
         np.testing.assert_allclose(ours, theirs, rtol=share, atol=slack, strict=True)
 
@@ -38,7 +38,7 @@ def typical_magnitude(array):
     That is the median, so a few large elements do not excuse the rest. Most elements may be mere
     rounding noise, though, so it is at least a hundredth of the largest.
     """
-    magnitudes = np.abs(array.astype(np.float64))
+    magnitudes = np.abs(array.astype(np.complex128))
     magnitudes = magnitudes[(magnitudes > 0) & (magnitudes < np.float32(1e30))]
     return max(np.median(magnitudes), magnitudes.max() / 100) if magnitudes.size else 0
 
