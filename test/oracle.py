@@ -11,7 +11,7 @@ import pytest
 
 import paddle_mlir
 from fences import fenced
-from samples import assert_close
+from samples import assert_close, built, feed_of
 
 paddle.enable_static()
 
@@ -127,3 +127,16 @@ def run_saved(folder, feed):
     with paddle.static.scope_guard(paddle.static.Scope()):
         program, _, fetches = paddle.static.load_inference_model(f"{folder}/inference", executor)
         return executor.run(program, feed, fetches)
+
+
+def check_built(function, *inputs, tolerance=None):
+    """Like `check`, for a function of `pd_op`: an op that Paddle's API lacks or exports changed."""
+    rng = np.random.default_rng(0)
+    feeds = [[x.sample(turn, rng) for x in inputs] for turn in range(3)]
+    program = built(lambda *values: tuple(function(*values)), *feeds)
+    model = paddle_mlir.compile(program)
+    with tempfile.TemporaryDirectory() as folder:
+        paddle_mlir.save(program, folder)
+        for arrays in feeds:
+            want = run_saved(folder, feed_of([each.copy() for each in arrays]))
+            assert_close(model.run(feed_of(arrays)), want, tolerance)
