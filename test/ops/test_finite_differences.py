@@ -32,7 +32,7 @@ def built(family):
             inputs = [op.data(key, x.shape, "float64") for key, x in given.items()]
             outs = function(*inputs)
             outs = outs if isinstance(outs, list) else [outs]
-            # Only masked_select has a size that depends on data.
+            # A case whose size depends on data makes it 9.
             sizes = ([9 if n < 0 else n for n in x.type.shape] for x in outs)
             weights = {f"{name}_seed{n}": rng.normal(size=x) for n, x in enumerate(sizes)}
             seeds = [op.data(key, x.shape, "float64") for key, x in weights.items()]

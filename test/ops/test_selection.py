@@ -2,7 +2,7 @@ import numpy as np
 import paddle
 
 import paddle_mlir
-from oracle import f32, given, run_saved, table, typed
+from oracle import f32, given, run_saved, sampled_table, table, typed
 from paddle_mlir import pd_op
 from samples import assert_close
 
@@ -42,6 +42,29 @@ test_op = table(
     unique_slices=(
         lambda x: [*unique(x, axis=0), *unique(x, axis=1)],
         typed("int32", 12, 2, low=0),
+    ),
+)
+
+
+def runs(x, **options):
+    return paddle.unique_consecutive(x, True, True, **options)
+
+
+test_variant = sampled_table(
+    runs=(lambda x: [*runs(x.floor(), dtype="int32"), x.unique_consecutive()], X),
+    runs_along_the_last_axis=(lambda x: runs(x, axis=-1), typed("int32", 2, (30, 1), low=0)),
+    runs_of_a_scalar=(runs, f32()),
+    runs_of_nan=(runs, given([1, 1, np.nan, np.nan, 0, -0.0])),
+    repeats_of_a_flat_tensor=(
+        paddle.repeat_interleave,
+        f32((3, 1), 2),
+        typed("int64", (6, 2), low=1, high=20),
+    ),
+    no_repeats=(lambda x, n: x.repeat_interleave(n, -1), f32(3, 2), given([0, 0], "int64")),
+    repeats_with_their_total=(
+        lambda x, n: x.repeat_interleave(n, 1, output_size=5),
+        f32(2, 3),
+        given([2, 0, 3], "int32"),
     ),
 )
 

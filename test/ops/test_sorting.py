@@ -4,7 +4,7 @@ from hypothesis import given as for_all
 from hypothesis import strategies as st
 
 import paddle_mlir
-from oracle import f32, given, table, typed
+from oracle import f32, given, sampled_table, table, typed
 from paddle_mlir import pd_op
 
 X = f32((2, 1), (9, 40, 3), 6)
@@ -29,6 +29,37 @@ test_op = table(
     topk_of_a_size=(lambda x: x.topk(paddle.shape(x)[1] - 1, 1), X),
     kthvalue=(both(lambda x, axis: x.kthvalue(2, axis, keepdim=axis == 1)), X),
     a_scalar=(lambda x: [x.argsort(), *x.topk(1), *x.kthvalue(1)], f32()),
+    mode=(lambda x: paddle.mode(x.floor(), 1), f32((2, 1), (9, 16, 1), 6)),
+    searchsorted=(
+        lambda x, y: paddle.searchsorted(x.sort(), y),
+        f32(3, (9, 64, 1)),
+        f32(3, (5, 1)),
+    ),
+)
+
+
+def searches(x, y):
+    return [paddle.searchsorted(x, y, right, right) for right in (False, True)]
+
+
+test_variant = sampled_table(
+    mode_of_integers=(both(lambda x, axis: x.mode(axis, True)), typed("int64", 3, 16, 7)),
+    mode_of_a_long_axis=(lambda x: x.mode()[0], typed("int32", 9, 300)),
+    mode_of_nan=(paddle.mode, given([[np.nan, np.nan, 2], [np.nan, 1, 1]])),
+    mode_of_a_scalar=(paddle.mode, f32()),
+    mode_of_no_rows=(paddle.mode, f32((0, 1), 3)),
+    search_among_ties=(
+        lambda x, y: searches(x.sort(), y),
+        typed("int32", (20, 7, 0)),
+        typed("int64", 4, (5, 0, 2), low=-3, high=4),
+    ),
+    search_an_unsorted_sequence=(searches, f32((2, 3), 2, 23), typed("float64", (2, 3), 2, 9)),
+    search_for_special_values=(
+        searches,
+        given([1, 3, 5], "int64"),
+        given([np.nan, np.inf, -np.inf, 3, 3.5]),
+    ),
+    search_for_a_scalar=(searches, given([-1, 0, 1]), f32()),
 )
 
 

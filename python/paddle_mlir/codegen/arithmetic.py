@@ -9,6 +9,7 @@ from mlir.dialects import arith, llvm, math, vector
 
 from paddle_mlir.core.dtypes import BOOL, DType, is_half
 from paddle_mlir.prims.elementwise import truncation_type
+from paddle_mlir.prims.reduction import LOG_SUM
 from paddle_mlir.prims.windows import RUNNING_MAXIMUM
 
 Float, Int = arith.CmpFPredicate, arith.CmpIPredicate
@@ -73,6 +74,12 @@ maximum = partial(_extreme, Float.UGT)
 minimum = partial(_extreme, Float.ULT)
 
 
+def _log_sum(a: ir.Value, b: ir.Value) -> ir.Value:
+    # Equal infinities have no difference.
+    gap = arith.select(arith.cmpf(Float.OEQ, a, b), like(a, 0), math.absf(arith.subf(a, b)))
+    return arith.addf(maximum(a, b), _log1p(math.exp(arith.negf(gap))))
+
+
 def _floor_divide(a: ir.Value, b: ir.Value) -> ir.Value:
     # The processor traps on a divisor of 0, which an idle lane may hold, and on lowest / -1.
     is_flip = arith.cmpi(Int.eq, b, like(b, -1))
@@ -123,6 +130,7 @@ _ON_FLOATS: dict[str, Callable[..., ir.Value]] = {
     "maximum": maximum,
     "minimum": minimum,
     RUNNING_MAXIMUM: lambda best, cell: arith.select(arith.cmpf(Float.OGT, best, cell), best, cell),
+    LOG_SUM: _log_sum,
     "negate": arith.negf,
     "abs": math.absf,
     "floor": math.floor,

@@ -53,7 +53,7 @@ def _merged(x: Tensor, count: int) -> Tensor:
     return prims.reshape(x, (dims.product(x.shape[:count]), *x.shape[count:]))
 
 
-def _as_vector(index: Tensor) -> Tensor:
+def as_vector(index: Tensor) -> Tensor:
     """A column of indices counts as a vector."""
     if index.rank != 2:
         return index
@@ -70,7 +70,7 @@ def gather(x: Tensor, index: Tensor, axis: int) -> Tensor:
 def index_select(x: Tensor, index: Tensor, *, axis: int) -> Tensor:
     require(x.rank > 0, "a scalar cannot be indexed")
     axis = normalize_axis(axis, x.rank)
-    return prims.gather(x, index_from_front(_as_vector(index), x.shape[axis]), axis)
+    return prims.gather(x, index_from_front(as_vector(index), x.shape[axis]), axis)
 
 
 def _addressed_rows(x: Tensor, index: Tensor) -> tuple[Tensor, Tensor]:
@@ -179,7 +179,7 @@ def put_along_axis(
 @op(has_constant_derivative=True)
 def scatter(x: Tensor, index: Tensor, updates: Tensor, *, overwrite: bool) -> Tensor:
     require(x.rank > 0, "a scalar cannot be indexed")
-    rows = index_from_front(_as_vector(index), x.shape[0])
+    rows = index_from_front(as_vector(index), x.shape[0])
     if rows.rank == 1 and updates.rank:
         # Updates past the last index are ignored.
         require(Condition(updates.shape[0], ">=", rows.shape[0]), "there are too few updates")

@@ -15,7 +15,7 @@ from paddle_mlir.prims import Tensor, require
 from paddle_mlir.prims.movement import replace
 
 
-def _compress(values: Tensor, mask: Tensor) -> Tensor:
+def compress(values: Tensor, mask: Tensor) -> Tensor:
     """The elements of a vector where a mask holds, in their order."""
     flags = prims.convert(mask, INT64)
     (count,) = prims.read_sizes(prims.reduce("add", flags, (0,)), "the count is negative")
@@ -29,14 +29,14 @@ def _compress(values: Tensor, mask: Tensor) -> Tensor:
 def masked_select(x: Tensor, mask: Tensor) -> Tensor:
     require(mask.dtype == BOOL, f"the mask must be bool, not {mask.dtype}")
     shape = prims.broadcast_shapes(x.shape, mask.shape)
-    return _compress(*(flat(prims.broadcast_to(each, shape)) for each in (x, mask)))
+    return compress(*(flat(prims.broadcast_to(each, shape)) for each in (x, mask)))
 
 
 @op
 def nonzero(condition: Tensor) -> Tensor:
     require(condition.rank > 0, "a scalar has no coordinates")
     mask = flat(prims.convert(condition, BOOL))
-    offsets = _compress(positions(mask.shape, 0), mask)
+    offsets = compress(positions(mask.shape, 0), mask)
     rest = prims.reshape(offsets, (*offsets.shape, 1))
     columns: list[Tensor] = []
     for size in reversed(condition.shape[1:]):
@@ -97,7 +97,7 @@ def unique_consecutive(
     places = positions((x.shape[along],), 0)
     differs = flat(prims.reduce("maximum", starts_run(x, along), others))
     is_first = prims.maximum(differs, prims.equal(places, 0))
-    firsts = _compress(places, is_first)
+    firsts = compress(places, is_first)
     inverse = prims.scan("add", prims.convert(is_first, dtype), 0) - 1
     following = prims.concatenate([firsts, prims.known([x.shape[along]], INT64)], 0)
     counts = prims.take_range(following, 0, 1, firsts.shape[0]) - firsts

@@ -32,7 +32,8 @@ from paddle_mlir.prims.movement import (
     zeros,
 )
 from paddle_mlir.prims.primitive import Primitive
-from paddle_mlir.prims.reduction import REPLACE, Reduce, Scan, Scatter, reduce, scan, scatter
+from paddle_mlir.prims.reduction import REPLACE, Reduce, Scan, Scatter, reduce, scatter
+from paddle_mlir.prims.scan_derivatives import scan_derivative
 from paddle_mlir.prims.sources import iota
 from paddle_mlir.prims.tracing import Tensor
 from paddle_mlir.prims.view_derivatives import reindex_derivative
@@ -63,8 +64,8 @@ def derivative(
             return _reduce(primitive, grad, out, x)
         case Scatter():
             return _scatter(primitive, position > 0, grad, out, *operands)
-        case Scan("add", axis):
-            return _flipped(scan("add", _flipped(grad, axis), axis), axis)
+        case Scan():
+            return scan_derivative(primitive, grad, out, x)
         case Contract():
             return _contract(position, grad, *operands)
         case Conv():
@@ -130,10 +131,6 @@ _ELEMENTWISE: dict[str, tuple[Callable[..., Tensor | None], ...]] = {
         lambda g, out, holds, x, y: select(holds, 0, g),
     ),
 }
-
-
-def _flipped(x: Tensor, axis: int) -> Tensor:
-    return take_range(x, axis, x.shape[axis] - 1, x.shape[axis], step=-1)
 
 
 def _matches(x: Tensor, y: Tensor | float) -> Tensor:

@@ -19,6 +19,7 @@ COMBINERS: dict[str, Any] = {
     name: FUNCTIONS[name].on_arrays for name in ("add", "multiply", "maximum", "minimum")
 }
 REPLACE = "replace"
+LOG_SUM = "log_sum"
 # A plain float32 sum of so many terms is within 1e-5 of the sum of their magnitudes.
 _SHORT_SUM = 160
 
@@ -74,18 +75,25 @@ class Reduce(Primitive):
 
 @dataclass(frozen=True)
 class Scan(Primitive):
-    """Each element combines those up to and including its own position."""
+    """Each element combines those up to and including its own position.
+
+    For floats, the combiner may also be "log_sum", which is log(exp(a) + exp(b)).
+    """
 
     combiner: str
     axis: int
 
     def infer(self, *operands: TensorType) -> TensorType:
         (x,) = operands
-        check_combiner(self.combiner, x, [self.axis])
+        if self.combiner == LOG_SUM:
+            require(is_float(x.dtype), f"{LOG_SUM} does not take {x.dtype}")
+        check_combiner("add" if self.combiner == LOG_SUM else self.combiner, x, [self.axis])
         return x
 
     def evaluate(self, result: TensorType, *operands: Array) -> Array:
         (x,) = operands
+        if self.combiner == LOG_SUM:
+            return np.logaddexp.accumulate(x, self.axis)
         dtype = accumulator(self.combiner, result.dtype, x.shape[self.axis])
         totals = COMBINERS[self.combiner].accumulate(x, self.axis, dtype)
         return totals.astype(result.dtype, copy=False)
