@@ -2,12 +2,32 @@ import numpy as np
 import paddle
 import paddle.nn.functional as F
 
-from oracle import f32, given, table, typed, weight
+from oracle import check_built, f32, given, sampled_table, table, typed, weight
+from paddle_mlir import pd_op
 
 X = f32((3, 1), 43, low=-9, high=9)
 SPECIAL = given([np.nan, -100.0, 100.0, 0.0, -3.0, 3.0])
 
+
+def shrinking(x):
+    return [
+        *(function(x) for function in (F.log_sigmoid, F.softsign, F.tanhshrink, F.selu)),
+        F.celu(x, 0.7),
+        F.hardshrink(x, 3.0),
+        F.softshrink(x, 3.0),
+        F.hardtanh(x, -3.0, 0.5),
+        F.thresholded_relu(x, 3.0, 0.25),
+        F.rrelu(x, training=False),
+        paddle.stanh(x),
+    ]
+
+
+def logits(x):
+    return [paddle.logit(x), paddle.logit(x, 0.1), paddle.logit(x, 0.7)]
+
+
 test_op = table(
+    shrinking=(lambda x: shrinking(x) + logits(x * 0.07 + 0.5), X),
     relu=(F.relu, X),
     relu6=(F.relu6, X),
     leaky_relu=(lambda x: F.leaky_relu(x, 0.3), X),
@@ -33,3 +53,14 @@ test_op = table(
     ),
     swiglu=(lambda x: [paddle._C_ops.swiglu(x, None), paddle._C_ops.swiglu(x, -x)], f32(3, 18)),
 )
+
+test_variant = sampled_table(
+    shrinking_at_the_edges=(shrinking, SPECIAL),
+    shrinking_float64=(lambda x: shrinking(x) + logits(x), typed("float64", 19, low=-4, high=4)),
+    logit_at_the_edges=(logits, given([0, 1, -1, 2, np.nan])),
+    negative_alpha=(lambda x: F.celu(x, -2.0), X),
+)
+
+
+def test_soft_relu():
+    check_built(lambda x: [pd_op.soft_relu(x, 4.0)], X)

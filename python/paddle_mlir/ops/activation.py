@@ -3,6 +3,7 @@
 import math
 
 from paddle_mlir import prims
+from paddle_mlir.core.dtypes import FLOAT32
 from paddle_mlir.ops.arguments import one_of
 from paddle_mlir.ops.manipulation import reshape, split_with_num
 from paddle_mlir.ops.registry import op, op_named
@@ -47,6 +48,28 @@ def prelu(x: Tensor, alpha: Tensor, *, data_format: str, mode: str) -> Tensor:
 @op
 def elu(x: Tensor, *, alpha: float) -> Tensor:
     return prims.select(x > 0, x, alpha * (prims.exp(x) - 1))
+
+
+@op
+def celu(x: Tensor, *, alpha: float) -> Tensor:
+    return prims.select(x < 0, alpha * prims.expm1(x / alpha), x)
+
+
+@op
+def selu(x: Tensor, *, scale: float, alpha: float) -> Tensor:
+    return scale * prims.select(x <= 0, alpha * prims.expm1(x), x)
+
+
+@op
+def selu_grad(out: Tensor, out_grad: Tensor, *, scale: float, alpha: float) -> Tensor:
+    # Paddle multiplies the two attributes in float32.
+    limit = prims.convert(prims.known(scale * alpha, FLOAT32), out.dtype)
+    return out_grad * prims.select(out <= 0, out + limit, scale)
+
+
+@op
+def soft_relu(x: Tensor, *, threshold: float) -> Tensor:
+    return prims.log1p(prims.exp(hardtanh(x, t_min=-threshold, t_max=threshold)))
 
 
 @op
@@ -95,6 +118,24 @@ def sigmoid_grad(out: Tensor, out_grad: Tensor) -> Tensor:
     return out_grad * out * (1 - out)
 
 
+@op
+def logsigmoid(x: Tensor) -> Tensor:
+    return prims.minimum(x, 0) - prims.log1p(prims.exp(-prims.absolute(x)))
+
+
+@op
+def logit(x: Tensor, *, eps: float) -> Tensor:
+    if eps:
+        x = prims.maximum(prims.minimum(x, 1 - eps), eps)
+    return prims.log(x / (1 - x))
+
+
+@op
+def logit_grad(x: Tensor, out_grad: Tensor, *, eps: float) -> Tensor:
+    is_outside = prims.maximum(x < eps, x > 1 - eps)
+    return prims.select(is_outside, 0 if eps else math.nan, out_grad / ((1 - x) * x))
+
+
 @op_named("silu", "swish")
 def silu(x: Tensor) -> Tensor:
     return x / (1 + prims.exp(-x))
@@ -114,6 +155,43 @@ def tanh(x: Tensor) -> Tensor:
 @op
 def tanh_grad(out: Tensor, out_grad: Tensor) -> Tensor:
     return out_grad * (1 - out * out)
+
+
+@op
+def stanh(x: Tensor, *, scale_a: float, scale_b: float) -> Tensor:
+    return scale_b * prims.tanh(scale_a * x)
+
+
+@op
+def tanh_shrink(x: Tensor) -> Tensor:
+    return x - prims.tanh(x)
+
+
+@op
+def softsign(x: Tensor) -> Tensor:
+    return x / (1 + prims.absolute(x))
+
+
+@op
+def hardtanh(x: Tensor, *, t_min: float, t_max: float) -> Tensor:
+    # Unlike `clamp`, this has no gradient at a bound, as in Paddle.
+    above = prims.select(x <= t_min, t_min, x)
+    return prims.select(above >= t_max, t_max, above)
+
+
+@op
+def hardshrink(x: Tensor, *, threshold: float) -> Tensor:
+    return prims.select(prims.absolute(x) < threshold, 0, x)
+
+
+@op
+def softshrink(x: Tensor, *, threshold: float) -> Tensor:
+    return prims.select(prims.absolute(x) <= threshold, 0, x - prims.copysign(threshold, x))
+
+
+@op
+def thresholded_relu(x: Tensor, *, threshold: float, value: float) -> Tensor:
+    return prims.select(x <= threshold, value, x)
 
 
 @op

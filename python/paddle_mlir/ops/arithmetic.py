@@ -109,6 +109,11 @@ def elementwise_pow(x: Tensor, y: Tensor) -> Tensor:
 
 
 @op
+def lerp(x: Tensor, y: Tensor, weight: Tensor) -> Tensor:
+    return x + weight * (y - x)
+
+
+@op
 def maximum(x: Tensor, y: Tensor) -> Tensor:
     return prims.maximum(x, y)
 
@@ -188,13 +193,14 @@ def rsqrt_grad(out: Tensor, out_grad: Tensor) -> Tensor:
     return -0.5 * out_grad * out * out * out
 
 
-def _as_float(x: Tensor) -> Tensor:
+def as_float(x: Tensor) -> Tensor:
+    """A function of floats takes integers as float32."""
     return x if is_float(x.dtype) else prims.convert(x, FLOAT32)
 
 
 @op
 def exp(x: Tensor) -> Tensor:
-    return prims.exp(_as_float(x))
+    return prims.exp(as_float(x))
 
 
 @op
@@ -204,7 +210,7 @@ def exp_grad(out: Tensor, out_grad: Tensor) -> Tensor:
 
 @op
 def log(x: Tensor) -> Tensor:
-    return prims.log(_as_float(x))
+    return prims.log(as_float(x))
 
 
 @op

@@ -90,6 +90,21 @@ def randint(shape: Shape, *, low: int, high: int, dtype: DType | None) -> Tensor
     return prims.convert(prims.convert(rest, INT64) + low, defined(dtype))
 
 
+@op(effects=Effect.RANDOM)
+def rrelu(x: Tensor, *, lower: float, upper: float, is_test: bool) -> tuple[Tensor, Tensor]:
+    slope: Tensor | float = (lower + upper) / 2
+    if not is_test:
+        fraction = _fraction(_words(x.shape, seed=0)[0], x.dtype)
+        slope = prims.convert(fraction * (upper - lower) + lower, x.dtype)
+    noise = prims.select(x < 0, slope, prims.known(1, x.dtype))
+    return x * noise, noise
+
+
+@op
+def rrelu_grad(x: Tensor, noise: Tensor, out_grad: Tensor) -> Tensor:
+    return out_grad * noise
+
+
 def dropout_mask(shape: Shape, p: Tensor | float, seed: Tensor | int) -> Tensor:
     """Which elements are kept."""
     return _fraction(_words(shape, seed)[0], FLOAT32) >= p
