@@ -37,6 +37,8 @@ class Input:
             return np.array(self.values, self.dtype).reshape(self.shape)
         shape = [size[turn % len(size)] if isinstance(size, tuple) else size for size in self.shape]
         values = rng.uniform(self.low, self.high, shape)
+        if "complex" in self.dtype:
+            return np.array(values + 1j * rng.uniform(self.low, self.high, shape), self.dtype)
         return np.array(values if "float" in self.dtype else np.floor(values), self.dtype)
 
 

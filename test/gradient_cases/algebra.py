@@ -20,6 +20,7 @@ PRODUCTS = {
 
 NORMS = {
     **each("l1_norm", M),
+    "angle": (lambda x: op.angle(op.as_complex(x)), (3, 2)),
     **each("dist", M, (4,), p=3.0),
     **each("var std", M, **SPREAD),
     **each("nansum", M, axis=[0], dtype=None, keepdim=False),

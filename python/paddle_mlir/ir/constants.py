@@ -50,6 +50,8 @@ def constant_value(value: ir.Value, read_weight: WeightReader) -> Array | None:
 
 
 def _elements(tensor: Tensor) -> Array:
+    if tensor.parts is not None:
+        return np.stack(list(map(_elements, tensor.parts)), -1).view(tensor.dtype)[..., 0]
     return np.asarray(tensor.handle if tensor.known is None else tensor.known)
 
 

@@ -7,7 +7,6 @@ from paddle_mlir.core import dims
 from paddle_mlir.core.dtypes import BOOL, FLOAT32, FLOAT64, DType, is_float
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.ops.arguments import defined
-from paddle_mlir.ops.complex import magnitude
 from paddle_mlir.ops.registry import op, op_named
 from paddle_mlir.ops.sparse_tensors import SelectedRows, joined
 from paddle_mlir.prims import Tensor
@@ -163,9 +162,7 @@ def sign(x: Tensor) -> Tensor:
 
 @op_named("abs")
 def absolute(x: Tensor) -> Tensor:
-    if x.dtype.kind == "c":
-        return magnitude(x)
-    return prims.absolute(x) if is_float(x.dtype) else prims.maximum(x, -x)
+    return prims.absolute(x) if is_float(x.dtype) or x.dtype.kind == "c" else prims.maximum(x, -x)
 
 
 @op

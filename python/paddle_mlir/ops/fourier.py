@@ -11,9 +11,9 @@ from paddle_mlir.core.dtypes import Array, DType
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.ops.arguments import Ints, normalize_axis, one_of
-from paddle_mlir.ops.complex import as_complex, as_real, complex_dtype, part_dtype, real
 from paddle_mlir.ops.registry import opaque
 from paddle_mlir.prims import Tensor, require
+from paddle_mlir.prims.complex_parts import complex_dtype, part_dtype, parts
 from paddle_mlir.prims.movement import replace
 
 # The normalisation that scales the opposite direction in the same way.
@@ -77,22 +77,18 @@ def fft_r2c_grad(
     x: Tensor, out_grad: Tensor, *, axes: Ints, normalization: str, forward: bool
 ) -> Tensor:
     last = _checked(x, axes, normalization)[-1]
-    whole = as_complex(prims.cut_or_pad(as_real(out_grad), last, 0, x.shape[last]))
-    return real(fft_c2c_grad(whole, axes=axes, normalization=normalization, forward=forward))
+    whole = prims.cut_or_pad(out_grad, last, 0, x.shape[last])
+    return parts(fft_c2c_grad(whole, axes=axes, normalization=normalization, forward=forward))[0]
 
 
 @opaque
 def fft_c2r_grad(out_grad: Tensor, *, axes: Ints, normalization: str, forward: bool) -> Tensor:
     size = out_grad.shape[last := _checked(out_grad, axes, normalization)[-1]]
     opposite = _OPPOSITE[normalization]
-    half = as_real(
-        fft_r2c(out_grad, axes=axes, normalization=opposite, forward=not forward, onesided=True)
-    )
+    half = fft_r2c(out_grad, axes=axes, normalization=opposite, forward=not forward, onesided=True)
     # A frequency also stands for its mirror image, unless it is its own.
     frequency = prims.iota(half.shape, dims.indices(half.shape)[last])
-    return as_complex(
-        prims.select(prims.minimum(frequency > 0, frequency * 2 < size), half * 2, half)
-    )
+    return prims.select(prims.minimum(frequency > 0, frequency * 2 < size), half + half, half)
 
 
 @prims.host_function("fft")

@@ -41,11 +41,12 @@ def _derived(name: str) -> Callable[..., Any] | None:
         return None
     taken, given = ({slot.name for slot in x.operands} for x in (forward.signature, signature))
     is_enough = taken <= given or facts(own).has_constant_derivative
-    return _gradient_function(forward.function, own) if is_enough else None
+    return gradient_function(forward.function, own) if is_enough else None
 
 
 @cache
-def _gradient_function(function_of_op: Callable[..., Any], name: str) -> Callable[..., Any]:
+def gradient_function(function_of_op: Callable[..., Any], name: str) -> Callable[..., Any]:
+    """The gradient op's function, given the op's."""
     forward = Definition(signatures()[name], function_of_op)
     signature = signatures()[f"{name}_grad"]
     operands = {each.name: each for each in forward.parameters[0]}
@@ -72,6 +73,7 @@ def _members(value: Any) -> list[Tensor]:
 def _gradients(
     forward: Definition, signature: Signature, given: dict[str, Any], attributes: Mapping[str, Any]
 ) -> tuple[Traced, ...]:
+    forward = forward.form_for(given.values())
     positional, keywords = forward.parameters
     grads = _members(given[f"{forward.signature.results[0].name}_grad"])
     operands = {each.name: given.get(each.name, grads[0]) for each in positional}

@@ -8,7 +8,7 @@ import numpy as np
 from paddle_mlir import prims
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim
-from paddle_mlir.core.dtypes import BOOL, FLOAT32, INT32, INT64, DType, is_float, is_half
+from paddle_mlir.core.dtypes import BOOL, FLOAT32, INT32, INT64, DType, is_half
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.ops.arguments import Ints, normalize_axes, normalize_axis
 from paddle_mlir.ops.arithmetic import power
@@ -174,7 +174,7 @@ def mean_all(x: Tensor) -> Tensor:
 
 @op
 def mean(x: Tensor, axis: Ints, *, keepdim: bool) -> Tensor:
-    if not is_float(x.dtype):
+    if x.dtype.kind in "biu":
         # Paddle goes through float32, even from int64.
         return prims.convert(mean(prims.convert(x, FLOAT32), axis, keepdim=keepdim), x.dtype)
     axes = normalize_axes(axis, x.rank)

@@ -2,7 +2,7 @@
 
 import inspect
 import keyword
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any, TypeVar, overload
@@ -22,6 +22,7 @@ FETCH = "pd_op.fetch"
 
 _functions: dict[str, Callable[..., Any]] = {}
 _facts: dict[str, Facts] = {}
+_complex_forms: dict[str, Callable[..., Any]] = {}
 _NO_FACTS = Facts()
 _derivers: list[Callable[[str], Callable[..., Any] | None]] = []
 
@@ -65,6 +66,19 @@ def opaque(function: Callable[..., Any] | None = None, /, **facts: Any) -> Any:
     return register if function is None else register(function)
 
 
+def complex_form(*names: str) -> Callable[[Function], Function]:
+    """Use the decorated function for these ops of `pd_op` if an operand is complex.
+
+    Most ops need none, as the primitives take complex tensors.
+    """
+
+    def register(function: Function) -> Function:
+        _complex_forms.update({f"pd_op.{name}": function for name in names})
+        return function
+
+    return register
+
+
 def derives(derive: Function) -> Function:
     """Ask the decorated function for each op that has no function of its own."""
     _derivers.append(derive)
@@ -96,15 +110,26 @@ class Definition:
         keywords = [each.name for each in everything if each.kind == each.KEYWORD_ONLY]
         return operands, [name.removesuffix("_") for name in keywords]
 
+    @cached_property
+    def _for_complex(self) -> "Definition":
+        forms = map(_complex_forms.get, _registered_names(self.signature.name))
+        return Definition(self.signature, next(filter(None, forms), self.function))
+
+    def form_for(self, operands: Iterable[object]) -> "Definition":
+        """The op's complex form if it has one and an operand is complex, and else this."""
+        is_complex = any(isinstance(x, Tensor) and x.dtype.kind == "c" for x in operands)
+        return self._for_complex if is_complex else self
+
     def __call__(self, operands: Sequence[Traced], attributes: Mapping[str, Any]) -> list[Traced]:
         """The op's leading results. Those that only training needs may be left out."""
-        positional, keywords = self.parameters
+        form = self.form_for(operands)
+        positional, keywords = form.parameters
         arguments = []
         for parameter, operand in zip(positional, operands, strict=True):
             with located(f"operand '{parameter.name}'"):
                 arguments.append(CONVERTERS[parameter.annotation](operand))
         options = {_parameter(name): attributes[name] for name in keywords}
-        results = call_with_halves(self.function, arguments, options)
+        results = call_with_halves(form.function, arguments, options)
         return _shortened(list(results) if isinstance(results, tuple) else [results])
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Expr
 from paddle_mlir.core.dtypes import BOOL, FLOAT32, INT32, INT64, Array, DType, is_float, is_half
-from paddle_mlir.core.errors import Error, UnsupportedError
+from paddle_mlir.core.errors import Error
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.prims.movement import broadcast_shapes, broadcast_to
 from paddle_mlir.prims.primitive import Primitive
@@ -121,8 +121,6 @@ class Elementwise(Primitive):
         if name != "select":
             require_full_width(dtype)
         kind = "f" if is_float(dtype) else dtype.kind.replace("u", "i")
-        if kind == "c" and kind not in function.kinds:
-            raise UnsupportedError(f"{name} does not take {dtype}")
         require(kind in function.kinds, f"{name} does not take {dtype}")
         shapes = [operand.shape for operand in operands]
         shape = reduce(partial(unify, message=f"the shapes {shapes} differ"), shapes)

@@ -12,7 +12,7 @@ from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.prims.elementwise import convert
 from paddle_mlir.prims.movement import reshape
-from paddle_mlir.prims.tracing import Tensor, Types, current_trace, require
+from paddle_mlir.prims.tracing import Tensor, Types, current_trace, record, require
 
 HOST_FUNCTIONS: dict[str, HostFunction] = {}
 """All the Python that a program can reach, besides its own py_funcs."""
@@ -72,7 +72,22 @@ def call(
     sizes = tuple(size for size in mentioned if size in trace.unbound)
     trace.unbound -= set(sizes)
     handles = trace.call(function.callee, operands, options, types, sizes)
-    return [Tensor(type, x) if type else Store(x) for type, x in zip(types, handles, strict=True)]
+    results = [
+        Tensor(type, x) if type else Store(x) for type, x in zip(types, handles, strict=True)
+    ]
+    mark_underivable(f"the host function {function.callee}", operands, results)
+    return results
+
+
+def mark_underivable(what: str, operands: Sequence[Value], results: Sequence[Value]) -> None:
+    """Make it an error to take a gradient through a step, which would otherwise be 0."""
+
+    def refuse(grad: Tensor) -> Tensor:
+        raise UnsupportedError(f"{what} has no derivative")
+
+    for result in results:
+        if isinstance(result, Tensor):
+            record(refuse, [each for each in operands if isinstance(each, Tensor)], result)
 
 
 def read_sizes(x: Tensor, message: str) -> Shape:

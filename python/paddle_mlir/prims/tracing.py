@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -37,6 +37,8 @@ class Tensor:
     """The elements, if known when compiling. Symbolic sizes make it an array of objects."""
     partly_known: Array | None = None
     """The same with None for some elements, as in a shape that has one size from data."""
+    parts: tuple[Tensor, Tensor] | None = None
+    """The real and the imaginary part of a complex tensor that has no handle."""
 
     @property
     def shape(self) -> Shape:
@@ -210,7 +212,10 @@ def tracing(trace: Trace) -> Iterator[None]:
         _trace.reset(token)
 
 
-Tape: TypeAlias = list[tuple[Primitive, tuple[Tensor, ...], Tensor]]
+Pullback: TypeAlias = Callable[[Tensor], Tensor]
+"""From the gradient of a result to that of an operand."""
+
+Tape: TypeAlias = list[tuple[Primitive | Pullback, tuple[Tensor, ...], Tensor]]
 
 _tape: ContextVar[Tape | None] = ContextVar("tape", default=None)
 
@@ -226,12 +231,32 @@ def recording() -> Iterator[Tape]:
         _tape.reset(token)
 
 
+def record(step: Primitive | Pullback, operands: Sequence[Tensor], result: Tensor) -> None:
+    """Tell differentiation where a tensor came from. A pullback is for a single operand."""
+    if (tape := _tape.get()) is not None:
+        tape.append((step, tuple(operands), result))
+
+
 def bind(primitive: Primitive, *operands: Tensor) -> Tensor:
     """Apply a primitive: at once if the operands are known and the result is small."""
-    result = _applied(primitive, operands)
-    if (tape := _tape.get()) is not None:
-        tape.append((primitive, operands, result))
+    if _is_complex(primitive, operands):
+        from paddle_mlir.prims.complex_rules import bind_complex  # It imports this module.
+
+        # The primitive is differentiated as a whole, not through the steps on the parts.
+        with recording():
+            result = bind_complex(primitive, operands)
+    else:
+        result = _applied(primitive, operands)
+    record(primitive, operands, result)
     return result
+
+
+def _is_complex(primitive: Primitive, operands: tuple[Tensor, ...]) -> bool:
+    for each in operands:
+        if each.type.dtype.kind == "c":
+            return True
+    dtype = getattr(primitive, "dtype", None)
+    return dtype is not None and dtype.kind == "c"
 
 
 def _applied(primitive: Primitive, operands: tuple[Tensor, ...]) -> Tensor:

@@ -27,6 +27,7 @@ from paddle_mlir.ir.lowered.prim_ops import (
 )
 from paddle_mlir.ir.program import blocks, operations
 from paddle_mlir.prims import Primitive, Reindex, Reshape, Store, Tensor
+from paddle_mlir.prims.complex_parts import COMPLEX_VIEWS, in_memory
 from paddle_mlir.prims.movement import MAX_INDEX_LENGTH
 from paddle_mlir.prims.tracing import Trace, Types, tracing
 
@@ -91,7 +92,12 @@ class PrimBuilder(Trace):
         types: Types,
         sizes: Shape,
     ) -> list[ir.Value]:
-        return host_ops.create_call(callee, list(map(self.value, operands)), options, types, sizes)
+        values = list(map(self.value, operands))
+        if callee not in COMPLEX_VIEWS:
+            return host_ops.create_call(callee, values, options, types, sizes)
+        if (key := (callee, *values)) not in self._made:
+            self._made[key] = host_ops.create_call(callee, values, options, types, sizes)
+        return list(self._made[key])
 
     def region(self, types: Types) -> tuple[_Region, list[ir.Value]]:
         draft = variadic.create_op("scf.execute_region", regions=1)
@@ -151,6 +157,8 @@ class PrimBuilder(Trace):
 
     def value(self, tensor: Tensor | Store) -> ir.Value:
         """The SSA value of a tensor. A known one gets its ops only now."""
+        if isinstance(tensor, Tensor) and tensor.dtype.kind == "c" and tensor.handle is None:
+            return in_memory(tensor).handle
         if isinstance(tensor, Store) or (elements := tensor.known) is None:
             return tensor.handle
         if elements.dtype == object:
