@@ -33,8 +33,8 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Artifact:
-    text: str
-    """The program, which a later version can compile again."""
+    program: str | bytes
+    """As `Source` has it, so that a later version can compile again."""
     source: str
     """The name of its file, for messages."""
     options: Options
@@ -51,7 +51,7 @@ class Artifact:
             return parse(source)
 
         compiled, weights = _cached(source.name, program, source.digest(), source.weights, options)
-        return Artifact(source.text, source.name, options, compiled, weights, source.folder)
+        return Artifact(source.program, source.name, options, compiled, weights, source.folder)
 
     @staticmethod
     def from_program(program: "Program", options: Options) -> "Artifact":
@@ -84,7 +84,7 @@ class Artifact:
                 )
                 compiled = schema.restore(code, source.name)
                 weights = source.weights(compiled.parameters)
-                return Artifact(source.text, source.name, options, compiled, weights)
+                return Artifact(source.program, source.name, options, compiled, weights)
         warnings.warn(
             f"{file.name}: its machine code is for another version of paddle-mlir, so its program "
             "is compiled again; save the model again to avoid that",
@@ -98,7 +98,7 @@ class Artifact:
         weights = {name: self.parameters[name] for name in self.compiled.parameters}
         has_code = self.options.has_machine_code
         code = schema.store(self.compiled, self.source).to_bytes() if has_code else b""
-        write_bundle(file, self.text, weights, asdict(self.options), code)
+        write_bundle(file, self.program, weights, asdict(self.options), code)
 
 
 def _cached(

@@ -119,8 +119,8 @@ LFS = b"version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\
 @pytest.mark.parametrize(
     ("name", "data", "message"),
     [
-        ("inference.pdmodel", b"\n\0", "Paddle 2's format.*export it again with Paddle 3"),
-        ("__model__", b"\n\0", "Paddle 2's format"),
+        ("inference.pdmodel", b"\n\7", "not a sound Paddle 2 program.*download or copy it again"),
+        ("__model__", b"\n\0", "the program has no outputs"),
         ("best.pdparams", pickle.dumps({}), r"training checkpoint.*paddle\.jit\.save"),
         ("inference.json", LFS, "Git LFS pointer.*git lfs pull"),
         ("inference.json", b"<!DOCTYPE html><title>404", "a web page; download"),

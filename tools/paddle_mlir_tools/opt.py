@@ -121,9 +121,12 @@ class _Driver:
 
 def _parts(source: Source) -> Iterator[Source]:
     """Each is padded with the lines before it, so that its line numbers are the file's."""
+    if isinstance(source.program, bytes):
+        yield source
+        return
     lines = 0
     for text in re.split(rf"(?m)^[ \t]*{SPLIT_MARKER}[ \t\r]*$", source.text):
-        yield dataclasses.replace(source, text="\n" * lines + text)
+        yield dataclasses.replace(source, program="\n" * lines + text)
         lines += text.count("\n")
 
 

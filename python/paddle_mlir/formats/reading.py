@@ -1,4 +1,4 @@
-"""Read the text of a program, in any format."""
+"""Read a program, in any format."""
 
 import itertools
 import re
@@ -17,6 +17,7 @@ from paddle_mlir.formats.importer import import_module
 from paddle_mlir.formats.json.reader import read_json
 from paddle_mlir.formats.mlir.reader import read_mlir
 from paddle_mlir.formats.mlir.user_dialects import load_dialects
+from paddle_mlir.formats.syntax import Module
 from paddle_mlir.formats.text.reader import HEADING, read_text
 from paddle_mlir.formats.text.scanner import SPACE
 from paddle_mlir.ir.locations import errors_at
@@ -44,13 +45,13 @@ def parse(
         context.allow_unregistered_dialects = allow_unregistered
 
     with resource_errors(source.name):
-        if reader := {"json": read_json, "pir": read_text}.get(_format(source)):
-            program = import_module(reader(source.text, source.name), source.name)
+        if module := _read_syntax(source):
+            program = import_module(module, source.name)
             prepare(program.context)
         else:
             program = read_mlir(source.text, source.name, prepare)
         _check_limits(program)
-        if reader or program.version == 1:
+        if module or program.version == 1:
             _repair(program)
         else:
             verify(program)
@@ -58,6 +59,16 @@ def parse(
     py_funcs_of(program.context).update(py_funcs_in(source.text))
     program.parameters = _read_weights(source, program)
     return program
+
+
+def _read_syntax(source: Source) -> Module | None:
+    """None for MLIR, which needs no translation."""
+    if isinstance(source.program, bytes):
+        from paddle_mlir.formats.pdmodel.reader import read_pdmodel  # Only it needs protobuf.
+
+        return read_pdmodel(source.program, source.name, source.stored_types)
+    reader = {"json": read_json, "pir": read_text}.get(_format(source))
+    return reader(source.program, source.name) if reader else None
 
 
 def _repair(program: Program) -> None:

@@ -18,8 +18,9 @@ from paddle_mlir.formats.files.wrong_files import refuse_mistakes
 
 VERSION = 1
 
-# A program is told by how its text starts, so one name serves for all formats.
+# A program is told by how its text starts, so one name serves for all formats of text.
 _MANIFEST, _PROGRAM, _WEIGHTS, _CODE = "manifest", "inference.mlir", "inference.pdiparams", "code"
+_OLD_PROGRAM = "inference.pdmodel"
 
 
 @dataclass(frozen=True)
@@ -30,10 +31,11 @@ class Bundle:
 
 
 def write_bundle(
-    file: BinaryIO, text: str, weights: Mapping[str, Array], options: object, code: bytes
+    file: BinaryIO, program: str | bytes, weights: Mapping[str, Array], options: object, code: bytes
 ) -> None:
     write_pdiparams(params := io.BytesIO(), weights)
-    model = {_PROGRAM: text.encode(), _WEIGHTS: params.getvalue()}
+    model = {_PROGRAM: program.encode()} if isinstance(program, str) else {_OLD_PROGRAM: program}
+    model[_WEIGHTS] = params.getvalue()
     manifest = {"version": VERSION, "options": options, "sha256": _checksums(model)}
     members = {_MANIFEST: json.dumps(manifest).encode(), **model, _CODE: code}
     with tarfile.open(fileobj=file, mode="w|", bufsize=1 << 16) as archive:
@@ -58,9 +60,10 @@ def read_bundle(file: Stream) -> Bundle:
                     f"it has format version {version}, and this paddle-mlir reads version "
                     f"{VERSION}; install a newer one"
                 )
-            program, weights = members[_PROGRAM].load(), members[_WEIGHTS].load()
+            name = _OLD_PROGRAM if _OLD_PROGRAM in members else _PROGRAM
+            program, weights = members[name].load(), members[_WEIGHTS].load()
             code = members[_CODE]
-            if _checksums({_PROGRAM: program.data, _WEIGHTS: weights.data}) != manifest["sha256"]:
+            if _checksums({name: program.data, _WEIGHTS: weights.data}) != manifest["sha256"]:
                 raise ValueError
             options = dict(manifest["options"])
         except (LookupError, RecursionError, TypeError, ValueError):

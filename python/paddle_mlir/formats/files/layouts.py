@@ -1,5 +1,6 @@
 """Tell which of the files in a folder or an archive is the model's program."""
 
+import os
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path, PurePath
@@ -7,23 +8,42 @@ from typing import TypeVar
 
 from paddle_mlir.core.errors import Error, located
 from paddle_mlir.formats.files.streams import STDIN, os_errors, printable
-from paddle_mlir.formats.files.wrong_files import CHECKPOINTS, OLD_PROGRAMS
+from paddle_mlir.formats.files.wrong_files import CHECKPOINTS
 
 AnyPath = TypeVar("AnyPath", bound=PurePath)
 
 WEIGHTS = ".pdiparams"
 _PROGRAMS = (".json", ".mlir", ".mlirbc", ".pir")
+_OLD_SUFFIX = ".pdmodel"
+
+# Paddle 1 has no suffixes. It calls a program `__model__`, and some of its toolkits `model`.
+_OLD_WEIGHTS = {"__model__": ("__params__", "params"), "model": ("params", "__params__")}
 
 
 def program_path(path: Path) -> Path:
-    """As in Paddle, a prefix such as `model/inference` names its .json file."""
+    """As in Paddle, a prefix such as `model/inference` names its .json or .pdmodel file."""
     with located(printable(path)), os_errors():
         if path == STDIN:
             return path
         if path.is_dir():
             return _program_under(path)
-        prefixed = path.with_name(f"{path.name}.json")
-        return prefixed if not path.exists() and prefixed.is_file() else path
+        return path if path.exists() else prefixed_program(path) or path
+
+
+def prefixed_program(prefix: Path) -> Path | None:
+    files = (prefix.with_name(f"{prefix.name}{suffix}") for suffix in (".json", _OLD_SUFFIX))
+    return next((each for each in files if os.path.isfile(each)), None)  # noqa: PTH113 (it never raises)
+
+
+def weights_beside(program: AnyPath) -> list[AnyPath]:
+    """The names that the one file of a program's weights may have, the likeliest first."""
+    old_names = _OLD_WEIGHTS.get(program.name, ())
+    return [program.with_suffix(WEIGHTS), *(program.with_name(name) for name in old_names)]
+
+
+def has_old_name(program: PurePath) -> bool:
+    """Whether it is named as only the programs of Paddle 1 and 2 are."""
+    return program.suffix == _OLD_SUFFIX or program.name == "__model__"
 
 
 def program_among(paths: Collection[AnyPath]) -> AnyPath:
@@ -63,7 +83,7 @@ def _files_in(folder: Path) -> list[Path]:
 def _is_program(file: Path) -> bool:
     """Paddle's JSON is told from settings such as config.json by its first key."""
     if file.suffix != ".json":
-        return any(map(file.match, OLD_PROGRAMS))
+        return has_old_name(file)
     with file.open("rb") as start:
         return b'"base_code"' in start.read(256).replace(b"\0", b"")
 
@@ -76,13 +96,18 @@ def _visible(paths: Collection[AnyPath]) -> list[AnyPath]:
 def _clear_programs(paths: Collection[AnyPath]) -> list[AnyPath]:
     """Those that have one of Paddle's own names, or else weights beside them."""
     files = _visible(paths)
-    weights = {each.with_suffix("") for each in files if each.suffix == WEIGHTS}
-    paired = [each for each in files if each.with_suffix("") in weights]
+    present = set(files)
+    paired = [each for each in files if not present.isdisjoint(weights_beside(each))]
     choices = (
         *([each for each in files if each.name == f"inference{suffix}"] for suffix in _PROGRAMS),
         [each for each in paired if each.name == "model.json"],
         *([each for each in paired if each.suffix == suffix] for suffix in _PROGRAMS),
         [each for each in files if each.name == "__model__.json"],
+        [each for each in files if each.name == f"inference{_OLD_SUFFIX}"],
+        [each for each in paired if each.name == f"model{_OLD_SUFFIX}"],
+        [each for each in paired if each.suffix == _OLD_SUFFIX],
+        [each for each in files if each.name == "__model__"],
+        [each for each in paired if each.name == "model"],
     )
     return next(filter(None, choices), [])
 
@@ -90,8 +115,9 @@ def _clear_programs(paths: Collection[AnyPath]) -> list[AnyPath]:
 def _possible_programs(paths: Collection[AnyPath]) -> list[AnyPath]:
     files = _visible(paths)
     choices = (
+        [each for each in files if each.suffix == _OLD_SUFFIX],
         # These have messages of their own.
-        *([each for each in files if each.match(x)][:1] for x in (*OLD_PROGRAMS, *CHECKPOINTS)),
+        *([each for each in files if each.match(x)][:1] for x in CHECKPOINTS),
         [each for each in files if each.name == "model.json"],
         [each for each in files if each.suffix == ".json"],
     )

@@ -10,7 +10,7 @@ import numpy as np
 
 from paddle_mlir.core.dtypes import STORABLE, Array, named
 from paddle_mlir.core.errors import Error, located
-from paddle_mlir.core.limits import MAX_RANK
+from paddle_mlir.core.limits import MAX_RANK, check_shape
 from paddle_mlir.core.tensor_type import TensorType
 
 _DTYPES = {each.pdiparams: name for name, each in STORABLE.items()}
@@ -45,6 +45,36 @@ class _Cursor:
 
 def read_pdiparams(data: memoryview, declared: Mapping[str, TensorType]) -> dict[str, Array]:
     """Check each tensor against the program. The arrays are views of the data."""
+    return _read_all(data, declared, is_checked=True)
+
+
+def stored_types(data: memoryview, declared: Mapping[str, TensorType]) -> dict[str, TensorType]:
+    """The types in the file, for a program whose declared ones may be stale.
+
+    Tools that quantise or prune leave a few such. If most differ, the file is another model's.
+    """
+    weights = _read_all(data, declared, is_checked=False)
+    stored = {name: TensorType(each.shape, each.dtype) for name, each in weights.items()}
+    differing = [name for name in stored if _contradicts(stored[name], declared[name])]
+    if 2 * len(differing) > len(stored):
+        with located(f"parameter {differing[0]!r}"):
+            raise _mismatch(stored[differing[0]], declared[differing[0]])
+    return stored
+
+
+def _contradicts(stored: TensorType, declared: TensorType) -> bool:
+    """A scale for each channel is often declared as one number, or with a dynamic size."""
+    sizes = [size for size in declared.shape if size != 1]
+    return bool(sizes) and -1 not in sizes and sizes != [n for n in stored.shape if n != 1]
+
+
+def _mismatch(stored: TensorType, declared: TensorType) -> Error:
+    return Error(f"the file has {stored} where the program has {declared}; {_OTHER}")
+
+
+def _read_all(
+    data: memoryview, declared: Mapping[str, TensorType], is_checked: bool
+) -> dict[str, Array]:
     cursor = _Cursor(data)
     weights: dict[str, Array] = {}
     for name in sorted(declared):
@@ -54,7 +84,7 @@ def read_pdiparams(data: memoryview, declared: Mapping[str, TensorType]) -> dict
                     f"the file ends after {len(weights)} of {len(declared)} parameters; "
                     f"it is cut off, or {_OTHER}"
                 )
-            weights[name] = _read_tensor(cursor, declared[name])
+            weights[name] = _read_tensor(cursor, declared[name] if is_checked else None)
     if cursor.left:
         raise Error(
             f"{cursor.left} bytes follow the program's {len(declared)} parameters; {_OTHER}"
@@ -62,7 +92,13 @@ def read_pdiparams(data: memoryview, declared: Mapping[str, TensorType]) -> dict
     return weights
 
 
-def _read_tensor(cursor: _Cursor, declared: TensorType) -> Array:
+def stored_type(data: memoryview) -> TensorType:
+    """That of the first tensor."""
+    array = _read_tensor(_Cursor(data), None)
+    return TensorType(array.shape, array.dtype)
+
+
+def _read_tensor(cursor: _Cursor, declared: TensorType | None) -> Array:
     malformed = Error(
         f"no tensor starts at byte {cursor.position}; this is not a sound .pdiparams file"
     )
@@ -80,8 +116,10 @@ def _read_tensor(cursor: _Cursor, declared: TensorType) -> Array:
     if tags != expected_tags or not values or values[0] not in _DTYPES:
         raise malformed
     dtype, shape = named(_DTYPES[values[0]]), tuple(values[1:])
-    if (stored := TensorType(shape, dtype)) != declared:
-        raise Error(f"the file has {stored} where the program has {declared}; {_OTHER}")
+    if declared is None:
+        check_shape(shape)
+    elif (stored := TensorType(shape, dtype)) != declared:
+        raise _mismatch(stored, declared)
     return np.frombuffer(cursor.take(math.prod(shape) * dtype.itemsize), dtype).reshape(shape)
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePath
@@ -12,8 +13,14 @@ from paddle_mlir.core.errors import Error, located
 from paddle_mlir.core.limits import MAX_PROGRAM_BYTES, check_file_size
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.formats.files import archives
-from paddle_mlir.formats.files.layouts import WEIGHTS, program_among, program_path
-from paddle_mlir.formats.files.pdiparams import read_pdiparams
+from paddle_mlir.formats.files.layouts import (
+    WEIGHTS,
+    has_old_name,
+    program_among,
+    program_path,
+    weights_beside,
+)
+from paddle_mlir.formats.files.pdiparams import read_pdiparams, stored_types
 from paddle_mlir.formats.files.streams import STDIN, File, Stream, opened, printable
 from paddle_mlir.formats.files.weight_files import WeightFiles
 from paddle_mlir.formats.files.wrong_files import refuse_mistakes
@@ -24,12 +31,16 @@ Params = File | WeightFiles | None
 _MAX_READS = 100
 _BYTECODE = b"ML\xefR"
 
+# A program of Paddle 2 starts with the length of its first block, and that block's number, 0.
+_PROTOBUF = re.compile(rb"\n[\x80-\xff]{0,4}[\x00-\x7f]\x08\x00\x10")
+
 
 @dataclass(frozen=True)
 class Source:
-    """The text of a program, and the files of its weights."""
+    """A program, and the files of its weights."""
 
-    text: str
+    program: str | bytes
+    """Its text, or the protobuf message of Paddle 1 or 2."""
     name: str
     suffix: str = ""
     params: Params = None
@@ -66,7 +77,22 @@ class Source:
         with located(program.name):
             refuse_mistakes(program)
             suffix = PurePath(program.name).suffix
-            return Source(_decode(program.data), program.name, suffix, params, folder)
+            return Source(_content(program), program.name, suffix, params, folder)
+
+    @property
+    def text(self) -> str:
+        """The program's lines, for what shows or searches them. A protobuf message has none."""
+        return self.program if isinstance(self.program, str) else ""
+
+    def stored_types(self, declared: Mapping[str, TensorType]) -> Mapping[str, TensorType]:
+        """The types that the files give these weights. Paddle 2 ignores the declared ones."""
+        if self.params is None or not declared:
+            return {}
+        if isinstance(self.params, WeightFiles):
+            return self.params.stored_types(declared)
+        with located(self.params.name):
+            refuse_mistakes(self.params)
+            return stored_types(self.params.data, declared)
 
     def weights(self, declared: Mapping[str, TensorType]) -> dict[str, Array]:
         # A program with no parameters may share its name with one that has some.
@@ -79,11 +105,12 @@ class Source:
             return read_pdiparams(self.params.data, declared)
 
     def digest(self) -> str:
-        """It changes with the text, but not with the weights or with where the files lie."""
+        """It changes with the program, but not with the weights or with where the files lie."""
         # The cache tells a message by the file's name, so it cannot where the text has that too.
         name = self.name if f"{self.name}:" in self.text else None
-        named = f"{(name, self.suffix, self.params is None)!a}{self.text}"
-        return hashlib.sha256(named.encode()).hexdigest()
+        digest = hashlib.sha256(ascii((name, self.suffix, self.params is None)).encode())
+        digest.update(self.program.encode() if isinstance(self.program, str) else self.program)
+        return digest.hexdigest()
 
 
 def checked_path(path: PathLike) -> Path:
@@ -108,7 +135,7 @@ def _read(path: Path, params: Params) -> Source:
     if path.suffix == WEIGHTS:
         raise Error(
             f"{printable(path)}: these are weights; name their folder, "
-            "or the .json file beside them"
+            "or the .json or .pdmodel file beside them"
         )
     with opened(path) as stream:
         if archives.is_archive(stream):
@@ -117,7 +144,8 @@ def _read(path: Path, params: Params) -> Source:
             refuse_mistakes(File(stream.name, memoryview(stream.head(64))))
         program = stream.load(MAX_PROGRAM_BYTES)
     if params is None and path != STDIN:
-        if os.path.isfile(combined := path.with_suffix(WEIGHTS)):  # noqa: PTH113 (it never raises)
+        # Unlike Path's, this isfile never raises.
+        if combined := next(filter(os.path.isfile, weights_beside(path)), None):
             params = File.read(combined)
         elif path.is_file():
             params = WeightFiles.in_folder(path.parent)
@@ -130,7 +158,7 @@ def _read_archive(stream: Stream, params: Params) -> Source:
         chosen = program_among(members)
     program = members.pop(chosen).load(MAX_PROGRAM_BYTES)
     if params is None:
-        if combined := members.get(chosen.with_suffix(WEIGHTS)):
+        if combined := next(filter(None, map(members.get, weights_beside(chosen))), None):
             params = combined.load()
         else:
             params = WeightFiles.in_archive(stream.name, members, chosen.parent)
@@ -140,7 +168,7 @@ def _read_archive(stream: Stream, params: Params) -> Source:
 def _versions(program: Path) -> list[tuple[int, int, int] | None]:
     """What changes when a program or its weights are written."""
     versions: list[tuple[int, int, int] | None] = []
-    for file in (program, program.with_suffix(WEIGHTS)):
+    for file in (program, *weights_beside(program)):
         try:
             status = file.stat()
             versions.append((status.st_ino, status.st_size, status.st_mtime_ns))
@@ -157,8 +185,15 @@ def _folder(program: Path) -> Path | None:
     return folder if program.resolve().is_relative_to(folder) else None
 
 
+def _content(file: File) -> str | bytes:
+    check_file_size(len(file.data), MAX_PROGRAM_BYTES)
+    start = file.data[:16].tobytes()
+    # Its name counts only so that a damaged file is told what it should have been.
+    is_old = has_old_name(PurePath(file.name)) and start and b"{" not in start.lstrip()[:4]
+    return file.data.tobytes() if is_old or _PROTOBUF.match(start) else _decode(file.data)
+
+
 def _decode(data: memoryview) -> str:
-    check_file_size(len(data), MAX_PROGRAM_BYTES)
     if data[: len(_BYTECODE)] == _BYTECODE:
         from paddle_mlir.formats.mlir.bytecode import bytecode_to_text
 

@@ -9,7 +9,7 @@ from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.errors import Error, located
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.formats.files.archives import Member
-from paddle_mlir.formats.files.pdiparams import read_pdiparams
+from paddle_mlir.formats.files.pdiparams import read_pdiparams, stored_type
 from paddle_mlir.formats.files.streams import File, printable
 from paddle_mlir.formats.files.wrong_files import refuse_mistakes
 
@@ -41,6 +41,16 @@ class WeightFiles:
     def are_present(self, names: Iterable[str]) -> bool:
         """A program may also lie in a folder without its weights."""
         return self._is_required or any(self._find(PurePosixPath(name)) for name in names)
+
+    def stored_types(self, names: Iterable[str]) -> dict[str, TensorType]:
+        """Of those of these weights that have a file."""
+        types = {}
+        for name in names:
+            if file := self._find(PurePosixPath(name)):
+                with located(file.name):
+                    refuse_mistakes(file)
+                    types[name] = stored_type(file.data)
+        return types
 
     def read(self, declared: Mapping[str, TensorType]) -> dict[str, Array]:
         weights: dict[str, Array] = {}

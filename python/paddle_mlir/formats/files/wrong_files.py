@@ -3,10 +3,9 @@
 import re
 from pathlib import PurePath
 
-from paddle_mlir.core.errors import Error, UnsupportedError
+from paddle_mlir.core.errors import Error
 from paddle_mlir.formats.files.streams import File
 
-OLD_PROGRAMS = ("*.pdmodel", "__model__")
 CHECKPOINTS = ("*.pdparams", "*.pdopt")
 
 _STARTS = {
@@ -18,11 +17,6 @@ _STARTS = {
 
 def refuse_mistakes(file: File) -> None:
     path, start = PurePath(file.name), file.data[:64].tobytes()
-    if any(map(path.match, OLD_PROGRAMS)):
-        raise UnsupportedError(
-            "this is Paddle 2's format, .pdmodel; download the model's edition for Paddle 3, "
-            "or export it again with Paddle 3, which writes inference.json"
-        )
     # A checkpoint is a pickle, which can run any code, so it is never opened.
     if any(map(path.match, CHECKPOINTS)) or re.match(rb"\x80[\x02-\x05]", start):
         raise Error(
