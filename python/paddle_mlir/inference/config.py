@@ -5,10 +5,12 @@ import enum
 import os
 import re
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import NoReturn
 
 from paddle_mlir.artifact import Artifact
 from paddle_mlir.core.errors import Error, UnsupportedError
+from paddle_mlir.formats.files.layouts import prefixed_program
 from paddle_mlir.formats.files.source import PathLike, Source
 from paddle_mlir.formats.files.streams import File
 from paddle_mlir.model import Model, check_threads, load_compiled
@@ -109,7 +111,8 @@ class Config:
             self._folder, self._program, self._params = model, "", ""
         elif os.path.isdir(model):  # noqa: PTH112 (unlike Path's, it never raises)
             prefix = os.path.join(model, params)  # noqa: PTH118 (the getters give Paddle's spelling)
-            self._program, self._params = f"{prefix}.json", f"{prefix}.pdiparams"
+            suffix = found.suffix if (found := prefixed_program(Path(prefix))) else ".json"
+            self._program, self._params = f"{prefix}{suffix}", f"{prefix}.pdiparams"
         else:
             self._program, self._params = model, os.fspath(params)
 
