@@ -11,7 +11,7 @@ from mlir.dialects import llvm
 import paddle_mlir
 from oracle import export, f32, weight
 from paddle_mlir.backends.cpu.kernels import generate
-from paddle_mlir.backends.cpu.objects import emit, lower
+from paddle_mlir.backends.cpu.objects import KERNEL_PASSES, emit, lower
 from paddle_mlir.core.libllvm import library_file
 from paddle_mlir.plan.reader import read_plan
 from paddle_mlir.target import instructions
@@ -98,7 +98,8 @@ def test_object_code_keeps_to_its_instructions(products, name, wanted, foreign, 
     program, cpu = paddle_mlir.load(products), CPUS[name]
     paddle_mlir.run_pipeline(program, f"pd-cpu-pipeline{{cpu={name}}}")
     for body in read_plan(program).kernels.values():
-        (tmp_path / "kernel.o").write_bytes(emit(generate(body, cpu, program.context)[0], cpu))
+        module, _ = generate(body, cpu, program.context)
+        (tmp_path / "kernel.o").write_bytes(emit(module, cpu, KERNEL_PASSES))
         text = subprocess.check_output(
             [TOOLS / "llvm-objdump", "-d", tmp_path / "kernel.o"], text=True
         )

@@ -17,10 +17,10 @@ X = np.arange(-2, 4, dtype=np.float32).reshape(2, 3)
 
 @pytest.fixture(autouse=True)
 def own_registry():
-    before = dict(prims.dynamic.HOST_FUNCTIONS)
+    before = dict(prims.host.HOST_FUNCTIONS)
     yield
-    prims.dynamic.HOST_FUNCTIONS.clear()
-    prims.dynamic.HOST_FUNCTIONS.update(before)
+    prims.host.HOST_FUNCTIONS.clear()
+    prims.host.HOST_FUNCTIONS.update(before)
 
 
 def calling(function, shape_rule=lambda x: x):

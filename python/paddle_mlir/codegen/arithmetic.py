@@ -17,7 +17,9 @@ Float, Int = arith.CmpFPredicate, arith.CmpIPredicate
 
 def scalar_type(dtype: DType) -> ir.Type:
     bits = 1 if dtype == BOOL else 8 * dtype.itemsize
-    return ir.Type.parse(f"{'f' if dtype.kind == 'f' and not is_half(dtype) else 'i'}{bits}")
+    if dtype.kind == "f" and not is_half(dtype):
+        return ir.F32Type.get() if bits == 32 else ir.F64Type.get()
+    return ir.IntegerType.get_signless(bits)
 
 
 def width_of(value: ir.Value) -> int | None:
@@ -34,7 +36,10 @@ def retyped(value: ir.Value, element: ir.Type) -> ir.Type:
 def splat(value: ir.Value, width: int | None) -> ir.Value:
     if width is None or width_of(value):
         return value
-    return vector.broadcast(ir.VectorType.get([width], value.type), value)
+    type, owner = ir.VectorType.get([width], value.type), value.owner
+    if isinstance(owner, arith.ConstantOp):
+        return arith.constant(type, ir.DenseElementsAttr.get_splat(type, owner.value))
+    return vector.broadcast(type, value)
 
 
 def number(value: float, element: ir.Type) -> ir.Value:

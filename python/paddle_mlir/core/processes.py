@@ -96,6 +96,7 @@ def _serve(
 ) -> NoReturn:
     try:
         gc.freeze()  # The parent's garbage is not ours to finalise.
+        gc.set_threshold(100_000)  # By default, collecting takes a sixth of the time.
         for each in inherited:
             each.close()  # So the pipe ends, and this process with it, if the parent is killed.
         while True:

@@ -1,6 +1,6 @@
 """Link ELF objects into this process, so that running a model needs no LLVM.
 
-It takes what the ExecutionEngine emits: objects in the large code model, which refer only to
+It takes what LLVM emits for a JIT: objects in the large code model, which refer only to
 each other and to the C and maths libraries.
 """
 

@@ -22,7 +22,7 @@ from paddle_mlir.target.platforms import platform_named
 def compile_for_cpu(
     program: Program, lowered: Lowered, initialization: Initialization, cpu: Cpu, kept: Cache
 ) -> CpuCode:
-    """The host code runs in an ExecutionEngine. It calls kernels that other engines compiled."""
+    """The host code runs in an ExecutionEngine. It calls kernels that were compiled apart."""
     functions = kernel_functions(lowered, initialization)
     host_functions = dict.fromkeys(filter(None, map(native_function, calls(lowered.plan.main))))
     units = compile_units(functions, host_functions, cpu, kept, program.context)
@@ -32,7 +32,7 @@ def compile_for_cpu(
     )
     linked = NativeCode([units.support, *units.objects])
     module = ir.Module.parse(writer.text(), program.context)
-    engine = new_engine(module, BASELINES[cpu.architecture], linked.__getitem__, opt_level=0)
+    engine = new_engine(module, BASELINES[cpu.architecture], linked.__getitem__)
     entry = Entry(engine.raw_lookup(DESCRIBE), linked, (engine, linked))
     return CpuCode(
         InstructionSet.of(cpu),

@@ -1,4 +1,4 @@
-"""Turn a module in upstream dialects into machine code, through MLIR's ExecutionEngine."""
+"""Turn a module in upstream dialects into machine code: in an ExecutionEngine, or as an object."""
 
 import ctypes
 import json
@@ -13,6 +13,7 @@ from mlir.dialects import llvm
 from mlir.execution_engine import ExecutionEngine
 from mlir.passmanager import PassManager
 
+from paddle_mlir.backends.cpu.llvm_compiler import compile_llvm_ir
 from paddle_mlir.target.cpu import BASELINES, Cpu
 from paddle_mlir.target.features import host_flags, host_model
 
@@ -20,30 +21,36 @@ _TO_LLVM = (
     "builtin.module(convert-scf-to-cf, convert-math-to-llvm, convert-math-to-libm, "
     "convert-vector-to-llvm, arith-expand, convert-to-llvm, reconcile-unrealized-casts)"
 )
+ALL_PASSES = "default<O2>"
+# A schedule has already vectorised, unrolled and shared subexpressions, so a kernel needs few of
+# LLVM's passes. These take a fifth of the time of all. An ExecutionEngine offers no such choice.
+KERNEL_PASSES = (
+    "function(sroa, early-cse<memssa>, instcombine<no-verify-fixpoint>, simplifycfg, "
+    "loop-mssa(loop-rotate, licm), loop(indvars, loop-deletion), "
+    "instcombine<no-verify-fixpoint>, simplifycfg)"
+).replace(" ", "")
 _BASE_FEATURE = {"x86_64": "+sse2", "aarch64": "+neon"}
 
 
 def lower(module: ir.Module) -> None:
-    PassManager.parse(_TO_LLVM, module.context).run(module.operation)
+    manager = PassManager.parse(_TO_LLVM, module.context)
+    manager.enable_verifier(False)  # Once at the end will do.
+    manager.run(module.operation)
+    module.operation.verify()
 
 
 def functions_of(module: ir.Module) -> list[llvm.LLVMFuncOp]:
     return [op for op in module.body if isinstance(op, llvm.LLVMFuncOp)]
 
 
-def new_engine(
-    module: ir.Module, cpu: Cpu, address_of: Callable[[str], int], opt_level: int
-) -> ExecutionEngine:
+def new_engine(module: ir.Module, cpu: Cpu, address_of: Callable[[str], int]) -> ExecutionEngine:
     """`address_of` finds the functions of our other modules, whose names have a dot."""
     lower(module)
     imports = [each.sym_name.value for each in functions_of(module) if not each.body.blocks]
     definitions = [each for each in functions_of(module) if each.body.blocks]
     public = list(filter(_is_public, definitions))
     set_target(definitions, cpu)
-    for function in public:
-        # Otherwise LLVM would compile it twice: as itself, and inside the engine's wrapper.
-        function.attributes["no_inline"] = ir.UnitAttr.get(module.context)
-    engine = ExecutionEngine(module, opt_level=opt_level, enable_object_dump=True)
+    engine = ExecutionEngine(module, opt_level=0, enable_object_dump=True)
     for name in imports:
         if "." in name:
             engine.raw_register_runtime(name, ctypes.c_void_p(address_of(name)))
@@ -62,10 +69,11 @@ def object_code(engine: ExecutionEngine) -> bytes:
         return path.read_bytes()
 
 
-def emit(module: ir.Module, cpu: Cpu) -> bytes:
+def emit(module: ir.Module, cpu: Cpu, passes: str = ALL_PASSES) -> bytes:
     """Optimised object code, for a CPU of this architecture."""
-    # The engine links what it compiles. That copy never runs, so any address will do.
-    return object_code(new_engine(module, cpu, lambda _: 1, opt_level=2))
+    lower(module)
+    set_target((each for each in functions_of(module) if each.body.blocks), cpu)
+    return compile_llvm_ir(llvm.translate_module_to_llvmir(module.operation), passes)
 
 
 def set_target(functions: Iterable[llvm.LLVMFuncOp], cpu: Cpu) -> None:

@@ -49,7 +49,9 @@ def multiply_add(
     dtype: DType, lefts: Iterable[ir.Value], rights: list[ir.Value], sums: Carried
 ) -> Carried:
     """Add each scalar of `lefts` times each vector of `rights` to its sum."""
-    products = (arithmetic.apply("multiply", dtype, x, y) for x in lefts for y in rights)
+    width = max(arithmetic.width_of(each) or 0 for each in rights) or None
+    splats = (arithmetic.splat(each, width) for each in lefts)
+    products = (arithmetic.apply("multiply", dtype, x, y) for x in splats for y in rights)
     return [arithmetic.apply("add", dtype, *pair) for pair in zip(sums, products, strict=True)]
 
 

@@ -13,7 +13,7 @@ from mlir import ir
 
 from paddle_mlir.backends.cpu.host.segments import CompiledKernel
 from paddle_mlir.backends.cpu.kernels import Convention, generate
-from paddle_mlir.backends.cpu.objects import emit
+from paddle_mlir.backends.cpu.objects import KERNEL_PASSES, emit
 from paddle_mlir.core.cache import Cache
 from paddle_mlir.core.container import Container
 from paddle_mlir.core.dim_syntax import parse_dim
@@ -81,7 +81,7 @@ def compile_units(
     builders: dict[str, Callable[[], bytes]] = {}
 
     def build_kernel(symbol: str) -> bytes:
-        return emit(kernel_module(symbol, texts[symbol], context), cpu)
+        return emit(kernel_module(symbol, texts[symbol], context), cpu, KERNEL_PASSES)
 
     def build_native(instances: Sequence[Instance]) -> bytes:
         return emit(ir.Module.parse(_native_text(instances), context), baseline)

@@ -7,7 +7,7 @@ import dataclasses
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -151,6 +151,7 @@ def attribute_fields(primitive: type[Primitive]) -> list[dataclasses.Field[Any]]
     return [each for each in _fields(primitive) if each.name not in ("shape", "dtype", "function")]
 
 
+@cache
 def _fields(primitive: Any) -> tuple[dataclasses.Field[Any], ...]:
     return dataclasses.fields(primitive)
 
@@ -171,7 +172,7 @@ def _decode(field: dataclasses.Field[Any], value: Any, result: TensorType) -> ob
         return parse_dim(str(item), result.shape if field.name in ("indices", "formula") else ())
 
     def is_list_of(*kinds: type) -> bool:
-        return isinstance(value, tuple) and all(isinstance(item, kinds) for item in value)
+        return isinstance(value, tuple) and all(issubclass(x, kinds) for x in set(map(type, value)))
 
     if field.type == Dim:
         return dim(value)
