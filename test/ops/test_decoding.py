@@ -24,6 +24,13 @@ test_op = table(
         f32(5, 5),
         ids(BATCH, low=1, high=5),
     ),
+    crf_decoding=(
+        lambda x, weights, lengths: ops.crf_decoding(x, weights, None, lengths),
+        f32(BATCH, STEPS, 5),
+        f32(7, 5),
+        ids(BATCH, high=5),
+    ),
+    ctc_align=(lambda *x: ops.ctc_align(*x, 0, True, 9), ids(BATCH, STEPS), ids(BATCH, 1, high=5)),
     gather_tree=(ops.gather_tree, ids(STEPS, BATCH, 4, high=99), ids(STEPS, BATCH, 4)),
     edit_distance=(
         lambda *inputs: ops.edit_distance(*inputs, True),
@@ -47,6 +54,18 @@ test_variant = sampled_table(
         f32(9, 7, (4, 3)),
         f32((4, 3), (4, 3)),
         ids(9, low=1, high=8),
+    ),
+    crf_decoding_with_labels=(
+        ops.crf_decoding,
+        f32(4, 9, 20),
+        f32(22, 20),
+        ids(4, 9, high=20),
+        given([9, 0, 1, 5], "int64"),
+    ),
+    ctc_align_without_merging=(
+        lambda *x: ops.ctc_align(*x, 2, False, 0),
+        ids(3, 20, dtype="int32"),
+        given([[20], [0], [7]], "int32"),
     ),
     gather_tree_of_int32=(
         ops.gather_tree,

@@ -1,7 +1,8 @@
 import paddle
 from paddle import _C_ops as ops
 
-from oracle import f32, given, table, typed
+from oracle import check_built, f32, given, table, typed
+from paddle_mlir import pd_op
 
 X = f32((4, 7), 5, 11)
 
@@ -44,6 +45,11 @@ test_op = table(
         X,
         ids((6, 2), 2),
         f32((6, 2), 5, 11),
+    ),
+    multiplex=(
+        lambda x, at: paddle.multiplex([x, -x, x * x], at),
+        X,
+        ids((4, 5), 1, low=0, high=3, dtype="int32"),
     ),
     put_along_axis=(
         lambda *all: [put(each)(*all) for each in ("assign", "add", "mul", "amax", "amin", "mean")],
@@ -89,3 +95,9 @@ test_op = table(
         f32(11),
     ),
 )
+
+
+def test_lookup_table():
+    check_built(
+        lambda w, at: [pd_op.lookup_table(w, at, padding_idx=1)], f32(4, 3), ids(2, 5, 1, low=0)
+    )

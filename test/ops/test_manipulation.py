@@ -1,7 +1,9 @@
 import paddle
 import paddle.nn.functional as F
+from paddle import _C_ops as ops
 
-from oracle import f32, table, typed, weight
+from oracle import check_built, f32, given, table, typed, weight
+from paddle_mlir import pd_op
 
 B, L = (2, 1, 3), (9, 20, 5)
 X = f32(B, L, 12)
@@ -71,6 +73,19 @@ test_op = table(
     expand_as=(paddle.expand_as, f32(1, 12), X),
     broadcast_tensors=(lambda *x: paddle.broadcast_tensors(list(x)), f32(B, 1, 1), f32(3, 12)),
     meshgrid=(paddle.meshgrid, f32(B), f32(L), f32(3)),
-    diag_of_a_vector=(lambda x: [x.diag(), paddle.diag(x, 2, 7), x.diag(-1)], f32(L)),
-    diag_of_a_matrix=(lambda x: [x.diag(), x.diag(2), x.diag(-1)], f32(L, 12)),
+    twins=(
+        lambda x: [
+            ops.reverse(ops.trans_layout(x, [1, 0]), [-1]),
+            # Paddle's result keeps the old shape, whatever its type says.
+            ops.view_shape(x, [2, 6]).flatten(),
+        ],
+        f32(3, 4),
+    ),
 )
+
+
+def test_ops_of_paddle_2():
+    def function(x, a, b):
+        return [pd_op.legacy_reshape(x, [0, -1, 2]), pd_op.shape_broadcast(a, b)]
+
+    check_built(function, f32(L, 6), given([3, 1, 1], "int32"), given([4, 1], "int32"))

@@ -1,6 +1,7 @@
 import paddle
+from paddle import _C_ops as ops
 
-from oracle import f32, given, table
+from oracle import f32, given, sampled_table, table
 
 
 def network(kind, lengths=False, **options):
@@ -19,7 +20,17 @@ X, FIXED = f32(BATCH, (6, 1), 5), f32(3, 6, 5)
 BOTH = {"direction": "bidirect", "num_layers": 2}
 LENGTHS = given([6, 1, 4], "int32")
 
+UNIT = f32((3, 1), 15), f32((3, 1), 5), f32(5, 15)
+
+test_variant = sampled_table(
+    gru_unit_without_bias=(
+        lambda *x: [ops.gru_unit(*x, None, n, 3 - n, True) for n in range(4)],
+        *UNIT,
+    ),
+)
+
 test_recurrent = table(
+    gru_unit=(lambda *x: ops.gru_unit(*x, 2, 1, False), *UNIT, f32(1, 15)),
     lstm=(network(paddle.nn.LSTM, **BOTH), X),
     lstm_with_states=(network(paddle.nn.LSTM), X, f32(1, BATCH, 7), f32(1, BATCH, 7)),
     lstm_with_lengths=(network(paddle.nn.LSTM, True, **BOTH), FIXED, LENGTHS),

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from paddle import _C_ops as ops
 
 import paddle_mlir
-from oracle import f32, table
+from oracle import check_built, f32, sampled_table, table, typed
 from paddle_mlir import pd_op
 from samples import fused_text
 
@@ -23,7 +23,25 @@ def set_from(starts, ends, steps, axes, decrease=()):
     )
 
 
+def crop_from_data(x, shape, offsets):
+    return [paddle.crop(x, shape * 2 - 1, offsets), paddle.crop(x, [2, -1], offsets)]
+
+
+test_variant = sampled_table(
+    crop_from_data=(
+        crop_from_data,
+        typed("int32", (5, 9, 6), 7, high=99),
+        typed("int32", 2, low=0, high=3),
+        typed("int32", 2, low=0, high=3),
+    ),
+    crop_to_nothing=(lambda x: ops.crop(x, [0, 2], [1, 1]), f32(3, 4)),
+)
+
 test_op = table(
+    crop_and_view_slice=(
+        lambda x: [paddle.crop(x, [-1, 2], [1, 2]), ops.view_slice(x, 1, 3) + 1],
+        f32(4, (5, 9)),
+    ),
     strided_slice=(lambda x: [x[:, ::2], x[:, ::-1, 9:2:-3], x[::3, 1:100:2, -2::-5]], X),
     set_a_number=(assigned(np.s_[:, 1:3, ::5], 7), X),
     set_backwards=(assigned(np.s_[..., 8:2:-2], -1.5), X),
@@ -90,3 +108,10 @@ def test_an_open_end_does_not_make_a_broadcast(channels):
         x = np.random.default_rng(0).random((length, channels), np.float32)
         np.testing.assert_array_equal(model.run({"x": x})[0], x[1:] - x[:-1], strict=True)
     assert "broadcast(" not in fused_text(program)
+
+
+def test_partial_concat_and_sum():
+    def function(*x):
+        return [pd_op.partial_concat(x, -4, 3), pd_op.partial_concat(x, 2), pd_op.partial_sum(x, 1)]
+
+    check_built(function, f32((3, 1), 6), f32((3, 1), 6))

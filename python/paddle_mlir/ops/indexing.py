@@ -10,7 +10,7 @@ from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.ops.arguments import normalize_axis, one_of
 from paddle_mlir.ops.arithmetic import floor_divide
-from paddle_mlir.ops.manipulation import drop_axes, expand, unsqueeze
+from paddle_mlir.ops.manipulation import drop_axes, expand, flat, unsqueeze
 from paddle_mlir.ops.registry import op
 from paddle_mlir.ops.selection import nonzero
 from paddle_mlir.prims import Tensor, require
@@ -34,7 +34,7 @@ def index_from_front(index: Tensor, size: Dim) -> Tensor:
     return prims.select(prims.minimum(index < 0, index >= -size), index + size, index)
 
 
-def _checked(given: Tensor, size: Dim, axis: int) -> Tensor:
+def checked_index(given: Tensor, size: Dim, axis: int) -> Tensor:
     """In a flat tensor, an index that is out of range may still land on an element."""
     index = index_from_front(given, size)
     is_inside = prims.minimum(index >= 0, index < size)
@@ -44,7 +44,7 @@ def _checked(given: Tensor, size: Dim, axis: int) -> Tensor:
 def _offsets(coordinates: Sequence[Tensor], shape: Shape) -> Tensor:
     total = prims.known(0, INT64)
     for axis, (index, size) in enumerate(zip(coordinates, shape, strict=True)):
-        total = total * size + _checked(index, size, axis)
+        total = total * size + checked_index(index, size, axis)
     return total
 
 
@@ -137,7 +137,9 @@ def _along_axis(arr: Tensor, indices: Tensor, axis: int) -> Tensor:
     for other in set(range(arr.rank)) - {axis}:
         require(Condition(arr.shape[other], ">=", indices.shape[other]), message)
     start = prims.iota(indices.shape, dims.ravel((*own[:axis], 0, *own[axis + 1 :]), arr.shape))
-    return start + _checked(indices, arr.shape[axis], axis) * dims.product(arr.shape[axis + 1 :])
+    return start + checked_index(indices, arr.shape[axis], axis) * dims.product(
+        arr.shape[axis + 1 :]
+    )
 
 
 @op
@@ -149,6 +151,27 @@ def take_along_axis(arr: Tensor, indices: Tensor, *, axis: int) -> Tensor:
 def index_sample(x: Tensor, index: Tensor) -> Tensor:
     require(x.rank == 2, f"{x.type} is not a matrix")
     return take_along_axis(x, prims.check(index, index >= 0, "an index is negative"), axis=1)
+
+
+@op
+def multiplex(inputs: list[Tensor], index: Tensor) -> Tensor:
+    """Each row comes from the input that its index names."""
+    first, *others = inputs
+    require(first.rank > 0, "a scalar has no rows")
+    require(index.dtype.kind == "i", f"indices must be integers, not {index.dtype}")
+    choice = flat(index)
+    # The result has a row for each index, and there may be fewer of those.
+    rows = choice.shape[0]
+    require(Condition(first.shape[0], ">=", rows), f"{index.type} is too long for {first.type}")
+    is_input = prims.minimum(choice >= 0, choice < len(inputs))
+    choice = prims.check(choice, is_input, "an index names none of the inputs")
+    choice = prims.reshape(choice, (rows, *[1] * (first.rank - 1)))
+    out = prims.take_range(first, 0, 0, rows)
+    for number, each in enumerate(others, start=1):
+        prims.unify(first.shape, each.shape, f"{first.type} and {each.type} differ in shape")
+        each = prims.take_range(prims.reshape(each, first.shape), 0, 0, rows)
+        out = prims.select(prims.equal(choice, number), each, out)
+    return out
 
 
 @op
@@ -246,3 +269,14 @@ def embedding_grad(x: Tensor, weight: Tensor, out_grad: Tensor, *, padding_idx: 
         # The padding row is not trained.
         out_grad = prims.select(prims.equal(unsqueeze(x, (-1,)), padding_idx), 0, out_grad)
     return prims.scatter("add", zeros, x, out_grad, axis=0)
+
+
+def _without_last_axis(ids: Tensor) -> Tensor:
+    require(ids.rank > 0, "the ids must have an axis")
+    require(Condition(ids.shape[-1], "==", 1), f"the last axis of {ids.type} must be 1")
+    return drop_axes(ids, (ids.rank - 1,))
+
+
+@op
+def lookup_table(w: Tensor, ids: Tensor, *, padding_idx: int) -> Tensor:
+    return embedding(_without_last_axis(ids), w, padding_idx=padding_idx)

@@ -19,13 +19,12 @@ from paddle_mlir.ops.arguments import (
     normalize_axes,
     normalize_axis,
 )
-from paddle_mlir.ops.arithmetic import past_diagonal
 from paddle_mlir.ops.registry import op, op_named
 from paddle_mlir.prims import Tensor, require
 from paddle_mlir.prims.movement import inverse, pick, replace
 
 
-def _replacing(marker: int, value: Dim | Tensor, by: Dim | Tensor) -> Dim | Tensor:
+def replacing(marker: int, value: Dim | Tensor, by: Dim | Tensor) -> Dim | Tensor:
     """For a number that comes from data, do in a kernel what is otherwise done when compiling."""
     if not isinstance(value, Tensor):
         return value
@@ -34,16 +33,16 @@ def _replacing(marker: int, value: Dim | Tensor, by: Dim | Tensor) -> Dim | Tens
 
 def _shape_from_data(x: Tensor, shape: Integers) -> Shape:
     copied = (*(size * dims.minimum(x.type.size, 1) for size in x.shape), *[0] * len(shape))
-    sizes = [_replacing(0, size, old) for size, old in zip(shape, copied, strict=False)]
+    sizes = [replacing(0, size, old) for size, old in zip(shape, copied, strict=False)]
     if -1 not in shape:
         given = [old if size == 0 else size for size, old in zip(sizes, copied, strict=False)]
         others = -math.prod(given, start=prims.known(1, INT64))
         rest = prims.apply("floor_divide", x.type.size, prims.maximum(others, 1))
-        sizes = [_replacing(-1, size, rest) for size in sizes]
+        sizes = [replacing(-1, size, rest) for size in sizes]
     return as_shape(sizes)
 
 
-@op(is_view=True)
+@op_named("reshape", "legacy_reshape", is_view=True)
 def reshape(x: Tensor, shape: Integers) -> Tensor:
     shape = _shape_from_data(x, shape) if has_data(shape) else as_shape(shape)
     message = f"cannot reshape {x.type} to {list(shape)}"
@@ -66,7 +65,12 @@ def flatten(x: Tensor, *, start_axis: int, stop_axis: int) -> Tensor:
     return prims.reshape(x, (*x.shape[:start], dims.product(x.shape[start:stop]), *x.shape[stop:]))
 
 
-@op_named("reshape_grad", "flatten_grad")
+@op
+def view_shape(input: Tensor, *, dims: Ints) -> Tensor:
+    return reshape(input, dims)
+
+
+@op_named("reshape_grad", "legacy_reshape_grad", "flatten_grad")
 def reshape_grad(x: Tensor, out_grad: Tensor) -> Tensor:
     return prims.reshape(out_grad, x.shape)
 
@@ -113,7 +117,7 @@ def unsqueeze(x: Tensor, axis: Ints) -> Tensor:
     return prims.reshape(x, shape)
 
 
-@op
+@op_named("transpose", "trans_layout")
 def transpose(x: Tensor, *, perm: Ints) -> Tensor:
     axes = [normalize_axis(axis, x.rank) for axis in perm]
     require(sorted(axes) == list(range(x.rank)), f"perm {list(perm)} does not suit {x.type}")
@@ -128,7 +132,7 @@ def transpose_grad(out_grad: Tensor, *, perm: Ints) -> Tensor:
 @op
 def expand(x: Tensor, shape: Integers) -> Tensor:
     aligned = ((-1,) * len(shape) + x.shape)[x.rank :]
-    shape = as_shape([_replacing(-1, new, old) for new, old in zip(shape, aligned, strict=True)])
+    shape = as_shape([replacing(-1, new, old) for new, old in zip(shape, aligned, strict=True)])
     message = f"cannot expand {x.type} to {list(shape)}"
     require(len(shape) >= x.rank, message)
     added = len(shape) - x.rank
@@ -148,6 +152,16 @@ def expand_as(x: Tensor, y: Tensor | None, *, target_shape: Ints) -> Tensor:
 def broadcast_tensors(input: list[Tensor]) -> list[Tensor]:
     shape = prims.broadcast_shapes(*(each.shape for each in input))
     return [prims.broadcast_to(each, shape) for each in input]
+
+
+@op
+def shape_broadcast(x: Tensor, y: Tensor) -> Tensor:
+    """The shape that two shapes broadcast to."""
+    require(x.rank == y.rank == 1, f"{x.type} and {y.type} must be vectors")
+    rank = dims.maximum(x.shape[0], y.shape[0])
+    x, y = (prims.pad(each, 0, rank - each.shape[0], 0, 1) for each in (x, y))
+    fits = prims.maximum(prims.equal(x, y), prims.maximum(prims.equal(x, 1), prims.equal(y, 1)))
+    return prims.check(prims.select(prims.equal(x, 1), y, x), fits, "the shapes do not broadcast")
 
 
 @op
@@ -173,7 +187,7 @@ def split(x: Tensor, sections: Integers, axis: int) -> list[Tensor]:
     axis = normalize_axis(axis, x.rank)
     if has_data(sections) and -1 not in sections:
         left = -sum(sections, prims.known(0, INT64)) + (x.shape[axis] - 1)
-        sections = [_replacing(-1, size, left) for size in sections]
+        sections = [replacing(-1, size, left) for size in sections]
     sections = as_shape(sections)
     message = f"the sections {list(sections)} do not add up to {x.shape[axis]}"
     require(sections.count(-1) <= 1, message)
@@ -231,6 +245,11 @@ def flip(x: Tensor, *, axis: Ints) -> Tensor:
     return x
 
 
+@op(has_constant_derivative=True)
+def reverse(x: Tensor, axis: Ints) -> Tensor:
+    return flip(x, axis=axis)
+
+
 @op
 def roll(x: Tensor, shifts: Integers, *, axis: Ints) -> Tensor:
     require(len(shifts) == max(len(axis), 1), "shifts and axis differ in length")
@@ -253,15 +272,3 @@ def repeat_interleave(x: Tensor, *, repeats: int, axis: int) -> Tensor:
     require(x.rank > 0 and repeats > 0, f"cannot repeat the elements of {x.type} {repeats} times")
     shape = replace(x.shape, axis := normalize_axis(axis, x.rank), x.shape[axis] * repeats)
     return prims.reindex(x, shape, lambda *at: replace(at, axis, at[axis] // repeats))
-
-
-@op
-def diag(x: Tensor, *, offset: int, padding_value: float) -> Tensor:
-    require(x.rank <= 2, f"{x.type} is neither a vector nor a matrix")
-    down, across = max(-offset, 0), max(offset, 0)
-    if x.rank == 2:
-        count = dims.maximum(dims.minimum(x.shape[0] - down, x.shape[1] - across), 0)
-        return prims.reindex(x, (count,), lambda at: (at + down, at + across))
-    column = prims.pad(prims.reshape(x, (x.type.size, 1)), 0, down, across)
-    square = prims.broadcast_to(column, column.shape[:1] * 2)
-    return prims.select(prims.equal(past_diagonal(square), offset), square, padding_value)

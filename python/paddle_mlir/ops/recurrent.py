@@ -228,3 +228,69 @@ def rnn_grad(
             weights.insert(0, own)
         grad = _dropped(sum(parts[1:], parts[0]), reserve, number, share)
     return grad, _stacked(firsts), [x for at in (0, 2) for own in weights for x in own[at : at + 2]]
+
+
+_UNIT_ACTIVATIONS: list[Callable[[Tensor], Tensor]] = [lambda x: x, sigmoid, prims.tanh, relu]
+
+
+def _unit_activation(number: int) -> Callable[[Tensor], Tensor]:
+    require(0 <= number < len(_UNIT_ACTIVATIONS), f"there is no activation numbered {number}")
+    return _UNIT_ACTIVATIONS[number]
+
+
+@op
+def gru_unit(
+    input: Tensor,
+    hidden_prev: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    *,
+    activation: int,
+    gate_activation: int,
+    origin_mode: bool,
+) -> tuple[Tensor, Tensor, Tensor]:
+    """One step, on an input that is projected already: the gates, the reset state and the next."""
+    require(hidden_prev.rank == weight.rank == 2, "the state and the weight must be matrices")
+    batch, size = hidden_prev.shape[0], weight.shape[0]
+    for x, shape in ((input, (batch, 3 * size)), (weight, (size, 3 * size))):
+        prims.unify(x.shape, shape, f"{x.type} does not suit the state {hidden_prev.type}")
+    given = prims.reshape(input, (batch, 3 * size))
+    if bias is not None:
+        given = given + prims.reshape(bias, (3 * size,))
+    hidden_prev = prims.reshape(hidden_prev, (batch, size))
+
+    # The weight's memory holds the matrix of the two gates, and then that of the candidate.
+    blocks = prims.reshape(weight, (3, size, size))
+    for_gates = prims.reshape(prims.take_range(blocks, 0, 0, 2), (size, 2 * size))
+    for_candidate = prims.reshape(prims.take_range(blocks, 0, 2, 1), (size, size))
+    gates = prims.take_range(given, 1, 0, 2 * size) + prims.contract(hidden_prev, for_gates)
+    gates = _unit_activation(gate_activation)(gates)
+    update = prims.take_range(gates, 1, 0, size)
+    recalled = prims.take_range(gates, 1, size, size) * hidden_prev
+    new = prims.take_range(given, 1, 2 * size, size) + prims.contract(recalled, for_candidate)
+    new = _unit_activation(activation)(new)
+    start, end = (new, hidden_prev) if origin_mode else (hidden_prev, new)
+    return prims.concatenate([gates, new], 1), recalled, start + update * (end - start)
+
+
+@op
+def gru_unit_grad(
+    input: Tensor,
+    hidden_prev: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    gate: Tensor,
+    reset_hidden_prev: Tensor,
+    hidden_grad: Tensor,
+    *,
+    activation: int,
+    gate_activation: int,
+    origin_mode: bool,
+) -> tuple[Tensor | None, ...]:
+    unit = partial(
+        gru_unit, activation=activation, gate_activation=gate_activation, origin_mode=origin_mode
+    )
+    inputs = [input, hidden_prev, weight]
+    if bias is None:
+        return *vjp(lambda *each: unit(*each, None)[2:], inputs, [hidden_grad]), None
+    return tuple(vjp(lambda *each: unit(*each)[2:], [*inputs, bias], [hidden_grad]))

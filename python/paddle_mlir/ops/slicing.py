@@ -13,9 +13,10 @@ from paddle_mlir.core.limits import MAX_ELEMENTS
 from paddle_mlir.ops.arguments import Integers, Ints, as_shape, normalize_axis
 from paddle_mlir.ops.creation import assign_value
 from paddle_mlir.ops.indexing import index_from_front
-from paddle_mlir.ops.manipulation import drop_axes, expand, unsqueeze
+from paddle_mlir.ops.manipulation import drop_axes, expand, replacing, unsqueeze
 from paddle_mlir.ops.registry import op, op_named
 from paddle_mlir.prims import Tensor, require
+from paddle_mlir.prims.autodiff import vjp
 from paddle_mlir.prims.tracing import current_trace
 
 # Paddle writes an open end as the largest int32 or int64. Its kernels take both for plain numbers.
@@ -144,6 +145,66 @@ def strided_slice(
     for cut in list(_cuts(x, axes, starts, ends, strides)):
         x = cut.read(x)
     return x
+
+
+@op
+def view_slice(input: Tensor, *, begin_idx: int, end_idx: int) -> Tensor:
+    require(input.rank > 0, "a scalar cannot be sliced")
+    message = f"{input.type} has no rows from {begin_idx} up to {end_idx}"
+    require(0 <= begin_idx <= end_idx, message)
+    require(Condition(input.shape[0], ">=", end_idx), message)
+    return prims.take_range(input, 0, begin_idx, end_idx - begin_idx)
+
+
+def _cropped(x: Tensor, axis: int, first: Dim | Tensor, count: Dim) -> Tensor:
+    message = f"the crop does not lie inside axis {axis} of {x.type}"
+    require(Condition(count, ">=", 0), message)
+    if not isinstance(first, Tensor):
+        require(Condition(first, ">=", 0), message)
+        require(Condition(x.shape[axis], ">=", first + count), message)
+    return _Cut(axis, first, count, 1).read(x)
+
+
+@op
+def crop(x: Tensor, shape: Integers, offsets: Integers) -> Tensor:
+    """A size of -1 reaches to the end of its axis."""
+    require(
+        len(shape) == len(offsets) == x.rank, f"each axis of {x.type} needs a size and an offset"
+    )
+    counts: list[Dim | Tensor] = []
+    for size, count, first in zip(x.shape, shape, offsets, strict=True):
+        rest = -first + size
+        counts.append(rest if count == -1 else replacing(-1, count, rest))
+    for axis, count in enumerate(as_shape(counts)):
+        x = _cropped(x, axis, offsets[axis], count)
+    return x
+
+
+@op
+def crop_grad(x: Tensor, out_grad: Tensor, offsets: Integers) -> Tensor:
+    return vjp(lambda x: [crop(x, out_grad.shape, offsets)], [x], [out_grad])[0]
+
+
+def _columns(x: list[Tensor], start: int, length: int) -> list[Tensor]:
+    """The same columns of each matrix. A negative length reaches to the last."""
+    shape = x[0].shape
+    require(len(shape) == 2, f"{x[0].type} is not a matrix")
+    for each in x:
+        shape = prims.unify(shape, each.shape, f"{x[0].type} and {each.type} differ in shape")
+    first = start + shape[1] if start < 0 else start
+    count = shape[1] - first if length < 0 else length
+    return [_cropped(prims.reshape(each, shape), 1, first, count) for each in x]
+
+
+@op
+def partial_concat(x: list[Tensor], *, start_index: int, length: int) -> Tensor:
+    return prims.concatenate(_columns(x, start_index, length), 1)
+
+
+@op
+def partial_sum(x: list[Tensor], *, start_index: int, length: int) -> Tensor:
+    first, *others = _columns(x, start_index, length)
+    return sum(others, first)
 
 
 @op(has_constant_derivative=True)
