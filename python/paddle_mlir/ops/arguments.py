@@ -128,6 +128,7 @@ CONVERTERS: dict[object, Callable[[Traced], object]] = {
     Tensor: _tensor,
     Tensor | None: _optional(_tensor),
     list[Tensor]: _tensors,
+    list[Tensor] | None: _optional(_tensors),
     Tensor | SelectedRows: _addend,
     list[Tensor | SelectedRows]: _addends,
     **{kind: partial(_sparse, kind) for kind in (Sparse, Coo, Csr, SelectedRows)},
