@@ -129,7 +129,7 @@ def _hurwitz_zeta(s: int, x: Tensor) -> Tensor:
 
 
 def _two_sided_zeta(s: int, x: Tensor) -> Tensor:
-    """The same over all integers k. For s = 1 that is pi * cot(pi * x), whose derivatives follow."""
+    """The same over all integers k. That is pi * cot(pi * x), or one of its derivatives."""
     coefficients = [0.0, math.pi]
     for order in range(1, s):
         slopes = [power * each * math.pi / order for power, each in enumerate(coefficients)][1:]
