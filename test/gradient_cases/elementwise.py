@@ -1,4 +1,4 @@
-from gradient_cases import M, Positive, V, constant, each
+from gradient_cases import IMAGE, M, Positive, V, constant, each
 from paddle_mlir import pd_op as op
 
 # With this many bits, the straight-through estimate is the true gradient.
@@ -32,6 +32,44 @@ CASES = {
         **each("stanh", M, scale_a=0.6, scale_b=1.7),
         **each("logit", UNIT, eps=0.3),
         **each("rrelu", M, lower=0.1, upper=0.3, is_test=True),
+    },
+    "rescaling": {
+        **each("affine_channel", IMAGE, (4,), (4,), data_layout="NCHW"),
+        **each("renorm", M, p=3, axis=1, max_norm=1.8),
+        **each("add_position_encoding", (2, 3, 4), alpha=0.5, beta=2),
+        **each("fused_softmax_mask_upper_triangle", (2, 1, 4, 4)),
+        "masked": (lambda x: op.fused_softmax_mask(x, constant([0, -3, 1, 0], "float64")), M),
+        "lrn": (lambda x: op.lrn(x, n=3, alpha=0.3)[0], IMAGE),
+        "norm": (lambda x: op.norm(x, 1, 1e-3, False)[0], M),
+        "spectral_norm": (
+            lambda x: op.spectral_norm(
+                x, constant([1, 2, 3, 4], "float64"), constant([2, 1, 1], "float64"), 1, 0
+            ),
+            Positive(M),
+        ),
+    },
+    "more_losses": {
+        **each("identity_loss", M, reduction=1),
+        "log_loss": (
+            lambda x: op.log_loss(x, constant([0, 1, 0.3], "float64"), 0.01),
+            Positive([3]),
+        ),
+        "hinge_loss": (lambda x: op.hinge_loss(x, constant([0, 1, 1, 0, 1], "float64")), V),
+        "hsigmoid_loss": (
+            lambda x, w, bias: op.hsigmoid_loss(
+                x, constant([0, 5, 3]), w, bias, num_classes=6, is_sparse=False
+            )[0],
+            *(M, (5, 4), (5, 1)),
+        ),
+        "margin": (lambda x: op.margin_cross_entropy(x, constant([0, 3, 1]), scale=4)[1], UNIT),
+    },
+    # The operands leave the random ops no choice.
+    "constants": {
+        "fill": (lambda x: op.fill(x, 2), M),
+        "poisson": (lambda x: op.poisson(op.scale(x, 0)), M),
+        "random": (lambda x: op.random(x, 3, 4), M),
+        "gumbel_softmax": (lambda x: op.gumbel_softmax(x), (3, 1)),
+        "print": (lambda x: op.print(x, 0, "", 0), M),
     },
     "choosing": {
         **each("round rint trunc", M),

@@ -75,5 +75,7 @@ def test_each_op_that_paddle_differentiates_has_a_gradient_and_a_case():
     forward = (x for x in ops.signatures() if x.startswith("pd_op.") and ops.is_supported(x))
     grads = {f"{x}_grad" for x in forward if not x.endswith("_grad")} & set(ops.signatures())
     assert all(map(ops.is_supported, grads))
+    # `exponential_` ignores its operand's elements, so differentiation stops there.
+    grads.remove("pd_op.exponential__grad")
     # Paddle uses these two only as copies. `set_value` has a case, but a true gradient.
     assert grads - used == {"pd_op.assign_out__grad", "pd_op.set_value_grad"}

@@ -3,11 +3,13 @@
 import numpy as np
 import paddle
 import paddle.nn.functional as F
+import pytest
 from paddle import _C_ops
 
 import paddle_mlir
-from oracle import check, compiled, export, f32, typed
-from samples import assert_close, compile_text
+from oracle import check, check_built, compiled, export, f32, given, typed
+from paddle_mlir import pd_op
+from samples import assert_close, built, compile_text
 
 COUNT = 20_000
 X = {"x0": np.ones(COUNT, np.float32)}
@@ -120,3 +122,107 @@ def test_empty_tensors_and_scalars():
     model = compiled(lambda x: [paddle.randn(paddle.shape(x)), paddle.rand([])], f32((0,), 3))
     empty, scalar = model.run({"x0": np.zeros((0, 3), np.float32)})
     assert empty.shape == (0, 3) and scalar.shape == () and 0 <= scalar < 1
+
+
+def of_tensors(x):
+    return [
+        paddle.bernoulli(x * 0.3),
+        _C_ops.exponential_(x + 1, 2.0),
+        _C_ops.random_(x + 2, -3, 9),
+        _C_ops.truncated_gaussian_random(
+            [COUNT], 1.0, 2.0, 0, -1.0, 6.0, x.dtype, paddle.CPUPlace()
+        ),
+        _C_ops.uniform_random_batch_size_like(x, [-1, 1], 0, 0, 2.0, 5.0, 0, 0, 0, 1.0, x.dtype),
+        paddle.randperm(COUNT),
+        paddle.multinomial(paddle.arange(9.0) % 4 * x[0], COUNT, replacement=True),
+    ]
+
+
+def by_rejection(x):
+    def stacked(*values):
+        return x[:, None] * paddle.to_tensor(values, "float32")
+
+    return [
+        paddle.poisson(stacked(0, 0.4, 9.9, 10, 77, 1e6)),
+        paddle.binomial(
+            stacked(0, 7, 7, 19, 20, 300, 1e4), stacked(0.5, 1, 0.8, 0.5, 0.5, 0.9, 1e-4)
+        ),
+        paddle.standard_gamma(stacked(0.1, 1, 2.5, 1e4)),
+        _C_ops.dirichlet(stacked(0.5, 1, 7)),
+    ]
+
+
+def choices(x):
+    weights = x[:, None] * paddle.to_tensor([0.1, 0, 3, 1, 0.5])
+    return [
+        paddle.multinomial(weights, 3),
+        paddle.multinomial(weights, 1),
+        F.gumbel_softmax(weights, 0.7),
+        F.gumbel_softmax(weights, hard=True),
+    ]
+
+
+@pytest.mark.parametrize(
+    "function", [of_tensors, choices, pytest.param(by_rejection, marks=pytest.mark.sampled)]
+)
+def test_each_column_follows_paddles_distribution(function, tmp_path):
+    want = export(function, [f32((COUNT,))], tmp_path)(X)
+    model = paddle_mlir.compile(tmp_path)
+    for first, second, theirs in zip(model.run(X), model.run(X), want, strict=True):
+        assert (first.shape, first.dtype) == (theirs.shape, theirs.dtype)
+        assert (first != second).any()
+        for columns in zip(*(each.reshape(COUNT, -1).T for each in (first, theirs)), strict=True):
+            assert distance(*columns) < 0.035
+
+
+def test_draws_that_leave_no_choice():
+    def certain(x, labels):
+        diagonal = _C_ops.uniform_random_batch_size_like(
+            x, [-1, 4], 0, 0, 2.0, 2.0, 0, 2, 4, 7.0, x.dtype
+        )
+        return [
+            diagonal,
+            paddle.multinomial((x > 0).astype("float32"), 2).sort(),
+            paddle.randperm(70).sort(),
+            F.gumbel_softmax(x * 1e4, hard=True, axis=0),
+            *F.class_center_sample(labels, 9, 2),
+        ]
+
+    check(certain, given([[1, -1, 2], [-1, 3, 1]]), given([7, 2, 7, 4], "int64"))
+
+
+def test_the_seed_op():
+    check_built(lambda x: [x, pd_op.seed(5, False, "", False)], f32(1))
+    model = paddle_mlir.compile(built(lambda _: pd_op.seed(0, False, "", False), [X["x0"]]))
+    assert len({model.run(X)[0].item() for _ in range(3)}) > 1
+
+
+def test_class_centers_are_filled_up_with_other_classes():
+    model = compiled(lambda labels: F.class_center_sample(labels, 9, 6), typed("int32", 3))
+    remapped, centers = model.run({"x0": np.int32([7, 2, 7])})
+    assert remapped.tolist() == [1, 0, 1] and centers[:2].tolist() == [2, 7]
+    assert len(set(centers)) == 6
+
+
+def test_rrelu_in_training(tmp_path):
+    run_in_paddle, model = in_training(tmp_path, lambda x: F.rrelu(-x, 0.1, 0.4), f32(COUNT))
+    assert distance(*model.run(X), *run_in_paddle(X)) < 0.035
+
+
+@pytest.mark.parametrize(
+    ("weights", "message"),
+    [([1, -1, 1], "negative or not finite"), ([0, 1, 0], "more samples than a row has")],
+)
+def test_multinomial_refuses_bad_weights(weights, message):
+    model = compiled(lambda x: paddle.multinomial(x, 2), f32(3))
+    with pytest.raises(paddle_mlir.Error, match=message):
+        model.run({"x0": np.float32(weights)})
+
+
+@pytest.mark.sampled
+def test_rejection_ends_for_any_parameter():
+    def draws(x):
+        return [paddle.poisson(x), paddle.standard_gamma(x), paddle.binomial(x, x * 0 + 0.3)]
+
+    x = np.float32([np.nan, np.inf, -np.inf, -1, -2 / 3, -0.1, 0, 1e-30, 1e15, 1e30, 3e38])
+    assert len(compiled(draws, f32(x.size)).run({"x0": x})) == 3

@@ -27,7 +27,9 @@ def test_the_tables_are_what_paddles_wheel_reports():
 def test_a_definition_matches_its_signature(name):
     definition = ops.definition(name)
     operands, attributes = definition.parameters
-    assert [each.name for each in operands] == [slot.name for slot in definition.signature.operands]
+    # An operand that is named by a keyword, such as `in`, gets an underscore.
+    names = [each.name.removesuffix("_") for each in operands]
+    assert names == [slot.name for slot in definition.signature.operands]
     assert all(each.annotation in CONVERTERS for each in operands)
     assert set(attributes) <= set(definition.signature.attributes)
 

@@ -41,6 +41,32 @@ def full_with_tensor(value: Tensor, shape: Shape, *, dtype: DType | None) -> Ten
     return prims.broadcast_to(as_scalar(value, defined(dtype)), checked_shape(shape))
 
 
+@op
+def fill(x: Tensor, value: Tensor) -> Tensor:
+    return full_like(x, value, dtype=None)
+
+
+@op
+def fill_grad(out_grad: Tensor, value: Tensor) -> Tensor:
+    return prims.zeros(out_grad.shape, out_grad.dtype)
+
+
+@op
+def empty(shape: Shape, *, dtype: DType | None) -> Tensor:
+    return prims.zeros(checked_shape(shape), defined(dtype))
+
+
+@op(stops_gradient=True)
+def empty_like(x: Tensor, *, dtype: DType | None) -> Tensor:
+    return prims.zeros(x.shape, x.dtype if dtype is None else dtype)
+
+
+def with_batch_size(shape: Ints, input: Tensor, input_dim_idx: int, output_dim_idx: int) -> Shape:
+    has_axes = 0 <= input_dim_idx < input.rank and 0 <= output_dim_idx < len(shape)
+    require(has_axes, "input_dim_idx or output_dim_idx is out of range")
+    return checked_shape(replace(shape, output_dim_idx, input.shape[input_dim_idx]))
+
+
 @op(stops_gradient=True)
 def full_batch_size_like(
     input: Tensor,
@@ -51,9 +77,7 @@ def full_batch_size_like(
     input_dim_idx: int,
     output_dim_idx: int,
 ) -> Tensor:
-    has_axes = 0 <= input_dim_idx < input.rank and 0 <= output_dim_idx < len(shape)
-    require(has_axes, "input_dim_idx or output_dim_idx is out of range")
-    sizes = checked_shape(replace(shape, output_dim_idx, input.shape[input_dim_idx]))
+    sizes = with_batch_size(shape, input, input_dim_idx, output_dim_idx)
     return prims.broadcast_to(prims.known(value, defined(dtype)), sizes)
 
 
@@ -76,18 +100,30 @@ def one_hot(x: Tensor, num_classes: Shape) -> Tensor:
     return prims.convert(prims.equal(prims.reshape(labels, (*x.shape, 1)), classes), FLOAT32)
 
 
-@op
-def linspace(start: Tensor, stop: Tensor, number: Shape, *, dtype: DType | None) -> Tensor:
+def _evenly_spaced(start: Tensor, stop: Tensor, number: Shape, dtype: DType) -> Tensor:
+    """In float64, between bounds that are first converted to `dtype`."""
     require(len(number) == 1, "the count must be one number")
     (count,), (position,) = checked_shape(number), dims.indices(number)
-    first, last = (
-        prims.convert(as_scalar(each, defined(dtype)), FLOAT64) for each in (start, stop)
-    )
+    first, last = (prims.convert(as_scalar(each, dtype), FLOAT64) for each in (start, stop))
     step, at = (last - first) / dims.maximum(count - 1, 1), prims.iota(number, position, FLOAT64)
     # The second half counts back from the end, which is therefore exact.
     is_early = at < dims.maximum(count // 2, 1)
-    values = prims.select(is_early, first + step * at, last - step * (-at + (count - 1)))
-    return prims.convert(values, defined(dtype))
+    return prims.select(is_early, first + step * at, last - step * (-at + (count - 1)))
+
+
+@op
+def linspace(start: Tensor, stop: Tensor, number: Shape, *, dtype: DType | None) -> Tensor:
+    return prims.convert(_evenly_spaced(start, stop, number, defined(dtype)), defined(dtype))
+
+
+@op(size_operands=("num",))
+def logspace(
+    start: Tensor, stop: Tensor, num: Shape, base: Tensor, *, dtype: DType | None
+) -> Tensor:
+    dtype = defined(dtype)
+    exponents = _evenly_spaced(start, stop, num, dtype)
+    powers = prims.apply("power", prims.convert(as_scalar(base, dtype), FLOAT64), exponents)
+    return prims.convert(powers, dtype)
 
 
 @op
@@ -138,6 +174,22 @@ def arange(start: Tensor, end: Tensor, step: Tensor, *, dtype: DType | None) -> 
     wide = FLOAT64 if any(isinstance(each, float) for each in (first, stride)) else INT64
     steps = prims.iota(shape, dims.indices(shape)[0], wide)
     return prims.convert(steps * stride + first, defined(dtype))
+
+
+@op
+def range_v2(start: Tensor, end: Tensor, step: Tensor, *, dtype: DType | None) -> Tensor:
+    """Unlike `arange`, it includes the end."""
+    dtype = defined(dtype)
+    first, last, stride = (prims.widened(as_scalar(each, dtype)) for each in (start, end, step))
+    stride = prims.check(stride, prims.convert(stride, BOOL), "the step must not be 0")
+    if is_float(dtype):
+        count = prims.floor((last - first) / stride + 1)
+    else:
+        count = prims.apply("floor_divide", last - first, stride) + 1
+    shape = prims.read_sizes(count, "the steps must lead to a finite end")
+    wide = FLOAT64 if is_float(dtype) else INT64
+    steps = prims.iota(shape, dims.indices(shape)[0], wide)
+    return prims.convert(steps * prims.convert(stride, wide) + prims.convert(first, wide), dtype)
 
 
 @op

@@ -2,12 +2,16 @@
 
 from paddle_mlir import prims
 from paddle_mlir.core import dims
-from paddle_mlir.core.dtypes import INT64
+from paddle_mlir.core.dtypes import FLOAT32, INT32, INT64
+from paddle_mlir.core.errors import UnsupportedError
+from paddle_mlir.core.guards import Condition
 from paddle_mlir.ops.arguments import normalize_axis, one_of
 from paddle_mlir.ops.indexing import take_along_axis
 from paddle_mlir.ops.normalization import log_of_softmax
 from paddle_mlir.ops.registry import op
+from paddle_mlir.ops.transcendental import acos
 from paddle_mlir.prims import Tensor, require
+from paddle_mlir.prims.autodiff import vjp
 from paddle_mlir.prims.movement import replace
 
 
@@ -22,6 +26,26 @@ def bce_loss(input: Tensor, label: Tensor) -> Tensor:
 def bce_loss_grad(input: Tensor, label: Tensor, out_grad: Tensor) -> Tensor:
     # Where the loss is cut off, Paddle keeps a steep slope.
     return out_grad * (input - label) / prims.maximum((1 - input) * input, 1e-12)
+
+
+@op
+def log_loss(input: Tensor, label: Tensor, *, epsilon: float) -> Tensor:
+    label = prims.reshape(label, input.shape)
+    return -label * prims.log(input + epsilon) - (1 - label) * prims.log(1 - input + epsilon)
+
+
+@op
+def hinge_loss(logits: Tensor, labels: Tensor) -> Tensor:
+    shortfall = 1 - logits * (2 * prims.reshape(labels, logits.shape) - 1)
+    return prims.select(shortfall <= 0, 0, shortfall)
+
+
+@op
+def identity_loss(x: Tensor, *, reduction: int) -> Tensor:
+    require(reduction in (0, 1, 2), "reduction must be 0 for the sum, 1 for the mean or 2 for none")
+    if reduction == 2:
+        return x
+    return _total(x) / x.type.size if reduction == 1 else _total(x)
 
 
 @op
@@ -102,6 +126,50 @@ def cross_entropy_with_softmax_grad(
 
 
 @op
+def margin_cross_entropy(
+    logits: Tensor,
+    label: Tensor,
+    *,
+    nranks: int,
+    margin1: float,
+    margin2: float,
+    margin3: float,
+    scale: float,
+) -> tuple[Tensor, Tensor]:
+    """ArcFace's loss. The logits are cosines, and that of the true class is handicapped."""
+    if nranks != 1:
+        raise UnsupportedError("classes that are split between processes are not supported")
+    require(logits.rank == 2, f"the logits must be a matrix, not {logits.type}")
+    classes = prims.reshape(prims.convert(label, INT64), (logits.shape[0], 1))
+    cosine = take_along_axis(logits, classes, axis=1)
+    if (margin1, margin2) != (1, 0):
+        cosine = prims.apply("cos", margin1 * acos(cosine) + margin2)
+    is_true = prims.equal(prims.iota(logits.shape, dims.indices(logits.shape)[1]), classes)
+    logs = log_of_softmax(prims.select(is_true, cosine - margin3, logits) * scale, 1)
+    return prims.exp(logs), -take_along_axis(logs, classes, axis=1)
+
+
+@op
+def margin_cross_entropy_grad(
+    logits: Tensor,
+    label: Tensor,
+    softmax: Tensor,
+    loss_grad: Tensor,
+    *,
+    nranks: int,
+    margin1: float,
+    margin2: float,
+    margin3: float,
+    scale: float,
+) -> Tensor:
+    def loss(x: Tensor) -> list[Tensor]:
+        margins = {"margin1": margin1, "margin2": margin2, "margin3": margin3}
+        return [margin_cross_entropy(x, label, nranks=nranks, scale=scale, **margins)[1]]
+
+    return vjp(loss, [logits], [loss_grad])[0]
+
+
+@op
 def nll_loss(
     input: Tensor, label: Tensor, weight: Tensor | None, *, ignore_index: int, reduction: str
 ) -> tuple[Tensor, Tensor]:
@@ -146,3 +214,18 @@ def label_smooth(label: Tensor, prior_dist: Tensor | None, *, epsilon: float) ->
 @op
 def label_smooth_grad(out_grad: Tensor, *, epsilon: float) -> Tensor:
     return out_grad * (1 - epsilon)
+
+
+@op(stops_gradient=True)
+def accuracy(x: Tensor, indices: Tensor, label: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The share and the number of the rows of `indices` that hold their label, and of all rows."""
+    require(indices.rank == 2, f"the indices must be a matrix, not {indices.type}")
+    rows = indices.shape[0]
+    require(Condition(label.type.size, ">=", rows), f"{label.type} has too few labels")
+    labels = prims.reshape(prims.convert(label, INT64), (label.type.size, 1))
+    labels = prims.take_range(labels, 0, 0, rows)
+    labels = prims.check(labels, labels >= 0, "a label is negative")
+    is_hit = prims.reduce("maximum", prims.equal(prims.convert(indices, INT64), labels), [1])
+    correct = _total(prims.convert(is_hit, INT32))
+    share = prims.convert(correct, FLOAT32) / dims.maximum(rows, 1)
+    return share, correct, prims.scalar(rows, INT32)

@@ -11,9 +11,11 @@ from paddle_mlir.core.dtypes import FLOAT32, FLOAT64, INT32, INT64, UINT8, Array
 from paddle_mlir.core.effects import Effect
 from paddle_mlir.core.errors import Error, UnsupportedError
 from paddle_mlir.core.tensor_type import TensorType
-from paddle_mlir.ops.arguments import checked_shape, defined, one_of
+from paddle_mlir.ops.arguments import Ints, checked_shape, defined, one_of
 from paddle_mlir.ops.arithmetic import as_scalar
-from paddle_mlir.ops.registry import op
+from paddle_mlir.ops.creation import with_batch_size
+from paddle_mlir.ops.registry import op, op_named
+from paddle_mlir.ops.special import erfinv
 from paddle_mlir.prims import Tensor, require
 
 UINT64 = np.dtype("uint64")
@@ -33,7 +35,7 @@ def _folded(words: Tensor, bits: int) -> Tensor:
     return prims.apply("bitwise_xor", words, _shifted(words, bits))
 
 
-def _words(shape: Shape, seed: Tensor | int, count: int = 1) -> list[Tensor]:
+def random_words(shape: Shape, seed: Tensor | int, count: int = 1) -> list[Tensor]:
     """So many tensors of random 64-bit words, by SplitMix64."""
     seed = as_scalar(prims.scalar(seed, INT32), INT32)
     (key,) = prims.call(_random_key, [seed], [TensorType((1,), UINT64)])
@@ -54,9 +56,30 @@ def _fraction(words: Tensor, dtype: DType) -> Tensor:
     return prims.convert(prims.convert(_shifted(words, 64 - bits), whole), wide) * 2.0**-bits
 
 
+def open_fractions(shape: Shape, count: int = 1, seed: int = 0) -> list[Tensor]:
+    """So many tensors of float64, evenly spread between 0 and 1 and never at either."""
+    halves = (
+        prims.convert(_shifted(each, 12), FLOAT64) + 0.5
+        for each in random_words(shape, seed, count)
+    )
+    return [each * 2.0**-52 for each in halves]
+
+
+def box_muller(a: Tensor, b: Tensor) -> Tensor:
+    """A normal number from two uniform ones."""
+    return prims.sqrt(-2 * prims.log(1 - a)) * prims.apply("cos", b * math.tau)
+
+
+def _integers(shape: Shape, low: int, high: int) -> Tensor:
+    require(low < high, f"there are no integers from {low} to below {high}")
+    (words,) = random_words(shape, seed=0)
+    rest = words - prims.apply("floor_divide", words, high - low) * (high - low)
+    return prims.convert(rest, INT64) + low
+
+
 @op(effects=Effect.RANDOM)
 def uniform(shape: Shape, min: Tensor, max: Tensor, *, dtype: DType | None, seed: int) -> Tensor:
-    fraction = _fraction(_words(shape, seed)[0], defined(dtype))
+    fraction = _fraction(random_words(shape, seed)[0], defined(dtype))
     low, high = as_scalar(min, fraction.dtype), as_scalar(max, fraction.dtype)
     return prims.convert(fraction * (high - low) + low, defined(dtype))
 
@@ -68,12 +91,37 @@ def uniform_inplace(x: Tensor, *, min: float, max: float, seed: int) -> Tensor:
     return uniform(x.shape, low, high, dtype=x.dtype, seed=seed)
 
 
+@op(effects=Effect.RANDOM, stops_gradient=True)
+def uniform_random_batch_size_like(
+    input: Tensor,
+    *,
+    shape: Ints,
+    input_dim_idx: int,
+    output_dim_idx: int,
+    min: float,
+    max: float,
+    seed: int,
+    diag_num: int,
+    diag_step: int,
+    diag_val: float,
+    dtype: DType | None,
+) -> Tensor:
+    sizes = with_batch_size(shape, input, input_dim_idx, output_dim_idx)
+    low, high = prims.known(min, FLOAT32), prims.known(max, FLOAT32)
+    out = uniform(sizes, low, high, dtype=dtype, seed=seed)
+    if diag_num <= 0:
+        return out
+    require(diag_step >= 0, f"diag_step must not be negative, but it is {diag_step}")
+    position, stride = dims.ravel(dims.indices(sizes), sizes), diag_step + 1
+    is_on_diagonal = prims.equal(prims.iota(sizes, position % stride), 0)
+    is_set = prims.minimum(is_on_diagonal, prims.iota(sizes, position) < diag_num * stride)
+    return prims.select(is_set, diag_val, out)
+
+
 @op(effects=Effect.RANDOM)
 def gaussian(shape: Shape, *, mean: float, std: float, seed: int, dtype: DType | None) -> Tensor:
-    # The transform of Box and Muller.
-    a, b = (_fraction(each, defined(dtype)) for each in _words(shape, seed, count=2))
-    normal = prims.sqrt(-2 * prims.log(1 - a)) * prims.apply("cos", b * math.tau)
-    return prims.convert(normal * std + mean, defined(dtype))
+    a, b = (_fraction(each, defined(dtype)) for each in random_words(shape, seed, count=2))
+    return prims.convert(box_muller(a, b) * std + mean, defined(dtype))
 
 
 @op(effects=Effect.RANDOM)
@@ -82,19 +130,45 @@ def gaussian_inplace(x: Tensor, *, mean: float, std: float, seed: int) -> Tensor
 
 
 @op(effects=Effect.RANDOM)
+def truncated_gaussian_random(
+    *, shape: Ints, mean: float, std: float, seed: int, a: float, b: float, dtype: DType | None
+) -> Tensor:
+    """The bounds `a` and `b` are values, and not multiples of `std`."""
+    width = std * math.sqrt(2)
+    low, high = (math.erf((each - mean) / width) if std else 0 for each in (a, b))
+    (fraction,) = open_fractions(shape, seed=seed)
+    samples = erfinv(fraction * (high - low) + low) * width + mean
+    return prims.convert(prims.clamp(samples, a, b), defined(dtype))
+
+
+@op(effects=Effect.RANDOM)
 def randint(shape: Shape, *, low: int, high: int, dtype: DType | None) -> Tensor:
     require(defined(dtype) in (INT32, INT64), f"the dtype must be int32 or int64, not {dtype}")
-    require(low < high, f"there are no integers from {low} to below {high}")
-    (words,) = _words(shape, seed=0)
-    rest = words - prims.apply("floor_divide", words, high - low) * (high - low)
-    return prims.convert(prims.convert(rest, INT64) + low, defined(dtype))
+    return prims.convert(_integers(shape, low, high), defined(dtype))
+
+
+@op(effects=Effect.RANDOM)
+def random(x: Tensor, *, from_: int, to: int) -> Tensor:
+    return prims.convert(_integers(x.shape, from_, to), x.dtype)
+
+
+@op
+def random_grad(out_grad: Tensor) -> Tensor:
+    return prims.zeros(out_grad.shape, out_grad.dtype)
+
+
+@op_named("seed", effects=Effect.RANDOM)
+def new_seed(*, seed: int, deterministic: bool) -> Tensor:
+    if seed != 0 and not deterministic:
+        return prims.known([seed], INT32)
+    return prims.convert(_integers((1,), 1, 2**31), INT32)
 
 
 @op(effects=Effect.RANDOM)
 def rrelu(x: Tensor, *, lower: float, upper: float, is_test: bool) -> tuple[Tensor, Tensor]:
     slope: Tensor | float = (lower + upper) / 2
     if not is_test:
-        fraction = _fraction(_words(x.shape, seed=0)[0], x.dtype)
+        fraction = _fraction(random_words(x.shape, seed=0)[0], x.dtype)
         slope = prims.convert(fraction * (upper - lower) + lower, x.dtype)
     noise = prims.select(x < 0, slope, prims.known(1, x.dtype))
     return x * noise, noise
@@ -107,7 +181,7 @@ def rrelu_grad(x: Tensor, noise: Tensor, out_grad: Tensor) -> Tensor:
 
 def dropout_mask(shape: Shape, p: Tensor | float, seed: Tensor | int) -> Tensor:
     """Which elements are kept."""
-    return _fraction(_words(shape, seed)[0], FLOAT32) >= p
+    return _fraction(random_words(shape, seed)[0], FLOAT32) >= p
 
 
 def _upscales(mode: str) -> bool:
