@@ -1,7 +1,7 @@
 import paddle
 from paddle import _C_ops as ops
 
-from oracle import check_built, f32, given, table, typed
+from oracle import check_built, f32, given, sampled_table, table, typed
 from paddle_mlir import pd_op
 
 X = f32((4, 7), 5, 11)
@@ -93,6 +93,45 @@ test_op = table(
         given([0, -1, 2], "int64"),
         given([4, 1, -2], "int64"),
         f32(11),
+    ),
+)
+
+
+def read_and_write(x, at, new):
+    return [
+        paddle.gather(x, at[:, 0]),
+        paddle.gather_nd(x, at[:, :1]),
+        ops.take_along_axis(x, at, 0),
+        ops.put_along_axis(x, at, new, 0, "add", False),
+        paddle.scatter(x, at[:, 0], new),
+        paddle.scatter_nd_add(x, at[:, :1], new),
+        paddle.index_add(x, at[:, 0], 0, new),
+        paddle.index_put(x, (at[:, 0],), new),
+    ]
+
+
+test_variant = sampled_table(
+    an_empty_tensor=(read_and_write, f32(0, 3), ids(2, 3, low=0), f32(2, 3)),
+    no_indices=(read_and_write, f32(2, 3), ids(0, 3), f32(0, 3)),
+    integers=(read_and_write, ids(4, 3), given([[3, 0, 1], [0, 0, 2]], "int32"), ids(2, 3)),
+    scatter_nd_add_of_a_scalar=(paddle.scatter_nd_add, f32(4, 5), ids(2), f32()),
+    scatter_nd_add_without_coordinates=(paddle.scatter_nd_add, f32(4, 3), ids(2, 0), f32(2, 4, 3)),
+    scatter_nd=(lambda at, new: paddle.scatter_nd(at, new, [4, 5, 2]), ids(3, 6, 2), f32(3, 6, 2)),
+    index_add_in_place=(
+        lambda x, at, new: ops.index_add_(x + 1, at, new, -1),
+        f32(3, 4),
+        ids(9),
+        f32(3, 9),
+    ),
+    multiplex_of_fewer_rows=(
+        lambda x, at: paddle.multiplex([x, x + 1], at),
+        ids(4, 2, 3),
+        given([[1], [0]], "int32"),
+    ),
+    padding_outside_the_table=(
+        lambda table, at: ops.embedding(at, table, 5, False),
+        f32(3, 4),
+        given([5, 1], "int64"),
     ),
 )
 

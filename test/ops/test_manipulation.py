@@ -2,7 +2,7 @@ import paddle
 import paddle.nn.functional as F
 from paddle import _C_ops as ops
 
-from oracle import check_built, f32, given, table, typed, weight
+from oracle import check_built, f32, given, sampled_table, table, typed, weight
 from paddle_mlir import pd_op
 
 B, L = (2, 1, 3), (9, 20, 5)
@@ -80,6 +80,13 @@ test_op = table(
             ops.view_shape(x, [2, 6]).flatten(),
         ],
         f32(3, 4),
+    ),
+)
+
+test_variant = sampled_table(
+    reshape_of_nothing=(
+        lambda x: [x.reshape(shape) for shape in ([2, 0, -1], [-1, 0], [0, -1], [-1, 5])],
+        f32(4, 0, 3),
     ),
 )
 

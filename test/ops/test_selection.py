@@ -53,6 +53,7 @@ def runs(x, **options):
 test_variant = sampled_table(
     runs=(lambda x: [*runs(x.floor(), dtype="int32"), x.unique_consecutive()], X),
     runs_along_the_last_axis=(lambda x: runs(x, axis=-1), typed("int32", 2, (30, 1), low=0)),
+    unique_along_the_last_axis=(lambda x: unique(x, axis=-1), typed("int32", 2, 2, 9, low=0)),
     runs_of_a_scalar=(runs, f32()),
     runs_of_nan=(runs, given([1, 1, np.nan, np.nan, 0, -0.0])),
     repeats_of_a_flat_tensor=(

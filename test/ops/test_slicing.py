@@ -34,7 +34,13 @@ test_variant = sampled_table(
         typed("int32", 2, low=0, high=3),
         typed("int32", 2, low=0, high=3),
     ),
-    crop_to_nothing=(lambda x: ops.crop(x, [0, 2], [1, 1]), f32(3, 4)),
+    crop_to_nothing=(lambda x: ops.crop(x, [0, 2], [1, 7]), f32(3, 4)),
+    an_axis_named_twice=(lambda x: paddle.slice(x, [0, 0], [2, 1], [4, 5]), f32(5)),
+    values_with_a_spare_dynamic_axis=(
+        lambda x, values: paddle.static.setitem(x, 1, values),
+        f32(3, 2),
+        f32((1,), (2, 1)),
+    ),
 )
 
 test_op = table(

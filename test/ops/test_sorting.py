@@ -47,7 +47,8 @@ test_variant = sampled_table(
     mode_of_a_long_axis=(lambda x: x.mode()[0], typed("int32", 9, 300)),
     mode_of_nan=(paddle.mode, given([[np.nan, np.nan, 2], [np.nan, 1, 1]])),
     mode_of_a_scalar=(paddle.mode, f32()),
-    mode_of_no_rows=(paddle.mode, f32((0, 1), 3)),
+    mode_of_nothing=(paddle.mode, f32((0, 1, 2), (3, 0, 1))),
+    topk_of_an_empty_axis=(lambda x: x.topk(2), f32(3, 0)),
     search_among_ties=(
         lambda x, y: searches(x.sort(), y),
         typed("int32", (20, 7, 0)),

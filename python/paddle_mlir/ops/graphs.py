@@ -10,7 +10,7 @@ from paddle_mlir.core.guards import Condition
 from paddle_mlir.ops.arguments import Integers, as_shape, one_of
 from paddle_mlir.ops.arithmetic import divide
 from paddle_mlir.ops.counting import count_ids
-from paddle_mlir.ops.indexing import as_vector
+from paddle_mlir.ops.indexing import as_vector, read_rows
 from paddle_mlir.ops.manipulation import flat, positions
 from paddle_mlir.ops.registry import op
 from paddle_mlir.ops.selection import compress, run_numbers, starts_run
@@ -93,7 +93,7 @@ def segment_pool_grad(
 
 def _at_nodes(x: Tensor, index: Tensor) -> Tensor:
     require(x.rank > 0, "a scalar has no nodes")
-    return prims.gather(x, _ids(index), 0)
+    return read_rows(x, _ids(index), 0)
 
 
 def _message(x: Tensor, y: Tensor, operation: str) -> Tensor:

@@ -61,6 +61,20 @@ def as_vector(index: Tensor) -> Tensor:
     return drop_axes(index, (1,))
 
 
+def read_rows(x: Tensor, ids: Tensor, axis: int) -> Tensor:
+    """A gather. As in most of Paddle's kernels, any index of a tensor declared empty reads 0."""
+    if 0 in x.shape:
+        return prims.zeros((*x.shape[:axis], *ids.shape, *x.shape[axis + 1 :]), x.dtype)
+    return prims.gather(x, ids, axis)
+
+
+def write_rows(combiner: str, x: Tensor, ids: Tensor, updates: Tensor, axis: int) -> Tensor:
+    """A scatter. With no indices or no elements, Paddle's kernels check nothing."""
+    if 0 in x.shape or 0 in ids.shape:
+        return x
+    return prims.scatter(combiner, x, ids, updates, axis)
+
+
 @op
 def gather(x: Tensor, index: Tensor, axis: int) -> Tensor:
     return index_select(x, index, axis=axis)
@@ -70,7 +84,7 @@ def gather(x: Tensor, index: Tensor, axis: int) -> Tensor:
 def index_select(x: Tensor, index: Tensor, *, axis: int) -> Tensor:
     require(x.rank > 0, "a scalar cannot be indexed")
     axis = normalize_axis(axis, x.rank)
-    return prims.gather(x, index_from_front(as_vector(index), x.shape[axis]), axis)
+    return read_rows(x, index_from_front(as_vector(index), x.shape[axis]), axis)
 
 
 def _addressed_rows(x: Tensor, index: Tensor) -> tuple[Tensor, Tensor]:
@@ -88,7 +102,7 @@ def _addressed_rows(x: Tensor, index: Tensor) -> tuple[Tensor, Tensor]:
 
 @op
 def gather_nd(x: Tensor, index: Tensor) -> Tensor:
-    return prims.gather(*_addressed_rows(x, index), 0)
+    return read_rows(*_addressed_rows(x, index), 0)
 
 
 def _with_depth(index: Tensor, depth: int) -> Tensor:
@@ -106,7 +120,7 @@ def scatter_nd_add(x: Tensor, index: Tensor, updates: Tensor) -> Tensor:
         index = prims.reshape(index, (index.type.size,))
     index = _with_depth(index, x.rank + index.rank - 1 - updates.rank)
     merged, rows = _addressed_rows(x, index)
-    return prims.reshape(prims.scatter("add", merged, rows, updates, 0), x.shape)
+    return prims.reshape(write_rows("add", merged, rows, updates, 0), x.shape)
 
 
 @op
@@ -120,7 +134,7 @@ def index_add(x: Tensor, index: Tensor, add_value: Tensor, *, axis: int) -> Tens
     require(x.rank > 0, "a scalar cannot be indexed")
     require(index.rank == 1, f"the indices must be a vector, not {index.type}")
     axis = normalize_axis(axis, x.rank)
-    return prims.scatter("add", x, index_from_front(index, x.shape[axis]), add_value, axis)
+    return write_rows("add", x, index_from_front(index, x.shape[axis]), add_value, axis)
 
 
 @op
@@ -144,7 +158,7 @@ def _along_axis(arr: Tensor, indices: Tensor, axis: int) -> Tensor:
 
 @op
 def take_along_axis(arr: Tensor, indices: Tensor, *, axis: int) -> Tensor:
-    return prims.gather(_merged(arr, arr.rank), _along_axis(arr, indices, axis), 0)
+    return read_rows(_merged(arr, arr.rank), _along_axis(arr, indices, axis), 0)
 
 
 @op
@@ -188,8 +202,8 @@ def put_along_axis(
     def put(start: Tensor, updates: Tensor) -> Tensor:
         if not include_self and combiner != "replace":
             neutral = prims.known(identity(combiner, arr.dtype), arr.dtype)
-            start = prims.scatter("replace", start, offsets, expand(neutral, offsets.shape), 0)
-        return prims.scatter(combiner, start, offsets, updates, 0)
+            start = write_rows("replace", start, offsets, expand(neutral, offsets.shape), 0)
+        return write_rows(combiner, start, offsets, updates, 0)
 
     out = put(flat, values)
     if reduce == "mean":
@@ -208,9 +222,9 @@ def scatter(x: Tensor, index: Tensor, updates: Tensor, *, overwrite: bool) -> Te
         require(Condition(updates.shape[0], ">=", rows.shape[0]), "there are too few updates")
         updates = prims.take_range(updates, 0, 0, rows.shape[0])
     if overwrite:
-        return prims.scatter("replace", x, rows, updates, 0)
+        return write_rows("replace", x, rows, updates, 0)
     zeros = prims.broadcast_to(prims.known(0, x.dtype), updates.shape)
-    return prims.scatter("add", prims.scatter("replace", x, rows, zeros, 0), rows, updates, 0)
+    return write_rows("add", write_rows("replace", x, rows, zeros, 0), rows, updates, 0)
 
 
 def _require_mask(mask: Tensor, x: Tensor, axis: int) -> None:
@@ -248,16 +262,21 @@ def index_put(x: Tensor, indices: list[Tensor], value: Tensor, *, accumulate: bo
     offsets, merged = _offsets(indices, x.shape[: len(indices)]), _merged(x, len(indices))
     shape = offsets.shape + merged.shape[1:]
     updates = expand(value, shape)
-    out = prims.scatter(combiner, merged, offsets, updates, 0)
+    out = write_rows(combiner, merged, offsets, updates, 0)
     return prims.reshape(out, x.shape)
+
+
+def _inside_table(ids: Tensor, padding_idx: int) -> Tensor:
+    """The padding's row is never read, so the table need not have it."""
+    return prims.select(prims.equal(ids, padding_idx), 0, ids) if padding_idx else ids
 
 
 @op
 def embedding(x: Tensor, weight: Tensor, *, padding_idx: int) -> Tensor:
     require(weight.rank == 2, f"the table must be a matrix, not {weight.type}")
-    rows = prims.gather(weight, x, axis=0)
     if padding_idx == -1:
-        return rows
+        return prims.gather(weight, x, axis=0)
+    rows = prims.gather(weight, _inside_table(x, padding_idx), axis=0)
     return prims.select(prims.equal(unsqueeze(x, (-1,)), padding_idx), 0, rows)
 
 
@@ -268,6 +287,7 @@ def embedding_grad(x: Tensor, weight: Tensor, out_grad: Tensor, *, padding_idx: 
     if padding_idx != -1:
         # The padding row is not trained.
         out_grad = prims.select(prims.equal(unsqueeze(x, (-1,)), padding_idx), 0, out_grad)
+        x = _inside_table(x, padding_idx)
     return prims.scatter("add", zeros, x, out_grad, axis=0)
 
 

@@ -51,8 +51,14 @@ def reshape(x: Tensor, shape: Integers) -> Tensor:
     require(0 not in shape[x.rank :] or 0 in x.shape, message)
     copies = 0 not in x.shape
     sizes = [x.shape[axis] if size == 0 and copies else size for axis, size in enumerate(shape)]
-    if -1 in sizes:
-        require(0 not in sizes, message)
+    if -1 in sizes and 0 in sizes:
+        # If the two shapes have as many empty axes, the -1 makes the other axes match.
+        total = dims.product(size for size in x.shape if size != 0)
+        given = -dims.product(size for size in sizes if size != 0)
+        require(sizes.count(0) == x.shape.count(0), message)
+        require(Condition(total % given, "==", 0), message)
+        sizes[sizes.index(-1)] = total // given
+    elif -1 in sizes:
         sizes[sizes.index(-1)] = x.type.size // -dims.product(sizes)
     require(Condition(x.type.size, "==", dims.product(sizes)), message)
     return prims.reshape(x, checked_shape(tuple(sizes)))

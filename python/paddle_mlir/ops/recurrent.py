@@ -292,5 +292,5 @@ def gru_unit_grad(
     )
     inputs = [input, hidden_prev, weight]
     if bias is None:
-        return *vjp(lambda *each: unit(*each, None)[2:], inputs, [hidden_grad]), None
+        return *vjp(lambda x, h, w: unit(x, h, w, None)[2:], inputs, [hidden_grad]), None
     return tuple(vjp(lambda *each: unit(*each)[2:], [*inputs, bias], [hidden_grad]))

@@ -108,6 +108,13 @@ def unique_consecutive(
     )
 
 
+def _swapped_to_front(x: Tensor, axis: int) -> Tensor:
+    """Paddle compares slices in the order that their elements have after this swap."""
+    order = list(range(x.rank))
+    order[0], order[axis] = axis, 0
+    return prims.transpose(x, order) if axis else x
+
+
 @opaque
 def unique(x: Tensor, *, axis: Ints, dtype: DType | None) -> tuple[Tensor, ...]:
     # Paddle's kernel sorts whatever `is_sorted` says.
@@ -117,7 +124,7 @@ def unique(x: Tensor, *, axis: Ints, dtype: DType | None) -> tuple[Tensor, ...]:
     count = prims.unknown_size()
     types = [TensorType((size,), INT64) for size in (count, x.shape[along], count)]
     # Where each value first occurs, which value each element is, and how often each occurs.
-    found = prims.call(_find_unique, [prims.widened(x)], types, axis=along)
+    found = prims.call(_find_unique, [_swapped_to_front(prims.widened(x), along)], types, axis=0)
     return prims.gather(x, found[0], along), *(prims.convert(n, dtype) for n in found)
 
 

@@ -10,7 +10,7 @@ from paddle_mlir.core.dims import Dim
 from paddle_mlir.core.dtypes import BOOL, INT64
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.core.limits import MAX_ELEMENTS
-from paddle_mlir.ops.arguments import Integers, Ints, as_shape, normalize_axis
+from paddle_mlir.ops.arguments import Integers, Ints, as_shape, checked_shape, normalize_axis
 from paddle_mlir.ops.creation import assign_value
 from paddle_mlir.ops.indexing import index_from_front
 from paddle_mlir.ops.manipulation import drop_axes, expand, replacing, unsqueeze
@@ -112,9 +112,11 @@ def _cuts(
     require(len(axes) == len(starts) == len(ends) == len(steps), "the bounds differ in length")
     require(0 not in steps, "a step cannot be 0")
     require(x.rank > 0 or not axes, "a scalar cannot be sliced")
-    require(len({each % max(x.rank, 1) for each in axes}) == len(axes), "an axis is cut twice")
-    for given, start, end, step in zip(axes, starts, ends, steps, strict=True):
-        size = x.shape[axis := normalize_axis(given, x.rank)]
+    # If an axis is named twice, its last bounds hold.
+    all_bounds = zip(starts, ends, steps, strict=True)
+    bounds = dict(zip((normalize_axis(each, x.rank) for each in axes), all_bounds, strict=True))
+    for axis, (start, end, step) in bounds.items():
+        size = x.shape[axis]
         if axis in dropped and isinstance(start, Tensor):
             yield _Cut(axis, index_from_front(start, size), 1, 1)
         elif axis in dropped and not isinstance(start, Tensor):
@@ -175,7 +177,10 @@ def crop(x: Tensor, shape: Integers, offsets: Integers) -> Tensor:
     for size, count, first in zip(x.shape, shape, offsets, strict=True):
         rest = -first + size
         counts.append(rest if count == -1 else replacing(-1, count, rest))
-    for axis, count in enumerate(as_shape(counts)):
+    sizes = as_shape(counts)
+    if 0 in sizes:
+        return prims.zeros(checked_shape(sizes), x.dtype)
+    for axis, count in enumerate(sizes):
         x = _cropped(x, axis, offsets[axis], count)
     return x
 
@@ -227,7 +232,8 @@ def set_value_with_tensor(
     shown = drop_axes(boxes[-1], decrease_axes)
     shown = unsqueeze(shown, tuple(min(each, shown.rank + n) for n, each in enumerate(none_axes)))
     spare = tuple(range(values.rank - shown.rank))
-    require(all(values.shape[each] == 1 for each in spare), f"{values.type} has too many axes")
+    for each in spare:
+        require(Condition(values.shape[each], "==", 1), f"{values.type} has too many axes")
     box = prims.reshape(expand(drop_axes(values, spare), shown.shape), boxes[-1].shape)
     for cut, outer in zip(reversed(cuts), boxes[-2::-1], strict=True):
         box = prims.scatter("replace", outer, cut.indices, box, cut.axis)

@@ -7,13 +7,14 @@ from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Shape
 from paddle_mlir.core.dtypes import INT32, INT64, DType, is_float
 from paddle_mlir.core.guards import Condition
-from paddle_mlir.ops.arguments import normalize_axis
+from paddle_mlir.ops.arguments import checked_shape, normalize_axis
 from paddle_mlir.ops.indexing import take_along_axis
 from paddle_mlir.ops.manipulation import drop_axes, flat, positions
 from paddle_mlir.ops.reduction import argmax
 from paddle_mlir.ops.registry import op
 from paddle_mlir.ops.selection import starts_run
 from paddle_mlir.prims import Tensor, require
+from paddle_mlir.prims.movement import replace
 
 
 def _first(x: Tensor, axis: int, count: Dim | None, descending: bool) -> tuple[Tensor, Tensor]:
@@ -33,6 +34,10 @@ def argsort(x: Tensor, *, axis: int, descending: bool) -> tuple[Tensor, Tensor]:
 @op
 def topk(x: Tensor, k: Shape, *, axis: int, largest: bool) -> tuple[Tensor, Tensor]:
     require(len(k) == 1, "k must be one number")
+    if 0 in x.shape:
+        # Paddle makes up the elements that an empty axis lacks.
+        shape = replace(x.shape, normalize_axis(axis, x.rank), *checked_shape(k))
+        return prims.broadcast_to(prims.known(np.nan, x.dtype), shape), prims.zeros(shape, INT64)
     return _first(x, axis, k[0], largest)
 
 
@@ -47,10 +52,12 @@ def kthvalue(x: Tensor, *, k: int, axis: int, keepdim: bool) -> tuple[Tensor, ..
 @op
 def mode(x: Tensor, *, axis: int, keepdim: bool) -> tuple[Tensor, ...]:
     """The smallest of the most frequent values, and the last place that holds it."""
-    ordered, order = _first(x, axis, None, descending=False)
-    if x.rank == 0:
-        return ordered, order
     axis = normalize_axis(axis, x.rank)
+    if x.rank == 0:
+        return x, prims.known(0, INT64)
+    # An empty axis has the mode 0.
+    x = prims.pad(x, axis, 0, dims.maximum(1 - x.shape[axis], 0))
+    ordered, order = _first(x, axis, None, descending=False)
     places = positions(x.shape, axis)
     starts = prims.scan("maximum", prims.select(starts_run(ordered, axis), places, 0), axis)
     end = argmax(places - starts, axis, keepdims=True, flatten=False, dtype=INT64)
