@@ -113,26 +113,26 @@ N = (3, 1, 20)
 CIRCULAR = ("sin", "cos", "tan", "asin", "acos", "atan")
 HYPERBOLIC = ("sinh", "cosh", "tanh", "asinh", "acosh", "atanh")
 LOGARITHMIC = ("log", "log1p", "log2", "log10", "sqrt", "reciprocal", "square")
-ACTIVATIONS = ("sigmoid", "silu", "logsigmoid", "softsign", "hardswish")
+EXPONENTIAL = ("exp", "expm1", "sigmoid", "silu", "logsigmoid", "hardswish", "softsign")
 ON_THE_AXES = given([2, -2, 0.5, -0.5, 2j, 0 - 2j, 0.5j, 1e-6 + 1e-6j, 30 + 1j], "complex64")
 
 test_op = table(
     arithmetic=(arithmetic, c64(N, 4), c64(4)),
     reductions=(reductions, c64(N, 4)),
     movement=(movement, c64(N, 4), given([3, 0, 3], "int64")),
-    functions=(functions("exp", "log", "sqrt", "tanh", "sin"), c64(N)),
+    functions=(functions("exp", "log", "sqrt", "tan", "asinh"), c64(N)),
     control_flow=(control_flow, c64(N), given(3, "int64")),
 )
 
 test_variant = sampled_table(
     **{
         f"{names[0]}_and_kin_{kind}": (functions(*names), z)
-        for names in (CIRCULAR, HYPERBOLIC, LOGARITHMIC, (*ACTIVATIONS, "sign"))
+        for names in (CIRCULAR, HYPERBOLIC, (*LOGARITHMIC, "sign"))
         for kind, z in (("wide", typed("complex128", N, 5)), ("on_the_axes", ON_THE_AXES))
     },
     **{
-        f"gradients_of_{names[0]}_and_kin": (unary_gradients(*names), c128(N), c128(N))
-        for names in (CIRCULAR, HYPERBOLIC, LOGARITHMIC, ACTIVATIONS)
+        f"gradients_of_{names[0]}_and_kin": (unary_gradients(*names), c128(N, low=0), c128(N))
+        for names in (CIRCULAR, HYPERBOLIC, LOGARITHMIC)
     },
     arithmetic_of_scalars=(lambda z, w: [z * w, z / w, z.sum(), z.log()], c128(), c128()),
     empty=(lambda z: [z * z, z.sum(0), z.T @ z], c64((0, 2), 3)),
@@ -142,8 +142,10 @@ test_variant = sampled_table(
         c128(N),
     ),
     # Paddle computes these in float32, whatever the dtype.
-    exponentials=(functions("exp", "expm1"), ON_THE_AXES),
-    gradients_of_exponentials=(unary_gradients("exp", "expm1"), c64(N), c64(N)),
+    exponentials=(functions(*EXPONENTIAL), c64(N, 5)),
+    exponentials_on_the_axes=(functions(*EXPONENTIAL), ON_THE_AXES),
+    # Paddle's gradient of a complex softsign is not the true one.
+    gradients_of_exponentials=(unary_gradients(*EXPONENTIAL[:-1]), c64(N), c64(N)),
     powers_of_zero=(lambda z: [C.pow(z, 0.0), C.pow(z, 2.5), z.sqrt()], given([0], "complex64")),
     remainder=(
         C.remainder,

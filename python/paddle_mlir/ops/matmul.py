@@ -13,7 +13,7 @@ from paddle_mlir.prims import Tensor, require
 from paddle_mlir.prims.movement import replace
 
 
-def _transposed(x: Tensor) -> Tensor:
+def transposed(x: Tensor) -> Tensor:
     return prims.transpose(x, [*range(x.rank - 2), x.rank - 1, x.rank - 2])
 
 
@@ -29,7 +29,7 @@ def matmul(x: Tensor, y: Tensor, *, transpose_x: bool, transpose_y: bool) -> Ten
     if x.rank == 1:
         out = matmul(prims.reshape(x, (1, *x.shape)), y, transpose_x=False, transpose_y=transpose_y)
         return drop_axes(out, (out.rank - 2,))
-    x, y = _transposed(x) if transpose_x else x, _transposed(y) if transpose_y else y
+    x, y = transposed(x) if transpose_x else x, transposed(y) if transpose_y else y
     if y.rank == 2:
         return prims.contract(x, y)
     batch = prims.broadcast_shapes(x.shape[:-2], y.shape[:-2])

@@ -60,12 +60,21 @@ def _alias(x: Tensor) -> Tensor:
     return alias
 
 
-def with_derivative(function: Callable[[Tensor], Tensor], x: Tensor, slope: Pullback) -> Tensor:
-    """`function(x)`, whose elementwise derivative is `slope(x)` and not that of its steps."""
+def with_pullback(
+    function: Callable[[Tensor], Tensor], x: Tensor, pullback: Callable[[Tensor, Tensor], Tensor]
+) -> Tensor:
+    """`function(x)`. Its gradient is `pullback(result, grad)`, and not that of its steps."""
     with recording():
         result = replace(function(x))
-    record(lambda grad: grad * conjugate(slope(x)), [x], result)
+    record(lambda grad: pullback(result, grad), [x], result)
     return result
+
+
+def with_derivative(
+    function: Callable[[Tensor], Tensor], x: Tensor, slope: Callable[[Tensor], Tensor]
+) -> Tensor:
+    """The same for a function of single elements, whose derivative is `slope(x)`."""
+    return with_pullback(function, x, lambda _, grad: grad * conjugate(slope(x)))
 
 
 def _pulled_back(

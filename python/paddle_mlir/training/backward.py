@@ -149,6 +149,10 @@ class _Sweep:
         }
         primals = {_primal(x.name): named[_primal(x.name)] for x in signature.results}
         declared = [x.type if x in self.active else ir.NoneType.get() for x in primals.values()]
+        if name == "pd_op.eig_grad":
+            # It is complex even for a real matrix, which takes the real part.
+            (grad,) = create_paddle_op(name, operands, [named["out_v"].type], options)
+            return [_cast_like(grad, named["x"])]
         grads = dict(zip(primals, create_paddle_op(name, operands, declared, options), strict=True))
         return [_unpacked(grads.get(slot.name)) for slot in op.signature.operands]
 
@@ -214,6 +218,11 @@ def total(terms: Sequence[ir.Value]) -> ir.Value | None:
 
 def _or_zeros(grad: ir.Value | None, value: ir.Value) -> ir.Value:
     return filled_like(value, 0) if grad is None else grad
+
+
+def _cast_like(value: ir.Value, other: ir.Value) -> ir.Value:
+    dtype = DataType(types.dtype_of(other.type))
+    return variadic.create("pd_op.cast", [value], [other.type], {"dtype": dtype})[0]
 
 
 def _unpacked(grad: ir.Value | None) -> Gradient:
