@@ -28,12 +28,16 @@ import numpy as np
 
 import paddle_mlir
 from fences import fenced, fenced_buffers
+from paddle_mlir.formats.pdmodel import schema
 from paddle_mlir.ir import context
-from samples import FIXTURES
+from samples import FIXTURES, OLD_MODELS
 
 FOLDERS = sorted(
     x.parent for x in FIXTURES.glob("*/*.json") if x.with_name("inputs_0.npz").exists()
 )
+
+# How often each comes up.
+READERS = {"json": 9, "pir": 4, "mlir": 9, "pdmodel": 6, "pdiparams": 2, "tar": 1}
 
 COMPRESSORS = [functools.partial(gzip.compress, mtime=0), lzma.compress, bz2.compress]
 
@@ -60,6 +64,16 @@ ODD_VALUES = [*NUMBERS, None, True, False, 0.5, -1e30, "", "x", 'a"\n\0', "NHWC"
 TOKENS = [r'"[^"]*"', r"%\w+", r"-?\d+", r"\[[^][]*\]", r"\w+<[^<>]*>", r"\w+", r"\W", r".+\n"]
 STAGES = ["", "pd-op-to-kernel", "pd-op-to-kernel,pd-decompose", *["pd-cpu-pipeline"] * 2]
 SECONDS = 20
+
+# The fields of a .pdmodel's messages that hold other messages.
+INNER = {
+    "program": {"blocks": "block"},
+    "block": {"variables": "variable", "ops": "op"},
+    "variable": {"type": "variable_type"},
+    "variable_type": {"dense": "tensor_with_lod", "array": "tensor_with_lod"},
+    "tensor_with_lod": {"tensor": "tensor"},
+    "op": {"inputs": "slot", "outputs": "slot", "attributes": "attribute"},
+}
 
 
 def slots(node):
@@ -99,6 +113,42 @@ def damage_bytes(data, rng):
     return data[:start] + rng.randbytes(added) + data[start + cut :]
 
 
+def names_in(data, kind="program", found=None):
+    """The names and strings in a .pdmodel, by their message and field."""
+    found = {} if found is None else found
+    for field, value in schema.parse(kind, data).ListFields():
+        for item in value if field.is_repeated else [value]:
+            if inner := INNER.get(kind, {}).get(field.name):
+                names_in(item, inner, found)
+            elif isinstance(item, bytes):
+                found.setdefault((kind, field.name), []).append(item)
+    return found
+
+
+def damage_message(data, rng, names, kind="program"):
+    """Change, repeat or remove one field, at any depth."""
+    message = schema.parse(kind, data)
+    if not (fields := message.ListFields()):
+        return data
+    field, value = rng.choice(fields + [x for x in fields if x[0].name == "ops"] * 4)
+    items = list(value) if field.is_repeated else [value]
+    at, inner = rng.randrange(len(items)), INNER.get(kind, {}).get(field.name)
+    if rng.random() < 0.1:
+        items[at : at + 1] = rng.choice([[], [items[at]] * 2, [rng.choice(items)]])
+    elif inner:
+        items[at] = damage_message(items[at], rng, names, inner)
+    elif isinstance(items[at], bytes):
+        items[at] = rng.choice([*names[kind, field.name], b"", b"\xff\0"])
+    elif isinstance(items[at], bool):
+        items[at] = not items[at]
+    else:
+        items[at] = rng.choice([n for n in NUMBERS if n < 2**31])
+    message.ClearField(field.name)
+    if items:
+        message.MergeFrom(type(message)(**{field.name: items if field.is_repeated else items[0]}))
+    return message.SerializeToString()
+
+
 @functools.cache
 def mlir_text(folder, pipeline):
     program = paddle_mlir.load(folder)
@@ -136,6 +186,11 @@ def damaged(reader, folder, rng, scratch):
     if reader == "pdiparams":
         data = damage_bytes(params.read_bytes(), rng)
         (params := scratch / params.name).write_bytes(data)
+    elif reader == "pdmodel":
+        data = (folder / "inference.pdmodel").read_bytes()
+        is_raw = rng.random() < 0.15
+        data = damage_bytes(data, rng) if is_raw else damage_message(data, rng, names_in(data))
+        (program := scratch / "m.pdmodel").write_bytes(data)
     elif reader == "tar":
         # A compressed archive has a checksum, so only damage to a plain one reaches the program.
         compress = rng.choice([bytes] * 3 + COMPRESSORS)
@@ -169,8 +224,11 @@ def deadline(seconds):
 def attempt(seed, reader=None, folders=FOLDERS):
     """How far the damaged model came: to "read", "compile", "run" or "the end"."""
     rng = random.Random(seed)
-    reader = reader or rng.choices(["json", "pir", "mlir", "pdiparams", "tar"], [9, 4, 9, 2, 1])[0]
-    (folder,) = rng.choices(*candidates(reader == "pdiparams", *folders))
+    reader = reader or rng.choices([*READERS], READERS.values())[0]
+    if reader == "pdmodel":
+        folder = rng.choice(OLD_MODELS)
+    else:
+        (folder,) = rng.choices(*candidates(reader == "pdiparams", *folders))
     inputs, at_start = np.load(folder / "inputs_0.npz"), rng.random() < 0.3
     with tempfile.TemporaryDirectory() as scratch, contextlib.suppress(paddle_mlir.Error):
         stage, paths = "read", damaged(reader, folder, rng, Path(scratch))
@@ -198,7 +256,7 @@ def work(seeds, folders, results):
     resource.setrlimit(resource.RLIMIT_AS, (4 << 30, 4 << 30))
     # Loading the dialects would take most of the time.
     shared = functools.cache(context.new_context)
-    for module in ("ir.program", "formats.mlir_text"):
+    for module in ("ir.program", "formats.mlir.reader"):
         mock.patch(f"paddle_mlir.{module}.new_context", shared).start()
     for seed in seeds:
         try:

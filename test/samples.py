@@ -10,6 +10,7 @@ from paddle_mlir import pd_op
 
 ROOT = Path(__file__).parents[1]
 FIXTURES = ROOT / "test" / "fixtures"
+OLD_MODELS = sorted(x.parent for x in (ROOT / "test" / "old_models").glob("*/inference.pdmodel"))
 
 
 def inputs_of(fixture):

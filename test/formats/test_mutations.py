@@ -8,11 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import paddle_mlir
-from mutations import attempt, damage_json, damage_text
+from mutations import READERS, attempt, damage_json, damage_text
 from samples import FIXTURES
 
 
-@pytest.mark.parametrize("reader", ["json", "pir", "mlir", "pdiparams", "tar"])
+@pytest.mark.parametrize("reader", READERS)
 def test_damage_is_refused_or_carried_through_to_a_run(reader):
     seeds = range(settings().max_examples * (2 if reader in ("pdiparams", "tar") else 4))
     assert {attempt(seed, reader) for seed in seeds} >= {"read", "the end"}

@@ -1,7 +1,7 @@
 """Tell which of the files in a folder or an archive is the model's program."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePath
 from typing import TypeVar
@@ -47,9 +47,12 @@ def has_old_name(program: PurePath) -> bool:
 
 
 def program_among(paths: Collection[AnyPath]) -> AnyPath:
-    found = _clear_programs(paths) or _possible_programs(paths)
+    return _only(_clear_programs(paths) or _possible_programs(paths))
+
+
+def _only(found: Sequence[AnyPath]) -> AnyPath:
     if len(found) > 1:
-        raise _several(found)
+        raise Error(f"it holds several programs; name one of {', '.join(map(printable, found))}")
     if not found:
         raise Error("there is no inference.json or other program in it")
     return found[0]
@@ -59,7 +62,7 @@ def _program_under(folder: Path) -> Path:
     """Unpacking an archive into a folder often leaves the model one folder further down."""
     files = _files_in(folder)
     if own := _clear_programs(files):
-        return program_among(own)
+        return _only(own)
     if any(map(_is_program, _visible(files))):
         return program_among(files)
     nested: list[Path] = []
@@ -67,13 +70,7 @@ def _program_under(folder: Path) -> Path:
         with suppress(OSError):  # It may be another user's, as lost+found is.
             inner_files = _visible(_files_in(inner))
             nested += _clear_programs(inner_files) or filter(_is_program, inner_files)
-    if len(nested) > 1:
-        raise _several(nested)
-    return program_among(nested or files)
-
-
-def _several(programs: Collection[PurePath]) -> Error:
-    return Error(f"it holds several programs; name one of {', '.join(map(printable, programs))}")
+    return _only(nested) if nested else program_among(files)
 
 
 def _files_in(folder: Path) -> list[Path]:

@@ -88,7 +88,9 @@ class BlockTranslator:
                 break
             rounds += 1
         self.emit.position = op.number
-        inputs, yielded, results = [condition], [again], {}
+        inputs, results = [condition], {}
+        with self.emit.into(block.operations):
+            yielded = [self.variables.fitted(again, condition)]
         for variable, first, argument, last in zip(
             carried, start, arguments, following, strict=True
         ):

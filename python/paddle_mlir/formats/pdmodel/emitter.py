@@ -246,7 +246,7 @@ def _all_types(
     types: list[Type] = []
     for at, (slot, old) in enumerate(zip(signature.results, declared, strict=True)):
         type = found[at] if at < len(found) else None
-        if old == NullType() and slot.is_optional and at > 0:
+        if type is None and old == NullType() and slot.is_optional:
             type = NullType()
         elif type is None and old is not None and old != NullType():
             type = old

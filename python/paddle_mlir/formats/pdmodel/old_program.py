@@ -154,7 +154,8 @@ def _declared_type(data: bytes) -> ShapedType | None:
     dtype = _DTYPES.get(tensor.dtype, "float32")
     if is_array:
         return DenseTensorArrayType(dtype)
-    check_shape(tensor.dims)
+    # Only the rank is checked, as Paddle 2 declares stray memory for the sizes of some results.
+    check_shape([None] * len(tensor.dims))
     return DenseTensorType(dtype, tensor.dims)
 
 

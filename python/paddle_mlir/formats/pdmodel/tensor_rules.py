@@ -11,6 +11,7 @@ from paddle_mlir.ir.paddle.attributes import conform
 
 # Until Paddle 2.5, a list of numbers had one attribute for each dtype.
 _VALUE_LISTS = ("bool", "int32", "int64", "fp16", "fp32", "fp64")
+_BEFORE_ALL = -(2**62)
 
 
 def _fill_value(site: Site) -> complex:
@@ -130,7 +131,14 @@ def split(site: Site) -> None:
 def strided_slice(site: Site) -> None:
     if site.input("Input").is_array:
         raise UnsupportedError("a tensor array cannot be sliced with a stride")
-    site.rename()
+    ends, strides = site.integers("ends", ()), site.integers("strides", ())
+    has_tensors = not site.op.inputs.keys().isdisjoint(["EndsTensor", "EndsTensorList", "ends"])
+    if has_tensors or len(ends) != len(strides):
+        site.rename()
+    else:
+        # Going backwards, an end of -1 was the place before the first element, as in `x[::-1]`.
+        pairs = zip(ends, strides, strict=True)
+        site.rename(ends=[_BEFORE_ALL if end == -1 and step < 0 else end for end, step in pairs])
     if dropped := site.integers("decrease_axis", ()):
         site.become("squeeze", site.variables.read(site.output()), dropped)
 
@@ -210,7 +218,6 @@ def _with_trailing_axes(site: Site, x: Inferred, before: int, after: int) -> Inf
 
 @rule(*(f"elementwise_{name}" for name in ("add", "sub", "mul", "div", "floordiv", "mod", "pow")))
 @rule(*(f"elementwise_{name}" for name in ("max", "min", "fmax", "fmin", "heaviside")))
-@rule("equal", "not_equal", "less_than", "less_equal", "greater_than", "greater_equal")
 def broadcast(site: Site) -> None:
     """`axis` is where the operand of lower rank starts in the other. Today both end together."""
     operands = {"x": site.input("X"), "y": site.input("Y")}

@@ -134,4 +134,6 @@ def _marks_unset(variable: Variable, value: Inferred) -> bool:
     (element,) = value.elements
     if isinstance(element, float) and any(abs(element / n - 1) < 1e-6 for n in _UNSET_NUMBERS):
         return True
-    return element == 0 and variable.name.startswith(_UNSET_NAMES)
+    # Paddle 2.6 gives a 0 of no axes to each variable that a loop is the first to assign.
+    is_misdeclared = variable.type is not None and len(variable.type.dims) > value.rank
+    return element == 0 and (is_misdeclared or variable.name.startswith(_UNSET_NAMES))
