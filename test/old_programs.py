@@ -132,9 +132,6 @@ def predictor(file):
     config.disable_glog_info()
     config.disable_onednn()
     config.switch_ir_optim(False)
-    # These two run on JSON all the same, and would take the rounding out.
-    config.delete_pass("delete_quant_dequant_linear_op_pass")
-    config.delete_pass("delete_weight_dequant_linear_op_pass")
     created = paddle.inference.create_predictor(config)
 
     def run(inputs):

@@ -218,12 +218,9 @@ CASES = {
             ),
             op("fake_channel_wise_quantize_dequantize_abs_max X=w -> Out=b OutScale=scales"),
             op("conv2d Input=a Filter=b -> Output=c"),
-            op("moving_average_abs_max_scale X=c -> Out=d OutScale=seen", is_test=True),
-            op("quantize_linear X=d Scale=s ZeroPoint=z -> Y=e", quant_axis=-1),
-            op("dequantize_linear X=e Scale=s ZeroPoint=z -> Y=out", quant_axis=-1),
+            op("moving_average_abs_max_scale X=c -> Out=out OutScale=seen", is_test=True),
         ],
-        weights={"s": SCALE, "seen": SCALE, "z": 0 * SCALE}
-        | {"w": floats(4, 3, 1, 1), "scales": floats(4)},
+        weights={"s": SCALE, "seen": SCALE, "w": floats(4, 3, 1, 1), "scales": floats(4)},
         declared={"scales": ("float32", [1])},
     ),
     "first_nms": Case(
@@ -352,6 +349,19 @@ def test_old_ops_run_and_convert(name, tmp_path):
     for feed in case.feeds:
         assert_close(model.run(feed), oracle(feed))
         assert_close(converted(feed), oracle(feed))
+
+
+def test_linear_quantisation(tmp_path):
+    """Paddle 3.3.1 runs `dequantize_linear` rightly only in an old program."""
+    ops = [
+        op("quantize_linear X=x Scale=s ZeroPoint=z -> Y=a OutScale=s", quant_axis=-1),
+        op("dequantize_linear X=a Scale=s ZeroPoint=z -> Y=b", quant_axis=-1),
+        op("dequantize_linear X=w Scale=scales ZeroPoint=z -> Y=c", quant_axis=1),
+        op("matmul_v2 X=b Y=c -> Out=out"),
+    ]
+    weights = {"s": SCALE, "z": 0 * SCALE, "w": np.int8(floats(4, 2) * 60), "scales": floats(2)}
+    file = write(tmp_path, ops, {"x": MATRIX}, weights, {"w": ("float32", [4, 2])})
+    assert_close(paddle_mlir.compile(file).run({"x": MATRIX}), predictor(file)({"x": MATRIX}))
 
 
 def test_a_weight_that_is_assigned_changes_for_the_next_run(tmp_path):
