@@ -99,7 +99,7 @@ def test_a_static_size_of_zero():
     with paddle_mlir.build() as program:
         x = pd_op.data("x", [3, 4])
         pd_op.fetch(pd_op.matmul(x, empty := pd_op.data("y", [4, 0])))
-        with pytest.raises(Error, match=r"cannot reshape float32\[4, 0\] to \[0, -1\]"):
-            pd_op.reshape(empty, [0, -1])
+        with pytest.raises(Error, match=r"cannot reshape float32\[4, 0\] to \[0, 0, -1\]"):
+            pd_op.reshape(empty, [0, 0, -1])
     feed = {"x": np.ones((3, 4), np.float32), "y": np.ones((4, 0), np.float32)}
     assert paddle_mlir.compile(program).run(feed)[0].shape == (3, 0)
