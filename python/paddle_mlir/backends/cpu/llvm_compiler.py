@@ -20,7 +20,7 @@ _starting = threading.Lock()
 @cache
 def start_back_end() -> None:
     with _starting:
-        for part in ("TargetInfo", "Target", "TargetMC", "AsmPrinter"):
+        for part in ("TargetInfo", "Target", "TargetMC", "AsmPrinter", "AsmParser"):
             call(f"Initialize{_BACK_ENDS[host_architecture()]}{part}", returns=None)
 
 
