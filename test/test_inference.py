@@ -1,5 +1,7 @@
 """The same code runs on `paddle.inference` and on `paddle_mlir.inference`."""
 
+import re
+
 import numpy as np
 import paddle
 import pytest
@@ -64,25 +66,103 @@ def test_the_enumerations_are_paddles():
     assert ours.get_num_bytes_of_data_type(ours.DataType.INT64) == 8
 
 
-def test_every_option_of_paddles_is_taken_or_refused():
-    options = [name for name in dir(theirs.Config) if not name.startswith("_")]
-    assert [name for name in options if not hasattr(ours.Config(), name)] == []
+GETTERS = [
+    name
+    for name, method in vars(theirs.Config).items()
+    if re.search(r"\(self: [\w.]+\) -> (bool|int|float|str)", method.__doc__ or "")
+    and name not in ("summary", "__repr__")
+]
+ARGUMENTS = {"str": "name", "bool": True, "set": set(), "Set": set(), "Int": 2, "int": 2, "": []}
 
 
-@pytest.mark.parametrize(
-    "call",
-    [
-        lambda config: config.enable_tensorrt_engine(workspace_size=1 << 30),
-        lambda config: config.enable_mkldnn_bfloat16(),
-        lambda config: config.enable_onednn_int8(),
-        lambda config: config.enable_xpu(),
-        lambda config: config.collect_shape_range_info("shapes.pbtxt"),
-        lambda config: config.enable_use_gpu(100, 0, ours.PrecisionType.Half),
-    ],
-)
-def test_an_option_that_would_change_the_outcome_is_refused(call):
-    with pytest.raises(UnsupportedError, match=r"Config\.\w+ .*does not apply to paddle-mlir: \w"):
-        call(ours.Config(*FILES))
+def required_arguments(method):
+    """Made from the signature in its docstring."""
+    listed = re.match(r"\w+\(self: [\w.]+(.*)\) -> ", method.__doc__)[1]
+    required = [each for each in re.split(r", (?=\w+: )", listed)[1:] if " = " not in each]
+    kinds = [each.partition(": ")[2].partition("[")[0] for each in required]
+    return [next(x for key, x in ARGUMENTS.items() if kind.endswith(key)) for kind in kinds]
+
+
+@pytest.mark.filterwarnings("ignore:name will not be written")
+def test_each_method_of_config_changes_what_it_does_in_paddle():
+    # These pick the model or the device, and have tests of their own.
+    tested = {"set_model", "set_model_buffer", "enable_use_gpu"}
+    refused = set()
+    for name in {x for x in dir(theirs.Config) if x.islower() and x[0] != "_"} - tested:
+        configs = ours.Config(*FILES), theirs.Config(*FILES)
+        arguments = required_arguments(getattr(theirs.Config, name))
+        try:
+            getattr(configs[0], name)(*arguments)
+        except UnsupportedError as error:
+            assert "does not apply to paddle-mlir" in str(error)
+            refused.add(name)
+            continue
+        if name != "enable_cinn":  # Paddle's build for CPUs lacks it.
+            getattr(configs[1], name)(*arguments)
+        got, want = ({key: getattr(config, key)() for key in GETTERS} for config in configs)
+        assert got == want, name
+    assert all(re.search("xpu|ipu|custom_device|tensorrt_(engine|mem)|_io$", x) for x in refused)
+
+
+def test_the_predictor_and_its_handles_have_paddles_methods():
+    for name in ("Predictor", "PredictorPool", "Tensor"):
+        methods = {x for x in dir(getattr(theirs, name)) if not x.startswith("_")}
+        # That one takes the address of a GPU's memory.
+        assert methods - set(dir(getattr(ours, name))) <= {"share_external_data_by_ptr_name"}
+
+
+def test_a_lower_precision_runs_in_float32_and_a_profile_is_printed(capsys):
+    config = ours.Config(*FILES)
+    config.enable_mkldnn_bfloat16(), config.enable_onednn_int8(), config.enable_profile()
+    got = ours.create_predictor(config).run([*inputs_of(FOLDER.name).values()])
+    assert_close(got, deploy(theirs, FILES)[1][:1])
+    assert "pd_op.conv2d" in capsys.readouterr().out
+
+
+def test_hooks_see_what_paddles_do():
+    def seen(inference):
+        config, calls = inference.Config(*FILES), {"in": {}, "out": {}}
+        config.disable_glog_info(), config.disable_mkldnn(), config.switch_ir_optim(False)
+        predictor = inference.create_predictor(config)
+
+        def hook(kind):
+            def call(label, name, tensor):
+                op = label.partition(":")[0].removesuffix("_")
+                if len(tensor.shape) == 4:
+                    calls[kind].setdefault(op, {})[tuple(tensor.shape)] = tensor.numpy()
+
+            return call
+
+        predictor.register_input_hook(hook("in")), predictor.register_output_hook(hook("out"))
+        predictor.get_input_handle("image").copy_from_cpu(inputs_of(FOLDER.name)["image"])
+        predictor.run()
+        (name,) = predictor.get_output_names()
+        return calls, predictor.get_output_handle(name).copy_to_cpu()
+
+    (got, output), (want, their_output) = seen(ours), seen(theirs)
+    assert_close([output], [their_output])
+    assert len(want["out"]) == 5
+    for kind, ops in want.items():
+        for op, tensors in ops.items():
+            assert_close([got[kind][op][shape] for shape in tensors], list(tensors.values()))
+
+
+def test_a_lod_is_kept_and_refused_only_where_it_would_count(tmp_path):
+    predictor = ours.create_predictor(ours.Config(*FILES))
+    handle = predictor.get_input_handle("image")
+    handle.copy_from_cpu(inputs_of(FOLDER.name)["image"])
+    handle.set_lod([[0, 1, 2]])
+    predictor.run()
+    assert handle.lod() == [[0, 1, 2]]
+
+    def pool(x, boxes):
+        return paddle._C_ops.roi_align(x, boxes, None, 1, 1, 1.0, -1, True)
+
+    export(pool, [f32(2, 1, 4, 4), f32(2, 4)], tmp_path)
+    predictor = ours.create_predictor(ours.Config(tmp_path))
+    predictor.get_input_handle("x1").set_lod([[0, 1, 2]])
+    with pytest.raises(UnsupportedError, match="roi_align would read a LoD"):
+        predictor.run()
 
 
 def test_misuse_is_explained():
@@ -91,7 +171,7 @@ def test_misuse_is_explained():
     predictor = ours.create_predictor(ours.Config(FOLDER))
     with pytest.raises(Error, match="there is no input 'x'; the model has 'image'"):
         predictor.get_input_handle("x")
-    with pytest.raises(Error, match="'image' has no data"):
+    with pytest.raises(Error, match="input 'image' is missing"):
         predictor.run()
     predictor.get_input_handle("image").copy_from_cpu(np.zeros((1, 3, 8, 8)))
     with pytest.raises(Error, match="has the dtype float64"):

@@ -1,6 +1,7 @@
 """A compiled model as data: from the compiler, the cache or a file. Only the first needs MLIR."""
 
 import hashlib
+import io
 import logging
 import time
 import warnings
@@ -15,12 +16,14 @@ import numpy as np
 from paddle_mlir.core import container
 from paddle_mlir.core.cache import Cache
 from paddle_mlir.core.dtypes import Array
-from paddle_mlir.core.errors import Error, located, resource_errors
+from paddle_mlir.core.errors import Error, UnsupportedError, located, resource_errors
 from paddle_mlir.core.platforms import require_compiler
 from paddle_mlir.core.tensor_type import TensorType
+from paddle_mlir.core.variation import Variation
 from paddle_mlir.formats.files.bundle import read_bundle, write_bundle
+from paddle_mlir.formats.files.pdiparams import write_pdiparams
 from paddle_mlir.formats.files.source import Source
-from paddle_mlir.formats.files.streams import Stream, snapshot
+from paddle_mlir.formats.files.streams import File, Stream, snapshot
 from paddle_mlir.runtime import schema
 from paddle_mlir.runtime.compiled import Compiled
 from paddle_mlir.target.options import Options
@@ -92,13 +95,53 @@ class Artifact:
         )
         return Artifact.from_source(bundle.source, options)
 
-    def write(self, file: BinaryIO) -> None:
+    def varied(self, variation: Variation, trial: Variation | None = None) -> "Artifact":
+        """Another version. Before it is compiled, the ops must be found to suit `trial`."""
+
+        def program() -> "Program":
+            from paddle_mlir.compiler import check_variation
+            from paddle_mlir.passes.pd_op.vary import vary
+
+            program = self.parse()
+            if trial:
+                check_variation(program.copy(), trial)
+            vary(program, variation)
+            return program
+
+        types = sorted(self.compiled.parameters.items())
+        named = f"{(Source(self.program, self.source).digest(), types, variation)!a}"
+        digest, weights = hashlib.sha256(named.encode()).hexdigest(), dict(self.parameters)
+        compiled, _ = _cached(self.source, program, digest, lambda _: weights, self.options)
+        old, new = self.compiled.signature, compiled.signature
+        if (old.variables, old.updates, old.journaled) != (
+            new.variables,
+            new.updates,
+            new.journaled,
+        ):
+            raise UnsupportedError("that version would change other weights than the first")
+        return replace(self, compiled=compiled)
+
+    def parse(self) -> "Program":
+        """The program as it was given, with these weights."""
+        from paddle_mlir.formats.reading import parse
+
+        params = None
+        if isinstance(self.program, bytes):  # Paddle 2 takes the types of weights from their file.
+            write_pdiparams(stored := io.BytesIO(), self._saved_weights())
+            params = File(self.source, stored.getbuffer())
+        program = parse(Source(self.program, self.source, params=params, folder=self.folder))
+        program.parameters = dict(self.parameters)
+        return program
+
+    def _saved_weights(self) -> dict[str, Array]:
         if missing := self.compiled.parameters.keys() - self.parameters.keys():
             raise Error(f"there are no weights for {min(missing)!r}")
-        weights = {name: self.parameters[name] for name in self.compiled.parameters}
+        return {name: self.parameters[name] for name in self.compiled.parameters}
+
+    def write(self, file: BinaryIO) -> None:
         has_code = self.options.has_machine_code
         code = schema.store(self.compiled, self.source).to_bytes() if has_code else b""
-        write_bundle(file, self.program, weights, asdict(self.options), code)
+        write_bundle(file, self.program, self._saved_weights(), asdict(self.options), code)
 
 
 def _cached(

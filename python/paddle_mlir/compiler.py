@@ -6,11 +6,13 @@ from paddle_mlir import ops
 from paddle_mlir.backends.cpu.host.initializers import Initialization
 from paddle_mlir.backends.cpu.jit import compile_for_cpu
 from paddle_mlir.core.cache import Cache
+from paddle_mlir.core.variation import Variation
 from paddle_mlir.formats.reading import saved_parameters
 from paddle_mlir.ir.attributes import from_attribute
 from paddle_mlir.ir.paddle.ops import PaddleOp
 from paddle_mlir.ir.program import Program
-from paddle_mlir.passes import Pass
+from paddle_mlir.passes import Decompose, Pass
+from paddle_mlir.passes.pd_op.vary import vary
 from paddle_mlir.pipelines import (
     CPU_PIPELINE,
     GPU_PIPELINE,
@@ -42,6 +44,12 @@ def compile_program(program: Program, options: Options, cache: Cache) -> Compile
     read = digests(program.parameters, sorted(folded) if options.gpu else [])
     planned = _planned(program, lowered, options, cache)
     return Compiled(lowered.plan.signature, parameters, read, planned)
+
+
+def check_variation(program: Program, variation: Variation) -> None:
+    """Raise an Error if an op does not suit the inputs. The program is lowered in place."""
+    vary(program, variation)
+    lower_program(program, CPU_PIPELINE[: CPU_PIPELINE.index(Decompose()) + 1])
 
 
 def _planned(program: Program, lowered: Lowered, options: Options, cache: Cache) -> PlannedCode:

@@ -3,7 +3,6 @@
 import io
 import os
 from collections.abc import Mapping
-from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -28,6 +27,7 @@ from paddle_mlir.runtime.interface import Interface
 from paddle_mlir.runtime.profile import Event
 from paddle_mlir.runtime.weights import Weights
 from paddle_mlir.target.options import Options
+from paddle_mlir.versions import Versions
 
 if TYPE_CHECKING:
     from paddle_mlir.ir.program import Program
@@ -105,6 +105,9 @@ class Model:
         self._executable = _executable(artifact, threads)
         self._interface = Interface(artifact.compiled.signature)
         self._weights = Weights(artifact.compiled.signature, artifact.parameters)
+        self._versions = Versions(
+            self._artifact, self._interface, partial(_executable, threads=threads)
+        )
         if self._executable.exchanges:
             ranks.expect_exchanges()
 
@@ -148,5 +151,14 @@ class Model:
         return twin
 
     def _run(self, inputs: Mapping[str, ArrayLike], events: list[Event] | None) -> list[Array]:
-        with ranks.failing_together() if self._executable.exchanges else nullcontext():
-            return self._weights.step(self._executable, self._interface.arrays(inputs), events)
+        step = partial(self._weights.step, events=events)
+        if self._executable.exchanges:
+            # The other ranks could not go back for a second try.
+            with ranks.failing_together():
+                return step(self._executable, self._interface.arrays(inputs))
+        try:
+            return step(self._executable, self._interface.arrays(inputs))
+        except Error as error:
+            if (outputs := self._versions.run(inputs, str(error), self.parameters, step)) is None:
+                raise
+            return outputs

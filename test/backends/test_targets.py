@@ -1,5 +1,6 @@
 """Code for a named CPU: it keeps to that CPU's instructions, and its tiles stay in registers."""
 
+import ctypes
 import re
 import subprocess
 from dataclasses import replace
@@ -10,6 +11,7 @@ from mlir.dialects import llvm
 
 import paddle_mlir
 from oracle import export, f32, weight
+from paddle_mlir.backends.cpu import elf
 from paddle_mlir.backends.cpu.kernels import generate
 from paddle_mlir.backends.cpu.objects import KERNEL_PASSES, emit, lower
 from paddle_mlir.core.libllvm import library_file
@@ -127,3 +129,18 @@ def test_a_refusal_names_the_missing_instructions(monkeypatch):
         paddle_mlir.compile(FIXTURES / "matmul_add_tanh", cpu="avx2")
     with pytest.raises(paddle_mlir.Error, match=r"must be one of host, avx512, .* not 'z80'"):
         paddle_mlir.compile(FIXTURES / "matmul_add_tanh", cpu="z80")
+
+
+def test_a_global_offset_table_of_aarch64_is_linked(tmp_path):
+    """LLVM reaches a function of another object this way. The code is read here, and not run."""
+    (tmp_path / "a.s").write_text(
+        ".globl f\n.skip 8192\nf: adrp x0, :got:free\nldr x0, [x0, :got_lo12:free]\n"
+    )
+    assembler = library_file().parents[1] / "bin" / "llvm-mc"
+    command = [assembler, "--triple=aarch64-linux-gnu", "--filetype=obj", tmp_path / "a.s"]
+    image = elf.Image([subprocess.check_output(command)])
+    adrp, ldr = (ctypes.c_uint32 * 2).from_address(start := image.lookup("f"))
+    pages = (adrp >> 5 & 0x7FFFF) << 2 | adrp >> 29 & 3
+    entry = (start >> 12) + pages << 12 | (ldr >> 10 & 0xFFF) * 8
+    free = ctypes.cast(ctypes.CDLL(None).free, ctypes.c_void_p)
+    assert ctypes.c_void_p.from_address(entry).value == free.value

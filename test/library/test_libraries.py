@@ -127,6 +127,8 @@ def test_a_shared_library(shared, reference):
             library.run_tensors(tensor, row)
         return str(caught.value)
 
+    narrow = feeds[0] | {"row": feeds[0]["row"].astype("int32")}
+    np.testing.assert_equal(library.run(narrow), alone[0])
     takes = "but the model takes"
     assert refusal((3, 32)) == f"1 input 'x' has the shape [3, 32], {takes} [?, 32, ?, ?]"
     assert refusal(bits=64) == f"1 input 'x' has the dtype float64, {takes} float32"

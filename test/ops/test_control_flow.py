@@ -9,7 +9,7 @@ from paddle.tensor.manipulation import tensor_array_to_tensor
 
 import paddle_mlir
 from oracle import compiled, f32, given, run_saved, table, typed, weight
-from paddle_mlir import Error, UnsupportedError
+from paddle_mlir import Error
 from samples import assert_close
 
 ROWS = (3, 1, 6, 9)
@@ -203,9 +203,11 @@ def test_assert():
         model.run({"x": -np.ones(3, np.float32)})
 
 
-def test_a_value_cannot_change_its_rank():
-    with pytest.raises(UnsupportedError, match=r"pd_op.while: a value is float32\[4\] on one path"):
-        compiled(lambda x, n: repeat(n, lambda _, y: [y[None]], x[0]), X, given([2], "int64"))
+def test_a_rank_that_grows_in_each_iteration():
+    model = compiled(lambda x, n: repeat(n, lambda _, y: [y[None]], x), f32(4), given([2], "int64"))
+    for count in (2, 0):
+        (result,) = model.run({"x0": np.ones(4, "f"), "x1": [count]})
+        assert result.shape == (*[1] * count, 4)
 
 
 def test_a_gradient_through_a_loop_uses_a_stack():

@@ -22,8 +22,8 @@ def test_all_unsupported_ops_are_listed_at_once():
     [
         (
             paddle.unsqueeze,
-            [f32(6), typed("int64", 1)],
-            "pd_op.unsqueeze: operand 'axis': only constants",
+            [f32(2, 2, 2, 2), typed("int64", 4)],
+            "pd_op.unsqueeze: 4 axes that are computed at run time can have 1680 values",
         ),
         (lambda x: x.cast("float8_e5m2"), [f32(2)], "pd_op.cast: computing in float8_e5m2"),
         (
@@ -49,7 +49,6 @@ def test_unsupported_uses(function, inputs, message):
         (lambda x: x.max(0), [(0, 3)], "an empty axis"),
         (lambda x: x.topk(4), [(2, 3)], "cannot take 4 elements from axis 1"),
         (lambda x: F.pad(x, [3, 0], "reflect"), [(1, 1, 3)], "a padding of 3 does not suit"),
-        (lambda x: x.squeeze(0) + 1, [(2, 3)], "axis 0 has size 2"),
         (
             lambda x: F.max_pool2d(x, 4, 1),
             [(1, 1, 2, 9)],

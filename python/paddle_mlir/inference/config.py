@@ -1,11 +1,11 @@
-"""`paddle.inference.Config`: the options that apply, those that are harmless, and the rest."""
+"""`paddle.inference.Config`: the options that apply. `options.py` has the rest."""
 
 import copy
-import enum
 import os
-import re
+import warnings
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from types import SimpleNamespace
 from typing import NoReturn
 
 from paddle_mlir.artifact import Artifact
@@ -13,45 +13,9 @@ from paddle_mlir.core.errors import Error, UnsupportedError
 from paddle_mlir.formats.files.layouts import prefixed_program
 from paddle_mlir.formats.files.source import PathLike, Source
 from paddle_mlir.formats.files.streams import File
+from paddle_mlir.inference.options import DEFAULTS, REFUSED, SETTERS, PrecisionType
 from paddle_mlir.model import Model, check_threads, load_compiled
 from paddle_mlir.target.options import Options
-
-# They pick Paddle's passes, libraries, logs and caches. A switch is paired with its getter.
-_IGNORED = (
-    *("set_optimization_level", "switch_ir_debug", "enable_memory_optim"),
-    *("enable_new_executor", "enable_cinn", "set_optim_cache_dir", "use_optimized_model"),
-    *("set_mkldnn_cache_capacity", "set_onednn_cache_capacity", "set_mkldnn_op", "set_onednn_op"),
-    *("disable_mkldnn_fc_passes", "disable_onednn_fc_passes", "exp_enable_use_cutlass"),
-    *("disable_onnxruntime", "exp_disable_mixed_precision_ops", "exp_disable_tensorrt_ops"),
-    "exp_sparse_conv_using_buffer",
-)
-_SWITCHES = {
-    "switch_ir_optim": "ir_optim",
-    "enable_new_ir": "new_ir_enabled",
-    "disable_glog_info": "glog_info_disabled",
-    "switch_use_feed_fetch_ops": "use_feed_fetch_ops_enabled",
-    "switch_specify_input_names": "specify_input_name",
-    "enable_onednn": "onednn_enabled",
-    "disable_onednn": "onednn_enabled",
-}
-_NEVER = (
-    *("tensorrt_engine_enabled", "onnxruntime_enabled", "openvino_engine_enabled", "use_xpu"),
-    *("onednn_int8_enabled", "shape_range_info_collected", "tuned_tensorrt_dynamic_shape"),
-)
-_REFUSED = {
-    "tensorrt|trt|shape_range": "there is no TensorRT; leave the call out",
-    "int8|bfloat16|precision": "models run in the precision that they were saved in",
-    "xpu|ipu|custom_device": "the devices are CPUs and NVIDIA's GPUs",
-    "onnxruntime|_ort_|openvino": "it uses no other engine; leave the call out",
-    "enable_profile": "use pd-run --profile",
-    "custom_passes": "it has passes of its own; see paddle_mlir.run_pipeline",
-    "save_optim_model": "use Model.save",
-    "to_native_config": "there is no other kind of Config",
-}
-
-
-class PrecisionType(enum.IntEnum):
-    Float32, Int8, Half, Bfloat16 = range(4)
 
 
 class PassBuilder:
@@ -98,7 +62,7 @@ class Config:
         self._folder = self._program = self._params = self._compiled = ""
         self._buffers: tuple[bytes, bytes] | None = None
         self._device, self._threads = "cpu", 1
-        self._switches = {"ir_optim": True, "new_ir_enabled": True, "onednn_enabled": True}
+        self._options, self._profiles = dict(DEFAULTS), False
         self._pass_builder, self._folds_constants = PassBuilder(), True
         if len(model) == 1 and isinstance(model[0], Config):
             vars(self).update(copy.deepcopy(vars(model[0])))
@@ -157,8 +121,7 @@ class Config:
         device_id: int = 0,
         precision_mode: PrecisionType = PrecisionType.Float32,
     ) -> None:
-        if precision_mode != PrecisionType.Float32:
-            _refuse("enable_use_gpu with another precision than Float32")
+        """A lower precision is only a request; all runs in the precision that was saved."""
         if device_id:
             raise UnsupportedError("choose another GPU than the first with CUDA_VISIBLE_DEVICES")
         self._device = "gpu"
@@ -169,14 +132,26 @@ class Config:
     def use_gpu(self) -> bool:
         return self._device == "gpu"
 
-    def gpu_device_id(self) -> int:
-        return 0
+    def enable_profile(self) -> None:
+        """A predictor prints where its time went, when it is dropped or the process ends."""
+        self._profiles = True
 
-    def memory_pool_init_size_mb(self) -> int:
-        return 0
+    def collect_shape_range_info(self, path: str) -> None:
+        warnings.warn(f"{path} will not be written, as only TensorRT could use it", stacklevel=2)
+        self._options |= {"shape_range_info_collected": True, "shape_range_info_path": path}
 
-    def fraction_of_gpu_memory_for_pool(self) -> float:
-        return 0.0
+    def to_native_config(self) -> SimpleNamespace:
+        return SimpleNamespace(
+            model_dir=self._folder,
+            prog_file=self._program,
+            param_file=self._params,
+            use_gpu=self.use_gpu(),
+            use_xpu=False,
+            device=0,
+            fraction_of_gpu_memory=0.0,
+            specify_input_name=self._options["specify_input_name"],
+            cpu_math_library_num_threads=self.cpu_math_library_num_threads,
+        )
 
     def pass_builder(self) -> PassBuilder:
         return self._pass_builder
@@ -191,19 +166,14 @@ class Config:
         return f"paddle-mlir: {model}, on the {self._device} with {self._threads} threads"
 
     def __getattr__(self, name: str) -> Callable[..., object]:
-        known = name if name in _IGNORED else name.replace("mkldnn", "onednn")
-        if known in _SWITCHES:
-            return lambda x=True: self._switch(_SWITCHES[known], x and known != "disable_onednn")
-        if known in (*_SWITCHES.values(), *_NEVER):
-            return lambda: self._switches.get(known, False)
-        if known in _IGNORED:
-            return lambda *arguments, **named: None
-        if _cause(name):
-            return lambda *arguments, **named: _refuse(name)
+        known = name.replace("mkldnn", "onednn")
+        if known in SETTERS:
+            return lambda *given, **named: self._options.update(SETTERS[known](*given, **named))
+        if known in DEFAULTS:
+            return lambda: self._options[known]
+        if known in REFUSED:
+            return lambda *given, **named: _refuse(name)
         raise AttributeError(f"Config has no attribute {name!r}", name=name)
-
-    def _switch(self, getter: str, value: object) -> None:
-        self._switches = self._switches | {getter: bool(value)}
 
     def _compile(self) -> Model:
         if self._compiled:
@@ -226,9 +196,5 @@ class Config:
         return model
 
 
-def _cause(name: str) -> str | None:
-    return next((why for pattern, why in _REFUSED.items() if re.search(pattern, name)), None)
-
-
 def _refuse(name: str) -> NoReturn:
-    raise UnsupportedError(f"Config.{name} does not apply to paddle-mlir: {_cause(name)}")
+    raise UnsupportedError(f"Config.{name} does not apply to paddle-mlir: {REFUSED[name]}")

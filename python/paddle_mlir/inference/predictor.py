@@ -2,17 +2,30 @@
 
 import enum
 import importlib.metadata
+import itertools
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any, NoReturn
+import weakref
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from paddle_mlir.artifact import Artifact
 from paddle_mlir.core.dtypes import Array, DType, named
 from paddle_mlir.core.errors import Error, UnsupportedError
 from paddle_mlir.inference.config import Config
 from paddle_mlir.model import Model
 from paddle_mlir.runtime.interface import as_array
+from paddle_mlir.runtime.profile import Event
+
+if TYPE_CHECKING:
+    from paddle_mlir.inference.watching import WatchedOp
+    from paddle_mlir.ir.program import Program
+
+Hook: TypeAlias = Callable[[str, str, Any], object]
 
 
 class DataType(enum.Enum):
@@ -30,6 +43,14 @@ def get_num_bytes_of_data_type(dtype: DataType) -> int:
 
 def get_version() -> str:
     return f"paddle-mlir {importlib.metadata.version('paddle-mlir')}"
+
+
+def get_trt_compile_version() -> tuple[int, int, int]:
+    """Zeros mean that there is no TensorRT."""
+    return 0, 0, 0
+
+
+get_trt_runtime_version = get_trt_compile_version
 
 
 class Result(np.ndarray[Any, Any]):
@@ -54,6 +75,7 @@ class Tensor:
     def __init__(self, name: str, shape: Sequence[int] = (), dtype: DType | None = None) -> None:
         self._name, self._shape, self._dtype = name, list(shape), dtype
         self._data: Any = None
+        self._lod: list[list[int]] = []
 
     def reshape(self, shape: Sequence[int]) -> None:
         """As in Paddle, it applies to the data that is held, and new data brings its own shape."""
@@ -76,11 +98,10 @@ class Tensor:
         return DataType[(self._dtype or self._held().dtype).name.upper()]
 
     def lod(self) -> list[list[int]]:
-        return []
+        return [list(level) for level in self._lod]
 
     def set_lod(self, lod: Sequence[Sequence[int]]) -> None:
-        if lod:
-            raise UnsupportedError("no op that paddle-mlir runs reads a LoD")
+        self._lod = [list(level) for level in lod]
 
     def _share(self, data: Any) -> Any:
         """Return it as an array. That may be a copy, so it is the original that is kept."""
@@ -107,6 +128,14 @@ class Predictor:
         # It never runs, so each clone starts from the buffers that were saved, as in Paddle.
         self._loaded = config._compile() if isinstance(config, Config) else config
         self._model = self._loaded._with_own_weights()
+        self._output_names = self._model.output_names
+        self._input_hooks: list[Hook] = []
+        self._output_hooks: list[Hook] = []
+        self._watched: list[WatchedOp] | None = None
+        self._times: Counter[str] | None = None
+        if isinstance(config, Config) and config._profiles:
+            self._times = Counter()
+            weakref.finalize(self, _print_profile, self._times)
         self._inputs = {name: Tensor(name, *type) for name, type in self._model.inputs.items()}
         self._outputs = {name: Tensor(name) for name in self._model.output_names}
 
@@ -114,7 +143,7 @@ class Predictor:
         return list(self._inputs)
 
     def get_output_names(self) -> list[str]:
-        return self._model.output_names
+        return list(self._output_names)
 
     def get_input_handle(self, name: str) -> Tensor:
         return _handle(self._inputs, "input", name)
@@ -125,7 +154,9 @@ class Predictor:
     def run(self, inputs: Sequence[Any] | None = None) -> list[Any] | None:
         """Given a list of inputs, it shares them with the handles, and returns the outputs."""
         if inputs is None:
-            self._run({name: each._held() for name, each in self._inputs.items()})
+            # As in Paddle, an input that the run never reads needs no data.
+            filled = {name: x for name, x in self._inputs.items() if x._data is not None}
+            self._run({name: each._held() for name, each in filled.items()})
             return None
         if len(inputs) != len(self._inputs):
             raise Error(f"the model takes {len(self._inputs)} inputs, not {len(inputs)}")
@@ -136,13 +167,49 @@ class Predictor:
         for name, data in zip(names if is_named else self._inputs, inputs, strict=True):
             feed[name] = self._inputs[name]._share(data)
         outputs = self._run(feed)
-        return list(map(_result, self._model.output_names, outputs))
+        return list(map(_result, self._output_names, outputs))
 
     def _run(self, feed: Mapping[str, Any]) -> list[Array]:
-        outputs = self._model.run(feed)
-        for name, output in zip(self._model.output_names, outputs, strict=True):
+        has_sequences = any(len(level) > 2 for x in self._inputs.values() for level in x._lod)
+        if has_sequences and self._lod_reader:
+            raise UnsupportedError(f"{self._lod_reader} would read a LoD, which is not supported")
+        events: list[Event] = []
+        arrays = self._model._run(feed, None if self._times is None else events)
+        everything = self._model._interface.results(arrays)
+        for event in events:
+            assert self._times is not None
+            self._times[", ".join(event.ops) or event.name] += event.duration
+        if self._watched is not None:
+            named = dict(zip(self._model.output_names, everything, strict=True))
+            self._call_hooks(self._watched, self._model.parameters() | named)
+        outputs = everything[: len(self._output_names)]
+        for name, output in zip(self._output_names, outputs, strict=True):
             self._outputs[name]._share(output)
         return outputs
+
+    @cached_property
+    def _lod_reader(self) -> str | None:
+        from paddle_mlir.inference.watching import reads_lod
+
+        return reads_lod(self._program())
+
+    def _program(self) -> "Program":
+        return replace(self._model._artifact, parameters=self._model.parameters()).parse()
+
+    def _call_hooks(self, watched: list["WatchedOp"], tensors: Mapping[str, Array]) -> None:
+        for op in watched:
+            for hooks, names in ((self._input_hooks, op.inputs), (self._output_hooks, op.outputs)):
+                for hook, name in itertools.product(hooks, names):
+                    hook(op.label, name, _result(name, tensors[name]))
+
+    def _watch(self) -> None:
+        """Fused ops have no tensors to show, so the model is compiled again to give them all."""
+        from paddle_mlir.inference.watching import watch_ops
+
+        if self._watched is None:
+            watched = watch_ops(program := self._program())
+            artifact = Artifact.from_program(program, self._model._artifact.options)
+            self._model, self._watched = Model(artifact, self._model._threads), watched
 
     def clone(self) -> "Predictor":
         return Predictor(self._loaded)
@@ -154,10 +221,15 @@ class Predictor:
         """How many bytes it freed."""
         return 0
 
-    def register_output_hook(self, hook: object) -> NoReturn:
-        raise UnsupportedError("fused ops have no tensors to show; fetch one with paddle_mlir.cut")
+    def register_input_hook(self, hook: Hook) -> None:
+        """After each run, it gets each op's label, and the name and value of each operand."""
+        self._watch()
+        self._input_hooks.append(hook)
 
-    register_input_hook = register_output_hook
+    def register_output_hook(self, hook: Hook) -> None:
+        """The same for each result."""
+        self._watch()
+        self._output_hooks.append(hook)
 
 
 def create_predictor(config: Config) -> Predictor:
@@ -181,6 +253,12 @@ def _result(name: str, output: Any) -> Any:
     result = output.view(Result)
     result.name = name
     return result
+
+
+def _print_profile(times: Counter[str]) -> None:
+    print("Profiling report: milliseconds in all runs, and the ops of each kernel")
+    for ops, nanoseconds in times.most_common():
+        print(f"{nanoseconds / 1e6:12.3f}  {ops}")
 
 
 def _handle(handles: Mapping[str, Tensor], kind: str, name: str) -> Tensor:

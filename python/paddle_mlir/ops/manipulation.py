@@ -22,6 +22,7 @@ from paddle_mlir.ops.arguments import (
 from paddle_mlir.ops.registry import op, op_named
 from paddle_mlir.prims import Tensor, require
 from paddle_mlir.prims.movement import inverse, pick, replace
+from paddle_mlir.prims.tracing import guess_is_one
 
 
 def replacing(marker: int, value: Dim | Tensor, by: Dim | Tensor) -> Dim | Tensor:
@@ -104,15 +105,13 @@ def squeeze_static(x: Tensor, axis: Ints) -> tuple[Tensor, Ints]:
 
 @op(is_view=True)
 def squeeze(x: Tensor, axis: Ints) -> Tensor:
-    axes = normalize_axes(axis, x.rank)
-    dynamic = [each for each in axes if not isinstance(x.shape[each], int)]
-    for each in dynamic:
-        # The rank is fixed when compiling: a named axis goes, and an unnamed one stays.
-        size = x.shape[each]
-        message = f"axis {each} has size {size}, which changes the rank of the result"
-        distance = dims.maximum(size - 1, 1 - size)
-        require(Condition(size, "==", 1) if axis else Condition(distance, ">=", 1), message)
-    return drop_axes(x, tuple(a for a in axes if x.shape[a] == 1 or (axis and a in dynamic)))
+    def is_one(position: int) -> bool:
+        size = x.shape[position]
+        cause = f"axis {position} has size {size}, which changes the rank of the result"
+        # An axis that is named is meant to go, and a bare squeeze is meant for the static ones.
+        return guess_is_one(size, likely=bool(axis), cause=cause)
+
+    return drop_axes(x, tuple(filter(is_one, normalize_axes(axis, x.rank))))
 
 
 @op(is_view=True)

@@ -19,6 +19,11 @@ from paddle_mlir.prims.tracing import Tensor, current_trace
 VARYING = dims.symbol("varying")
 """In an abstract value, a size that differs between the places."""
 
+
+class PathsDifferError(UnsupportedError):
+    """No type fits a value on all the paths that lead to it."""
+
+
 _births = itertools.count()
 _revised: ContextVar[list["Contents"] | None] = ContextVar("revised", default=None)
 
@@ -115,7 +120,7 @@ def join(a: AbstractValue, b: AbstractValue) -> AbstractValue:
         return a
     a, b = (each.type if isinstance(each, Tensor) else each for each in (a, b))
     if (a.rank, a.dtype) != (b.rank, b.dtype):
-        raise UnsupportedError(
+        raise PathsDifferError(
             f"a value is {a} on one path and {b} on another; only its sizes may differ"
         )
     sizes = zip(a.shape, b.shape, strict=True)

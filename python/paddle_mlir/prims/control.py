@@ -9,15 +9,18 @@ from paddle_mlir.core.dtypes import BOOL
 from paddle_mlir.prims.abstract_values import (
     VARYING,
     AbstractValue,
+    PathsDifferError,
     abstract,
     is_same,
     join,
     typed,
     watching_stores,
 )
-from paddle_mlir.prims.host import Store, Value
+from paddle_mlir.prims.host import Store, Value, read_sizes
 from paddle_mlir.prims.movement import reshape
-from paddle_mlir.prims.tracing import Tensor, Types, current_trace, require
+from paddle_mlir.prims.tracing import Tensor, Types, current_trace, guess_is_one, require
+
+_MAX_PEELED = 8
 
 Arm = Callable[[], Sequence[Value]]
 
@@ -39,10 +42,18 @@ def branch(condition: Tensor, then: Arm, otherwise: Arm) -> list[Any]:
             for region, values in zip(regions, yields, strict=True):
                 with trace.inside(region):
                     values[n] = reshape(values[n], shape)  # type: ignore[arg-type]
-    outlines = [join(abstract(a), abstract(b)) for a, b in zip(*yields, strict=True)]
-    types, sizes = _with_new_sizes(outlines, is_local=False)
+    try:
+        abstracts = [join(abstract(a), abstract(b)) for a, b in zip(*yields, strict=True)]
+    except PathsDifferError as error:
+        if trace.answers is None:
+            raise
+        for region in regions:
+            trace.discard(region)
+        holds = _guess_condition(condition, likely=True, error=error)
+        return list(then() if holds else otherwise())
+    types, sizes = _with_new_sizes(abstracts, is_local=False)
     handles = trace.branch(condition, list(zip(regions, yields, strict=True)), types, sizes)
-    merged = dict(zip(differing, _values(outlines, types, handles), strict=True))
+    merged = dict(zip(differing, _values(abstracts, types, handles), strict=True))
     return [merged.get(n, value) for n, value in enumerate(arms[0])]
 
 
@@ -51,25 +62,50 @@ def while_loop(
 ) -> list[Any]:
     """`body` takes the values, and gives the next condition and then the next values.
 
-    It is traced again until the types that it gives fit those that it was given.
+    It is traced again until the types that it gives fit those that it was given. Iterations that
+    change a rank are peeled off, on a guess of how many there are.
     """
+    for peeled in range(_MAX_PEELED):
+        try:
+            return _loop(condition, start, body)
+        except PathsDifferError as error:
+            if current_trace().answers is None:
+                raise
+            if not _guess_condition(condition, likely=peeled == 0, error=error):
+                return list(start)
+        condition, *start = body(*start)
+    return _loop(condition, start, body)
+
+
+def _guess_condition(condition: Tensor, likely: bool, error: PathsDifferError) -> bool:
+    (bit,) = read_sizes(reshape(condition, (1,)), "a condition is negative")
+    return guess_is_one(bit, likely, cause=str(error).partition(";")[0])
+
+
+def _loop(
+    condition: Tensor, start: Sequence[Value], body: Callable[..., Sequence[Any]]
+) -> list[Any]:
     trace = current_trace()
     if _known_bit(condition := _as_bit(condition)) == 0:
         return list(start)
-    outlines = list(map(abstract, start))
+    abstracts = list(map(abstract, start))
     while True:
-        types, sizes = _with_new_sizes(outlines, is_local=True)
+        types, sizes = _with_new_sizes(abstracts, is_local=True)
         region, arguments = trace.region(types)
-        with trace.inside(region), watching_stores() as outdated:
-            again, *values = body(*_values(outlines, types, arguments))
-            require(len(values) == len(start), "its body must give as many values as it takes")
-            yielded = [_as_bit(again), *values]
-            wider = [join(old, abstract(new)) for old, new in zip(outlines, values, strict=True)]
-        if wider == outlines and not outdated:
+        try:
+            with trace.inside(region), watching_stores() as outdated:
+                again, *values = body(*_values(abstracts, types, arguments))
+                require(len(values) == len(start), "its body must give as many values as it takes")
+                yielded = [_as_bit(again), *values]
+                wider = list(map(join, abstracts, map(abstract, values)))
+        except PathsDifferError:
+            trace.discard(region)
+            raise
+        if wider == abstracts and not outdated:
             handles = trace.loop([condition, *start], (region, yielded), types, sizes)
-            return _values(outlines, types, handles)
+            return _values(abstracts, types, handles)
         trace.discard(region)
-        outlines = wider
+        abstracts = wider
 
 
 def _as_bit(condition: Tensor) -> Tensor:
@@ -82,16 +118,18 @@ def _known_bit(condition: Tensor) -> Dim | None:
     return None if condition.known is None else condition.known.item()
 
 
-def _with_new_sizes(outlines: Sequence[AbstractValue], is_local: bool) -> tuple[Types, Shape]:
-    count = sum(getattr(each, "shape", ()).count(VARYING) for each in outlines)
+def _with_new_sizes(abstracts: Sequence[AbstractValue], is_local: bool) -> tuple[Types, Shape]:
+    count = sum(getattr(each, "shape", ()).count(VARYING) for each in abstracts)
     sizes = tuple(current_trace().new_size(is_local) for _ in range(count))
     unused = iter(sizes)
-    return [typed(each, unused) for each in outlines], sizes
+    return [typed(each, unused) for each in abstracts], sizes
 
 
-def _values(outlines: Sequence[AbstractValue], types: Types, handles: Sequence[Any]) -> list[Value]:
-    parts = zip(outlines, types, handles, strict=True)
-    return [Tensor(type, x) if type else Store(x, outline) for outline, type, x in parts]
+def _values(
+    abstracts: Sequence[AbstractValue], types: Types, handles: Sequence[Any]
+) -> list[Value]:
+    parts = zip(abstracts, types, handles, strict=True)
+    return [Tensor(type, x) if type else Store(x, each) for each, type, x in parts]
 
 
 def _common_shape(pair: Sequence[Value], bit: Dim | None) -> Shape | None:

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from paddle_mlir.core import dims
+from paddle_mlir.core import dims, guesses
 from paddle_mlir.core.dims import Dim, Expr, Shape
 from paddle_mlir.core.dtypes import Array, DType
 from paddle_mlir.core.errors import Error
@@ -124,6 +124,8 @@ class Trace:
         self.facts = SizeFacts()
         """What the guards so far establish, in this region and those around it."""
         self._defined: dict[Dim, Expr] = {}
+        self.answers: Mapping[str, bool] | None = None
+        """What `guess_is_one` need not guess. None, unless the code can have other versions."""
 
     def emit(self, primitive: Primitive, operands: tuple[Tensor, ...], result: TensorType) -> Any:
         pass
@@ -306,6 +308,17 @@ def require(condition: Condition | bool, message: str) -> None:
         trace.facts.learn(condition)
     elif not verdict:
         raise Error(message)
+
+
+def guess_is_one(size: Dim, likely: bool, cause: str) -> bool:
+    """For a size that decides a rank. See `core/guesses.py`."""
+    is_one = Condition(size, "==", 1)
+    if (verdict := is_one.decide()) is not None:
+        return verdict
+    guess = (_trace.get().answers or {}).get(str(size), likely)
+    is_other = Condition(dims.maximum(size - 1, 1 - size), ">=", 1)
+    require(is_one if guess else is_other, guesses.message_for(cause, str(size), not guess))
+    return guess
 
 
 def unify(a: Shape, b: Shape, message: str) -> Shape:

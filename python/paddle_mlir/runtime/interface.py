@@ -1,11 +1,11 @@
 """A model's inputs and outputs as its caller sees them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from paddle_mlir.core.dtypes import Array
+from paddle_mlir.core.dtypes import INT32, INT64, Array, DType
 from paddle_mlir.core.errors import Error
 from paddle_mlir.plan.signature import Signature, declared_shape
 from paddle_mlir.runtime.sparse_arrays import SparseInterface
@@ -34,18 +34,38 @@ class Interface:
             return self._sparse.split(given, self._dense)
         return [self._dense(name, given[name]) for name in self.inputs]
 
+    def can_vary(self, given: Mapping[str, Any]) -> bool:
+        """Whether another version of the code might take these inputs."""
+        return (
+            isinstance(given, Mapping) and given.keys() <= self.inputs.keys() and not self._sparse
+        )
+
+    def missing_message(self, names: Iterable[str]) -> str:
+        return f"{', '.join(f'input {name!r} is missing' for name in names)}; {self._expected()}"
+
     def results(self, arrays: list[Array]) -> list[Any]:
         return self._sparse.join(arrays) if self._sparse else arrays
 
     def _dense(self, name: str, value: Any) -> Array:
         array = as_array(name, value)
         if array.dtype != (dtype := self.inputs[name].dtype):
-            raise Error(f"input {name!r} has the dtype {array.dtype}, but the model takes {dtype}")
+            array = _as_other_width(name, array, dtype)
         return array if array.flags.aligned else array.copy()
 
     def _expected(self) -> str:
         listed = (f"{name!r} ({x.dtype}{declared_shape(x)})" for name, x in self.inputs.items())
         return f"the model takes {', '.join(listed) or 'no inputs'}"
+
+
+def _as_other_width(name: str, array: Array, dtype: DType) -> Array:
+    """Paddle's kernels take ids of either width."""
+    message = f"input {name!r} has the dtype {array.dtype}, but the model takes {dtype}"
+    if {array.dtype, dtype} != {INT32, INT64}:
+        raise Error(message)
+    converted = array.astype(dtype)
+    if not np.array_equal(converted, array):
+        raise Error(f"{message}, which cannot hold {array[converted != array].flat[0]}")
+    return converted
 
 
 def as_array(name: str, value: Any) -> Array:

@@ -20,10 +20,12 @@ _STB_LOCAL, _SHN_UNDEF = 0, 0
 
 _R_X86_64_64, _R_AARCH64_ABS64 = 1, 257
 _R_AARCH64_JUMP26, _R_AARCH64_CALL26 = 282, 283
+_R_AARCH64_ADR_GOT_PAGE, _R_AARCH64_LD64_GOT_LO12_NC = 311, 312
 # For R_AARCH64_MOVW_UABS_G0_NC to G3, which 16 bits of an address the instruction holds.
 _R_AARCH64_MOVW_SHIFTS = {264: 0, 266: 16, 268: 32, 269: 48}
 
 # A branch reaches only 128 MiB, so it goes by way of `ldr x16, #8; br x16`, and the address.
+# That address also serves as the entry in a global offset table.
 _VENEER = struct.Struct("<IIQ")
 _VENEER_CODE = 0x58000050, 0xD61F0200
 
@@ -93,10 +95,8 @@ class Image:
     def __init__(self, objects: Iterable[bytes]) -> None:
         self._objects = list(map(_Object, objects))
         self._next_veneer = _round_up(self._lay_out(0, is_writable=False), _VENEER.size)
-        imports = {
-            x.name for each in self._objects for x in each.symbols if x.section == _SHN_UNDEF
-        }
-        sealed = _round_up(self._next_veneer + _VENEER.size * len(imports), mmap.PAGESIZE)
+        names = {x.name for each in self._objects for x in each.symbols if not x.is_local}
+        sealed = _round_up(self._next_veneer + _VENEER.size * len(names), mmap.PAGESIZE)
         self._pages = CodePages(self._lay_out(sealed, is_writable=True))
         self._veneers: dict[int, int] = {}
         self._exports = {
@@ -140,6 +140,12 @@ class Image:
         elif type in (_R_AARCH64_JUMP26, _R_AARCH64_CALL26):
             destination = self._veneer(target) if is_far else target - self._pages.address
             self._set_field(place, (destination - place) // 4, width=26, shift=0)
+        elif type == _R_AARCH64_ADR_GOT_PAGE:
+            pages = (self._veneer(target) + 8 >> 12) - (place >> 12)
+            self._set_field(place, pages, width=2, shift=29)
+            self._set_field(place, pages >> 2, width=19, shift=5)
+        elif type == _R_AARCH64_LD64_GOT_LO12_NC:
+            self._set_field(place, (self._veneer(target) + 8) % 4096 // 8, width=12, shift=10)
         else:
             raise UnsupportedError(f"the machine code has a relocation of the unknown type {type}")
 

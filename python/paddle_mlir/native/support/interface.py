@@ -1,14 +1,26 @@
 """Check the inputs of a run, and hand out its outputs."""
 
+from paddle_mlir.core import dtypes
 from paddle_mlir.core.limits import MAX_RANK
 from paddle_mlir.native import abi
 from paddle_mlir.native.abi import DLManagedTensor, DLTensor
-from paddle_mlir.native.language import NULL, Address, Pointer, exported, native, size_of, stack
+from paddle_mlir.native.language import (
+    NULL,
+    Address,
+    Int32,
+    Pointer,
+    exported,
+    native,
+    size_of,
+    stack,
+)
 from paddle_mlir.native.support import values
 from paddle_mlir.native.support.copies import Copy, copy_strided
 from paddle_mlir.native.support.libc import memmove
 from paddle_mlir.native.support.messages import fail
 from paddle_mlir.native.support.state import Run, Value
+
+_INT32, _INT64 = abi.dtype_code(dtypes.INT32), abi.dtype_code(dtypes.INT64)
 
 
 @exported
@@ -34,7 +46,7 @@ def take_input(
         return
     if given.device_type != abi.CPU_DEVICE:
         fail(run, f"input {name} has the device type {given.device_type}, and not 1, the CPU's")
-    elif given.dtype != dtype:
+    elif given.dtype != dtype and not (given.dtype == _INT32 and dtype == _INT64):
         fail(
             run,
             f"input {name} has the dtype {given.dtype:dtype}, but the model takes {dtype:dtype}",
@@ -51,7 +63,8 @@ def take_input(
     elif not given.data and values.byte_count(dtype, rank, shape):
         fail(run, f"input {name} has no data")
     else:
-        run.slots[number] = _row_major(run, given)
+        value = _row_major(run, given)
+        run.slots[number] = _widened(run, value) if value and given.dtype != dtype else value
         if run.slots[number]:
             run.slots[number].name = name
 
@@ -89,6 +102,19 @@ def _row_major(run: Run, given: DLTensor) -> Value:
         copy.target = value.data
         copy_strided(copy, 0, values.element_count(given, 0, given.rank - 1))
     return value
+
+
+@native
+def _widened(run: Run, narrow: Value) -> Value:
+    """Paddle's kernels take int32 ids where a program declares int64."""
+    wide = values.new_tensor(run, _INT64, narrow.rank, narrow.sizes)
+    if wide:
+        source: Pointer[Int32] = narrow.data
+        target: Pointer[int] = wide.data
+        for index in range(values.element_count(narrow, 0, narrow.rank)):
+            target[index] = source[index]
+    values.release(narrow)
+    return wide
 
 
 @native

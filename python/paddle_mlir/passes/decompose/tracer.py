@@ -5,6 +5,7 @@ from mlir import ir
 
 from paddle_mlir import ops, prims
 from paddle_mlir.core.errors import Error, UnsupportedError
+from paddle_mlir.core.guesses import ANSWERS
 from paddle_mlir.ir import variadic
 from paddle_mlir.ir.attributes import from_attribute, to_attribute
 from paddle_mlir.ir.locations import errors_at, within
@@ -14,11 +15,16 @@ from paddle_mlir.ir.lowered.prim_trace import PrimBuilder, traced
 from paddle_mlir.ir.paddle.built_ins import as_tensor
 from paddle_mlir.ir.paddle.interpreter import Interpreter
 from paddle_mlir.ir.paddle.ops import PaddleOp, paddle_name, parameter_name, stored_name
-from paddle_mlir.ir.program import Program, with_nested
+from paddle_mlir.ir.program import Program, attributes, with_nested
 from paddle_mlir.ir.upstream.evaluator import Evaluator
 from paddle_mlir.ops.arguments import Traced, as_ints
 from paddle_mlir.ops.manipulation import squeeze_static
 from paddle_mlir.ops.sparse_tensors import Sparse
+from paddle_mlir.passes.decompose.run_time_axes import (
+    branch_on_axes,
+    has_run_time_axes,
+    is_constant,
+)
 from paddle_mlir.passes.decompose.sparse_interface import sparse_type, split_input, split_output
 from paddle_mlir.prims import Tensor
 
@@ -31,6 +37,7 @@ class Tracer(Interpreter):
         self.builder, self.program = builder, program
         self.parameters: dict[str, Tensor] = {}
         self.upstream = Evaluator(self)
+        builder.answers = _answers(program)
 
     def unknown(self, value: ir.Value) -> Traced:
         return traced(value)
@@ -78,8 +85,15 @@ class Tracer(Interpreter):
             return [split_output(op, x, self.builder)]
         if ops.definition(op.name) and (backend := op.key.backend) not in ("CPU", "ONEDNN", "GPU"):
             raise UnsupportedError(f"there are no kernels for the backend {backend}")
-        if op.name == "pd_op.squeeze" and _is_only_fetched(op):
+        if (
+            op.name == "pd_op.squeeze"
+            and _is_only_fetched(op)
+            and is_constant(self.operands(op)[1])
+        ):
             return [_squeeze_output(op, *self.operands(op))]
+        definition = ops.definition(op.name) if op.has_signature else None
+        if definition and has_run_time_axes(definition, operands := self.operands(op)):
+            return branch_on_axes(definition, operands, op.attributes)
         return super().evaluate_paddle_op(op)
 
     def _other_op(self, op: ir.Operation) -> list[Traced] | None:
@@ -106,6 +120,13 @@ class Tracer(Interpreter):
             if operand in self.values:
                 value = self.builder.value(as_tensor(self.read(operand)))
                 variadic.set_operand(op, position, value)
+
+
+def _answers(program: Program) -> dict[str, bool]:
+    given = attributes(program.module.operation).get(ANSWERS, ir.DictAttr.get({}))
+    if not isinstance(given, ir.DictAttr):
+        raise Error(f"{program.source}: attribute '{ANSWERS}' must be a dictionary")
+    return {each.name: bool(from_attribute(each.attr)) for each in given}
 
 
 def _check_left_out(op: PaddleOp, count: int) -> None:
