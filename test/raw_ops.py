@@ -6,7 +6,7 @@ import paddle
 from paddle.base.libpaddle import pir
 
 import paddle_mlir
-from paddle_mlir import pd_op
+from paddle_mlir import ops, pd_op
 
 
 def spliced(function, *inputs):
@@ -43,6 +43,7 @@ def raw(name, *operands, **attributes):
     def function(*feeds):
         rest = iter(feeds)
         given = [next(rest) if isinstance(x, pir.Value) else x for x in operands]
-        return getattr(pd_op, name)(*given, **attributes)
+        names = [slot.name for slot in ops.signatures()[f"pd_op.{name}"].operands]
+        return getattr(pd_op, name)(**dict(zip(names, given, strict=False)), **attributes)
 
     return spliced(function, *tensors)

@@ -147,7 +147,7 @@ def changed_from_a_branch(x):
     ("function", "message"),
     [
         (lambda x: pd_op.unique(x)[0], "pd_op.unique: it has no gradient"),
-        (lambda x: training.gradients(pd_op.sin(x), x), "pd_op.sin_grad: it has no gradient"),
+        (lambda x: training.gradients(pd_op.erf(x), x, x), "erf_grad: it has no gradient"),
         (lambda x: training.gradients(x, x, pd_op.tile(x, [2])), "cannot be the seed of"),
         (changed_from_a_branch, "a value that is changed in place"),
         (lambda x: pd_op.cast(x, "int32"), "the outputs must be dense tensors of floats"),

@@ -8,7 +8,7 @@ from paddle.tensor import array_length, array_read, array_write, create_array
 from paddle.tensor.manipulation import tensor_array_to_tensor
 
 import paddle_mlir
-from oracle import compiled, f32, given, run_saved, table, typed, weight
+from oracle import check, compiled, f32, given, run_saved, table, typed, weight
 from paddle_mlir import Error
 from samples import assert_close
 
@@ -230,3 +230,11 @@ def test_a_gradient_through_a_loop_uses_a_stack():
         for mask in reversed(inside):
             want = (want * mask) @ feed["w"].T
         assert_close(model.run(feed), [want])
+
+
+def test_a_pylayer_runs_its_forward_block():
+    def layer(x):
+        inner = paddle.static.nn.static_pylayer(paddle.exp, [x])
+        return inner + x, x * 2
+
+    check(lambda x: paddle.static.nn.static_pylayer(layer, [x]), f32((3, 1), 2))

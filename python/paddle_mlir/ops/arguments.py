@@ -133,6 +133,7 @@ CONVERTERS: dict[object, Callable[[Traced], object]] = {
     list[Tensor | SelectedRows]: _addends,
     **{kind: partial(_sparse, kind) for kind in (Sparse, Coo, Csr, SelectedRows)},
     Store: _array,
+    Traced: lambda operand: operand,
     # These become Python values. The last two must be constants.
     Integers: _integers,
     Shape: _sizes,

@@ -5,7 +5,7 @@ place, as `tanh_grad` gets the result, is written beside its op.
 """
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -84,17 +84,33 @@ def _gradients(
         raise UnsupportedError(f"only an axis of -1 is supported, not {attributes['axis']}")
     wanted = [slot.name.removesuffix("_grad") for slot in signature.results]
 
-    def regrouped(tensors: list[Tensor]) -> dict[str, Traced]:
+    def first_result(changed: Mapping[str, Traced]) -> list[Traced]:
+        results = forward.function(*{**operands, **changed}.values(), **options)
+        return [results[0] if isinstance(results, tuple) else results]
+
+    inputs = {name: operands[name] for name in wanted}
+    return tuple(vjp_by_name(first_result, inputs, [grads]).values())
+
+
+def vjp_by_name(
+    function: Callable[[Mapping[str, Traced]], list[Traced]],
+    inputs: Mapping[str, Traced],
+    grads: list[Traced],
+) -> dict[str, Traced]:
+    """As `vjp`, for values that may be vectors or absent."""
+
+    def regrouped(tensors: Sequence[Tensor]) -> dict[str, Traced]:
         rest = iter(tensors)
-        groups = {name: [next(rest) for _ in _members(operands[name])] for name in wanted}
+        groups = {name: [next(rest) for _ in _members(value)] for name, value in inputs.items()}
         return {
-            name: group if isinstance(operands[name], list) else next(iter(group), None)
+            name: group if isinstance(inputs[name], list) else next(iter(group), None)
             for name, group in groups.items()
         }
 
-    def first_result(*inputs: Tensor) -> list[Tensor]:
-        results = forward.function(*(operands | regrouped(list(inputs))).values(), **options)
-        return _members(results[0] if isinstance(results, tuple) else results)
+    def flat(values: Iterable[Traced]) -> list[Tensor]:
+        return [each for value in values for each in _members(value)]
 
-    inputs = [each for name in wanted for each in _members(operands[name])]
-    return tuple(regrouped(vjp(first_result, inputs, grads)).values())
+    def flat_function(*tensors: Tensor) -> list[Tensor]:
+        return flat(function(regrouped(tensors)))
+
+    return regrouped(vjp(flat_function, flat(inputs.values()), flat(grads)))

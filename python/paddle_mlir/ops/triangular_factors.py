@@ -63,7 +63,7 @@ def cholesky_grad(out: Tensor, out_grad: Tensor, *, upper: bool) -> Tensor:
 @prims.host_function("qr_factors")
 def _qr_factors(x: Array, *, mode: str) -> tuple[Array, ...]:
     if mode == "r":
-        return np.empty(0, x.dtype), np.linalg.qr(x, "r")
+        return np.empty(0, x.dtype), np.asarray(np.linalg.qr(x, "r"))
     return tuple(np.linalg.qr(x, "complete" if mode == "complete" else "reduced"))
 
 

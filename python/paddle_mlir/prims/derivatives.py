@@ -77,7 +77,9 @@ def derivative(
 
 def _steep(grad: Tensor, slope: Tensor) -> Tensor:
     """The slope may be infinite where a later `select` drops the result. That gives no NaN."""
-    return select(equal(grad, 0), 0, grad * slope)
+    # A finite slope stays even there, as a second derivative needs it.
+    finite = select(equal(slope - slope, 0), slope, 0)
+    return grad * select(equal(grad, 0), finite, slope)
 
 
 def _if_ahead(grad: Tensor, high: Tensor, low: Tensor) -> Tensor:

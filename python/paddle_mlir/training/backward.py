@@ -1,6 +1,7 @@
 """Reverse-mode differentiation of a program, into Paddle's gradient ops."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import TypeAlias
 
 from mlir import ir
@@ -19,6 +20,7 @@ from paddle_mlir.ir.paddle.ops import PaddleOp, create_paddle_op, paddle_name
 from paddle_mlir.ir.paddle.types import DenseTensorType, StackType, Type
 from paddle_mlir.ir.program import attributes, operations, walk
 from paddle_mlir.training.activity import active_values, captured, is_float_tensor
+from paddle_mlir.training.higher_orders import gradients_of_gradient_op
 from paddle_mlir.training.writes import before_change, copy_before_writing, variables
 
 Gradient: TypeAlias = ir.Value | list[ir.Value | None] | None
@@ -90,6 +92,9 @@ class _Sweep:
         totals = map(total, self.members.get(value, [[] for _ in members]))
         return variadic.combine(list(map(_or_zeros, totals, members)))
 
+    def _seed(self, value: ir.Value) -> ir.Value | None:
+        return self.gradient_or_zeros(value) if value in self.members else self.gradient(value)
+
     def through(self, forward: Sequence[ir.Operation]) -> None:
         for op in reversed(forward):
             results = variadic.results(op)
@@ -130,6 +135,11 @@ class _Sweep:
         op = PaddleOp.of(operation)
         if op and op.is_kernel:
             raise Error("it is lowered already; differentiate before pd-op-to-kernel")
+        if op and op.has_signature and op.name.removesuffix("_").endswith("_grad"):
+            self._require_constant(op.operands)
+            zeros_like = partial(filled_like, number=0)
+            found = gradients_of_gradient_op(op, self._seed, zeros_like, self.active)
+            return [_unpacked(found.get(slot.name)) for slot in op.signature.operands]
         name = f"{op.name.removesuffix('_')}_grad" if op and op.has_signature else ""
         if op is None or not ops.is_supported(name):
             raise UnsupportedError("it has no gradient")

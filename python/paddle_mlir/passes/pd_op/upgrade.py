@@ -13,7 +13,7 @@ from paddle_mlir.ir.definitions import OPAQUE, OPAQUE_NAME
 from paddle_mlir.ir.locations import errors_at
 from paddle_mlir.ir.paddle.ops import create_paddle_op, paddle_name
 from paddle_mlir.ir.paddle.stale_types import repair_types
-from paddle_mlir.ir.program import Program, entry_block, walk
+from paddle_mlir.ir.program import Program, blocks, entry_block, operations, walk
 from paddle_mlir.passes.base import FunctionPass
 
 _RENAMED_ATTRIBUTES = {"is_persisable": "persistable", "is_persistable": "persistable"}
@@ -30,11 +30,13 @@ class Upgrade(FunctionPass):
     An attribute that has become mutable turns into a constant operand, and an xshape result goes.
     Optional operands, optional results and attributes with defaults are added, if they come last.
     get_parameter and is_persistable get their new names. An op that still does not fit stays.
+    A pylayer becomes the ops of its forward block, as no file holds its Python gradient.
     """
 
     name: ClassVar[str] = "pd-upgrade"
 
     def rewrite(self, function: ir.Operation, program: Program) -> None:
+        unwrapped = _unwrap_pylayers(function)
         replaced = []
         for op in walk(entry_block(function)):
             _renew_flags(op)
@@ -47,8 +49,34 @@ class Upgrade(FunctionPass):
                         old.replace_all_uses_with(new)
                     replaced.append(op)
         variadic.erase(replaced)
-        if replaced:
+        if replaced or unwrapped:
             repair_types(function)  # While these ops were opaque, their types were not checked.
+
+
+def _unwrap_pylayers(function: ir.Operation) -> bool:
+    """Returns whether there were any."""
+    layers = [op for op in walk(entry_block(function)) if _is_pylayer(op)]
+    for layer in reversed(layers):
+        (block,) = blocks(layer)
+        *body, end, _ = operations(block)  # The last is the terminator that MLIR needs.
+        for argument, operand in zip(block.arguments, variadic.operands(layer), strict=False):
+            argument.replace_all_uses_with(operand)
+        for op in body:
+            op.move_before(layer)
+        for result, value in zip(variadic.results(layer), variadic.operands(end), strict=True):
+            result.replace_all_uses_with(value)
+        variadic.erase([layer])
+    return bool(layers)
+
+
+def _is_pylayer(op: ir.Operation) -> bool:
+    """One that is malformed stays, and is refused by name."""
+    if not len(op.regions) or paddle_name(op) != "pd_op.pylayer" or len(blocks(op)) != 1:
+        return False
+    (block,) = blocks(op)
+    ends = [each for each in operations(block)[-2:-1] if paddle_name(each) == "cf.yield"]
+    yields_all = any(len(variadic.operands(x)) == len(variadic.results(op)) for x in ends)
+    return yields_all and len(block.arguments) in (0, len(variadic.operands(op)))
 
 
 def _renew_flags(op: ir.Operation) -> None:
