@@ -4,8 +4,8 @@ import pytest
 from paddle import _C_ops
 from paddle.vision import ops
 
-from oracle import compiled, f32, given, table, typed
-from paddle_mlir import Error, UnsupportedError
+from oracle import compiled, f32, given, sampled_table, table, typed
+from paddle_mlir import Error
 
 BATCH, COUNT = (2, 1, 3), (300, 1, 40)
 
@@ -98,7 +98,35 @@ def test_counts_that_do_not_suit():
         model.run({"x0": np.zeros((6, 4), np.float32), "x1": np.int32([4, 3])})
 
 
-def test_polygons_are_refused():
-    settings = 0.1, -1, -1, 0.3, True, 1.0, -1
-    with pytest.raises(UnsupportedError, match=r"pd_op.multiclass_nms3: polygons"):
-        compiled(lambda *x: _C_ops.multiclass_nms3(*x, None, *settings), f32(1, 5, 8), f32(1, 2, 5))
+def polygons(centres, radii, scores):
+    """Stars, which may be concave. They run clockwise if their centre lies on the left."""
+    count = radii.shape[-1]
+    angles = paddle.arange(count).cast(radii.dtype) * (2 * np.pi / count) + centres[:, :, 1:]
+    angles = angles * centres[:, :, :1].sign()
+    corners = paddle.stack([angles.cos(), angles.sin()], -1) * radii.unsqueeze(-1)
+    corners = (corners + centres.unsqueeze(2) * 3).reshape([0, 0, 2 * count])
+    settings = (0.1, -1, -1, 0.1, False, 1.0, -1), (-1.0, 40, 30, 0.3, True, 1.0, 0)
+    return [
+        out for each in settings for out in _C_ops.multiclass_nms3(corners, scores, None, *each)
+    ]
+
+
+def polygon_inputs(dtype, corners):
+    count = (90, 1)
+    radii = typed(dtype, 2, count, corners, low=1, high=4)
+    return typed(dtype, 2, count, 2), radii, typed(dtype, 2, 3, count)
+
+
+test_polygons = table(quadrilaterals=(polygons, *polygon_inputs("float32", 4)))
+test_other_polygons = sampled_table(sixteen_corners=(polygons, *polygon_inputs("float64", 16)))
+
+
+def test_boxes_without_counts_are_those_of_one_image():
+    def both(x, scores):
+        counts = paddle.shape(x)[:1].cast("int32")
+        settings = 0.1, -1, -1, 0.3, True, 1.0, -1
+        return [_C_ops.multiclass_nms3(boxes(x), scores, n, *settings)[0] for n in (None, counts)]
+
+    rng, inputs = np.random.default_rng(0), (f32((30, 9), 3, 4), f32((30, 9), 3))
+    feed = {f"x{n}": x.sample(0, rng) for n, x in enumerate(inputs)}
+    np.testing.assert_array_equal(*compiled(both, *inputs).run(feed))

@@ -1,10 +1,11 @@
+import numpy as np
 import paddle
 import paddle.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
 from paddle._C_ops import pool2d
 
-from oracle import check, f32, table, typed
+from oracle import check, compiled, f32, sampled_table, table, typed
 
 X = f32((1, 2), 19, (9, 14), (23, 7))
 
@@ -89,3 +90,56 @@ def test_flags_that_the_python_api_never_sets():
         ],
         X,
     )
+
+
+def fractional(x):
+    pool = F.fractional_max_pool2d if x.ndim == 4 else F.fractional_max_pool3d
+    settings = (3, None, 0.3), (4, 2, 0.85), (1, 3, 0.5), (5, None, 0.99)
+    return [out for each in settings for out in pool(x.floor(), *each, return_mask=True)]
+
+
+test_other_op = table(
+    lp=(lambda x: F.lp_pool2d(x, 2, 3, 2, 1, ceil_mode=True), X),
+    unpooled=(
+        lambda x: F.max_unpool2d(*F.max_pool2d(x, 3, 2, 1, return_mask=True), 3, 2, 1),
+        f32((1, 2), 3, 7, 9),
+    ),
+    fractional=(
+        lambda x, y: [
+            F.fractional_max_pool2d(x, 4, None, 0.3),
+            F.fractional_max_pool3d(y, 2, 2, 0.7),
+        ],
+        X,
+        f32(1, 2, 5, 4, 7),
+    ),
+)
+
+test_variant = sampled_table(
+    lp_norms=(
+        lambda x: [F.lp_pool2d(x, p, 2, data_format="NHWC") for p in (1, 3, -2, 0.5, np.inf)],
+        X,
+    ),
+    fractional_images=(fractional, f32(2, 3, (9, 14, 6, 25, 37), (23, 7, 5, 10, 6))),
+    fractional_volumes=(fractional, typed("float64", 1, 2, (9, 5), 7, (6, 11))),
+    unpooled_integers=(
+        lambda x, places: F.max_unpool2d(x, places, 2, output_size=[5, 7]),
+        typed("int64", 2, 2, 2, 3, high=99),
+        typed("int64", 2, 2, 2, 3, low=0, high=35),
+    ),
+    empty_image=(
+        lambda x: [
+            F.max_pool2d(x, 2, 2, 1),
+            F.avg_pool2d(x, 2, 2, 1),
+            F.lp_pool2d(x, 2, 2, 2, 1),
+            F.adaptive_avg_pool2d(x, 2),
+            *F.adaptive_max_pool2d(x, 2, return_mask=True),
+        ],
+        f32(1, 2, 0, 4),
+    ),
+)
+
+
+def test_fractional_windows_are_drawn_in_each_run():
+    model = compiled(lambda x: F.fractional_max_pool2d(x, 7), f32(1, 1, 25, 25))
+    image = np.arange(625, dtype=np.float32).reshape(1, 1, 25, 25)
+    assert len({model.run({"x0": image})[0].tobytes() for _ in range(30)}) > 1

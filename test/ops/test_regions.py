@@ -3,8 +3,8 @@ import paddle
 import pytest
 from paddle.vision import ops
 
-from oracle import compiled, f32, given, table, typed, weight
-from paddle_mlir import Error, UnsupportedError
+from oracle import compiled, f32, given, sampled_table, table, typed, weight
+from paddle_mlir import Error
 
 
 def pooled(*settings):
@@ -72,10 +72,36 @@ def test_boxes_that_do_not_suit():
     np.testing.assert_allclose(run(3, [0, 1])[0], 1)
 
 
-def test_boxes_with_a_lod_are_refused():
-    with pytest.raises(UnsupportedError, match=r"pd_op.roi_align: boxes with a LoD"):
-        compiled(
-            lambda x, boxes: paddle._C_ops.roi_align(x, boxes, None, 2, 2, 1.0, 2, True),
-            f32(1, 1, 4, 4),
-            f32(1, 4),
-        )
+def test_boxes_without_counts_are_those_of_one_image():
+    def both(x, boxes):
+        counts = paddle.shape(boxes)[:1].cast("int32")
+        return [paddle._C_ops.roi_align(x, boxes, n, 2, 2, 1.0, 2, True) for n in (None, counts)]
+
+    model, boxes = compiled(both, f32((1, 2), 1, 4, 4), f32(1, 4)), np.float32([[0, 1, 3, 2]])
+    np.testing.assert_array_equal(*model.run({"x0": np.float32([[np.eye(4)]]), "x1": boxes}))
+    with pytest.raises(Error, match="give boxes_num, as there is more than one image"):
+        model.run({"x0": np.ones((2, 1, 4, 4), np.float32), "x1": boxes})
+
+
+def by_pixel(x, corners, sizes):
+    boxes, count = paddle.concat([corners, corners + sizes], 1), paddle.shape(corners)[0]
+    counts = paddle.stack([count // 3, count * 0, count - count // 3]).cast("int32")
+    results = [ops.roi_pool(x, boxes, counts, (3, 2), 0.7)]
+    if x.dtype == paddle.int32:
+        settings = (2, 1.0, -1, False), ((3, 2), 0.7, 1, True), (2, 1.0, 2, True)
+        return results + [ops.roi_align(x, boxes, counts, *each) for each in settings]
+    return [*results, ops.psroi_pool(x, boxes, counts, (3, 2), 0.5)]
+
+
+test_whole_pixels = table(float32=(by_pixel, f32(3, 18, (9, 1, 4, 12), 11), *boxes("float32")))
+
+test_variant = sampled_table(
+    samples_on_the_outer_edges=(
+        lambda x, boxes, counts: ops.roi_align(x, boxes, counts, 2, 1.0, 1, False),
+        f32(1, 2, 4, 4),
+        given([[-2, -2, 2, 2], [1, 1, 5, 5]]),
+        given([2], "int32"),
+    ),
+    float64=(by_pixel, typed("float64", 3, 12, 9, 11), *boxes("float64")),
+    int32=(by_pixel, typed("int32", 3, 6, 9, 11, low=-99, high=99), *boxes("int32")),
+)

@@ -3,7 +3,7 @@ import paddle.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
 
-from oracle import check, f32, table, typed, weight
+from oracle import check, f32, sampled_table, table, typed, weight
 from samples import compile_text
 
 X = f32((1, 2), 9, (5, 12), (11, 4))
@@ -14,10 +14,6 @@ def resize(**options):
 
 
 test_op = table(
-    pixel_shuffle=(
-        lambda x: [F.pixel_shuffle(x, 2), F.pixel_shuffle(x, 3, "NHWC")],
-        f32((2, 1), 8, (3, 5), 18),
-    ),
     doubles=(resize(scale_factor=2), X),
     triples=(resize(scale_factor=3), X),
     fractions=(resize(scale_factor=[1.5, 0.5]), X),
@@ -106,3 +102,37 @@ def test_random_sizes(sizes, align_corners, is_dynamic):
 @given(st.integers(3, 40), st.integers(3, 40))
 def test_random_scales(down, across):
     check(resize(scale_factor=[down / 10, across / 10]), f32(1, 2, (10, 45, 90), (20, 30, 7)))
+
+
+def antialiased(x):
+    settings = {"size": [3, 20]}, {"size": [7, 1], "align_corners": True}, {"scale_factor": 0.45}
+    modes = "bilinear", "bicubic"
+    return [
+        F.interpolate(x, mode=mode, antialias=True, **each) for mode in modes for each in settings
+    ]
+
+
+test_antialias = table(shrunk=(resize(size=[3, 7], mode="bilinear", antialias=True), X))
+
+test_variant = sampled_table(
+    antialias=(antialiased, X),
+    antialias_float64=(antialiased, typed("float64", 1, 2, 17, 9)),
+    antialias_bytes=(
+        lambda x: [
+            F.interpolate(x, [5, 7], mode=mode, antialias=True) for mode in ("bilinear", "bicubic")
+        ],
+        typed("uint8", 1, 2, 17, 9, low=0, high=256),
+    ),
+    antialias_channels_last=(
+        resize(size=[3, 7], mode="bicubic", antialias=True, data_format="NHWC"),
+        X,
+    ),
+    line_of_bytes=(
+        lambda x: [
+            F.interpolate(x, [size], mode="linear", data_format="NCW", **options)
+            for size in (4, 23)
+            for options in ({}, {"align_corners": True}, {"align_mode": 1})
+        ],
+        typed("uint8", 2, 3, (9, 14), low=0, high=256),
+    ),
+)

@@ -1,7 +1,8 @@
+import paddle
 import paddle.nn.functional as F
 import pytest
 
-from oracle import check, f32, given
+from oracle import check, f32, given, sampled_table, table, typed
 
 
 @pytest.mark.parametrize("padding_mode", ["zeros", "border", "reflection"])
@@ -25,3 +26,25 @@ def test_halves():
 
 def test_nothing_is_read_outside_the_image():
     check(F.grid_sample, given([[[[float("inf"), 1], [2, 3]]]]), given([[[[5, 5], [1e30, 0]]]]))
+
+
+def grids(theta):
+    shape = [paddle.shape(theta)[0], 1, *[3, 5, 4][: theta.shape[1]]]
+    return [F.affine_grid(theta, shape, align_corners) for align_corners in (True, False)]
+
+
+test_affine_grid = table(image=(grids, f32((2, 1), 2, 3)))
+
+test_variant = sampled_table(
+    affine_volume=(grids, typed("float64", 2, 3, 4)),
+    volumes=(
+        lambda x, grid: [
+            F.grid_sample(x, grid, mode, padding_mode, align_corners)
+            for mode in ("bilinear", "nearest")
+            for padding_mode in ("zeros", "border", "reflection")
+            for align_corners in (True, False)
+        ],
+        typed("float64", 2, 2, (3, 1), 4, 5),
+        typed("float64", 2, 3, 2, 4, 3, low=-3, high=3),
+    ),
+)

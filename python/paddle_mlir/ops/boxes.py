@@ -84,6 +84,56 @@ def prior_box(
 
 
 @op
+def anchor_generator(
+    input: Tensor,
+    *,
+    anchor_sizes: Floats,
+    aspect_ratios: Floats,
+    variances: Floats,
+    stride: Floats,
+    offset: float,
+) -> tuple[Tensor, Tensor]:
+    require(input.rank == 4, f"{input.type} must have 4 axes")
+    require(is_float(input.dtype), f"the input must hold floats, not {input.dtype}")
+    require(len(stride) == 2 and len(variances) == 4, "there must be 2 strides and 4 variances")
+    is_positive = all(each > 0 for each in (*aspect_ratios, *stride))
+    require(is_positive, "the aspect ratios and the strides must be positive")
+    dtype, (height, width) = prims.widened(input).dtype, input.shape[2:]
+    step, sizes = np.array(stride, dtype), []
+    for ratio in np.array(aspect_ratios, dtype):
+        # The base anchor has about the area of a cell, and whole sides. Halves round up.
+        wide = np.floor(np.sqrt(step.prod() / ratio) + 0.5)
+        base = np.array([wide, np.floor(wide * ratio + 0.5)], dtype)
+        sizes += [size / step * base for size in anchor_sizes]
+    reach = prims.known((np.reshape(sizes, (-1, 2)) - 1) / 2, dtype)
+    centres = _cells(height, width, dtype) * prims.known(step, dtype)
+    centres = prims.reshape(
+        centres + prims.known(offset * (step - 1), dtype), (height, width, 1, 2)
+    )
+    anchors = prims.convert(_joined(centres - reach, centres + reach), input.dtype)
+    return anchors, prims.broadcast_to(prims.known(variances, input.dtype), anchors.shape)
+
+
+@op
+def box_clip(input: Tensor, im_info: Tensor) -> Tensor:
+    """`im_info` has the image's height, its width, and the scale that it was resized by."""
+    prims.unify(input.shape[-1:], (4,), f"{input.type} does not hold boxes")
+    message = f"the boxes are those of one image, which {im_info.type} does not describe"
+    prims.unify(im_info.shape, (1, 3), message)
+    extent = prims.reindex(im_info, (4,), lambda i: (0, 1 - i % 2))
+    scale = prims.reindex(im_info, (1,), lambda i: (0, 2))
+    return prims.maximum(prims.minimum(input, rounded(extent / scale) - 1), 0)
+
+
+def rounded(x: Tensor) -> Tensor:
+    """C's `round`, which takes halves away from zero."""
+    size = prims.absolute(x)
+    whole = prims.floor(size)
+    whole = whole + prims.convert(size - whole >= 0.5, x.dtype)
+    return prims.select(x < 0, -whole, whole)
+
+
+@op
 def yolo_box(
     x: Tensor,
     img_size: Tensor,

@@ -11,16 +11,19 @@ from paddle_mlir import prims
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim
 from paddle_mlir.core.dtypes import FLOAT32, FLOAT64, INT32, INT64, Array
-from paddle_mlir.core.errors import Error, UnsupportedError
+from paddle_mlir.core.errors import Error
+from paddle_mlir.core.guards import Condition
 from paddle_mlir.core.limits import check_result_count
 from paddle_mlir.core.tensor_type import TensorType
-from paddle_mlir.ops.overlaps import areas, best, overlaps, suppress
+from paddle_mlir.ops.overlaps import areas, best, overlaps, polygon_overlaps, suppress
 from paddle_mlir.ops.registry import opaque
 from paddle_mlir.prims import Tensor, require
 from paddle_mlir.prims.elementwise import require_full_width
 
 # The logarithm of the most that a proposal may be larger than its anchor.
 MAX_GROWTH = math.log(1000 / 16)
+# How many numbers a box has, and each kind of polygon that Paddle takes.
+WIDTHS = (4, 8, 16, 24, 32)
 
 
 def _check_floats(*tensors: Tensor) -> None:
@@ -36,9 +39,10 @@ def _check_boxes(boxes: Tensor) -> None:
     prims.unify((boxes.rank, *boxes.shape[1:]), (2, 4), f"{boxes.type} is not a list of boxes")
 
 
-def _counts(rois_num: Tensor | None) -> Tensor:
+def _counts(rois_num: Tensor | None, boxes: Dim) -> Tensor:
+    """Boxes that come without counts are those of one image."""
     if rois_num is None:
-        raise UnsupportedError("boxes with a LoD are not supported; give rois_num")
+        return prims.known([boxes], INT64)
     require(rois_num.dtype.kind == "i", f"rois_num must hold integers, not {rois_num.dtype}")
     return prims.reshape(rois_num, (rois_num.type.size,))
 
@@ -50,24 +54,27 @@ def _bounds(counts: Array, total: int) -> list[int]:
     return [0, *np.cumsum(counts).tolist()]
 
 
-def _detection_types(bboxes: Tensor, scores: Tensor, batch: Dim | None = None) -> list[TensorType]:
-    """Scores are [image, class, box], or else, with a `batch`, [box, class]."""
+def _detection_types(
+    bboxes: Tensor, scores: Tensor, width: Dim = 4, batch: Dim | None = None
+) -> list[TensorType]:
+    """Scores are [image, class, box], or else, with a `batch`, [box, class].
+
+    `width` is how many numbers a box or a polygon has.
+    """
     _check_floats(bboxes, scores)
     message = f"the boxes {bboxes.type} do not suit the scores {scores.type}"
     require(bboxes.rank == 3 and scores.rank == (3 if batch is None else 2), message)
-    if bboxes.shape[2] in (8, 16, 24, 32):
-        raise UnsupportedError("polygons are not supported, only boxes of 4 numbers")
-    prims.unify(bboxes.shape, (scores.shape[0], scores.shape[-1], 4), message)
+    prims.unify(bboxes.shape, (scores.shape[0], scores.shape[-1], width), message)
     rows, images = prims.unknown_size(), scores.shape[0] if batch is None else batch
-    shapes = ((rows, 6), scores.dtype), ((rows, 1), INT32), ((images,), INT32)
+    shapes = ((rows, 2 + width), scores.dtype), ((rows, 1), INT32), ((images,), INT32)
     return list(itertools.starmap(TensorType, shapes))
 
 
-def _detections(images: Iterable[tuple[Array, ...]], like: Array) -> tuple[Array, ...]:
+def _detections(images: Iterable[tuple[Array, ...]], bboxes: Array) -> tuple[Array, ...]:
     """The results of a batch, from the labels, scores, boxes and indices of each image."""
-    tables, indices = [np.empty((0, 6), like.dtype)], [np.empty(0, INT32)]
+    tables, indices = [np.empty((0, 2 + bboxes.shape[2]), bboxes.dtype)], [np.empty(0, INT32)]
     for *columns, index in images:
-        tables.append(np.column_stack(columns).astype(like.dtype))
+        tables.append(np.column_stack(columns).astype(bboxes.dtype))
         indices.append(index.astype(INT32))
     counts = np.array([len(each) for each in indices[1:]], INT32)
     return np.concatenate(tables), np.concatenate(indices)[:, None], counts
@@ -87,11 +94,14 @@ def multiclass_nms3(
     nms_eta: float,
     background_label: int,
 ) -> tuple[Tensor, ...]:
-    counts = [_counts(rois_num)] if scores.rank == 2 else []
+    counts = [_counts(rois_num, scores.shape[0])] if scores.rank == 2 else []
+    width = bboxes.shape[-1] if bboxes.rank == scores.rank == 3 else 4
+    misfit = dims.product(width - each for each in WIDTHS)
+    require(Condition(misfit, "==", 0), f"{bboxes.type} holds neither boxes nor polygons")
     results = prims.call(
         _suppress_per_class,
         [bboxes, scores, *counts],
-        _detection_types(bboxes, scores, *(each.shape[0] for each in counts)),
+        _detection_types(bboxes, scores, width, *(each.shape[0] for each in counts)),
         least=score_threshold,
         per_class=nms_top_k,
         per_image=keep_top_k,
@@ -134,7 +144,7 @@ def _suppress_per_class(
             if per_class >= 0:
                 is_early = np.arange(count) - np.searchsorted(labels, labels) < per_class
                 ranked, labels, numbers = ranked[is_early], labels[is_early], numbers[is_early]
-            measure = partial(overlaps, pixel=pixel)
+            measure = partial(overlaps, pixel=pixel) if boxes.shape[2] == 4 else polygon_overlaps
             kept = suppress(boxes[labels, numbers], measure, threshold, eta, labels)
             if count == total or len(kept) >= per_image:
                 kept = kept[np.sort(best(keys[ranked[kept]], per_image))]
@@ -143,7 +153,7 @@ def _suppress_per_class(
 
     def with_shared_boxes(image: int) -> tuple[Array, ...]:
         boxes, own = bboxes[image], scores[image]
-        labels, numbers = survivors(np.broadcast_to(boxes, (*own.shape, 4)), own)
+        labels, numbers = survivors(np.broadcast_to(boxes, (*own.shape, boxes.shape[1])), own)
         return labels, own[labels, numbers], boxes[numbers], image * len(boxes) + numbers
 
     def with_boxes_per_class(start: int, end: int) -> tuple[Array, ...]:
@@ -154,9 +164,9 @@ def _suppress_per_class(
 
     with np.errstate(all="ignore"):
         if counts is None:
-            return _detections(map(with_shared_boxes, range(len(scores))), scores)
+            return _detections(map(with_shared_boxes, range(len(scores))), bboxes)
         spans = itertools.pairwise(_bounds(counts, len(scores)))
-        return _detections(itertools.starmap(with_boxes_per_class, spans), scores)
+        return _detections(itertools.starmap(with_boxes_per_class, spans), bboxes)
 
 
 @opaque
@@ -225,7 +235,7 @@ def _decay_per_class(
         return labels, decayed[labels, numbers], boxes[numbers], image * len(boxes) + numbers
 
     with np.errstate(all="ignore"):
-        return _detections(map(detect, range(len(scores))), scores)
+        return _detections(map(detect, range(len(scores))), bboxes)
 
 
 @opaque
@@ -344,7 +354,7 @@ def distribute_fpn_proposals(
 ) -> tuple[list[Tensor], list[Tensor], Tensor]:
     _check_boxes(fpn_rois)
     require(min_level <= max_level, f"there are no levels from {min_level} to {max_level}")
-    counts, levels = _counts(rois_num), max_level - min_level + 1
+    counts, levels = _counts(rois_num, fpn_rois.shape[0]), max_level - min_level + 1
     check_result_count(levels)
     sizes = [prims.unknown_size() for _ in range(levels + 1)]
     *results, restore_index = prims.call(

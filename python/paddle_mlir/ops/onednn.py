@@ -12,8 +12,10 @@ from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Shape
 from paddle_mlir.core.dtypes import FLOAT32, is_float, is_half, named
 from paddle_mlir.core.errors import UnsupportedError
+from paddle_mlir.core.guards import Condition
 from paddle_mlir.ops import activation, convolution, matmul
 from paddle_mlir.ops.arguments import Ints, Traced, normalize_axis, one_of
+from paddle_mlir.ops.images import CHANNELS_LAST
 from paddle_mlir.ops.manipulation import reshape, squeeze, transpose, unsqueeze
 from paddle_mlir.ops.registry import Definition, defines, op, op_named
 from paddle_mlir.prims import Tensor, require
@@ -121,12 +123,13 @@ def dequantize(input: Tensor) -> Tensor:
 def _biased(image: Tensor, bias: Tensor | None, data_format: str) -> Tensor:
     if bias is None:
         return image
-    shape = image.shape[-1:] if data_format == "NHWC" else (image.shape[1], 1, 1)
-    return image + prims.reshape(bias, shape)
+    if data_format in CHANNELS_LAST:
+        return image + prims.reshape(bias, image.shape[-1:])
+    return image + prims.reshape(bias, (image.shape[1], *[1] * (image.rank - 2)))
 
 
-@op_named("onednn_op.fused_conv2d")
-def fused_conv2d(
+@op_named("onednn_op.fused_conv2d", "onednn_op.fused_conv3d")
+def fused_conv(
     input: Tensor,
     filter: Tensor,
     bias: Tensor | None,
@@ -140,7 +143,7 @@ def fused_conv2d(
     data_format: str,
     fuse_residual_connection: bool,
 ) -> Tensor:
-    out = convolution.conv2d(
+    out = convolution.conv(
         input,
         filter,
         strides=strides,
@@ -197,7 +200,10 @@ def fc(
     require(w.rank == 2, f"the weights must be a matrix, not {w.type}")
     require(0 < in_num_col_dims < input.rank, f"in_num_col_dims does not suit {input.type}")
     if padding_weights:
-        raise UnsupportedError("padding_weights is not supported")
+        # Paddle has added four rows and four columns, for the sake of the cache.
+        for axis in (0, 1):
+            require(Condition(w.shape[axis], ">=", 4), f"{w.type} has no padding")
+            w = prims.take_range(w, axis, 0, w.shape[axis] - 4)
     rows, columns = input.shape[:in_num_col_dims], input.shape[in_num_col_dims:]
     out = prims.contract(prims.reshape(input, (*rows, dims.product(columns))), w)
     out = out if bias is None else out + prims.reshape(bias, w.shape[1:])

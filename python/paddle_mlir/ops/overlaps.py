@@ -11,6 +11,8 @@ from paddle_mlir.core.dtypes import Array
 
 # So many boxes are compared at once: enough to hide NumPy's overhead, and few enough to stop early.
 BLOCK = 128
+# Polygons that share less than this part of their areas are apart, but for rounding errors.
+NOISE = 1e-9
 
 
 def best(scores: Array, count: int) -> Array:
@@ -41,6 +43,46 @@ def overlaps(a: Array, b: Array, pixel: int) -> Array:
     shared, ratios = width * height, np.zeros(is_apart.shape, a.dtype)
     ratios.ravel()[pairs] = shared / (areas(a, pixel)[i] + areas(b, pixel)[j] - shared)
     return ratios
+
+
+def polygon_overlaps(a: Array, b: Array) -> Array:
+    """The same for polygons, each of which is a row of x and y in turn."""
+    a_corners, b_corners = (each.reshape(len(each), -1, 2).astype(float) for each in (a, b))
+    is_apart = a_corners.min(1)[:, None] >= b_corners.max(1)
+    is_apart |= a_corners.max(1)[:, None] <= b_corners.min(1)
+    i, j = np.nonzero(~is_apart.any(2))
+    a_areas, b_areas = _polygon_areas(a_corners)[i], _polygon_areas(b_corners)[j]
+    shared = _shared_areas(a_corners[i], b_corners[j])
+    counts = (shared > NOISE * (a_areas + b_areas)) & (a_areas > 0) & (b_areas > 0)
+    ratios = np.zeros((len(a), len(b)), a.dtype)
+    ratios[i, j] = np.where(counts, shared / (a_areas + b_areas - shared), 0)
+    return ratios
+
+
+def _polygon_areas(corners: Array) -> Array:
+    (x0, y0), (x1, y1) = corners.T, np.roll(corners, -1, 1).T
+    return np.asarray(np.abs(((x1 - x0) * (y0 + y1)).sum(0)) / 2)
+
+
+def _shared_areas(a: Array, b: Array) -> Array:
+    """For pairs of polygons, which may be concave.
+
+    A polygon is the signed sum of the strips under its edges. So what two share is the signed sum
+    of the strips under the lower of two edges, one from each.
+    """
+    (ax0, ay0), (ax1, ay1) = a.T[:, :, None], np.roll(a, -1, 1).T[:, :, None]
+    (bx0, by0), (bx1, by1) = b.T[:, None], np.roll(b, -1, 1).T[:, None]
+    left = np.maximum(np.minimum(ax0, ax1), np.minimum(bx0, bx1))
+    right = np.minimum(np.maximum(ax0, ax1), np.maximum(bx0, bx1))
+    a_heights = ay0 + (np.stack([left, right]) - ax0) / (ax1 - ax0) * (ay1 - ay0)
+    b_heights = by0 + (np.stack([left, right]) - bx0) / (bx1 - bx0) * (by1 - by0)
+    first, last = a_heights - b_heights
+    # The mean distance between the edges is less where they cross.
+    gap = np.abs(first) + np.abs(last)
+    gap = np.where(first * last < 0, (first**2 + last**2) / gap, gap) / 2
+    lower = ((a_heights + b_heights).mean(0) - gap) / 2
+    strips = np.sign((ax1 - ax0) * (bx1 - bx0)) * (right - left) * lower
+    return np.asarray(np.abs(np.where(left < right, strips, 0).sum((0, 1))))
 
 
 def suppress(

@@ -5,39 +5,24 @@ import itertools
 from paddle_mlir import prims
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim
-from paddle_mlir.core.dtypes import INT64, is_float
-from paddle_mlir.core.errors import UnsupportedError
+from paddle_mlir.core.dtypes import BOOL, FLOAT32, INT64, is_float
+from paddle_mlir.core.guards import Condition
 from paddle_mlir.ops.arguments import Ints
-from paddle_mlir.ops.images import from_channels_last, pair, to_channels_last
+from paddle_mlir.ops.images import (
+    from_channels_last,
+    per_axis,
+    room_for_one_window,
+    to_channels_last,
+)
+from paddle_mlir.ops.ragged import arange, images_of, owners
 from paddle_mlir.ops.registry import op
 from paddle_mlir.prims import Tensor, require
+from paddle_mlir.prims.patches import convolve
+from paddle_mlir.prims.windows import spans as window_spans
+from paddle_mlir.prims.windows import window_count
 
 # Per bin and axis. It keeps the count of all samples from overflowing.
 MAX_SAMPLES = 2**15
-
-
-def _range(count: Dim) -> Tensor:
-    return prims.iota((count,), dims.indices((count,))[0])
-
-
-def _owners(counts: Tensor, total: Dim) -> Tensor:
-    """For each of `total` items, the number of its run, if runs of these lengths lie end to end."""
-    zeros, ones = (
-        prims.broadcast_to(prims.known(value, INT64), shape)
-        for value, shape in enumerate([(total + 1,), counts.shape])
-    )
-    ends = prims.scatter("add", zeros, prims.scan("add", counts, 0), ones, 0)
-    return prims.scan("add", prims.take_range(ends, 0, 0, total), 0)
-
-
-def _images(boxes_num: Tensor | None, boxes: Dim, batch: Dim) -> Tensor:
-    """The image that each box belongs to."""
-    if boxes_num is None:
-        raise UnsupportedError("boxes with a LoD are not supported; give boxes_num")
-    prims.unify(boxes_num.shape, (batch,), f"{boxes_num.type} is not a count for each image")
-    counts = prims.convert(boxes_num, INT64)
-    adds_up = prims.minimum(counts >= 0, prims.equal(prims.reduce("add", counts, (0,)), boxes))
-    return _owners(prims.check(counts, adds_up, "boxes_num does not count the boxes"), boxes)
 
 
 def _clamped_taps(position: Tensor, size: Dim) -> list[tuple[Tensor, Tensor]]:
@@ -61,11 +46,17 @@ def roi_align(
     sampling_ratio: int,
     aligned: bool,
 ) -> Tensor:
-    if not is_float(x.dtype):
-        raise UnsupportedError(f"only floats are supported, not {x.dtype}")
     prims.unify((boxes.rank, *boxes.shape[1:]), (2, 4), f"{boxes.type} is not a list of boxes")
-    x, bins = to_channels_last(x, "NCHW"), pair("the pooled size", (pooled_height, pooled_width))
+    x, bins = (
+        to_channels_last(x, "NCHW"),
+        per_axis("the pooled size", (pooled_height, pooled_width)),
+    )
     (batch, height, width, channels), count = x.shape, boxes.shape[0]
+
+    if not is_float(x.dtype):
+        images = images_of(boxes_num, count, batch)
+        out = _align_integers(x, boxes, images, bins, spatial_scale, sampling_ratio, aligned)
+        return from_channels_last(out, "NCHW")
 
     def edge(column: int) -> Tensor:
         return prims.reindex(boxes, (count,), lambda i: (i, column)) * spatial_scale - aligned / 2
@@ -80,22 +71,22 @@ def roi_align(
         grids = [_samples(step) for step in steps]
         (total,) = prims.read_sizes(prims.reduce("add", grids[0] * grids[1], (0,)), "bad boxes")
     samples = grids[0] * grids[1]
-    box = _owners(samples, total)
+    box = owners(samples, total)
 
     def own(per_box: Tensor) -> Tensor:
         return prims.reshape(prims.gather(per_box, box, 0), (total, 1, 1, 1))
 
-    number = prims.reshape(_range(total), (total, 1, 1, 1))
+    number = prims.reshape(arange(total), (total, 1, 1, 1))
     number -= own(prims.scan("add", samples, 0) - samples)
     row = prims.apply("floor_divide", number, own(grids[1]))
     taps = []
     for axis, sample in enumerate([row, number - row * own(grids[1])]):
         part = (prims.convert(sample, x.dtype) + 0.5) / prims.convert(own(grids[axis]), x.dtype)
-        bin = prims.reshape(_range(bins[axis]), (bins[axis], 1, 1)[: 3 - axis])
+        bin = prims.reshape(arange(bins[axis]), (bins[axis], 1, 1)[: 3 - axis])
         position = own(starts[axis]) + own(steps[axis]) * (prims.convert(bin, x.dtype) + part)
         taps.append(_clamped_taps(position, x.shape[1 + axis]))
     pixels = prims.reshape(x, (batch * height * width, channels))
-    top = own(_images(boxes_num, count, batch)) * height
+    top = own(images_of(boxes_num, count, batch)) * height
     terms = [
         prims.gather(pixels, prims.reshape((top + i) * width + j, (total, *bins)), 0) * a * b
         for (i, a), (j, b) in itertools.product(*taps)
@@ -104,6 +95,33 @@ def roi_align(
     sums = prims.scatter("add", zeros, box, sum(terms[1:], terms[0]), 0)
     share = 1 / prims.convert(prims.reshape(samples, (count, 1, 1, 1)), x.dtype)
     return from_channels_last(sums * share, "NCHW")
+
+
+def _align_integers(
+    x: Tensor, boxes: Tensor, images: Tensor, bins: Ints, scale: float, ratio: int, aligned: bool
+) -> Tensor:
+    """Paddle's kernel truncates every position and weight to the input's dtype.
+
+    So a bin with one sample gives the pixel at its corner, and the mean of more samples is 0.
+    """
+    edges = prims.convert(prims.convert(boxes, FLOAT32) * scale, INT64)
+    count, is_read = boxes.shape[0], prims.known(True, BOOL)
+    places = prims.reshape(images, (count, 1, 1))
+    for axis, size in enumerate(x.shape[1:3]):
+        start, end = (
+            prims.reshape(prims.take_range(edges, 1, column - axis, 1), (count, 1, 1))
+            for column in (1, 3)
+        )
+        span = end - start if aligned else prims.maximum(end - start, 1)
+        step = prims.convert(prims.convert(span, FLOAT32) / bins[axis], INT64)
+        position = start + step * prims.reshape(arange(bins[axis]), (bins[axis], 1)[: 2 - axis])
+        is_read = prims.minimum(is_read, prims.minimum(position > -1, position <= size))
+        is_read = prims.minimum(is_read, ratio == 1 if ratio > 0 else prims.equal(step, 1))
+        places = places * size + prims.clamp(position, 0, size - 1)
+    pixels = prims.reshape(x, (dims.product(x.shape[:3]), x.shape[3]))
+    return prims.select(
+        prims.reshape(is_read, (count, *bins, 1)), prims.gather(pixels, places, 0), 0
+    )
 
 
 def _samples(step: Tensor) -> Tensor:
@@ -136,16 +154,17 @@ def deformable_conv(
 ) -> Tensor:
     x, parts = to_channels_last(x, "NCHW"), deformable_groups
     require(filter.rank == 4, f"the filter must have 4 axes, not {filter.type}")
-    if not filter.type.is_static:
-        raise UnsupportedError(f"a filter of dynamic shape, {filter.type}, is not supported")
-    outputs, depth, down, across = filter.type.static_shape
+    outputs, depth, down, across = filter.shape
     channels, taps = depth * groups, down * across
-    require(parts > 0 and channels % parts == 0, f"{channels} channels have no {parts} groups")
-    steps = pair("strides", strides), pair("dilations", dilations)
-    plain = prims.Conv((down, across), *steps, paddings, paddings, groups)
-    weights = prims.transpose(filter, (2, 3, 1, 0))
-    batch, rows, columns, _ = plain.infer(x.type, weights.type).shape
-    height, width = x.shape[1:3]
+    has_parts = parts > 0 and Condition(channels % parts, "==", 0)
+    require(has_parts, f"{channels} channels have no {parts} groups")
+    prims.unify(x.shape[-1:], (channels,), f"{filter.type} does not suit {x.shape[-1]} channels")
+    require(len(paddings) == 2, f"paddings {list(paddings)} must be 2 numbers")
+    strides, dilations = per_axis("strides", strides), per_axis("dilations", dilations)
+    (batch, height, width, _), reach = x.shape, window_spans((down, across), dilations)
+    after = room_for_one_window((height, width), reach, strides, paddings, paddings)
+    padded = map(sum, zip(paddings, (height, width), after, strict=True))
+    rows, columns = map(window_count, padded, reach, strides)
     shape = (batch, rows, columns, taps, parts, 1)
 
     def per_tap(field: Tensor, count: int, which: int) -> Tensor:
@@ -159,7 +178,8 @@ def deformable_conv(
     image, *window, tap, part, _ = dims.indices(shape)
     lines = []
     for axis, along in enumerate([tap // across, tap % across]):
-        regular = prims.iota(shape, plain.source(axis, window[axis], along), x.dtype)
+        cell = window[axis] * strides[axis] + along * dilations[axis] - paddings[axis]
+        regular = prims.iota(shape, cell, x.dtype)
         lines.append(_padded_taps(regular + per_tap(offset, 2, axis), x.shape[1 + axis]))
     pixels = prims.reshape(x, (batch * height * width * parts, channels // parts))
     origin = prims.iota(shape, image * height * width * parts + part)
@@ -169,7 +189,14 @@ def deformable_conv(
         read = prims.gather(pixels, prims.reshape(origin + (i * width + j) * parts, shape[:-1]), 0)
         terms.append(prims.select(prims.minimum(has_row, has_column), read * (a * b * gain), 0))
     # With each window's samples side by side in a row, a plain convolution does the rest.
-    samples = prims.reshape(sum(terms[1:], terms[0]), (batch, rows, columns * taps, channels))
-    conv = prims.Conv((1, taps), (1, taps), (1, 1), (0, 0), (0, 0), groups)
-    out = prims.bind(conv, samples, prims.reshape(weights, (1, taps, depth, outputs)))
+    samples = sum(terms[1:], terms[0])
+    weights = prims.reshape(prims.transpose(filter, (2, 3, 1, 0)), (1, taps, depth, outputs))
+    if isinstance(taps, int):
+        samples = prims.reshape(samples, (batch, rows, columns * taps, channels))
+        out = convolve(samples, weights, (1, taps), (1, 1), (0, 0), (0, 0), groups)
+    else:
+        # A stride must be static, so here each window gets a row of its own.
+        samples = prims.reshape(samples, (batch, rows * columns, taps, channels))
+        out = convolve(samples, weights, (1, 1), (1, 1), (0, 0), (0, 0), groups)
+        out = prims.reshape(out, (batch, rows, columns, outputs))
     return from_channels_last(out, "NCHW")

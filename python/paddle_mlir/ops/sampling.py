@@ -4,11 +4,33 @@ import itertools
 
 from paddle_mlir import prims
 from paddle_mlir.core import dims
-from paddle_mlir.core.dims import Dim
+from paddle_mlir.core.dims import Dim, Shape
 from paddle_mlir.core.dtypes import BOOL, INT64
-from paddle_mlir.ops.arguments import one_of
+from paddle_mlir.ops.arguments import checked_shape, one_of
 from paddle_mlir.ops.registry import op
 from paddle_mlir.prims import Tensor, require
+
+
+@op
+def affine_grid(input: Tensor, output_shape: Shape, *, align_corners: bool) -> Tensor:
+    space = checked_shape(output_shape[2:])
+    rank, message = len(space), f"{input.type} is no transform for the shape {list(output_shape)}"
+    require(rank in (2, 3) and input.rank == 3, message)
+    prims.unify(input.shape[1:], (rank, rank + 1), message)
+    shape = (input.shape[0], *[1] * rank, rank)
+
+    def column(number: int) -> Tensor:
+        return prims.reshape(prims.take_range(input, 2, number, 1), shape)
+
+    grid = column(rank)
+    for axis, size in enumerate(space):
+        line = (size, *[1] * (rank - axis))
+        cells = prims.iota(line, dims.indices(line)[0], input.dtype)
+        # With aligned corners, an axis of one cell gives NaN, as in Paddle.
+        centres = cells * 2 / (size - 1) - 1 if align_corners else (cells * 2 + 1) / size - 1
+        # The coordinates start with the width's.
+        grid = grid + centres * column(rank - 1 - axis)
+    return grid
 
 
 @op

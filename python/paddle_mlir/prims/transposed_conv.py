@@ -1,16 +1,29 @@
 """The transposed convolution, as plain ones."""
 
 import itertools
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
-from paddle_mlir.core.dims import Dim
+from paddle_mlir.core import dims
+from paddle_mlir.core.dims import Dim, Index
 from paddle_mlir.core.limits import MAX_WINDOW
-from paddle_mlir.prims.movement import concatenate, reindex, reshape, transpose, zeros
+from paddle_mlir.prims.movement import (
+    concatenate,
+    pad,
+    reindex,
+    reshape,
+    take_range,
+    transpose,
+    zeros,
+)
+from paddle_mlir.prims.patches import convolve
 from paddle_mlir.prims.tracing import Tensor, bind, require
-from paddle_mlir.prims.windows import Conv
+from paddle_mlir.prims.windows import Conv, spans
 
 Steps: TypeAlias = tuple[int, ...]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -58,33 +71,83 @@ def transposed_conv(
     places in the block as extra channels; one does them all if the strides divide the window. No
     zero is put between the pixels or into the filter, where it would cost time and spread a NaN.
     """
+    if not filter.type.is_static or 0 in filter.shape[:2]:
+        return _with_zeros_between(x, filter, strides, dilations, groups)
     inputs, outputs, *window = filter.type.static_shape
     steps = (*window, *strides, *dilations)
     require(min(steps) > 0, "windows, strides and dilations must be positive")
     require(max(steps) <= MAX_WINDOW, f"the limit on a window's steps is {MAX_WINDOW:,}")
-    batch, height, width, _ = x.shape
+    (batch, *space, _), rank, depth = x.shape, len(window), inputs // groups
     reach = [(n - 1) * d // s for n, s, d in zip(window, strides, dilations, strict=True)]
-    tall, wide, depth = height + reach[0], width + reach[1], inputs // groups
+    blocks = [size + extra for size, extra in zip(space, reach, strict=True)]
 
-    def convolve(down: _Phases, across: _Phases) -> Tensor:
-        rows, columns = len(down.places), len(across.places)
-        if not (down.lags and across.lags):
-            return zeros((batch, tall, rows, wide, columns, groups, outputs), x.dtype)
-        taps = (len(down.lags), len(across.lags))
-        by_place = reindex(
-            filter,
-            (*taps, depth, groups, rows, columns, outputs),
-            lambda r, c, i, g, p, q, o: (g * depth + i, o, down.tap(r, p), across.tap(c, q)),
-        )
-        weights = reshape(by_place, (*taps, depth, groups * rows * columns * outputs))
-        before = (down.lags[0], across.lags[0])
-        after = (reach[0] - down.lags[-1], reach[1] - across.lags[-1])
-        conv = Conv(taps, (1, 1), (down.spacing, across.spacing), before, after, groups)
-        blocks = bind(conv, x, weights)
-        blocks = reshape(blocks, (batch, tall, wide, groups, rows, columns, outputs))
-        return transpose(blocks, (0, 1, 4, 2, 5, 3, 6))
+    def some_places(phases: list[_Phases]) -> Tensor:
+        """It has an axis of blocks and one of places for each spatial axis."""
+        places = [len(each.places) for each in phases]
+        if not all(each.lags for each in phases):
+            return zeros((batch, *_interleaved(blocks, places), groups, outputs), x.dtype)
+        taps = tuple(len(each.lags) for each in phases)
 
-    downs, acrosses = map(_phases, window, strides, dilations)
-    bands = [concatenate([convolve(down, across) for across in acrosses], 4) for down in downs]
-    shape = (batch, tall * strides[0], wide * strides[1], groups * outputs)
-    return reshape(concatenate(bands, 2), shape)
+        def source(*at: Dim) -> Index:
+            channel, group, *place, output = at[rank:]
+            return (group * depth + channel, output, *map(_Phases.tap, phases, at, place))
+
+        by_place = reindex(filter, (*taps, depth, groups, *places, outputs), source)
+        weights = reshape(by_place, (*taps, depth, groups * math.prod(places) * outputs))
+        before = tuple(each.lags[0] for each in phases)
+        after = tuple(extra - each.lags[-1] for extra, each in zip(reach, phases, strict=True))
+        spacings = tuple(each.spacing for each in phases)
+        out = bind(Conv(taps, (1,) * rank, spacings, before, after, groups), x, weights)
+        out = reshape(out, (batch, *blocks, groups, *places, outputs))
+        order = _interleaved(range(1, rank + 1), range(rank + 2, 2 * rank + 2))
+        return transpose(out, (0, *order, rank + 1, 2 * rank + 2))
+
+    def joined(chosen: list[_Phases]) -> Tensor:
+        """All the phases of the remaining axes, with these for the first ones."""
+        axis = len(chosen)
+        if axis == rank:
+            return some_places(chosen)
+        phases = _phases(window[axis], strides[axis], dilations[axis])
+        return concatenate([joined([*chosen, each]) for each in phases], 2 * axis + 2)
+
+    sizes = [count * stride for count, stride in zip(blocks, strides, strict=True)]
+    return reshape(joined([]), (batch, *sizes, groups * outputs))
+
+
+def _with_zeros_between(
+    x: Tensor, filter: Tensor, strides: Steps, dilations: Steps, groups: int
+) -> Tensor:
+    """The same for a filter of any shape, whose phases cannot be listed when compiling."""
+    for axis, stride in enumerate(strides, 1):
+        x = spaced(x, axis, stride)
+    weights = reversed_filter(transpose(filter, (*range(2, filter.rank), 1, 0)), groups)
+    margins = tuple(span - 1 for span in spans(filter.shape[2:], dilations))
+    return convolve(x, weights, (1,) * len(strides), dilations, margins, margins, groups)
+
+
+def spaced(x: Tensor, axis: int, step: int) -> Tensor:
+    """With `step - 1` zeros between its elements along an axis."""
+    if step == 1:
+        return x
+    leading, size, trailing = x.shape[:axis], x.shape[axis], x.shape[axis + 1 :]
+    cells = pad(reshape(x, (*leading, size, 1, *trailing)), axis + 1, 0, step - 1)
+    whole = reshape(cells, (*leading, size * step, *trailing))
+    return take_range(whole, axis, 0, dims.maximum((size - 1) * step + 1, 0))
+
+
+def reversed_filter(weights: Tensor, groups: int) -> Tensor:
+    """A filter of `Conv` that runs the other way: in space, and from its outputs to its inputs."""
+    *window, depth, outputs = weights.shape
+    columns = outputs // groups
+
+    def source(*at: Dim) -> Index:
+        *taps, column, group, channel = at
+        flipped = (size - 1 - tap for size, tap in zip(window, taps, strict=True))
+        return (*flipped, channel, group * columns + column)
+
+    turned = reindex(weights, (*window, columns, groups, depth), source)
+    return reshape(turned, (*window, columns, groups * depth))
+
+
+def _interleaved(first: Iterable[T], second: Iterable[T]) -> list[T]:
+    return [item for pair in zip(first, second, strict=True) for item in pair]

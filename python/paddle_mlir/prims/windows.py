@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Shape
 from paddle_mlir.core.dtypes import Array, is_float
 from paddle_mlir.core.guards import Condition
@@ -17,6 +18,28 @@ from paddle_mlir.prims.reduction import COMBINERS, accumulator, check_combiner, 
 from paddle_mlir.prims.tracing import require, unify
 
 RUNNING_MAXIMUM = "running_maximum"
+
+
+def spans(window: Shape, dilations: Shape) -> Shape:
+    """How many cells a window reaches over along each axis."""
+    return tuple((taps - 1) * step + 1 for taps, step in zip(window, dilations, strict=True))
+
+
+def window_count(padded: Dim, span: Dim, stride: int) -> Dim:
+    """How many windows fit along an axis. It is 0 if the first misses by up to a stride."""
+    message = f"a window of {span} does not fit a padded size of {padded}"
+    require(Condition(padded + stride, ">=", span), message)
+    return (padded - span) // stride + 1
+
+
+def overhang(size: Dim, needed: Dim, stride: int) -> Dim:
+    """The padding that lengthens an axis to the size that one window needs.
+
+    It is always less than a stride, provided that the axis is not empty.
+    """
+    if not dims.is_nonnegative(stride - needed):
+        needed = dims.minimum(needed, size + stride - 1)
+    return dims.maximum(size, needed) - size
 
 
 @dataclass(frozen=True)
@@ -39,14 +62,12 @@ class Sliding(Primitive):
             n for n in (MAX_WINDOW, *x.shape) if isinstance(n, int)
         )
         require(is_short, f"the limit on windows, strides and dilations is {MAX_WINDOW:,}")
-        counts = []
-        for axis, size in enumerate(x.shape[1:-1]):
-            padded = self.before[axis] + size + self.after[axis]
-            span = (self.window[axis] - 1) * self.dilations[axis] + 1
-            message = f"a window of {span} does not fit a padded size of {padded}"
-            require(Condition(padded, ">=", span), message)
-            counts.append((padded - span) // self.strides[axis] + 1)
-        return tuple(counts)
+        padded = map(sum, zip(self.before, x.shape[1:-1], self.after, strict=True))
+        return tuple(map(window_count, padded, self.spans, self.strides))
+
+    @property
+    def spans(self) -> Shape:
+        return spans(self.window, self.dilations)
 
     def source(self, axis: int, position: Dim, tap: Dim) -> Dim:
         """The input cell under a tap of a window. It may lie in the padding."""
@@ -55,6 +76,12 @@ class Sliding(Primitive):
     def is_padded(self, axis: int) -> bool:
         return (self.before[axis], self.after[axis]) != (0, 0)
 
+    def is_padded_only_if_small(self, axis: int, size: Dim) -> bool:
+        """Whether an axis of this dynamic size has padding only when it is under one window."""
+        if isinstance(size, int) or self.before[axis] != 0 or self.after[axis] == 0:
+            return False
+        return self.after[axis] == overhang(size, self.spans[axis], self.strides[axis])
+
     def taps(
         self, x: Array, result: TensorType, fill: float
     ) -> Iterator[tuple[tuple[int, ...], Array]]:
@@ -62,7 +89,7 @@ class Sliding(Primitive):
         for tap in np.ndindex(*self.window):
             cells = np.pad(x, [(0, 0), *[(0, 1)] * len(tap), (0, 0)], constant_values=fill)
             for axis, count in enumerate(result.static_shape[1:-1]):
-                at = np.array([self.source(axis, each, tap[axis]) for each in range(count)])
+                at = np.array([self.source(axis, each, tap[axis]) for each in range(count)], int)
                 cells = cells.take(np.where((at >= 0) & (at < x.shape[axis + 1]), at, -1), axis + 1)
             yield tap, cells
 

@@ -46,6 +46,14 @@ class ProductSchedule(Schedule):
         return [axis + 1 for axis in range(len(conv.window)) if conv.is_padded(axis)]
 
     @cached_property
+    def seldom_padded_axes(self) -> list[int]:
+        """Those that have padding only in an image that is smaller than the window."""
+        conv, shape = self.product.conv, self.anchor.operand_types[0].shape
+        if conv is None:
+            return []
+        return [n for n in self.padded_axes if conv.is_padded_only_if_small(n - 1, shape[n])]
+
+    @cached_property
     def outer_rank(self) -> int:
         """How many row axes index items. The rest are flattened, so tiles run over their ends.
 
@@ -105,6 +113,10 @@ class ProductSchedule(Schedule):
         batch, outer, (chunk, panel) = item[:split], item[split:-2], item[-2:]
         start, count = span(chunk, self.chunk, self.row_count)
         tiles = count // height
+        if (conv := self.product.conv) and self.seldom_padded_axes:
+            # So small an image goes a row at a time, and whole tiles need not test these axes.
+            padding = sum(conv.after[axis - 1] for axis in self.seldom_padded_axes)
+            tiles *= 1 - dims.minimum(padding, 1)
 
         def sweep(vectors: list[Lanes]) -> None:
             prefetch = self._next_weights(kernel, batch, vectors[0]) or self._next_rows(
@@ -118,7 +130,7 @@ class ProductSchedule(Schedule):
                 self._tile(kernel, batch, rows, vectors, ahead, earlier * self.product.full_depth)
 
             code.each(tiles, lambda tile: multiply(start + tile * height, height, tile))
-            if self.row_count % height != 0:
+            if self.row_count % height != 0 or self.seldom_padded_axes:
                 code.each(
                     start + count,
                     lambda row: multiply(row, 1, 0),
@@ -160,9 +172,11 @@ class ProductSchedule(Schedule):
         earlier: Dim,
     ) -> None:
         product, dtype, weights = self.product, self.anchor.type.dtype, self.anchor.operands[1]
+        untested = self.seldom_padded_axes if len(rows) > 1 else []
+        tested = [axis for axis in self.padded_axes if axis not in untested]
 
         def one_tap(tap: Index, sums: Carried) -> Carried:
-            lefts = [self._left(kernel, batch, row, tap) for row in rows]
+            lefts = [self._left(kernel, batch, row, tap, tested) for row in rows]
 
             def rights(k: Dim) -> list[ir.Value]:
                 at = partial(product.right, batch, tap, k)
@@ -198,17 +212,17 @@ class ProductSchedule(Schedule):
             kernel.finish(product.out(batch, row, lanes.position), lanes, total)
 
     def _left(
-        self, kernel: KernelContext, batch: Index, row: Index, tap: Index
+        self, kernel: KernelContext, batch: Index, row: Index, tap: Index, padded_axes: list[int]
     ) -> Callable[[Dim], ir.Value]:
         """How to load one row of the left operand at each k."""
         code, left = kernel.code, self.anchor.operands[0]
         at = partial(self.product.left, batch, row, tap)
-        if not self.padded_axes:
+        if not padded_axes:
             return lambda k: ElementReader(kernel, SCALAR).read(left, at(k))
         # A pixel in the padding reads zeros, so the loop over k needs no test.
         buffer, first = kernel.buffers[left], at(0)
         shape, dtype = buffer.type.shape, buffer.type.dtype
-        is_inside = code.all_below((first[axis], shape[axis]) for axis in self.padded_axes)
+        is_inside = code.all_below((first[axis], shape[axis]) for axis in padded_axes)
         zeros = kernel.filled(0, dtype, _estimate(self.product.depth))
         pixel = arith.select(is_inside, buffer.address(dims.ravel(first, shape)), zeros)
         return lambda k: buffer.load_from(code.address(pixel, k, stored_type(dtype)), SCALAR)

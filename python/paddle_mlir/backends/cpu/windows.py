@@ -1,5 +1,6 @@
 """The schedule for pooling and depthwise convolution, in which each channel stands alone."""
 
+import itertools
 from functools import cached_property, partial
 
 from mlir import ir
@@ -96,13 +97,19 @@ class WindowSchedule(Schedule):
         sliding, image = self.sliding, kernel.buffers[self.anchor.operands[0]]
         shape, size = image.type.shape, image.type.dtype.itemsize
         is_small = isinstance(n := dims.product(shape[1:]), int) and n * size <= self.cpu.l2_bytes
-        if len(sliding.window) != 2 or is_small or max(sliding.strides) > 2:
+        last = len(sliding.window) - 1
+        if last == 0 or is_small or max(sliding.strides) > 2:
             return
-        (height, width), (down, across) = sliding.window, sliding.strides
-        column = sliding.source(1, first + self.tile.rows, width - across)
+        across = sliding.strides[last]
+        column = sliding.source(last, first + self.tile.rows, sliding.window[last] - across)
         pixels = self.tile.rows * across
-        for tap in range(max(height - down, 0), height):
-            start = dims.ravel((row[0], sliding.source(0, row[1], tap), column, 0), shape)
+        new_taps = [
+            range(max(taps - stride, 0), taps)
+            for taps, stride in zip(sliding.window[:last], sliding.strides[:last], strict=True)
+        ]
+        for tap in itertools.product(*new_taps):
+            line = map(sliding.source, range(last), row[1:], tap)
+            start = dims.ravel((row[0], *line, column, 0), shape)
             for offset in range(0, self.tile.columns * pixels, LINE_BYTES // size):
                 image.prefetch(start + channel * pixels + offset, level=1)
 

@@ -9,6 +9,7 @@ from paddle_mlir.native.functions.boxes import (
     overlap,
     tightened,
 )
+from paddle_mlir.native.functions.polygons import polygon_overlap
 from paddle_mlir.native.functions.ranking import Ranking, new_ranking, offer, restart, settle, sort
 from paddle_mlir.native.functions.tensors import (
     INT32,
@@ -39,6 +40,8 @@ class Detections(Struct):
     """What has been found in the images so far."""
 
     length: int
+    width: int
+    """How many numbers a box or a polygon has."""
     rows: Pointer[Real]
     """A label, a score and a box for each."""
     indices: Pointer[Int32]
@@ -46,37 +49,44 @@ class Detections(Struct):
 
 
 @generic
-def _start_detections(run: Run, found: Detections, scores: Value, images: int, each: int) -> None:
+def _start_detections(
+    run: Run, found: Detections, width: int, scores: Value, images: int, each: int
+) -> None:
     most = size(scores) if each < 0 or each > size(scores) else min(size(scores), images * each)
-    found.length, found.rows = 0, scratch(run, most, 6 * size_of(Real))
+    found.length, found.width = 0, width
+    found.rows = scratch(run, most, (2 + width) * size_of(Real))
     found.indices, found.counts = scratch(run, most, 4), scratch(run, images, 4)
 
 
 @generic
 def _add(found: Detections, label: int, score: Real, box: Pointer[Real], index: int) -> None:
-    row = found.rows + 6 * found.length
+    row = found.rows + (2 + found.width) * found.length
     row[0], row[1], found.indices[found.length] = label, score, index
-    memmove(row + 2, box, 4 * size_of(Real))
+    memmove(row + 2, box, found.width * size_of(Real))
     found.length += 1
 
 
 @generic
 def _give_detections(run: Run, found: Detections, dtype: int, images: int) -> None:
-    rows = give_matrix(run, dtype, found.length, 6)
+    rows = give_matrix(run, dtype, found.length, 2 + found.width)
     indices, counts = give_matrix(run, INT32, found.length, 1), give_vector(run, INT32, images)
     if not run.has_failed:
-        memmove(rows, found.rows, found.length * 6 * size_of(Real))
+        memmove(rows, found.rows, found.length * (2 + found.width) * size_of(Real))
         memmove(indices, found.indices, 4 * found.length)
         memmove(counts, found.counts, 4 * images)
 
 
 @native
 def _are_detector_outputs(bboxes: Value, scores: Value) -> bool:
-    """Boxes [image, box, 4] have scores [image, class, box]; [box, class, 4] have [box, class]."""
+    """Boxes [image, box, 4] have scores [image, class, box]; [box, class, 4] have [box, class].
+
+    Polygons have more than 4 numbers.
+    """
     if bboxes.dtype != scores.dtype or bboxes.rank != 3 or not 2 <= scores.rank <= 3:
         return False
     has_same_boxes = bboxes.sizes[1] == scores.sizes[scores.rank - 1]
-    return has_same_boxes and bboxes.sizes[0] == scores.sizes[0] and bboxes.sizes[2] == 4
+    has_corners = bboxes.sizes[2] >= 4 and bboxes.sizes[2] % 2 == 0
+    return has_same_boxes and bboxes.sizes[0] == scores.sizes[0] and has_corners
 
 
 class Contest(Struct):
@@ -84,6 +94,7 @@ class Contest(Struct):
 
     classes: int
     length: int
+    width: int
     scores: Pointer[Real]
     boxes: Pointer[Real]
     shares_boxes: bool
@@ -111,9 +122,16 @@ def _position(contest: Contest, label: int, number: int) -> int:
 @generic
 def _box(contest: Contest, candidate: int) -> Pointer[Real]:
     label, number = candidate // contest.length, candidate % contest.length
-    return contest.boxes + 4 * (
+    return contest.boxes + contest.width * (
         number if contest.shares_boxes else _position(contest, label, number)
     )
+
+
+@generic
+def _overlap(contest: Contest, a: Pointer[Real], b: Pointer[Real]) -> Real:
+    if contest.width == 4:
+        return overlap(a, b, contest.pixel)
+    return polygon_overlap(a, b, contest.width)
 
 
 @generic
@@ -142,9 +160,7 @@ def _keep_best(contest: Contest, ranking: Ranking) -> int:
         if 0 <= contest.per_class < contest.seen[label]:
             continue
         rival, allowed = contest.last_kept[label], contest.allowed[label]
-        while (
-            rival >= 0 and overlap(_box(contest, candidates[rival]), box, contest.pixel) <= allowed
-        ):
+        while rival >= 0 and _overlap(contest, _box(contest, candidates[rival]), box) <= allowed:
             rival = kept_before[rival]
         if rival < 0:
             candidates[count], kept_before[count] = candidates[place], contest.last_kept[label]
@@ -216,12 +232,12 @@ def suppress_per_class(
     contest: Contest = stack(size_of(Contest))
     contest.classes, contest.shares_boxes, contest.background = classes, shares_boxes, background
     contest.least, contest.threshold, contest.eta, contest.pixel = least, threshold, eta, pixel
-    contest.per_class, contest.per_image = per_class, per_image
+    contest.per_class, contest.per_image, contest.width = per_class, per_image, bboxes.sizes[2]
     contest.seen, contest.last_kept = scratch(run, classes, 8), scratch(run, classes, 8)
     contest.allowed = scratch(run, classes, size_of(Real))
     contest.scores, contest.boxes = scores.data, bboxes.data
     found: Detections = stack(size_of(Detections))
-    _start_detections(run, found, scores, images, per_image)
+    _start_detections(run, found, bboxes.sizes[2], scores, images, per_image)
     first_index = 0
     for image in range(images):
         contest.length = scores.sizes[2] if shares_boxes else integer_at(counts, image)
@@ -233,7 +249,7 @@ def suppress_per_class(
             found.counts[image] = kept.length
         box_count = contest.length if shares_boxes else contest.length * classes
         contest.scores += contest.length * classes
-        contest.boxes += 4 * box_count
+        contest.boxes += contest.width * box_count
         first_index += box_count
     _give_detections(run, found, scores.dtype, images)
 
@@ -276,9 +292,8 @@ def decay_per_class(
     pixel: int,
     background: int,
 ) -> None:
-    if not suits(
-        run, _are_detector_outputs(bboxes, scores) and scores.rank == 3, "decay_per_class"
-    ):
+    is_valid = _are_detector_outputs(bboxes, scores) and scores.rank == 3 and bboxes.sizes[2] == 4
+    if not suits(run, is_valid, "decay_per_class"):
         return
     images, classes, length = scores.sizes[0], scores.sizes[1], scores.sizes[2]
     in_class = new_ranking(run, per_class, length)
@@ -286,7 +301,7 @@ def decay_per_class(
     worst: Pointer[Real] = scratch(run, length, size_of(Real))
     decayed: Pointer[Real] = scratch(run, classes * length, size_of(Real))
     found: Detections = stack(size_of(Detections))
-    _start_detections(run, found, scores, images, per_image)
+    _start_detections(run, found, bboxes.sizes[2], scores, images, per_image)
     own: Pointer[Real] = scores.data
     boxes: Pointer[Real] = bboxes.data
     for image in range(0 if run.has_failed else images):
