@@ -118,9 +118,18 @@ FACTORS = {
     ),
 }
 
+UNARY = (op.abs, op.acosh, op.asin, op.atan, op.exp, op.log, op.softsign, op.sqrt, op.tanh)
+
+COMPLEX = {
+    "unary": (lambda x: pairs([each(op.as_complex(x)) for each in UNARY]), (5, 2)),
+    "power": (lambda *x: pairs([op.elementwise_pow(*map(op.as_complex, x))]), (5, 2), (5, 2)),
+    "product": (lambda x: pairs([op.prod(op.as_complex(x), [1], False, False)]), (3, 4, 2)),
+}
+
 CASES = {
     "products_of_matrices": PRODUCTS,
     "norms": NORMS,
+    "complex_functions": COMPLEX,
     "linear_systems": SYSTEMS,
     "factorisations": FACTORS,
 }

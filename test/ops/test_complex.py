@@ -5,9 +5,11 @@ import paddle
 import pytest
 from paddle import _C_ops as C
 
+import paddle_mlir
 from oracle import check, compiled, f32, given, sampled_table, table, typed
-from paddle_mlir import Error
+from paddle_mlir import Error, pd_op
 from raw_ops import raw
+from samples import assert_close
 
 c64, c128 = partial(typed, "complex64"), partial(typed, "complex128")
 
@@ -46,6 +48,30 @@ def test_magnitudes_stay_in_range():
 def test_an_op_without_a_complex_form_is_refused():
     with pytest.raises(Error, match=r"pd_op.maximum: maximum does not take complex numbers"):
         compiled(lambda z: raw("maximum", z, z), c64(8))
+
+
+def test_weights_and_a_saved_model(tmp_path):
+    rng = np.random.default_rng(0)
+    z, w, b = (rng.normal(size=(*n, 2)).view(complex)[..., 0] for n in ((3, 4), (4, 30), (30,)))
+    with paddle_mlir.build() as program:
+        weight = pd_op.get_parameter("w", "complex128", w.shape)
+        bias = pd_op.get_parameter("b", "complex128", b.shape)
+        pd_op.fetch(pd_op.add(pd_op.matmul(pd_op.data("z", [-1, 4], "complex128"), weight), bias))
+        pd_op.fetch(bias)
+    program.parameters |= {"w": w, "b": b}
+    paddle_mlir.save(program, tmp_path)
+    assert_close(paddle_mlir.compile(tmp_path).run({"z": z}), [z @ w + b, b])
+
+
+@pytest.mark.sampled
+def test_each_part_of_a_random_number_is_drawn_on_its_own():
+    with paddle_mlir.build() as program:
+        pd_op.fetch(pd_op.gaussian([40_000], mean=1.0, std=2.0, seed=1, dtype="complex64"))
+        pd_op.fetch(pd_op.uniform([40_000], 1.0, 3.0, seed=1, dtype="complex128"))
+    normal, even = paddle_mlir.compile(program, "reference").run({})
+    for z, mean, variance in ((normal, 1, 2), (even, 2, 1 / 3)):
+        assert z.mean() == pytest.approx(mean + mean * 1j, abs=0.03)
+        np.testing.assert_allclose(np.cov(z.real, z.imag), np.eye(2) * variance, atol=0.05)
 
 
 def arithmetic(z, w):
@@ -158,6 +184,11 @@ test_variant = sampled_table(
         comparisons,
         given([1 + 2j, 1 + 3j, 0, 1j, complex(np.inf, 1), complex(1, np.nan)], "complex64"),
         given([1 + 3j, 1 + 2j, 0, 2, complex(np.inf, 1), 1], "complex64"),
+    ),
+    closeness=(lambda z, w: C.isclose(z, w, 0.5, 1.0, False), c64(30), c64(30)),
+    others=(
+        lambda z: [C.round(z, 1), C.stanh(z, 0.5, 2.0), z.cumprod(1), z.trace(), z.diagonal()],
+        c64(3, 4),
     ),
     constants=(constants, c64(3)),
     real_angle=(paddle.angle, given([-2, 0, -0.0, 3, np.nan])),

@@ -42,5 +42,13 @@ test_variant = sampled_table(
         given([1.5, np.nan, 1.6]),
         typed("int32", N, 3),
     ),
+    empty_norms=(
+        lambda x: [
+            paddle.logsumexp(x, 0),
+            *(C.p_norm(x, p, 0, 1e-12, False, False) for p in (np.inf, -np.inf, -1.0, 2.0)),
+        ],
+        f32((0, 2), 3),
+    ),
+    einsum_onto_a_diagonal=(lambda x: paddle.einsum("ij->jiij", x), f32((2, 1), 3)),
     whole_frobenius=(lambda x: C.frobenius_norm(x, [0], False, True), f32(N, 3)),
 )

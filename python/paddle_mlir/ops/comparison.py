@@ -3,7 +3,7 @@
 from paddle_mlir import prims
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim
-from paddle_mlir.core.dtypes import BOOL, FLOAT64, INT64, is_float
+from paddle_mlir.core.dtypes import BOOL, FLOAT64, INT64
 from paddle_mlir.ops.arithmetic import as_scalar, equal, isnan, logical_and, logical_or
 from paddle_mlir.ops.registry import op
 from paddle_mlir.prims import Tensor
@@ -26,11 +26,11 @@ def heaviside(x: Tensor, y: Tensor) -> Tensor:
 
 @op
 def isclose(x: Tensor, y: Tensor, rtol: Tensor, atol: Tensor, *, equal_nan: bool) -> Tensor:
-    if not is_float(x.dtype):
+    if x.dtype.kind in "biu":
         x, y = prims.convert(x, FLOAT64), prims.convert(y, FLOAT64)
-    size = prims.convert(prims.absolute(y), FLOAT64)
-    limit = prims.convert(as_scalar(atol, FLOAT64) + as_scalar(rtol, FLOAT64) * size, x.dtype)
-    distance = prims.absolute(x - y)
+    size, distance = prims.convert(prims.absolute(y), FLOAT64), prims.absolute(x - y)
+    limit = as_scalar(atol, FLOAT64) + as_scalar(rtol, FLOAT64) * size
+    limit = prims.convert(limit, distance.dtype)
     # As in Paddle, every number is close to an infinite `y`, unless rtol is 0.
     is_near = logical_or(distance <= limit, distance - limit <= 1e-15)
     is_close = logical_or(prims.equal(x, y), is_near)

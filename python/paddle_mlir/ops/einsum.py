@@ -49,6 +49,20 @@ class _Term:
     def ordered(self, labels: list[str]) -> Tensor:
         return prims.transpose(self.tensor, [self.labels.index(label) for label in labels])
 
+    def spread(self, labels: list[str]) -> Tensor:
+        """As `ordered`. A label that repeats makes a diagonal, with zeros around it."""
+        distinct = list(dict.fromkeys(labels))
+        out = self.ordered(distinct)
+        if distinct == labels:
+            return out
+        shape = tuple(self.sizes[label] for label in labels)
+        out = prims.reindex(out, shape, lambda *at: pick(at, list(map(labels.index, distinct))))
+        at = dims.indices(shape)
+        for axis, first in enumerate(map(labels.index, labels)):
+            if axis != first:
+                out = prims.select(prims.equal(prims.iota(shape, at[axis] - at[first]), 0), out, 0)
+        return out
+
 
 def _product(a: _Term, b: _Term, kept: list[str]) -> _Term:
     a, b = a.summed(kept + b.labels), b.summed(kept + a.labels)
@@ -105,12 +119,12 @@ def _summed(x: list[Tensor], equation: str) -> Tensor:
     once = sorted(k for k, count in Counter(parts[1]).items() if count == 1 and k.isalpha())
     wanted = _labels("..." + "".join(once) if parts[2] is None else parts[2], max(hidden))
     known = {label for term in terms for label in term.labels}
-    require(len(known.intersection(wanted)) == len(wanted), f"{equation!r} has a bad result")
+    require(known.issuperset(wanted), f"{equation!r} has a bad result")
     total, *rest = terms
     while rest:
         term, *rest = rest
         total = _product(total, term, wanted + [label for each in rest for label in each.labels])
-    return total.summed(wanted).ordered(wanted)
+    return total.summed(wanted).spread(wanted)
 
 
 @op

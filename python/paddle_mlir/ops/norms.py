@@ -1,7 +1,5 @@
 """Norms, distances and measures of spread."""
 
-import math
-
 from paddle_mlir import prims
 from paddle_mlir.core import dims
 from paddle_mlir.core.dtypes import DType
@@ -25,11 +23,7 @@ def frobenius_norm(x: Tensor, axis: Ints, *, keep_dim: bool, reduce_all: bool) -
 
 
 def _whole_norm(x: Tensor, p: float) -> Tensor:
-    flat = prims.reshape(x, (x.type.size,))
-    if math.isinf(p) or p < 0:
-        # Paddle gives 0 if there are no elements, which is the norm of a single 0.
-        flat = prims.pad(flat, 0, 0, 1 - dims.minimum(x.type.size, 1))
-    return p_norm(flat, porder=p, axis=0, keepdim=False, asvector=True)
+    return p_norm(x, porder=p, axis=0, keepdim=False, asvector=True)
 
 
 @op

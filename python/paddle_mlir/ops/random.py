@@ -13,10 +13,12 @@ from paddle_mlir.core.errors import Error, UnsupportedError
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.ops.arguments import Ints, checked_shape, defined, one_of
 from paddle_mlir.ops.arithmetic import as_scalar
+from paddle_mlir.ops.complex import as_complex
 from paddle_mlir.ops.creation import with_batch_size
 from paddle_mlir.ops.registry import op, op_named
 from paddle_mlir.ops.special import erfinv
 from paddle_mlir.prims import Tensor, require
+from paddle_mlir.prims.complex_parts import real_dtype
 
 UINT64 = np.dtype("uint64")
 
@@ -79,6 +81,8 @@ def _integers(shape: Shape, low: int, high: int) -> Tensor:
 
 @op(effects=Effect.RANDOM)
 def uniform(shape: Shape, min: Tensor, max: Tensor, *, dtype: DType | None, seed: int) -> Tensor:
+    if (part := real_dtype(defined(dtype))) != dtype:
+        return as_complex(uniform((*shape, 2), min, max, dtype=part, seed=seed))
     fraction = _fraction(random_words(shape, seed)[0], defined(dtype))
     low, high = as_scalar(min, fraction.dtype), as_scalar(max, fraction.dtype)
     return prims.convert(fraction * (high - low) + low, defined(dtype))
@@ -120,6 +124,10 @@ def uniform_random_batch_size_like(
 
 @op(effects=Effect.RANDOM)
 def gaussian(shape: Shape, *, mean: float, std: float, seed: int, dtype: DType | None) -> Tensor:
+    if (part := real_dtype(defined(dtype))) != dtype:
+        # Each part has the mean, and half of the variance.
+        spread = std / math.sqrt(2)
+        return as_complex(gaussian((*shape, 2), mean=mean, std=spread, seed=seed, dtype=part))
     a, b = (_fraction(each, defined(dtype)) for each in random_words(shape, seed, count=2))
     return prims.convert(box_muller(a, b) * std + mean, defined(dtype))
 

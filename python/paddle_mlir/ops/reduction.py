@@ -95,7 +95,7 @@ def reduce_as(x: Tensor, target: Tensor) -> Tensor:
 @op
 def logsumexp(x: Tensor, *, axis: Ints, keepdim: bool, reduce_all: bool) -> Tensor:
     axis = () if reduce_all else axis
-    top = _reduce("maximum", x, axis, keepdim=True)
+    top = prims.reduce("maximum", x, normalize_axes(axis, x.rank))
     total = _reduce("add", prims.exp(x - top), axis, keepdim)
     return prims.log(total) + prims.reshape(top, total.shape)
 
@@ -114,14 +114,20 @@ def clip_by_norm(x: Tensor, *, max_norm: float) -> Tensor:
 
 @op
 def p_norm(x: Tensor, *, porder: float, axis: int, keepdim: bool, asvector: bool) -> Tensor:
-    axes, size = () if asvector else (axis,), prims.absolute(x)
+    axes, size = normalize_axes(() if asvector else (axis,), x.rank), prims.absolute(x)
     if math.isinf(porder):
-        return _reduce("maximum" if porder > 0 else "minimum", size, axes, keepdim)
-    if porder == 0:
-        return _reduce("add", prims.convert(prims.convert(x, BOOL), x.dtype), axes, keepdim)
-    total = _reduce("add", power(size, y=porder), axes, keepdim)
-    # Paddle divides in float32, whatever the dtype.
-    return prims.sqrt(total) if porder == 2 else power(total, y=float(np.float32(1 / porder)))
+        norm = prims.reduce("maximum" if porder > 0 else "minimum", size, axes)
+    elif porder == 0:
+        norm = prims.reduce("add", prims.convert(prims.convert(x, BOOL), x.dtype), axes)
+    else:
+        total = prims.reduce("add", power(size, y=porder), axes)
+        # Paddle divides in float32, whatever the dtype.
+        norm = prims.sqrt(total) if porder == 2 else power(total, y=float(np.float32(1 / porder)))
+    if porder < 0 or math.isinf(porder):
+        # Every norm of no elements is 0 in Paddle.
+        count = prims.scalar(dims.product(x.shape[each] for each in axes), INT64)
+        norm = prims.select(count > 0, norm, 0)
+    return norm if keepdim else drop_axes(norm, axes)
 
 
 @op
