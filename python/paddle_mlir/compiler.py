@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from paddle_mlir import ops
 from paddle_mlir.backends.cpu.host.initializers import Initialization
 from paddle_mlir.backends.cpu.jit import compile_for_cpu
+from paddle_mlir.backends.cpu.units import support_library
 from paddle_mlir.core.cache import Cache
 from paddle_mlir.core.variation import Variation
 from paddle_mlir.formats.reading import saved_parameters
@@ -33,13 +34,16 @@ def compile_program(program: Program, options: Options, cache: Cache) -> Compile
     """The program is lowered in place."""
     parameters = saved_parameters(program) if program.parameters else {}
     folded = _constant_names(program)
-    lower_program(program, _pipeline(options))
-    lowered = read_plan(program)
     if options.device == "cpu":
+        cpu = cpu_named(options.cpu)
+        with support_library(cpu, cache, program.context) as finish_support:
+            lowered = _lowered(program, options)
+            support = finish_support()
         initialization = Initialization(lowered.weights, program.parameters)
-        code = compile_for_cpu(program, lowered, initialization, cpu_named(options.cpu), cache)
+        code = compile_for_cpu(program, lowered, initialization, support, cpu, cache)
         read = digests(program.parameters, sorted(folded | initialization.folded))
         return Compiled(lowered.plan.signature, parameters, read, code)
+    lowered = _lowered(program, options)
     folded = folded.union(*(each.parameters for each in lowered.weights.values()))
     read = digests(program.parameters, sorted(folded) if options.gpu else [])
     planned = _planned(program, lowered, options, cache)
@@ -50,6 +54,11 @@ def check_variation(program: Program, variation: Variation) -> None:
     """Raise an Error if an op does not suit the inputs. The program is lowered in place."""
     vary(program, variation)
     lower_program(program, CPU_PIPELINE[: CPU_PIPELINE.index(Decompose()) + 1])
+
+
+def _lowered(program: Program, options: Options) -> Lowered:
+    lower_program(program, _pipeline(options))
+    return read_plan(program)
 
 
 def _planned(program: Program, lowered: Lowered, options: Options, cache: Cache) -> PlannedCode:

@@ -25,14 +25,6 @@ func.func @f(%x: tensor<2xf32>, %p: tensor<1xf32>) -> tensor<2xf32> {
 
 // -----
 
-func.func @f(%x: tensor<2xi32>, %axis: tensor<1xi64>) -> tensor<2xi32> {
-  // expected-error @below {{pd_op.unsqueeze: operand 'axis': only constants and sizes are supported}}
-  %y = "pd_op.unsqueeze"(%x, %axis) : (tensor<2xi32>, tensor<1xi64>) -> tensor<2xi32>
-  return %y : tensor<2xi32>
-}
-
-// -----
-
 func.func @f() {
   %w = "pir.parameter"() {parameter_name = "w"} : () -> tensor<2xf32>
   // expected-error @below {{and cannot be set to}}

@@ -98,6 +98,8 @@ class ElementReader:
         match op.primitive:
             case prims.Elementwise(function):
                 operands = [self.read(operand, position) for operand in op.operands]
+                if width := max(arithmetic.width_of(each) or 0 for each in operands):
+                    operands = [self._splat(each, width) for each in operands]
                 dtype = op.operand_types[-1].dtype
                 if dtype == FLOAT32 and function in FLOAT32_FUNCTIONS:
                     return FLOAT32_FUNCTIONS[function](*operands)
@@ -128,6 +130,10 @@ class ElementReader:
             case prims.Gather(axis):
                 return self._gather(op, axis, position)
         raise AssertionError(f"the schedule must compute {op.primitive}")
+
+    def _splat(self, value: ir.Value, width: int) -> ir.Value:
+        """All the vectors of a tile share one copy."""
+        return self.kernel.code.once((value, width), lambda: arithmetic.splat(value, width))
 
     def _index(self, dim: Dim) -> ir.Value:
         code, lanes = self.kernel.code, self.lanes

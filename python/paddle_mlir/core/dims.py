@@ -89,7 +89,7 @@ class Expr:
         return self._hash
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Expr) and self.terms == other.terms
+        return self is other or (isinstance(other, Expr) and self.terms == other.terms)
 
     def __add__(self, other: Dim) -> Dim:
         return _add(self, other) if other else self
@@ -121,9 +121,13 @@ class Expr:
         return divide(other, self)[1]
 
     def __str__(self) -> str:
+        return self._text
+
+    @cached_property
+    def _text(self) -> str:
         text = ""
         for monomial, factor in terms(self):
-            parts = [str(abs(factor))] * (abs(factor) != 1 or not monomial)
+            parts = [str(abs(factor))] if abs(factor) != 1 or not monomial else []
             is_alone = len(monomial) == 1 and not parts and (factor > 0 or text)
             for atom in monomial:
                 is_infix = isinstance(atom, Call) and not atom.function.isalpha()
@@ -182,7 +186,13 @@ def length(*dims: Dim) -> int:
 
 @_memoized
 def _add(a: Expr, b: Dim) -> Dim:
-    return _sum([*a.terms.items(), *terms(b)])
+    total = dict(a.terms)
+    for monomial, factor in b.terms.items() if isinstance(b, Expr) else terms(b):
+        if combined := total.get(monomial, 0) + factor:
+            total[monomial] = combined
+        else:
+            del total[monomial]
+    return Expr(total) if any(total) else total.get((), 0)
 
 
 @_memoized
@@ -215,7 +225,9 @@ def symbols(*dims: Dim) -> frozenset[Symbol]:
 
 def depends_on(dim: Dim, variable: Dim) -> bool:
     """Whether `dim` mentions a variable made by `index`."""
-    return not symbols(dim).isdisjoint(symbols(variable))
+    if isinstance(dim, Expr) and isinstance(variable, Expr):
+        return not dim.symbols.isdisjoint(variable.symbols)
+    return False
 
 
 def is_affine(dim: Dim, variable: Dim) -> bool:
@@ -226,10 +238,16 @@ def is_affine(dim: Dim, variable: Dim) -> bool:
 
 def varies(value: Dim | Atom) -> bool:
     """Whether it mentions an index, as opposed to sizes only."""
-    return not isinstance(value, int) and any(s.extent is not None for s in value.symbols)
+    return not isinstance(value, int) and _has_index(value.symbols)
 
 
-def by_index(dim: Dim) -> dict[Monomial, Dim]:
+@_memoized
+def _has_index(symbols: frozenset[Symbol]) -> bool:
+    return any(each.extent is not None for each in symbols)
+
+
+@_memoized
+def by_index(dim: Dim) -> Mapping[Monomial, Dim]:
     """Group the terms by the atoms that vary, each with a coefficient that does not."""
     groups: dict[Monomial, list[tuple[Monomial, int]]] = defaultdict(list)
     for monomial, factor in terms(dim):

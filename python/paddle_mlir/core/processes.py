@@ -9,7 +9,8 @@ import signal
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from functools import partial
 from multiprocessing.connection import Connection, Pipe, wait
 from typing import Any, NoReturn, TypeVar
 
@@ -32,26 +33,7 @@ def in_parallel(
 ) -> Iterator[tuple[Item, Result]]:
     """Each item with its result, in any order. Only the results need to pickle."""
     count = min(usable_cores(), len(items) // ITEMS_PER_PROCESS, MAX_PROCESSES)
-    if count < 2 or _has_other_threads():
-        return ((item, function(item)) for item in items)
-    return _in_children(function, items, count)
-
-
-def _has_other_threads() -> bool:
-    """One of those may hold a lock, which nothing would release in the child."""
-    others = (each for each in threading.enumerate() if each is not threading.current_thread())
-    return any(each.name != WORKER_THREAD for each in others)
-
-
-def _in_children(
-    function: Callable[[Item], Result], items: Sequence[Item], count: int
-) -> Iterator[tuple[Item, Result]]:
-    children: dict[Any, int] = {}
-    try:
-        # The system may have room for fewer processes than it has cores.
-        with suppress(OSError):
-            while len(children) < count:
-                _start_child(lambda number: function(items[number]), children)
+    with _children(lambda number: function(items[number]), count if count > 1 else 0) as children:
         if not children:
             yield from ((item, function(item)) for item in items)
             return
@@ -67,6 +49,33 @@ def _in_children(
                     connection.send(following)
                     busy[connection] = following
                 yield items[done], result
+
+
+@contextmanager
+def in_background(function: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
+    """Start a call on another core, if there is one. What this gives waits for the result, once."""
+    with _children(lambda _: function(), min(usable_cores() - 1, 1)) as children:
+        for child in children:
+            child.send(0)
+        yield partial(_receive, children[0]) if children else function
+
+
+def _has_other_threads() -> bool:
+    """One of those may hold a lock, which nothing would release in the child."""
+    others = (each for each in threading.enumerate() if each is not threading.current_thread())
+    return any(each.name != WORKER_THREAD for each in others)
+
+
+@contextmanager
+def _children(function: Callable[[int], object], count: int) -> Iterator[list[Connection]]:
+    """Up to so many. Each calls the function on the numbers that it is sent."""
+    children: dict[Any, int] = {}
+    try:
+        # The system may have room for fewer processes than it has cores.
+        with suppress(OSError):
+            while len(children) < count and not _has_other_threads():
+                _start_child(function, children)
+        yield list(children)
     finally:
         for connection, child in children.items():
             # The program may ignore SIGCHLD, and then a child that has ended is gone at once.

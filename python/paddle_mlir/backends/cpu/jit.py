@@ -20,7 +20,12 @@ from paddle_mlir.target.platforms import platform_named
 
 
 def compile_for_cpu(
-    program: Program, lowered: Lowered, initialization: Initialization, cpu: Cpu, kept: Cache
+    program: Program,
+    lowered: Lowered,
+    initialization: Initialization,
+    support: bytes,
+    cpu: Cpu,
+    kept: Cache,
 ) -> CpuCode:
     """The host code runs in an ExecutionEngine. It calls kernels that were compiled apart."""
     functions = kernel_functions(lowered, initialization)
@@ -30,13 +35,13 @@ def compile_for_cpu(
     linkage = write_host_code(
         writer, lowered, initialization, units.kernels, program.source, is_public=True
     )
-    linked = NativeCode([units.support, *units.objects])
+    linked = NativeCode([support, *units.objects])
     module = ir.Module.parse(writer.text(), program.context)
     engine = new_engine(module, BASELINES[cpu.architecture], linked.__getitem__)
     entry = Entry(engine.raw_lookup(DESCRIBE), linked, (engine, linked))
     return CpuCode(
         InstructionSet.of(cpu),
-        units.support,
+        support,
         units.objects,
         object_code(engine),
         tuple(initialization.parameters),

@@ -4,7 +4,8 @@ import hashlib
 import importlib
 import logging
 import pkgutil
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -17,7 +18,7 @@ from paddle_mlir.backends.cpu.objects import KERNEL_PASSES, emit
 from paddle_mlir.core.cache import Cache
 from paddle_mlir.core.container import Container
 from paddle_mlir.core.dim_syntax import parse_dim
-from paddle_mlir.core.processes import in_parallel
+from paddle_mlir.core.processes import in_background, in_parallel
 from paddle_mlir.core.progress import progress
 from paddle_mlir.native import support
 from paddle_mlir.native.language import Function
@@ -37,7 +38,6 @@ _supports: dict[str, bytes] = {}
 @dataclass(frozen=True)
 class Units:
     kernels: dict[KernelFunction, CompiledKernel]
-    support: bytes
     objects: tuple[bytes, ...]
 
 
@@ -83,18 +83,14 @@ def compile_units(
     def build_kernel(symbol: str) -> bytes:
         return emit(kernel_module(symbol, texts[symbol], context), cpu, KERNEL_PASSES)
 
-    def build_native(instances: Sequence[Instance]) -> bytes:
-        return emit(ir.Module.parse(_native_text(instances), context), baseline)
-
     # The largest go first, so that no process is left with one at the end.
-    support_key = f"support {InstructionSet.of(baseline)}"
-    builders[support_key] = lambda: build_native(_exported())
     for each in host_functions:
-        builders[f"{each.symbol} {InstructionSet.of(baseline)}"] = partial(build_native, [each])
-    native_keys = list(builders)[1:]
+        builders[f"{each.symbol} {InstructionSet.of(baseline)}"] = partial(
+            _build_native, [each], baseline, context
+        )
+    native_keys = list(builders)
     for symbol in sorted(texts, key=lambda each: -len(texts[each])):
         builders[symbol] = partial(build_kernel, symbol)
-    objects |= {key: _supports[key] for key in builders.keys() & _supports.keys()}
     objects |= {key: x for key in builders if key not in objects and (x := kept.get_object(key))}
     pending = [key for key in builders if key not in objects]
     kernels |= generated
@@ -107,8 +103,28 @@ def compile_units(
         kept.put_object(key, code)
     for function, kernel in generated.items():
         kept.put(f"{function.digest} {target}", Container(_fields(kernel), []))
-    _supports[support_key] = objects[support_key]
-    return Units(kernels, objects[support_key], tuple(objects[x] for x in [*symbols, *native_keys]))
+    return Units(kernels, tuple(objects[x] for x in [*symbols, *native_keys]))
+
+
+@contextmanager
+def support_library(cpu: Cpu, kept: Cache, context: ir.Context) -> Iterator[Callable[[], bytes]]:
+    """What this gives returns its object code, which is compiled meanwhile if it has to be."""
+    baseline = BASELINES[cpu.architecture]
+    key = f"support {InstructionSet.of(baseline)}"
+    if code := _supports.get(key) or kept.get_object(key):
+        yield lambda: _supports.setdefault(key, code)
+        return
+    with in_background(lambda: _build_native(_exported(), baseline, context)) as result:
+
+        def keep() -> bytes:
+            kept.put_object(key, built := result())
+            return _supports.setdefault(key, built)
+
+        yield keep
+
+
+def _build_native(instances: Sequence[Instance], cpu: Cpu, context: ir.Context) -> bytes:
+    return emit(ir.Module.parse(_native_text(instances), context), cpu)
 
 
 def _look_up(

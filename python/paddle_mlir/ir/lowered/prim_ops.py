@@ -5,10 +5,11 @@ A primitive's fields are the op's attributes, but for `shape` and `dtype`, which
 
 import dataclasses
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from mlir import ir
@@ -21,7 +22,7 @@ from paddle_mlir.core.errors import Error, UnsupportedError
 from paddle_mlir.core.guards import Condition, Guard
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.ir import variadic
-from paddle_mlir.ir.attributes import from_attribute
+from paddle_mlir.ir.attributes import from_attribute, to_attribute
 from paddle_mlir.ir.lowered import types
 from paddle_mlir.ir.program import has_one_use, producer, walk
 from paddle_mlir.prims import Elementwise, Primitive, Tensor
@@ -53,8 +54,14 @@ PRIMITIVES: dict[str, type[Primitive]] = {
         prims.Contract,
     )
 }
+_KINDS = {f"prim.{name}": primitive for name, primitive in PRIMITIVES.items()}
 _NAMES = {primitive: name for name, primitive in PRIMITIVES.items()}
 PRIM_NAMES = {f"prim.{name}" for name in (*PRIMITIVES, *FUNCTIONS)}
+
+# Each pass reads most ops again.
+_decoded: WeakKeyDictionary[ir.Context, dict[object, tuple[Primitive, TensorType]]] = (
+    WeakKeyDictionary()
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,16 +76,15 @@ class PrimOp:
     def of(op: ir.Operation | None) -> "PrimOp | None":
         if op is None or not op.name.startswith("prim.") or op.name in STATEMENTS:
             return None
-        name, result = op.name.removeprefix("prim."), types.tensor_type(op.result.type)
-        if name not in PRIMITIVES:
-            return PrimOp(op, Elementwise(name), result)
-        fields = {
-            field.name: getattr(result, field.name)
-            if field.name in ("shape", "dtype")
-            else _decode(field, from_attribute(op.attributes[field.name]), result)
-            for field in _fields(PRIMITIVES[name])
-        }
-        return PrimOp(op, PRIMITIVES[name](**fields), result)
+        if (kind := _KINDS.get(op.name)) is None:
+            primitive: Primitive = Elementwise(op.name.removeprefix("prim."))
+            return PrimOp(op, primitive, types.tensor_type(op.result.type))
+        # Attributes and types are uniqued, so those that are equal have one address.
+        type, named = op.result.type, op.attributes
+        key = (kind, hash(type), *(hash(named[each.name]) for each in attribute_fields(kind)))
+        if key not in (decoded := _decoded.setdefault(op.context, {})):
+            decoded[key] = _primitive(kind, named, types.tensor_type(type)), types.tensor_type(type)
+        return PrimOp(op, *decoded[key])
 
     @staticmethod
     def defining(value: ir.Value, *names: str, single_use: bool = False) -> "PrimOp | None":
@@ -128,12 +134,19 @@ def mnemonic(primitive: Primitive) -> str:
 
 
 def create_prim(primitive: Primitive, operands: Sequence[ir.Value], result: TensorType) -> ir.Value:
+    return prim_creator(primitive, result)(operands)
+
+
+def prim_creator(
+    primitive: Primitive, result: TensorType
+) -> Callable[[Sequence[ir.Value]], ir.Value]:
+    """It makes such an op from its operands. Making the type and attributes takes most time."""
     attributes = {
-        field.name: _encode(getattr(primitive, field.name), result)
+        field.name: to_attribute(_encode(getattr(primitive, field.name), result))
         for field in attribute_fields(type(primitive))
     }
-    name = f"prim.{mnemonic(primitive)}"
-    return variadic.create(name, operands, [types.symbolic_tensor(result)], attributes)[0]
+    name, result_types = f"prim.{mnemonic(primitive)}", [types.symbolic_tensor(result)]
+    return lambda operands: variadic.create_op(name, operands, result_types, attributes).result
 
 
 def create_guard(guard: Guard) -> None:
@@ -147,13 +160,24 @@ def read_guard(op: ir.Operation) -> Guard:
     return Guard(Condition.parse(condition), message)
 
 
-def attribute_fields(primitive: type[Primitive]) -> list[dataclasses.Field[Any]]:
-    return [each for each in _fields(primitive) if each.name not in ("shape", "dtype", "function")]
-
-
 @cache
+def attribute_fields(primitive: Any) -> tuple[dataclasses.Field[Any], ...]:
+    in_the_op = ("shape", "dtype", "function")
+    return tuple(each for each in _fields(primitive) if each.name not in in_the_op)
+
+
 def _fields(primitive: Any) -> tuple[dataclasses.Field[Any], ...]:
     return dataclasses.fields(primitive)
+
+
+def _primitive(kind: type[Primitive], named: ir.OpAttributeMap, result: TensorType) -> Primitive:
+    fields = {
+        field.name: getattr(result, field.name)
+        if field.name in ("shape", "dtype")
+        else _decode(field, from_attribute(named[field.name]), result)
+        for field in _fields(kind)
+    }
+    return kind(**fields)
 
 
 def _encode(value: object, result: TensorType) -> object:

@@ -4,6 +4,7 @@ from collections import ChainMap
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from paddle_mlir.ir.lowered.prim_ops import (
     REQUIRE,
     PrimOp,
     create_guard,
-    create_prim,
+    prim_creator,
     read_guard,
 )
 from paddle_mlir.ir.program import blocks, operations
@@ -45,6 +46,7 @@ class PrimBuilder(Trace):
     def __init__(self, block: ir.Block | None, taken: Collection[Dim] = ()) -> None:
         """Given the block, it does not repeat the guards that are there."""
         super().__init__(taken)
+        self._creator = cache(prim_creator)
         requires = (op for op in operations(block) if op.name == REQUIRE) if block else ()
         self._made: ChainMap[object, Any] = ChainMap({read_guard(x).condition: x for x in requires})
 
@@ -70,7 +72,7 @@ class PrimBuilder(Trace):
             values = [source]
         key = (primitive, *values)
         if key not in self._made:
-            self._made[key] = create_prim(primitive, values, result)
+            self._made[key] = self._creator(primitive, result)(values)
         return self._made[key]
 
     def read_sizes(self, x: Tensor, message: str) -> Shape:
@@ -184,6 +186,7 @@ def _shape(value: ir.Value) -> Shape:
     return types.tensor_type(value.type).shape
 
 
+@lru_cache(maxsize=1024)
 def keeps_order(view: Reindex | Reshape, source: Shape) -> bool:
     """Whether a view has all the elements of its source, in their order."""
     if isinstance(view, Reshape):

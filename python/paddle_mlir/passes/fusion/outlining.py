@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from functools import cache
 
 from mlir import ir
 
@@ -10,7 +11,7 @@ from paddle_mlir.core import places
 from paddle_mlir.ir import variadic
 from paddle_mlir.ir.locations import fused
 from paddle_mlir.ir.lowered import types
-from paddle_mlir.ir.lowered.prim_ops import PrimOp, create_prim
+from paddle_mlir.ir.lowered.prim_ops import PrimOp, prim_creator
 from paddle_mlir.ir.program import Program, add_function, entry_block, renew_signature
 
 MAY_FAULT = (prims.Check, prims.Gather, prims.Scatter)
@@ -27,6 +28,7 @@ class Outliner:
             if "sym_name" in op.attributes
         }
         self._names: dict[object, str] = {}
+        self._creator = cache(prim_creator)
 
     def outline(self, call: str, ops: Sequence[PrimOp], title: str) -> None:
         """Replace the uses of the last op by a `call` op that computes it. The ops stay."""
@@ -58,7 +60,7 @@ class Outliner:
             for op in ops:
                 operands = [copies[operand] for operand in op.operands]
                 with op.operation.location:
-                    copies[op.result] = create_prim(op.primitive, operands, op.type)
+                    copies[op.result] = self._creator(op.primitive, op.type)(operands)
             ir.Operation.create("func.return", operands=[copies[ops[-1].result]])
         renew_signature(function)
         return name
