@@ -114,7 +114,9 @@ CASES = {
             op("reduce_max X=x -> Out=out_all", dim=[1], reduce_all=True),
             op("reduce_any X=out_less -> Out=out_any", dim=[1], reduce_all=True, keep_dim=True),
         ],
-        weights={"w": floats(3)},
+        [{"x": IMAGE, "unused": IDS}],
+        {"w": floats(3)},
+        declared={"out_all": ("float32", [1])},
     ),
     "products": Case(
         [
@@ -332,6 +334,7 @@ CASES = {
             op("concat X=number,one -> Out=out_pair"),
         ],
         weights={"w": floats(4, 1, 1)},
+        declared={"number": ("float32", [1])},
         expected=lambda x: [x[..., ::-1], x + floats(4, 1, 1)[0:, 0], np.float32([x.max(), 1])],
     ),
 }

@@ -85,6 +85,8 @@ def tensor_array_to_tensor(site: Site) -> None:
         sizes.insert(axis % (len(sizes) + 1), -1)
     elif sizes:
         sizes[axis % len(sizes)] = -1
+    else:
+        site.emit.faults += 1
     types = [DenseTensorType(whole.dtype, sizes), DenseTensorType("int32", [-1])]
     attributes = {"axis": Int32(axis), "use_stack": stacks}
     out, lengths = site.emit.append("pd_op.array_to_tensor", [array], types, attributes)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from paddle_mlir import ops, prims
-from paddle_mlir.core.errors import Error, located
+from paddle_mlir.core.errors import Error, UnsupportedError, located
 from paddle_mlir.core.places import CPU, UNDEFINED
 from paddle_mlir.formats.pdmodel.old_program import dtype_of
 from paddle_mlir.formats.pdmodel.values import Inferred
@@ -35,6 +35,8 @@ class Emitter:
         self.operations: list[Operation] = []
         self.position = 0
         """The number of the old op that is being translated."""
+        self.faults = 0
+        """How often an op, or the end of a path, was given values that do not suit it."""
         self._trace = Trace()
 
     @contextmanager
@@ -87,11 +89,12 @@ class Emitter:
         declared = [*declared, *[None] * (len(signature.results) - len(declared))]
         try:
             traced = self._evaluate(signature, values, named)
-            types = [None if each is None else type_of(each) for each in traced]
+            found = [None if each is None else type_of(each) for each in traced]
         except _FAILURES as error:
             # The op may never run. If it does, the compiler says what is wrong with it.
-            traced, types = [], _stated_types(signature, values, declared, error)
-        types = _all_types(signature, values, types, declared)
+            self.faults += not isinstance(error, UnsupportedError)
+            traced, found = [], _stated_types(signature, values, declared, error)
+        types = _all_types(signature, values, found, declared)
         results = self.append(signature.name, values, types, named)
         for result, value in zip(results, traced, strict=False):
             if isinstance(value, list) or _has_known_elements(value):
@@ -142,10 +145,10 @@ class Emitter:
     ) -> list[Traced]:
         definition = ops.definition(signature.name)
         if definition is None:
-            raise Error("it has no definition")
+            raise UnsupportedError("it has no definition")
         # What one op requires of sizes need not hold at the next, which may be in another branch.
         with tracing(self._trace), self._trace.inside(None):
-            traced = [each and each.as_traced() for each in operands]
+            traced = [each.as_traced() if each else None for each in operands]
             return definition(traced, {name: plain(each) for name, each in named.items()})
 
 

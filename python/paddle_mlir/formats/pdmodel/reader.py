@@ -2,9 +2,11 @@
 
 import itertools
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 
 from paddle_mlir.core import dtypes
 from paddle_mlir.core.errors import Error, UnsupportedError, located, unsupported_ops
+from paddle_mlir.core.places import UNDEFINED
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.formats.pdmodel import array_rules, layer_rules, tensor_rules  # noqa: F401
 from paddle_mlir.formats.pdmodel.blocks import CONTROL_FLOW, BlockTranslator
@@ -14,8 +16,8 @@ from paddle_mlir.formats.pdmodel.old_program import OldBlock, OldOp, OldProgram,
 from paddle_mlir.formats.pdmodel.site import RULES, Site, rule
 from paddle_mlir.formats.pdmodel.values import Inferred
 from paddle_mlir.formats.pdmodel.variables import Variables
-from paddle_mlir.formats.syntax import Block, Module
-from paddle_mlir.ir.paddle.attributes import Int32
+from paddle_mlir.formats.syntax import Block, Module, Operation
+from paddle_mlir.ir.paddle.attributes import DataType, Int32, IntArray
 from paddle_mlir.ir.paddle.types import DenseTensorType
 from paddle_mlir.ops.normalization import uses_stored_statistics
 
@@ -63,20 +65,53 @@ def _check_ops(block: OldBlock) -> None:
 
 
 def _translate(program: OldProgram) -> Module:
-    emit = Emitter()
-    variables = Variables(emit)
+    """Until Paddle 2.5 a number had the shape [1]. Paddle 3 makes it 0-d, in old programs too.
+
+    That decides the ranks of a model's outputs, so it comes first. But some programs then fail,
+    as they concatenate or slice numbers. Those are translated again, with the old shapes.
+    """
     _drop_idle_writes(program.block)
-    weights = {each: _parameter(emit, each) for _, each in sorted(program.weights.items())}
-    variables.bindings.update(weights)
     # A model's inputs are in the order of its ops, and Paddle 2 inserts each feed at the front.
     feeds = sorted((op for op in program.block.ops if op.type == "feed"), key=_column)
     program.block.ops = feeds + [op for op in program.block.ops if op.type != "feed"]
+    try:
+        emit = _emitted(program, has_old_numbers=False)
+    except Error:
+        emit = _emitted(program, has_old_numbers=True)
+    else:
+        if emit.faults:
+            with suppress(Error):
+                other = _emitted(program, has_old_numbers=True)
+                emit = other if other.faults < emit.faults else emit
+    for op in emit.operations:
+        _keep_unused_input(op)
+    return Module(Block(operations=emit.operations))
+
+
+def _emitted(program: OldProgram, has_old_numbers: bool) -> Emitter:
+    emit = Emitter()
+    variables = Variables(emit, has_old_numbers)
+    weights = {each: _parameter(emit, each) for _, each in sorted(program.weights.items())}
+    variables.bindings.update(weights)
     BlockTranslator(variables, sum(1 for _ in program.block.walk())).translate(program.block)
     for weight, first in weights.items():
         # The next run sees what this one assigns. That matters only if it reads the weight first.
         if first.is_used and (last := variables.read(weight)) is not first:
             emit.append("pd_op.assign_out_", [last, first], [first.type])
-    return Module(Block(operations=emit.operations))
+    return emit
+
+
+def _keep_unused_input(op: Operation) -> None:
+    """Paddle's predictor removes a `feed` that nothing reads, and then fails to find its input."""
+    match op:
+        case Operation("pd_op.feed", _, [Inferred(is_used=False) as input]):
+            op.name = "pd_op.data"
+            op.attributes = {
+                "name": op.attributes["name"],
+                "shape": IntArray(input.tensor.dims),
+                "dtype": DataType(input.dtype),
+                "place": UNDEFINED,
+            }
 
 
 def _column(op: OldOp) -> int:

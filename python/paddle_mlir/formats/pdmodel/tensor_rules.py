@@ -108,18 +108,10 @@ def expand_as_v2(site: Site) -> None:
     site.rename(y=site.inputs("Y", "target_tensor") or None)
 
 
-@rule("concat", "stack")
-def join(site: Site) -> None:
-    """A number had the shape [1] until Paddle 2.5, and some ops now give it as 0-d."""
-    members = site.inputs("X")
-    if site.op.type == "concat" or any(each.rank == 1 for each in members):
-        members = [site.emit("reshape", each, [1]) if each.rank == 0 else each for each in members]
-    site.rename(x=members or None)
-
-
 @rule()
 def split(site: Site) -> None:
-    axis = site.inputs("AxisTensor", "axis") or site.attribute("axis", int, 0)
+    stated = site.attribute("axis", int, 0)
+    axis = site.inputs("AxisTensor", "axis") or stated
     if site.attribute("num", int, 0) > 0:
         site.rename("split", "split_with_num", axis=axis)
     else:

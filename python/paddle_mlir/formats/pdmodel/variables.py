@@ -40,8 +40,9 @@ Binding = Inferred | Choice | None
 
 
 class Variables:
-    def __init__(self, emit: Emitter) -> None:
-        self.emit = emit
+    def __init__(self, emit: Emitter, has_old_numbers: bool) -> None:
+        """With `has_old_numbers`, a 0-d value gets the shape [1] if its variable has that."""
+        self.emit, self._has_old_numbers = emit, has_old_numbers
         self.bindings: ChainMap[Variable, Binding] = ChainMap()
 
     @contextmanager
@@ -64,6 +65,8 @@ class Variables:
         return value
 
     def assign(self, variable: Variable, value: Binding) -> None:
+        if self._has_old_numbers and isinstance(value, Inferred) and _lost_axis(variable, value):
+            value = self.emit("reshape", value, [1])
         if isinstance(value, Inferred) and value.is_single and _marks_unset(variable, value):
             value.is_unset = True
         self.bindings[variable] = value
@@ -94,6 +97,7 @@ class Variables:
             value = self._placeholder(joint)
         elif value.is_single and joint.is_single and value.rank != joint.rank:
             value = self.emit("reshape", value, joint.tensor.dims)
+        self.emit.faults += not _is_like(value, joint)
         value.is_used = True
         return value
 
@@ -126,6 +130,12 @@ def _is_like(a: Inferred, b: Inferred) -> bool:
     if a.is_array or b.is_array:
         return a.is_array and b.is_array
     return are_alike(a.tensor, b.tensor)
+
+
+def _lost_axis(variable: Variable, value: Inferred) -> bool:
+    if not isinstance(variable.type, DenseTensorType) or not value.is_single:
+        return False
+    return value.rank == 0 and len(variable.type.dims) == 1
 
 
 def _marks_unset(variable: Variable, value: Inferred) -> bool:
