@@ -27,6 +27,13 @@ def corrections(x):
     return [f(x, [0], False, True, c) for f in (C.var, C.std) for c in (0.0, 1.5, 3.0, 4.0)]
 
 
+def gradients_at_ties(x):
+    x.stop_gradient = False
+    norms = [C.frobenius_norm(x, [1], False, False), C.std(x, [1], False, True, 1.0)]
+    norms += [paddle.dist(x, paddle.zeros([3]), p) for p in (0, 1, 2, np.inf, -np.inf)]
+    return paddle.static.gradients(norms, [x])
+
+
 test_op = table(norms=(norms, f32(N, 4, 5), f32(4, 1)))
 
 test_variant = sampled_table(
@@ -50,5 +57,6 @@ test_variant = sampled_table(
         f32((0, 2), 3),
     ),
     einsum_onto_a_diagonal=(lambda x: paddle.einsum("ij->jiij", x), f32((2, 1), 3)),
+    gradients_at_ties=(gradients_at_ties, given([[0, 0, 0], [1, 1, -1]])),
     whole_frobenius=(lambda x: C.frobenius_norm(x, [0], False, True), f32(N, 3)),
 )

@@ -1,9 +1,12 @@
 """Norms, distances and measures of spread."""
 
+import math
+
 from paddle_mlir import prims
 from paddle_mlir.core import dims
 from paddle_mlir.core.dtypes import DType
 from paddle_mlir.ops.arguments import Ints, normalize_axes
+from paddle_mlir.ops.arithmetic import sign
 from paddle_mlir.ops.manipulation import drop_axes
 from paddle_mlir.ops.reduction import average, p_norm, reduce_sum
 from paddle_mlir.ops.registry import op
@@ -22,6 +25,17 @@ def frobenius_norm(x: Tensor, axis: Ints, *, keep_dim: bool, reduce_all: bool) -
     return prims.sqrt(reduce_sum(x * x, () if reduce_all else axis, dtype=None, keepdim=keep_dim))
 
 
+@op
+def frobenius_norm_grad(
+    x: Tensor, out: Tensor, out_grad: Tensor, axis: Ints, *, keep_dim: bool, reduce_all: bool
+) -> Tensor:
+    def norm(x: Tensor) -> list[Tensor]:
+        return [frobenius_norm(x, axis, keep_dim=keep_dim, reduce_all=reduce_all)]
+
+    # The root of a sum of zeros has no finite slope.
+    return prims.select(prims.equal(x, 0), 0, vjp(norm, [x], [out_grad])[0])
+
+
 def _whole_norm(x: Tensor, p: float) -> Tensor:
     return p_norm(x, porder=p, axis=0, keepdim=False, asvector=True)
 
@@ -36,7 +50,12 @@ def dist_grad(
     x: Tensor, y: Tensor, out: Tensor, out_grad: Tensor, *, p: float
 ) -> tuple[Tensor, ...]:
     difference = x - y
-    (grad,) = vjp(lambda each: [_whole_norm(each, p)], [difference], [out_grad])
+    if math.isinf(p):
+        # Each of the elements that tie for the extreme gets all of the gradient.
+        is_extreme = prims.equal(prims.absolute(difference), prims.reshape(out, ()))
+        grad = prims.select(is_extreme, sign(difference) * prims.reshape(out_grad, ()), 0)
+    else:
+        (grad,) = vjp(lambda each: [_whole_norm(each, p)], [difference], [out_grad])
     # The root of a sum of zeros has no finite slope.
     grad = prims.select(prims.equal(difference, 0), 0, grad)
     return tuple(vjp(lambda a, b: [a - b], [x, y], [grad]))
