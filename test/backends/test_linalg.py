@@ -130,6 +130,7 @@ def indexing(x, ids):
         paddle.scatter(x, ids, rows, overwrite=False),
         paddle.scatter(x, ids, paddle.cumsum(rows, axis=0)),
         paddle.cumsum(x, axis=1),
+        paddle.logcumsumexp(x, axis=0),
         paddle.argmax(x, axis=1),
     ]
 

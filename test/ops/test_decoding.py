@@ -82,6 +82,13 @@ test_variant = sampled_table(
 )
 
 
+def test_sequences_that_are_all_empty_have_empty_paths():
+    model = compiled(lambda *x: ops.viterbi_decode(*x, False), f32(1, 2, 3), f32(3, 3), ids(1))
+    potentials = np.arange(6, dtype="float32").reshape(1, 2, 3)
+    scores, path = model.run({"x0": potentials, "x1": np.eye(3, dtype="f"), "x2": np.array([0])})
+    assert (scores.tolist(), path.shape) == ([2], (1, 0))
+
+
 def test_a_length_past_the_padding_is_an_error():
     model = compiled(viterbi, f32(1, 2, 3), f32(3, 3), ids(1))
     feed = {"x0": np.ones((1, 2, 3), "float32"), "x1": np.ones((3, 3), "float32")}

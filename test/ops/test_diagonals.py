@@ -37,8 +37,9 @@ test_variant = sampled_table(
         typed("int64", (2, 0, 1), 3, (4, 1, 0), high=99),
     ),
     diag_of_a_scalar=(lambda x: [x.diag(), paddle.diag(x, -1, 3)], f32()),
-    fill_diagonal=(fills, typed("int32", (9, 2, 1, 0), (3, 5, 1, 2), high=99)),
+    fill_diagonal=(fills, typed("int32", (9, 2, 1, 0, 5), (3, 5, 1, 2, 1), high=99)),
     fill_diagonal_of_a_cube=(fills, f32(3, 3, 3)),
+    fill_diagonal_of_a_column=(fills, f32(5, 1)),
     fill_diagonal_of_bools=(fills, typed("bool", 5, 2, low=0)),
     fill_in_place=(
         lambda x, y: ops.fill_diagonal_tensor_(ops.fill_diagonal_(x + 1, 5, 0, True), y, -2, 0, 1),

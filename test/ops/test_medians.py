@@ -1,4 +1,5 @@
 import numpy as np
+import paddle
 from paddle import _C_ops as ops
 
 from oracle import f32, given, sampled_table, table, typed
@@ -15,6 +16,12 @@ def values(function):
     return lambda x: function(x)[::2]
 
 
+def gradients(x):
+    x.stop_gradient = False
+    outs = [ops.median(x, [1], False, "avg")[0], ops.nanmedian(x, [], False, "min")[0]]
+    return [paddle.static.gradients([out.sum()], [x])[0] for out in outs]
+
+
 test_op = table(
     median_and_nanmedian=(medians([1], modes=["avg"]), f32((2, 3), (8, 5, 1), 3)),
 )
@@ -29,5 +36,6 @@ test_variant = sampled_table(
     nan_is_skipped=(medians([1], functions=[ops.nanmedian]), WITH_NAN),
     nan_spreads=(medians([1], modes=["min"], functions=[ops.median]), WITH_NAN),
     nan_spreads_to_a_mean=(values(medians([1], functions=[ops.median])), WITH_NAN),
+    ties_share_the_gradient=(gradients, given([[1, 1, 1, 2], [0, 4, 3, 5], [0, 1, 1, 5]])),
     empty=(medians([1]), f32((2, 0, 2), (0, 3, 2))),
 )

@@ -55,49 +55,45 @@ class _Lattice:
     """A column with the number of steps that each sequence takes."""
     is_final: Tensor
 
-    @property
-    def steps(self) -> Dim:
-        return self.edges[0].shape[0]
-
     def _only(self, is_possible: Tensor) -> Tensor:
         return prims.select(is_possible, prims.known(0, self.edges[0].dtype), _IMPOSSIBLE)
 
-    def _first_scores(self) -> Tensor:
-        return self._only(prims.equal(positions(self.is_final.shape, 1), 0))
-
-    def _forward(self, time: Tensor, scores: Tensor) -> list[Tensor]:
+    def _forward(self, time: Tensor, scores: Tensor) -> Tensor:
         leaving = (scores + prims.gather(each, time, 0) for each in self.edges)
-        following = _log_sum([_moved(each, by) for by, each in enumerate(leaving)])
-        return [prims.select(self.lengths > time, following, scores)]
+        return _log_sum([_moved(each, by) for by, each in enumerate(leaving)])
 
-    def _backward(self, time: Tensor, scores: Tensor) -> list[Tensor]:
+    def _backward(self, time: Tensor, scores: Tensor) -> Tensor:
         edges = (prims.gather(each, time, 0) for each in self.edges)
-        earlier = _log_sum([each + _moved(scores, -by) for by, each in enumerate(edges)])
-        return [prims.select(self.lengths > time, earlier, scores)]
+        return _log_sum([each + _moved(scores, -by) for by, each in enumerate(edges)])
 
-    def total(self) -> Tensor:
-        """A column with the score of all of each sequence's paths."""
-        (scores,) = for_each_step(self.steps, [self._first_scores()], self._forward)
-        return _log_sum_along(scores + self._only(self.is_final), 1)
-
-    def _history(
-        self, first: Tensor, step: Callable[[Tensor, Tensor], list[Tensor]], is_reversed: bool
-    ) -> Tensor:
-        """The scores that each step starts from."""
+    def _sweep(
+        self, first: Tensor, step: Callable[[Tensor, Tensor], Tensor], is_reversed: bool
+    ) -> list[Tensor]:
+        """The last scores, and those that each step started from."""
 
         def record(time: Tensor, scores: Tensor, history: Tensor) -> list[Tensor]:
-            return [*step(time, scores), prims.scatter("replace", history, time, scores, 0)]
+            following = prims.select(self.lengths > time, step(time, scores), scores)
+            return [following, prims.scatter("replace", history, time, scores, 0)]
 
-        blank = prims.zeros(self.edges[0].shape, first.dtype)
-        return for_each_step(self.steps, [first, blank], record, is_reversed)[1]
+        shape = self.edges[0].shape
+        return for_each_step(
+            shape[0], [first, prims.zeros(shape, first.dtype)], record, is_reversed
+        )
 
-    def shares(self, total: Tensor) -> list[Tensor]:
-        """The probability that a path takes each edge, which is the gradient of the total."""
-        before = self._history(self._first_scores(), self._forward, is_reversed=False)
-        after = self._history(self._only(self.is_final), self._backward, is_reversed=True)
+    def sum_paths(self) -> tuple[Tensor, list[Tensor]]:
+        """A column with the score of all of each sequence's paths, and its gradient.
+
+        The gradient for an edge is the probability that a path takes it.
+        """
+        start = self._only(prims.equal(positions(self.is_final.shape, 1), 0))
+        end = self._only(self.is_final)
+        last, before = self._sweep(start, self._forward, is_reversed=False)
+        _, after = self._sweep(end, self._backward, is_reversed=True)
+        total = _log_sum_along(last + end, 1)
         is_live = positions(before.shape, 0) < self.lengths
         scores = (before + each + _moved(after, -by) for by, each in enumerate(self.edges))
-        return [prims.select(is_live, prims.exp(x - _finite_or_zero(total)), 0) for x in scores]
+        shares = [prims.select(is_live, prims.exp(x - _finite_or_zero(total)), 0) for x in scores]
+        return total, shares
 
 
 def _labels(label: Tensor, lengths: Tensor, classes: Dim, blank: int) -> Tensor:
@@ -145,8 +141,8 @@ def warpctc(
 
     from_end = label_counts * 2 - positions(tokens.shape, 1)
     lattice = _Lattice(edges(logits), lengths, prims.minimum(from_end >= 0, from_end <= 1))
-    total = lattice.total()
-    (grad,) = vjp(edges, [logits], lattice.shares(total))
+    total, shares = lattice.sum_paths()
+    (grad,) = vjp(edges, [logits], shares)
     return -_finite_or_zero(total), -grad
 
 
@@ -205,8 +201,7 @@ def warprnnt(
 
     is_final = prims.equal(positions((batch, states), 1), label_counts)
     lattice = _Lattice(edges(input), lengths + label_counts, is_final)
-    total = lattice.total()
-    waits, emits = lattice.shares(total)
+    total, (waits, emits) = lattice.sum_paths()
     # FastEmit changes only the gradient.
     (grad,) = vjp(edges, [input], [waits, emits * (1 + fastemit_lambda)])
     return -flat(total), -grad
