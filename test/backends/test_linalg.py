@@ -96,6 +96,9 @@ def floats(x, y):
         paddle.cos,
         paddle.tanh,
         paddle.erf,
+        paddle.round,
+        paddle.expm1,
+        paddle.asinh,
     )
     return [
         *(function(x) for function in functions),
@@ -199,7 +202,6 @@ def test_the_cases_cover_every_primitive():
     # Only upstream's ops give these, and test/upstream exports them.
     of_integers = {"bitcast", "bitwise_xor", "shift_left", "shift_right", "popcount"}
     of_floats = {"fma", "atan2", "log2", "log10", "cbrt", "erfc"}
-    of_floats |= {"copysign", "expm1", "log1p", "round_even"}
     assert {*PRIMITIVES, *FUNCTIONS} - found == of_passes | of_integers | of_floats
 
 

@@ -56,6 +56,7 @@ test_op = table(
     erf_float64=(paddle.erf, typed("float64", N)),
     casts=(lambda x: [x.cast(t) for t in ("bool", "int32", "int64", "float64")], SPECIAL),
     cast_wraps_to_uint8=(lambda x: x.cast("uint8"), given([1.9, 255.2, 300.0, -1.0])),
+    divide_bools=(ops.divide, typed("bool", 9, low=0), given([True], "bool")),
     casts_from_integers=(
         lambda x: [x.cast(t) for t in ("bool", "int8", "float32")],
         typed("int64", N, low=-300),

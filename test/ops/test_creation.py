@@ -1,7 +1,7 @@
 import numpy as np
 import paddle
 
-from oracle import f32, sampled_table, table, typed
+from oracle import f32, given, sampled_table, table, typed
 
 X = f32((2, 5), (7, 70))
 
@@ -10,6 +10,15 @@ test_op = table(
         lambda x, n: [paddle.logspace(-1, 2.5, 7, 3.0), paddle.logspace(x[0], x[1], n, x[2])],
         f32(3, low=0.5),
         typed("int32", 1, low=1, high=9),
+    ),
+    arange_counts_in_its_dtype=(
+        lambda x: [
+            paddle.arange(0, 2.1, 0.7),
+            paddle.arange(0, 2.1, 0.7, "float64"),
+            paddle.arange(0, 5, 1.5, "int64"),
+            paddle.arange(x[0], x[1], x[2], "float32"),
+        ],
+        given([0, 1.1, 0.1]),
     ),
     range_with_its_end=(
         lambda x: [

@@ -6,7 +6,7 @@ import pytest
 from paddle.optimizer import SGD, Adam, AdamW, Momentum
 
 import paddle_mlir
-from oracle import f32, weight
+from oracle import check_built, f32, weight
 from paddle_mlir import pd_op
 from training import check_steps
 
@@ -17,12 +17,43 @@ OPTIMIZERS = {
     "adam": partial(Adam, 0.1, 0.8, 0.9, 1e-2),
     "amsgrad": partial(Adam, 0.1, 0.8, 0.5, amsgrad=True),
     "adamw": partial(AdamW, 0.1, weight_decay=0.25),
+    "adagrad": partial(paddle.optimizer.Adagrad, 0.1, initial_accumulator_value=0.5),
+    "adadelta": partial(paddle.optimizer.Adadelta, 0.5, 1e-2, 0.8),
+    "adamax": partial(paddle.optimizer.Adamax, 0.1, 0.8, 0.5),
+    "rmsprop": partial(paddle.optimizer.RMSProp, 0.1, 0.8, momentum=0.5),
+    "centered_rmsprop": partial(paddle.optimizer.RMSProp, 0.1, 0.8, centered=True),
+    "lamb": partial(paddle.optimizer.Lamb, 0.1, 0.25, 0.8, 0.9),
+    "nadam": partial(paddle.optimizer.NAdam, 0.1, 0.8, 0.9, momentum_decay=0.5),
+    "radam": partial(paddle.optimizer.RAdam, 0.1, 0.8, 0.9),
 }
 
 
 @pytest.mark.parametrize("optimizer", OPTIMIZERS.values(), ids=OPTIMIZERS)
 def test_five_steps_match_paddle(optimizer):
     check_steps(lambda x: paddle.matmul(x, weight(19)), optimizer, f32(19))
+
+
+def test_single_steps_of_asgd_rprop_and_rectified_radam():
+    def steps(*inputs):
+        def copies(*positions):
+            return [pd_op.scale(inputs[at], 1) for at in positions]
+
+        def numbers(*values):
+            return pd_op.assign_value([len(values)], "float32", values)
+
+        def late(value):
+            return pd_op.full([9], value, "float32")
+
+        rate, grad = numbers(0.1), pd_op.scale(inputs[0], 1, bias=-1)
+        (param, *state) = copies(1, 2, 3)
+        results = pd_op.asgd_(param, grad, rate, *state, numbers(3))[:3]
+        (param, *state) = copies(1, 2, 3)
+        bounds = {"learning_rate_range": numbers(0.3, 1.5), "etas": numbers(0.5, 1.2)}
+        results += pd_op.rprop_(param, grad, *state, **bounds)[:3]
+        (param, *state) = copies(1, 2, 3)
+        return results + pd_op.radam_(param, grad, rate, late(0.1), late(0.5), late(9), *state)[:6]
+
+    check_built(steps, *[f32(9, low=0)] * 4)
 
 
 def test_a_weight_changes_in_a_loop_and_not_in_a_run_that_fails():

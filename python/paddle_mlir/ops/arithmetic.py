@@ -59,6 +59,8 @@ def _floor_quotient(x: Tensor, y: Tensor) -> Tensor:
 def divide(x: Tensor, y: Tensor) -> Tensor:
     if is_float(x.dtype):
         return x / y
+    if x.dtype == y.dtype == BOOL:
+        return logical_and(x, prims.check(y, y, "integer division by zero"))
     # Integers truncate.
     quotient = _floor_quotient(x, y)
     return quotient + prims.convert(logical_and(quotient < 0, x - quotient * y), x.dtype)

@@ -140,16 +140,25 @@ def assign_value_(
     return assign_value(shape=shape, dtype=dtype, values=values)
 
 
-def _range_length(bounds: list[Tensor]) -> Dim | None:
+def _range_length(bounds: list[Tensor], dtype: DType) -> Dim | None:
     if any(each.known is None for each in bounds):
         return None
     first, last, stride = numbers(bounds)
     require(stride != 0, "the step must not be 0")
-    if not any(isinstance(each, dims.Expr) for each in (first, last, stride)):
-        require(math.isfinite((last - first) / stride), "the range must be finite")
-        return math.ceil((last - first) / stride)
-    is_whole = isinstance(stride, int) and not any(isinstance(x, float) for x in (first, last))
-    return -((first - last) // stride) if is_whole else None
+    if isinstance(stride, int) and not any(isinstance(x, float) for x in (first, last)):
+        return -((first - last) // stride)
+    if any(isinstance(each, dims.Expr) for each in (first, last, stride)):
+        return None
+    (steps,) = numbers(_steps_between(bounds, dtype))
+    require(math.isfinite(steps), "the range must be finite")
+    return math.ceil(float(steps))
+
+
+def _steps_between(bounds: list[Tensor], dtype: DType) -> Tensor:
+    """Rounding in the range's own dtype decides whether a last step fits, as in Paddle."""
+    own = FLOAT64 if dtype == FLOAT64 else FLOAT32
+    first, last, stride = (prims.convert(each, own) for each in bounds)
+    return (last - first) / stride
 
 
 def _range_of_data(bounds: list[Tensor], dtype: DType) -> Tensor:
@@ -157,23 +166,25 @@ def _range_of_data(bounds: list[Tensor], dtype: DType) -> Tensor:
     first, last, stride = (prims.convert(each, wide) for each in bounds)
     stride = prims.check(stride, prims.convert(stride, BOOL), "the step must not be 0")
     if wide == INT64:
-        count = prims.maximum(-prims.apply("floor_divide", first - last, stride), 0)
+        count = -prims.apply("floor_divide", first - last, stride)
     else:
-        count = prims.maximum(-prims.floor((first - last) / stride), 0)
-    shape = prims.read_sizes(count, "the range must be finite")
+        count = -prims.floor(-_steps_between([first, last, stride], dtype))
+    shape = prims.read_sizes(prims.maximum(count, 0), "the range must be finite")
     return prims.convert(prims.iota(shape, dims.indices(shape)[0], wide) * stride + first, dtype)
 
 
 @op
 def arange(start: Tensor, end: Tensor, step: Tensor, *, dtype: DType | None) -> Tensor:
-    bounds = [prims.reshape(each, ()) for each in (start, end, step)]
-    if (count := _range_length(bounds)) is None:
-        return _range_of_data(bounds, defined(dtype))
+    dtype = defined(dtype)
+    # Integers stay as they are, so that sizes stay symbolic.
+    bounds = [as_scalar(x, dtype if is_float(x.dtype) else x.dtype) for x in (start, end, step)]
+    if (count := _range_length(bounds, dtype)) is None:
+        return _range_of_data(bounds, dtype)
     first, _, stride = numbers(bounds)
     shape = (dims.maximum(count, 0),)
     wide = FLOAT64 if any(isinstance(each, float) for each in (first, stride)) else INT64
     steps = prims.iota(shape, dims.indices(shape)[0], wide)
-    return prims.convert(steps * stride + first, defined(dtype))
+    return prims.convert(steps * stride + first, dtype)
 
 
 @op
