@@ -113,6 +113,20 @@ def test_suppression_with_ties_and_crowds(suppression, images, classes, count, s
     suppression(np.float32(boxes), np.float32(rng.integers(0, 9, (images, classes, count)) / 8))
 
 
+@pytest.mark.parametrize("corners", [4, 8])
+def test_suppression_of_polygons(corners):
+    def detect(polygons, scores):
+        rule = {"score_threshold": 0.1, "nms_top_k": -1, "keep_top_k": -1, "nms_threshold": 0.2}
+        return list(pd_op.multiclass_nms3(polygons, scores, **rule))
+
+    compare = both(detect, ("float32", [2, -1, 2 * corners]), ("float32", [2, 3, -1]))
+    rng = np.random.default_rng(corners)
+    angles = np.sort(rng.uniform(0, 2 * np.pi, (2, 150, corners)))
+    spokes = np.stack([np.cos(angles), np.sin(angles)], -1) * rng.uniform(1, 4, (*angles.shape, 1))
+    polygons = (spokes + rng.uniform(0, 20, (2, 150, 1, 2))).reshape(2, 150, -1)
+    compare(np.float32(polygons), rng.random((2, 3, 150), np.float32))
+
+
 def calling(callee, operands, results, options=""):
     """Lowered IR as a person might have edited it."""
     arguments = ", ".join(f"%x{n}: {type}" for n, type in enumerate(operands))

@@ -42,6 +42,31 @@ test_variant = sampled_table(
     overhang_depthwise=(lambda x: F.conv2d(x, weight(3, 1, 4, 4), stride=3, groups=3), SMALL),
     overhang_padded=(lambda x: F.conv2d(x, weight(5, 3, 6, 3), None, 3, [1, 0]), SMALL),
     overhang_of_patches=(lambda x: F.conv2d(x, weight(20, 3, 4, 4), stride=4), SMALL),
+    overhang_of_a_deep_window=(
+        lambda x: F.conv2d(x, weight(64, 64, 7, 7), stride=2),
+        f32(1, 64, (6, 30, 5), (30, 6, 9)),
+    ),
+    negative_padding=(
+        lambda x, w: [
+            _C_ops.conv2d(x, w, [1, 1], [-1, 1], "EXPLICIT", [1, 1], 1, "NCHW"),
+            _C_ops.conv2d_transpose(x, w, [2, 1], [-1, 1], [], [], "EXPLICIT", 1, [1, 1], "NCHW"),
+        ],
+        X,
+        f32(4, 4, 2, 2),
+    ),
+    empty_image=(
+        lambda x, grid, offset, boxes, counts: [
+            F.grid_sample(x, grid),
+            ops.deform_conv2d(x, offset, weight(3, 2, 2, 2), padding=1),
+            ops.roi_align(x, boxes, counts, 2),
+            _C_ops.pad3d(x.unsqueeze([2]), [1] * 6, "reflect", 1.5, "NCDHW"),
+        ],
+        f32(1, 2, 0, 4),
+        f32(1, 2, 2, 2),
+        f32(1, 8, 1, 5),
+        f32(2, 4),
+        given([2], "int32"),
+    ),
     overhang_of_a_volume=(
         lambda x: [F.conv3d(x, weight(4, 2, 2, 2, 2), stride=2), F.avg_pool3d(x, 2)],
         f32(1, 2, (1, 4), (5, 1), (9, 20)),

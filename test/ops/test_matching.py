@@ -1,6 +1,8 @@
+import numpy as np
 import paddle
 from paddle import _C_ops
 
+import paddle_mlir
 from built_programs import check_built
 from oracle import f32, given, sampled_table, table, typed
 from paddle_mlir import pd_op as op
@@ -78,3 +80,18 @@ def test_box_clip():
         given([[25, 50, 2]]),
         for_paddle=as_one_image,
     )
+
+
+def test_levels_without_counts_are_those_of_one_image():
+    with paddle_mlir.build() as program:
+        boxes = op.data("boxes", [-1, 4])
+        levels, _, order = op.distribute_fpn_proposals(
+            boxes, min_level=2, max_level=3, refer_level=3, refer_scale=4, pixel_offset=False
+        )
+        scores = [op.sum(each, [1]) for each in levels]
+        op.fetch(op.collect_fpn_proposals(levels, scores, post_nms_topn=2)[0])
+        op.fetch(order)
+    boxes = np.float32([[0, 0, 8, 8], [9, 9, 10, 10], [0, 0, 1, 1]])
+    best, order = paddle_mlir.compile(program).run({"boxes": boxes})
+    np.testing.assert_array_equal(best, boxes[[1, 0]])
+    np.testing.assert_array_equal(order, [[2], [0], [1]])

@@ -7,8 +7,9 @@ import pytest
 from ml_dtypes import bfloat16
 
 import paddle_mlir
+from built_programs import check_built
 from oracle import export, f32, weight
-from paddle_mlir import Error, UnsupportedError
+from paddle_mlir import Error, UnsupportedError, pd_op
 from samples import FIXTURES, assert_close, compile_text, expected_of, inputs_of
 
 FIXTURE = FIXTURES / "onednn"
@@ -50,7 +51,6 @@ def test_a_folded_constant_needs_its_value():
         ("scale_in:1,", "scale_in:0.5,", "fused_conv2d: scale_in is 0.5, but quantised"),
         ("scale_weights:[1]", "scale_weights:[1,2]", "scale_weights is"),
         ("use_quantizer:false", "use_quantizer:true", "pool2d: use_quantizer is True"),
-        ("padding_weights:false", "padding_weights:true", "fc: padding_weights"),
     ],
 )
 def test_refusals(old, new, message):
@@ -77,6 +77,10 @@ def convolutions(x):
         F.conv2d_transpose(x, weight(9, 3, 2, 2), stride=2, data_format="NHWC") + weight(3),
         F.relu(F.batch_norm(x.sin(), *statistics)),
     ]
+
+
+def volumes(x):
+    return F.relu(F.conv3d(x, weight(4, 2, 2, 3, 3), weight(4), padding=1))
 
 
 def products(x, y):
@@ -108,6 +112,7 @@ def elementwise(x, y):
     ("function", "inputs", "fused"),
     [
         (convolutions, [f32(2, 4, 7, 9)], ["fused_conv2d", "conv2d_transpose_bias"]),
+        (volumes, [f32(2, 2, 3, 4, 5)], ["fused_conv3d"]),
         (products, [f32(2, 5, 8)] * 2, ["fc", "fused_matmul"]),
         (
             elementwise,
@@ -123,6 +128,10 @@ def test_what_paddle_fuses(function, inputs, fused, tmp_path):
     rng = np.random.default_rng(0)
     feed = {f"x{n}": x.sample(0, rng) for n, x in enumerate(inputs)}
     assert_close(paddle_mlir.compile(program).run(feed), run_unfused(feed))
+
+
+def test_padded_weights():
+    check_built(lambda x, w: [pd_op.fc(x, w, padding_weights=True)], f32(3, 128), f32(132, 132))
 
 
 def test_bfloat16_with_float32_weights():

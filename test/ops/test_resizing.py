@@ -127,6 +127,7 @@ test_variant = sampled_table(
         resize(size=[3, 7], mode="bicubic", antialias=True, data_format="NHWC"),
         X,
     ),
+    line_to_one_cell=(resize(size=[1], mode="linear", data_format="NCW"), f32(2, 3, (7, 4, 1))),
     line_of_bytes=(
         lambda x: [
             F.interpolate(x, [size], mode="linear", data_format="NCW", **options)

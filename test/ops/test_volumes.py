@@ -117,7 +117,7 @@ test_variant = sampled_table(
 )
 
 
-def test_batch_norms_are_folded(tmp_path):
+def test_a_network_has_its_batch_norms_folded(tmp_path):
     export(u_net, [X], tmp_path)
     program = paddle_mlir.load(tmp_path)
     paddle_mlir.run_pipeline(program, "pd-fold-conv-bn")

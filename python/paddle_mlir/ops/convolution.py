@@ -81,7 +81,6 @@ def conv2d_transpose(
     for i, span in enumerate(spans(window, dilations)):
         least = (x.shape[i + 1] - 1) * strides[i] + span - before[i] - after[i]
         size = output_size[i] if output_size else least + (output_padding or (0,) * rank)[i]
-        require(Condition(before[i], ">=", 0), "paddings must not be negative")
         require(Condition(size, ">=", least), f"the output size {size} is under {least}")
         require(Condition(size, ">=", 0), f"the paddings {list(paddings)} leave no output")
         out = prims.cut_or_pad(out, i + 1, before[i], size)

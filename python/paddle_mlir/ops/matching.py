@@ -83,9 +83,8 @@ def collect_fpn_proposals(
     (total,) = score.shape
     # Of equal scores, Paddle puts the later first.
     backwards = prims.take_range(score, 0, total - 1, total, step=-1)
-    best = (
-        total - 1 - prims.argsort(backwards, 0, dims.minimum(post_nms_topn, total), descending=True)
-    )
+    ranked = prims.argsort(backwards, 0, dims.minimum(post_nms_topn, total), descending=True)
+    best = prims.scalar(total - 1, INT64) - ranked
     image = prims.gather(image, best, 0)
     chosen = prims.gather(best, prims.argsort(image, 0, image.shape[0], descending=False), 0)
     ones = prims.broadcast_to(prims.known(1, INT32), image.shape)

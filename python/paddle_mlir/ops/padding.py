@@ -67,6 +67,8 @@ def pad3d(x: Tensor, paddings: Shape, *, mode: str, pad_value: float, data_forma
     require(x.rank == 5 and len(paddings) == 6, "it takes five axes and six paddings")
     one_of("mode", mode, "constant", "reflect", "replicate", "circular")
     width = 4 if one_of("data_format", data_format, "NCDHW", "NDHWC") == "NCDHW" else 3
+    if 0 in x.shape:
+        mode = "constant"  # There is nothing to copy, and Paddle fills the result in any mode.
     # The paddings start with the width's.
     for number, (before, after) in enumerate(zip(paddings[::2], paddings[1::2], strict=True)):
         x = _padded(x, width - number, before, after, mode, prims.known(pad_value, x.dtype))

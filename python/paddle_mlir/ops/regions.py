@@ -53,6 +53,8 @@ def roi_align(
     )
     (batch, height, width, channels), count = x.shape, boxes.shape[0]
 
+    if 0 in x.shape:
+        return prims.zeros((count, channels, *bins), x.dtype)
     if not is_float(x.dtype):
         images = images_of(boxes_num, count, batch)
         out = _align_integers(x, boxes, images, bins, spatial_scale, sampling_ratio, aligned)
@@ -165,6 +167,8 @@ def deformable_conv(
     after = room_for_one_window((height, width), reach, strides, paddings, paddings)
     padded = map(sum, zip(paddings, (height, width), after, strict=True))
     rows, columns = map(window_count, padded, reach, strides)
+    if 0 in (height, width):
+        return prims.zeros((batch, outputs, rows, columns), x.dtype)
     shape = (batch, rows, columns, taps, parts, 1)
 
     def per_tap(field: Tensor, count: int, which: int) -> Tensor:

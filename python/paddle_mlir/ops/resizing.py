@@ -40,6 +40,7 @@ class _Target:
     scale: Scale | None
     is_resized: Dim
     """0 if no axis changes its size. Paddle then copies the input, whatever the scale."""
+    is_of_image: bool
 
     def step(self, align_corners: bool, dtype: DType) -> Tensor:
         """How far apart the cells of the result lie in the input."""
@@ -62,8 +63,9 @@ class _Target:
         Paddle computes it in float32. Only cells that are centred may use another `dtype`.
         """
         step = self.step(align_corners, FLOAT32)
-        # A size of 1 has no step.
-        step = step * dims.maximum(dims.minimum(self.size - 1, 1), 1 - self.is_resized)
+        if self.is_of_image:
+            # There a size of 1 has no step. In a line or a volume it reads the middle.
+            step = step * dims.maximum(dims.minimum(self.size - 1, 1), 1 - self.is_resized)
         dtype = dtype if is_centred else FLOAT32
         step = prims.convert(step, dtype)
         cells = prims.iota((self.size,), dims.indices((self.size,))[0], dtype)
@@ -110,7 +112,7 @@ def _targets(
     changes = (dims.maximum(new - old, old - new) for old, new in zip(space, sizes, strict=True))
     is_resized = dims.minimum(sum(changes), 1)
     axes = zip(space, sizes, scales or [None] * len(space), strict=True)
-    return [_Target(axis, *each, is_resized) for axis, each in enumerate(axes, 1)]
+    return [_Target(axis, *each, is_resized, len(space) == 2) for axis, each in enumerate(axes, 1)]
 
 
 @op_named(
@@ -191,7 +193,6 @@ def _linear(x: Tensor, target: _Target, align_corners: bool, align_mode: int) ->
         cells = prims.convert(target.positions(align_corners, is_centred, FLOAT64), INT64)
         return prims.gather(x, prims.clamp(cells, 0, target.old - 1), target.axis)
     if x.rank == 5:
-        # In a volume even a size of 1 has a step, and so reads the middle.
         step = target.step(align_corners, FLOAT32)
         cells = prims.iota((target.size,), dims.indices((target.size,))[0], FLOAT32)
         # Storing the product rounds it, as Paddle does.

@@ -42,6 +42,8 @@ def grid_sample(
     require(count in (2, 3) and grid.rank == x.rank, message)
     prims.unify((x.shape[0], count), (grid.shape[0], grid.shape[-1]), message)
     one_of("padding_mode", padding_mode, "zeros", "border", "reflection")
+    if 0 in x.shape:
+        return prims.zeros((*x.shape[:2], *grid.shape[1:-1]), x.dtype)
     space, lines = x.shape[2:], (grid.shape[0],) + (1,) * (count + 1)
     pixels = prims.transpose(x, (0, *range(2, x.rank), 1))
     pixels = prims.reshape(pixels, (x.shape[0] * dims.product(space), x.shape[1]))
