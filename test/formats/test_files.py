@@ -213,10 +213,10 @@ def test_missing_files(folder):
 @pytest.mark.parametrize("name", [b"made_up", b"fft_c2c"], ids=["unknown", "other_signature"])
 def test_an_unreadable_op_does_not_hide_the_other_unsupported_ones(folder, name):
     file = folder / "inference.json"
-    edit(file, lambda data: data.replace(b"1.relu", b"1." + name).replace(b"1.add", b"1.kron"))
+    edit(file, lambda data: data.replace(b"1.relu", b"1." + name).replace(b"1.add", b"1.batch_fc"))
     with pytest.raises(UnsupportedError, match="unsupported ops: ") as raised:
         paddle_mlir.compile(folder)
-    assert all(each in str(raised.value) for each in (name.decode(), "pd_op.kron"))
+    assert all(each in str(raised.value) for each in (name.decode(), "pd_op.batch_fc"))
 
 
 def test_an_op_that_fits_no_signature_is_refused_with_the_cause(folder):

@@ -7,14 +7,21 @@ import pytest
 
 import paddle_mlir
 from oracle import compiled, f32, typed, weight
-from paddle_mlir import Error, UnsupportedError, pd_op
+from paddle_mlir import Error, UnsupportedError, pd_op, pir
 
 ANY = (1,)
 
 
 def test_all_unsupported_ops_are_listed_at_once():
-    with pytest.raises(UnsupportedError, match=r"ops: pd_op.cholesky, pd_op.lgamma \(2 times\)$"):
-        compiled(lambda x: paddle.linalg.cholesky(x.lgamma().lgamma()), f32(3, 3))
+    with paddle_mlir.build() as program:
+        x = pd_op.data("x", [3, 3, 3])
+        types = [pir.DenseTensorType("float32", [3, 3, 3])]
+        for _ in range(2):
+            x = pd_op.batch_fc(x, x, x, result_types=types)
+        pd_op.fetch(pd_op.sine_pos_xpu(x, x, result_types=types))
+    listing = r"ops: pd_op.batch_fc \(2 times\), pd_op.sine_pos_xpu$"
+    with pytest.raises(UnsupportedError, match=listing):
+        paddle_mlir.compile(program)
 
 
 @pytest.mark.parametrize(
