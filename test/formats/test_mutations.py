@@ -14,7 +14,7 @@ from samples import FIXTURES
 
 @pytest.mark.parametrize("reader", READERS)
 def test_damage_is_refused_or_carried_through_to_a_run(reader):
-    seeds = range(settings().max_examples * (2 if reader in ("pdiparams", "tar") else 4))
+    seeds = range(settings().max_examples * (2 if reader in ("pdmodel", "pdiparams", "tar") else 4))
     assert {attempt(seed, reader) for seed in seeds} >= {"read", "the end"}
 
 

@@ -135,10 +135,13 @@ CASES = {
             op("top_k X=a -> Out=out_top Indices=out_where", k=2),
             op("flatten2 X=c -> Out=out XShape=shape", axis=2),
             op("flatten2 X=c -> Out=out_row XShape=shape", axis=0),
+            op("unique X=numbers -> Out=out_unique Index=out_places", dtype=INT32),
+            op("softmax X=w -> Out=chances"),
+            op("cross_entropy X=chances Label=labels -> Y=out_loss"),
             op("lookup_table Ids=ids W=w -> Out=out_words", padding_idx=Typed("LONG", "l", 0)),
         ],
-        [{"x": IMAGE, "ids": IDS}],
-        {"w": floats(4, 2)},
+        [{"x": IMAGE, "ids": IDS, "numbers": np.array([3, 1, 3, 2])}],
+        {"w": floats(4, 2), "labels": np.array([[1], [0], [1], [1]])},
     ),
     "first_interpolations": Case(
         [
@@ -267,6 +270,14 @@ CASES = {
         ],
         BOTH_SIGNS,
         declared={"out_last": ("float32", [-1, 4])},
+    ),
+    "sum_from_zero": Case(
+        [
+            constant("out", 0, [], FLOAT32),
+            *loop("out", op("elementwise_add X=out Y=x -> Out=a"), op("assign X=a -> Out=out")),
+        ],
+        BOTH_SIGNS,
+        declared={"out": ("float32", [-1, 4])},
     ),
     "growing": Case(
         [

@@ -50,6 +50,18 @@ def one_hot(site: Site) -> None:
     site.become("one_hot", x, site.inputs("depth_tensor", "depth") or site.attribute("depth", int))
 
 
+@rule("cross_entropy", "cross_entropy2")
+def cross_entropy(site: Site) -> None:
+    """It takes probabilities, as today's op does if it is told to leave out the softmax."""
+    operands = [site.input("X"), site.input("Label")]
+    options = {
+        "soft_label": site.attribute("soft_label", bool, False),
+        "ignore_index": site.attribute("ignore_index", int, -100),
+        "use_softmax": False,
+    }
+    site.give(site.emit.emit("cross_entropy_with_softmax", operands, options)[1], "Y")
+
+
 @rule("batch_norm", "sync_batch_norm")
 def batch_norm(site: Site) -> None:
     # Saved models have the form that is in place, which changes nothing with stored statistics.

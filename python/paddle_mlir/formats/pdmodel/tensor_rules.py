@@ -186,6 +186,24 @@ def top_k(site: Site) -> None:
     site.rename("top_k_v2")
 
 
+@rule("unique", "unique_with_counts")
+def unique(site: Site) -> None:
+    """The first version keeps the values in the order in which they first occur."""
+    if site.attribute("is_sorted", bool, False):
+        site.rename("unique")
+        return
+    emit, dtype = site.emit, site.attribute("dtype", int)
+    flags = ("return_index", "return_inverse", "return_counts", "is_sorted")
+    options = {"dtype": dtype, **dict.fromkeys(flags, True)}
+    values, firsts, inverse, counts = emit.emit("unique", [site.input("X")], options)
+    order = emit.emit("argsort", [firsts], {})[1]
+    places = emit("cast", emit.emit("argsort", [order], {})[1], dtype=dtype)
+    site.give(emit("gather", values, order, 0))
+    site.give(emit("gather", places, inverse, 0), "Index")
+    if "Count" in site.op.outputs:
+        site.give(emit("gather", counts, order, 0), "Count")
+
+
 @rule("arg_max", "arg_min")
 def arg_extreme(site: Site) -> None:
     dtype = site.attribute("dtype", int, -1)

@@ -108,7 +108,8 @@ class Variables:
     def _placeholder(self, like: Inferred) -> Inferred:
         if isinstance(like.type, DenseTensorArrayType):
             return self.new_array(like.type)
-        shape = [max(size, 0) for size in like.tensor.dims]
+        # A sum that starts from a plain 0 looks like an unset variable, so this must broadcast.
+        shape = [1 if size < 0 else size for size in like.tensor.dims]
         return self.emit("full", shape=shape, value=0, dtype=like.dtype)
 
 
