@@ -1,6 +1,7 @@
 """Every form of Winograd's method, whether or not the cost model would choose it."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -48,7 +49,10 @@ def test_a_form_matches_scipy(seed, forms, cpu, monkeypatch):
     filter, strides, dilations, paddings = random_case(seed)
     geometry = filter.shape[2:], strides, dilations, tuple(paddings[::2]), tuple(paddings[1::2])
     method = Winograd(*geometry, *zip(*forms, strict=True))
-    monkeypatch.setattr(winograd, "_fastest", lambda *_: method)
+    # A dynamic axis may get more padding, for a window that overhangs it.
+    monkeypatch.setattr(
+        winograd, "_fastest", lambda op, _: replace(method, after=op.primitive.after)
+    )
     with paddle_mlir.build() as program:
         x = pd_op.data("x", [-1, -1, 23 if seed % 2 else -1, filter.shape[1]])
         w = pd_op.get_parameter("w", "float32", filter.shape)

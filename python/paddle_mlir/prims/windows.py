@@ -37,6 +37,8 @@ def overhang(size: Dim, needed: Dim, stride: int) -> Dim:
 
     It is always less than a stride, provided that the axis is not empty.
     """
+    if stride == 1:
+        return 0
     if not dims.is_nonnegative(stride - needed):
         needed = dims.minimum(needed, size + stride - 1)
     return dims.maximum(size, needed) - size
