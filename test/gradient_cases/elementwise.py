@@ -4,6 +4,7 @@ from paddle_mlir import pd_op as op
 # With this many bits, the straight-through estimate is the true gradient.
 FINE = {"bit_length": 53, "round_type": 0}
 
+UNQUANTIZED = {"quant_scale": -1, "quant_round_type": 0, "quant_max_bound": 0, "quant_min_bound": 0}
 UNIT = Positive(M)
 
 CASES = {
@@ -39,6 +40,13 @@ CASES = {
         **each("add_position_encoding", (2, 3, 4), alpha=0.5, beta=2),
         **each("fused_softmax_mask_upper_triangle", (2, 1, 4, 4)),
         "masked": (lambda x: op.fused_softmax_mask(x, constant([0, -3, 1, 0], "float64")), M),
+        "rms_norm": (
+            lambda x, gain, shift: op.fused_rms_norm_quant(
+                x, norm_weight=gain, norm_bias=shift, epsilon=1e-5, begin_norm_axis=1, **UNQUANTIZED
+            )[0],
+            *(M, (4,), (4,)),
+        ),
+        "cvm": (lambda x: op.cvm(x, op.full([3, 2], 0, "float64"), False), M),
         "lrn": (lambda x: op.lrn(x, n=3, alpha=0.3)[0], IMAGE),
         "norm": (lambda x: op.norm(x, 1, 1e-3, False)[0], M),
         "spectral_norm": (

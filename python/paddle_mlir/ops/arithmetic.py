@@ -17,6 +17,12 @@ def as_scalar(value: Tensor, dtype: DType) -> Tensor:
     return prims.convert(prims.reshape(value, ()), dtype)
 
 
+def first_element(x: Tensor) -> Tensor:
+    """Paddle reads one number from such an operand, whatever its shape."""
+    prims.require(Condition(x.type.size, ">=", 1), f"{x.type} holds no number")
+    return prims.reshape(prims.take_range(prims.reshape(x, (x.type.size,)), 0, 0, 1), ())
+
+
 @op
 def add(x: Tensor, y: Tensor) -> Tensor:
     return logical_or(x, y) if x.dtype == y.dtype == BOOL else x + y

@@ -1,13 +1,16 @@
-"""The fused ops of transformers: position encodings, and softmax under a mask."""
+"""The fused ops of transformers: position encodings, masked softmax, and norms of residuals."""
 
 import math
 
 from paddle_mlir import prims
 from paddle_mlir.core import dims
 from paddle_mlir.core.dtypes import FLOAT64
+from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.core.guards import Condition
+from paddle_mlir.ops.arguments import normalize_axis
 from paddle_mlir.ops.arithmetic import cos, past_diagonal, sin
-from paddle_mlir.ops.normalization import softmax, softmax_grad
+from paddle_mlir.ops.normalization import layer_norm, softmax, softmax_grad
+from paddle_mlir.ops.reduction import average
 from paddle_mlir.ops.registry import op
 from paddle_mlir.prims import Tensor, require
 
@@ -44,3 +47,61 @@ def fused_softmax_mask_upper_triangle(X: Tensor) -> Tensor:
 @op
 def fused_softmax_mask_upper_triangle_grad(Out: Tensor, Out_grad: Tensor) -> Tensor:
     return softmax_grad(Out, Out_grad, axis=-1)
+
+
+def _require_floats(quant_scale: float) -> None:
+    if quant_scale > 0:
+        raise UnsupportedError("quantised results, for a positive quant_scale, are not supported")
+
+
+def _plus_vector(x: Tensor, vector: Tensor | None, begin: int) -> Tensor:
+    return x if vector is None else x + prims.reshape(vector, x.shape[begin:])
+
+
+@op
+def fused_rms_norm_quant(
+    x: Tensor,
+    bias: Tensor | None,
+    residual: Tensor | None,
+    norm_weight: Tensor,
+    norm_bias: Tensor | None,
+    *,
+    epsilon: float,
+    begin_norm_axis: int,
+    quant_scale: float,
+) -> tuple[Tensor, Tensor, Tensor]:
+    _require_floats(quant_scale)
+    begin = normalize_axis(begin_norm_axis, x.rank)
+    # As in Paddle, the bias counts only beside a residual.
+    total = x if residual is None else _plus_vector(x + residual, bias, begin)
+    gain = 1 / prims.sqrt(average(total * total, tuple(range(begin, x.rank))) + epsilon)
+    out = _plus_vector(total * gain * prims.reshape(norm_weight, x.shape[begin:]), norm_bias, begin)
+    return out, total, prims.reshape(gain, x.shape[:begin])
+
+
+@op
+def fused_bias_residual_layernorm(
+    x: Tensor,
+    bias: Tensor | None,
+    residual: Tensor | None,
+    norm_weight: Tensor | None,
+    norm_bias: Tensor | None,
+    *,
+    epsilon: float,
+    residual_alpha: float,
+    begin_norm_axis: int,
+    quant_scale: float,
+) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """With neither a norm_weight nor a norm_bias, it only adds."""
+    _require_floats(quant_scale)
+    begin = normalize_axis(begin_norm_axis, x.rank)
+    only_adds = norm_weight is None and norm_bias is None
+    total = x if residual is None else x + residual * residual_alpha
+    if residual is not None or only_adds:
+        total = _plus_vector(total, bias, begin)
+    out, *statistics = layer_norm(
+        total, norm_weight, norm_bias, epsilon=epsilon, begin_norm_axis=begin
+    )
+    mean, variance = (prims.reshape(each, (each.type.size,)) for each in statistics)
+    # What Paddle calls the variance is the reciprocal of the deviation.
+    return total if only_adds else out, total, mean, 1 / prims.sqrt(variance + epsilon)

@@ -12,6 +12,7 @@ from paddle_mlir.core.dtypes import FLOAT32, INT32, INT64, is_float
 from paddle_mlir.core.errors import Error
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.ops.arguments import Ints
+from paddle_mlir.ops.arithmetic import first_element
 from paddle_mlir.ops.facts import Attributes
 from paddle_mlir.ops.registry import op, op_named
 from paddle_mlir.prims import Tensor, require
@@ -27,12 +28,6 @@ _FLOAT32_EXPONENT = 0x7F800000
 def _largest_level(bit_length: int) -> int:
     require(1 <= bit_length <= 64, f"bit_length must be from 1 to 64, not {bit_length}")
     return (1 << bit_length - 1) - 1
-
-
-def _first(x: Tensor) -> Tensor:
-    """Paddle reads one number from such an operand, whatever its shape."""
-    require(Condition(x.type.size, ">=", 1), f"{x.type} holds no number")
-    return prims.reshape(prims.take_range(prims.reshape(x, (x.type.size,)), 0, 0, 1), ())
 
 
 def _channel_shape(x: Tensor, axis: int) -> Shape:
@@ -102,7 +97,7 @@ def _scale_written(attributes: Attributes) -> dict[int, int]:
 @op
 def fake_quantize_abs_max(x: Tensor, *, bit_length: int, round_type: int) -> tuple[Tensor, Tensor]:
     scale = _peak(x)
-    return _quantized(x, _first(scale), _largest_level(bit_length), round_type), scale
+    return _quantized(x, first_element(scale), _largest_level(bit_length), round_type), scale
 
 
 @op
@@ -110,7 +105,7 @@ def fake_quantize_dequantize_abs_max(
     x: Tensor, *, bit_length: int, round_type: int
 ) -> tuple[Tensor, Tensor]:
     scale = _peak(x)
-    return _snapped(x, _first(scale), bit_length, round_type), scale
+    return _snapped(x, first_element(scale), bit_length, round_type), scale
 
 
 # A scale for each channel.
@@ -150,7 +145,7 @@ def fake_quantize_moving_average_abs_max(
     scale = in_scale
     if not is_test:
         scale, in_state, in_accum = _moving_average(x, in_accum, in_state, moving_rate)
-    out = _quantized(x, _first(scale), _largest_level(bit_length), round_type)
+    out = _quantized(x, first_element(scale), _largest_level(bit_length), round_type)
     return out, scale, in_state, in_accum
 
 
@@ -169,7 +164,7 @@ def fake_quantize_dequantize_moving_average_abs_max(
     scale = in_scale
     if not is_test:
         scale, in_state, in_accum = _moving_average(x, in_accum, in_state, moving_rate)
-    return _snapped(x, _first(scale), bit_length, round_type), scale, in_state, in_accum
+    return _snapped(x, first_element(scale), bit_length, round_type), scale, in_state, in_accum
 
 
 @op(writes=_scale_written)
@@ -186,16 +181,16 @@ def fake_quantize_range_abs_max(
     require(window_size >= 1, f"window_size must be positive, not {window_size}")
     largest, shape = _largest_level(bit_length), (window_size,)
     if is_test:
-        out = _quantized(x, _first(in_scale), largest, round_type)
+        out = _quantized(x, first_element(in_scale), largest, round_type)
         return out, in_scale, prims.zeros(shape, in_scale.dtype)
     if iter is None:
         raise Error("without is_test it needs iter")
     # No operand brings in the earlier peaks, so the window holds only this one.
-    peak, step = _peak(x), prims.convert(_first(iter), INT64)
+    peak, step = _peak(x), prims.convert(first_element(iter), INT64)
     slot = step - prims.apply("floor_divide", step, window_size) * window_size
     window = prims.select(prims.equal(prims.iota(shape, dims.indices(shape)[0]), slot), peak, 0)
-    scale = prims.maximum(peak, _first(in_scale))
-    return _quantized(x, _first(scale), largest, round_type), scale, window
+    scale = prims.maximum(peak, first_element(in_scale))
+    return _quantized(x, first_element(scale), largest, round_type), scale, window
 
 
 def _average_written(attributes: Attributes) -> dict[int, int]:
@@ -230,7 +225,7 @@ def straight_through(out_grad: Tensor) -> Tensor:
 
 @op
 def fake_dequantize_max_abs(x: Tensor, scale: Tensor, *, max_range: float) -> Tensor:
-    return x * _first(scale) / max_range
+    return x * first_element(scale) / max_range
 
 
 @op
@@ -243,12 +238,12 @@ def fake_channel_wise_dequantize_max_abs(
         return x * _per_channel(scales[0], x, quant_axis) / _largest_level(quant_bits[0])
     # Then `x` is the product of quantised weights and quantised activations.
     largest = _largest_level(quant_bits[0]) * _largest_level(quant_bits[1])
-    return x * _per_channel(scales[0], x, x_num_col_dims) * _first(scales[1]) / largest
+    return x * _per_channel(scales[0], x, x_num_col_dims) * first_element(scales[1]) / largest
 
 
 @op
 def dequantize_abs_max(x: Tensor, scale: Tensor, *, max_range: float) -> Tensor:
-    return prims.convert(x, scale.dtype) * _first(scale) / max_range
+    return prims.convert(x, scale.dtype) * first_element(scale) / max_range
 
 
 @op
@@ -287,7 +282,7 @@ def _linear_scale(scale: Tensor | None, x: Tensor, axis: int) -> Tensor:
     if scale is None:
         raise Error("it needs a scale")
     require(is_float(scale.dtype), f"the scale must hold floats, not {scale.dtype}")
-    return _first(scale) if axis < 0 else _per_channel(scale, x, axis)
+    return first_element(scale) if axis < 0 else _per_channel(scale, x, axis)
 
 
 def _linear_state_written(attributes: Attributes) -> dict[int, int]:
