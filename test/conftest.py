@@ -89,8 +89,8 @@ def pytest_runtest_setup(item):
         pytest.skip("it tests the CPU's runtime")
 
 
-def pytest_sessionfinish(session, exitstatus):
-    session.config.stash[STATUS] = int(exitstatus)
+def pytest_sessionfinish(session):
+    session.config.stash[STATUS] = int(session.exitstatus)
 
 
 @pytest.hookimpl(trylast=True)

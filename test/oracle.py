@@ -131,8 +131,11 @@ def run_saved(folder, feed):
         return executor.run(program, feed, fetches)
 
 
-def check_built(function, *inputs, tolerance=None):
-    """Like `check`, for a function of `pd_op`: an op that Paddle's API lacks or exports changed."""
+def check_built(function, *inputs, tolerance=None, for_paddle=lambda feed: feed):
+    """Like `check`, for a function of `pd_op`: an op that Paddle's API lacks or exports changed.
+
+    `for_paddle` may add a LoD to Paddle's feed.
+    """
     rng = np.random.default_rng(0)
     feeds = [[x.sample(turn, rng) for x in inputs] for turn in range(3)]
     program = built(lambda *values: tuple(function(*values)), *feeds)
@@ -140,5 +143,5 @@ def check_built(function, *inputs, tolerance=None):
     with tempfile.TemporaryDirectory() as folder:
         paddle_mlir.save(program, folder)
         for arrays in feeds:
-            want = run_saved(folder, feed_of([each.copy() for each in arrays]))
+            want = run_saved(folder, for_paddle(feed_of([each.copy() for each in arrays])))
             assert_close(model.run(feed_of(arrays)), want, tolerance)

@@ -3,8 +3,7 @@ import paddle
 from paddle import _C_ops
 
 import paddle_mlir
-from built_programs import check_built
-from oracle import f32, given, sampled_table, table, typed
+from oracle import check_built, f32, given, sampled_table, table, typed
 from paddle_mlir import pd_op as op
 
 

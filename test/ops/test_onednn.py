@@ -7,8 +7,7 @@ import pytest
 from ml_dtypes import bfloat16
 
 import paddle_mlir
-from built_programs import check_built
-from oracle import export, f32, weight
+from oracle import check_built, export, f32, weight
 from paddle_mlir import Error, UnsupportedError, pd_op
 from samples import FIXTURES, assert_close, compile_text, expected_of, inputs_of
 

@@ -3,8 +3,7 @@ import paddle.nn.functional as F
 from paddle import _C_ops
 from paddle.signal import frame, overlap_add
 
-from built_programs import check_built
-from oracle import f32, given, sampled_table, table, typed
+from oracle import check_built, f32, given, sampled_table, table, typed
 from paddle_mlir import pd_op as op
 
 X = f32((1, 2), 3, (9, 6), (7, 12))

@@ -36,8 +36,11 @@ def test_a_definition_matches_its_signature(name):
 
 # Lowered IR and saved models hold these names. Add to them, but never change or remove one.
 HOST_FUNCTIONS_BY_EFFECT = {
-    Effect.NONE: "decay_per_class determinants distribute fft fft_of_real fft_to_real find_unique "
-    "inverses join_complex legacy_kernel propose split_complex suppress_in_order "
+    Effect.NONE: "cholesky_factors decay_per_class determinants distribute eigenvalues "
+    "eigenvectors fft fft_of_real fft_to_real find_unique hermitian_eigenvalues "
+    "hermitian_eigenvectors inverses join_complex least_squares legacy_kernel "
+    "log_determinants lu_factors propose qr_factors singular_values "
+    "singular_vectors solutions split_complex substitutions suppress_in_order "
     "suppress_per_class",
     Effect.LIST: "copy_list cut_items filled_items has_items join_items list_length new_list pop "
     "pop_item push read_item slice_list write_item",
