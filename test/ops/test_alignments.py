@@ -1,7 +1,9 @@
 import paddle
 from paddle import _C_ops as ops
 
-from oracle import f32, given, sampled_table, table, typed
+import paddle_mlir
+from oracle import export, f32, given, sampled_table, table, typed
+from paddle_mlir import passes
 
 BATCH = (3, 1)
 
@@ -59,3 +61,12 @@ test_variant = sampled_table(
         given([3, 2, 0], "int32"),
     ),
 )
+
+
+def test_a_loss_alone_needs_only_the_forward_sweep(tmp_path):
+    inputs = f32(9, 2, 5), ids(2, 3), ids(2, dtype="int64"), ids(2, dtype="int64")
+    export(lambda *each: ops.warpctc(*each, 0, False), inputs, tmp_path)
+    program = paddle_mlir.load(tmp_path)
+    passes.OpToKernel().apply(program)
+    passes.Decompose().apply(program)
+    assert sum(op.name == "scf.while" for op in program.walk()) == 1

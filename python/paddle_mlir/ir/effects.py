@@ -6,11 +6,12 @@ from paddle_mlir import ops
 from paddle_mlir.core.effects import Effect
 from paddle_mlir.ir import control_flow, variadic
 from paddle_mlir.ir.calls import CALL, RETURN, called_name
+from paddle_mlir.ir.lowered import host_ops
 from paddle_mlir.ir.lowered.kernel_ops import FUSED_KERNEL, INITIALIZER, VIEW
 from paddle_mlir.ir.lowered.prim_ops import STATEMENTS
 from paddle_mlir.ir.paddle.aliases import is_list
 from paddle_mlir.ir.paddle.ops import PaddleOp
-from paddle_mlir.ir.program import blocks, walk
+from paddle_mlir.ir.program import blocks, walk, with_nested
 from paddle_mlir.ir.upstream.ops import is_pure
 
 # These are not ops of Paddle's table, so they have no `@op`. An unused parameter stays: the order
@@ -20,8 +21,9 @@ _PURE = {
     *("pir.constant", "pir.has_elements", "pir.select_input", "pir.select_output"),
     *(FUSED_KERNEL, INITIALIZER, VIEW, variadic.CAST),
 }
+_CONTROL_FLOW = (control_flow.IF, control_flow.WHILE, control_flow.YIELD, "scf.condition")
 _UNORDERED = {
-    *(control_flow.IF, control_flow.WHILE, control_flow.YIELD, "scf.condition"),
+    *_CONTROL_FLOW,
     *("linalg.yield", "tensor.yield"),
     *(*ops.FEEDS, ops.FETCH, "pir.parameter", RETURN),
 }
@@ -41,6 +43,19 @@ def is_removable(op: ir.Operation) -> bool:
     signature = paddle.signature
     has_effect = signature.has("side_effect") or "ring_id" in signature.attributes
     return bool(signature.results) and not has_effect
+
+
+def is_removable_control_flow(op: ir.Operation) -> bool:
+    """Whether it is an `if` or a `while` that does nothing but give its results.
+
+    One that defines a size stays, since the users of a size are not among those of its results.
+    """
+    if op.name not in (control_flow.IF, control_flow.WHILE):
+        return False
+    return all(
+        not host_ops.defined_sizes(each) and (each.name in _CONTROL_FLOW or is_removable(each))
+        for each in with_nested([op])
+    )
 
 
 def touches_a_list(op: ir.Operation) -> bool:

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from mlir import ir
 
-from paddle_mlir.ir.effects import is_removable
+from paddle_mlir.ir.effects import is_removable, is_removable_control_flow
 from paddle_mlir.ir.program import Program, entry_block, is_used, walk
 from paddle_mlir.passes.base import FunctionPass
 
@@ -25,5 +25,7 @@ class RemoveDeadCode(FunctionPass):
 
 def remove_dead_ops(function: ir.Operation) -> None:
     for op in reversed(list(walk(entry_block(function)))):
-        if not any(map(is_used, op.results)) and is_removable(op):
+        if any(map(is_used, op.results)):
+            continue
+        if is_removable(op) or is_removable_control_flow(op):
             op.erase()
