@@ -1,7 +1,8 @@
 import paddle
+import pytest
 from paddle import _C_ops as ops
 
-from oracle import check_built, f32, given, sampled_table, table, typed
+from oracle import check, check_built, f32, given, sampled_table, table, typed
 from paddle_mlir import pd_op
 
 X = f32((4, 7), 5, 11)
@@ -139,4 +140,25 @@ test_variant = sampled_table(
 def test_lookup_table():
     check_built(
         lambda w, at: [pd_op.lookup_table(w, at, padding_idx=1)], f32(4, 3), ids(2, 5, 1, low=0)
+    )
+
+
+@pytest.mark.parametrize("table", [f32(3, 4, 5), f32((3, 6), (4,), 5)], ids=["static", "dynamic"])
+def test_gather_nd_with_a_dynamic_number_of_coordinates(table):
+    def gathered(x, index):
+        rows = paddle.gather_nd(x, index)
+        return paddle.exp(rows), paddle.shape(rows)
+
+    check(gathered, table, typed("int64", 2, (3, 1, 2), low=0, high=3))
+
+
+def test_the_shape_alone_of_such_a_gather_nd():
+    def shape(x, index):
+        return [pd_op.shape(pd_op.gather_nd(x, index))]
+
+    check_built(shape, f32(3, 4), typed("int64", 2, (2, 1), low=0, high=3))
+    check(
+        lambda *x: paddle.shape(paddle.gather_nd(*x)),
+        f32(3, 4),
+        typed("int64", 2, (2, 1), low=0, high=3),
     )

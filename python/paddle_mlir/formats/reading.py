@@ -22,9 +22,10 @@ from paddle_mlir.formats.text.reader import HEADING, read_text
 from paddle_mlir.formats.text.scanner import SPACE
 from paddle_mlir.ir.locations import errors_at
 from paddle_mlir.ir.lowered import types
-from paddle_mlir.ir.paddle.ops import is_unsaved, parameter_name
+from paddle_mlir.ir.paddle.ops import PaddleOp, is_unsaved, parameter_name
 from paddle_mlir.ir.paddle.stale_types import repair_types
-from paddle_mlir.ir.program import Program, blocks, operations, py_funcs_of
+from paddle_mlir.ir.paddle.type_checks import has_open_rank
+from paddle_mlir.ir.program import Program, blocks, operations, py_funcs_of, walk
 from paddle_mlir.ir.verifier import verify, verify_structure
 from paddle_mlir.ops.extensions import py_funcs_in
 
@@ -50,7 +51,7 @@ def parse(
             prepare(program.context)
         else:
             program = read_mlir(source.text, source.name, prepare)
-        _check_limits(program)
+        _check_limits(program, may_be_repaired=bool(module))
         if module or program.version == 1:
             _repair(program)
         else:
@@ -97,20 +98,40 @@ def _read_weights(source: Source, program: Program) -> dict[str, Array]:
         raise
 
 
-def _check_limits(program: Program) -> None:
+def _check_limits(program: Program, may_be_repaired: bool) -> None:
+    _check_depth(program)
+    try:
+        _check_types(program)
+    except Error:
+        if not may_be_repaired or not _has_stray_sizes(program):
+            raise
+        _repair(program)
+        _check_types(program)
+
+
+def _has_stray_sizes(program: Program) -> bool:
+    return any(op and has_open_rank(op) for op in map(PaddleOp.of, program.walk()))
+
+
+def _check_depth(program: Program) -> None:
     level = [program.module.body]
-    checked: set[object] = set()
     for depth in itertools.count(-1):  # The first level holds the functions.
         if not (everything := [op for block in level for op in operations(block)]):
             return
         for op in everything:
             with errors_at(op):
                 check_depth(depth, MAX_BLOCK_DEPTH)
-                arguments = (each for block in blocks(op) for each in block.arguments)
-                for type in {each.type for each in (*op.results, *arguments)} - checked:
-                    checked.add(type)
-                    types.check_limits(type)
         level = [block for op in everything for block in blocks(op)]
+
+
+def _check_types(program: Program) -> None:
+    checked: set[object] = set()
+    for op in walk(program.module.body):
+        arguments = (each for block in blocks(op) for each in block.arguments)
+        for type in {each.type for each in (*op.results, *arguments)} - checked:
+            checked.add(type)
+            with errors_at(op):
+                types.check_limits(type)
 
 
 def _format(source: Source) -> str:

@@ -6,7 +6,6 @@ from paddle_mlir import prims
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Shape
 from paddle_mlir.core.dtypes import BOOL, INT64, is_float
-from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.ops.arguments import normalize_axis, one_of
 from paddle_mlir.ops.arithmetic import floor_divide
@@ -16,6 +15,7 @@ from paddle_mlir.ops.selection import nonzero
 from paddle_mlir.prims import Tensor, require
 from paddle_mlir.prims.autodiff import vjp
 from paddle_mlir.prims.reduction import identity
+from paddle_mlir.prims.tracing import guess_is_one
 
 _COMBINERS = {
     "assign": "replace",
@@ -87,14 +87,22 @@ def index_select(x: Tensor, index: Tensor, *, axis: int) -> Tensor:
     return read_rows(x, index_from_front(as_vector(index), x.shape[axis]), axis)
 
 
+def _depth(x: Tensor, index: Tensor) -> int:
+    """The number of coordinates. It decides a rank, so a dynamic one is guessed."""
+    require(index.rank > 0, "the index must have an axis")
+    size = index.shape[-1]
+    message = f"the last axis of {index.type} must have a size of at most {x.rank}"
+    require(Condition(x.rank, ">=", size), message)
+    cause = f"there are {size} coordinates, which decides the rank of the result"
+    for depth in range(x.rank, 0, -1):
+        if guess_is_one(size - depth + 1, likely=True, cause=cause):
+            return depth
+    return 0
+
+
 def _addressed_rows(x: Tensor, index: Tensor) -> tuple[Tensor, Tensor]:
     """`x` with the axes that the coordinates address as one, and the rows that they name."""
-    depth = index.shape[-1] if index.rank else None
-    if not isinstance(depth, int) or depth > x.rank:
-        raise UnsupportedError(
-            f"the last axis of {index.type} must have a fixed size, of at most {x.rank}"
-        )
-    last = index.rank - 1
+    depth, last = _depth(x, index), index.rank - 1
     columns = [drop_axes(prims.take_range(index, last, at, 1), (last,)) for at in range(depth)]
     rows = prims.broadcast_to(_offsets(columns, x.shape[:depth]), index.shape[:-1])
     return _merged(x, depth), rows

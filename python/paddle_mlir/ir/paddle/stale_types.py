@@ -18,7 +18,7 @@ from paddle_mlir.ir.control_flow import CAST, DECLARED, IF, WHILE, YIELD, uncast
 from paddle_mlir.ir.paddle.built_in_checks import passed_types
 from paddle_mlir.ir.paddle.declared_types import declared_type, is_compatible
 from paddle_mlir.ir.paddle.ops import PaddleOp
-from paddle_mlir.ir.paddle.type_checks import TypeChecker
+from paddle_mlir.ir.paddle.type_checks import TypeChecker, has_open_rank
 from paddle_mlir.ir.paddle.types import (
     AllocatedType,
     DenseTensorType,
@@ -182,6 +182,8 @@ class _Repair:
 
     def operation(self, op: ir.Operation) -> None:
         has_changed = bool(self.changed) and not self.changed.isdisjoint(variadic.operands(op))
+        if (paddle := PaddleOp.of(op)) and has_open_rank(paddle):
+            has_changed = True  # None of its declared sizes can be trusted.
         if not has_changed and not self.mark_if_faulty(op):
             return
         with suppress(Error):

@@ -210,6 +210,17 @@ def _ruled_types(op: PaddleOp, given: Sequence[Type]) -> list[Type]:
     return type_rules.by_rule(signature, given) or []
 
 
+def has_open_rank(op: PaddleOp) -> bool:
+    """Whether it is a `gather_nd` whose number of coordinates, and so its rank, only a run tells.
+
+    Paddle declares one axis too many for it, with a size that it reads from stray memory.
+    """
+    if op.name != "pd_op.gather_nd" or len(op.operands) != 2:
+        return False
+    index = declared_type(op.operands[1])
+    return isinstance(index, DenseTensorType) and list(index.dims[-1:]) == [-1]
+
+
 def _with_latitude(op: PaddleOp, given: Sequence[Type], declared: Type, found: Type) -> Type | None:
     """Where Paddle's own rule allows another type than the one that was found, so does this."""
     if isinstance(found, NullType) or host_ops.SPARSE in op.operation.attributes:
@@ -225,6 +236,8 @@ def _with_latitude(op: PaddleOp, given: Sequence[Type], declared: Type, found: T
     is_open = not op.is_kernel or ops.definition(op.name) is None
     if is_promoted and is_open and {declared.dtype, found.dtype} <= {x.dtype for x in tensors}:
         found = replace(found, dtype=declared.dtype)
+    if has_open_rank(op):
+        return replace(found, dims=[-1] * len(declared.dims))
     # A dynamic size that is squeezed may turn out to be 1, or not.
     is_squeeze = op.name.removesuffix("_") == "pd_op.squeeze"
     if (is_squeeze or host_ops.SQUEEZED in op.operation.attributes) and -1 in tensors[0].dims:
