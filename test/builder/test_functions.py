@@ -49,18 +49,16 @@ def test_inferred_types_are_those_that_paddle_declared(fixture):
 def test_ops_without_a_definition_follow_their_signatures_rule():
     with paddle_mlir.build():
         x, y = pd_op.data("x", [-1, 1, 3]), pd_op.data("y", [4, 3], "float32")
-        assert type_of(pd_op.lgamma(x)) == "tensor<-1x1x3xf32>"
-        assert type_of(pd_op.heaviside(x, y)) == "tensor<-1x4x3xf32>"
-        assert type_of(pd_op.isfinite(y)) == "tensor<4x3xb>"
-        assert [*map(type_of, pd_op.atan2_grad(x, y, x))] == [type_of(x), type_of(y)]
-        assert type_of(pd_op.softmax_grad(x, x, -1)) == type_of(x)
-        assert [*map(type_of, pd_op.conv3d_grad(x, y, x, [], [], "", 1, [], ""))][1] == type_of(y)
+        assert type_of(pd_op.sync_calc_stream(x)) == "tensor<-1x1x3xf32>"
+        assert type_of(pd_op.sequence_softmax_grad(x, y, y)) == type_of(x)
+        grads = pd_op.correlation_grad(x, y, x, 0, 1, 0, 1, 1, 1)
+        assert [*map(type_of, grads)] == [type_of(x), type_of(y)]
         sparse = pd_op.relu_coo_sp(pd_op.dense_to_coo_sp(y, 2))
         assert type_of(sparse) == "pd_op.sparsecootensor<4x3xf32>"
         assert type_of(pd_op.coo_to_dense_sp(sparse)) == "tensor<4x3xf32>"
-        with pytest.raises(UnsupportedError, match=r"pd_op\.kron: .*give result_types"):
-            pd_op.kron(y, y)
-        given = pd_op.kron(y, y, result_types=[pir.DenseTensorType("float32", [16, 9])])
+        with pytest.raises(UnsupportedError, match=r"pd_op\.batch_fc: .*give result_types"):
+            pd_op.batch_fc(y, y, y)
+        given = pd_op.batch_fc(y, y, y, result_types=[pir.DenseTensorType("float32", [16, 9])])
         assert type_of(given) == "tensor<16x9xf32>"
 
 
