@@ -6,7 +6,7 @@ import pytest
 from paddle.optimizer import SGD, Adam, AdamW, Momentum
 
 import paddle_mlir
-from oracle import check_built, f32, weight
+from oracle import check_built, f32, given, weight
 from paddle_mlir import pd_op
 from training import check_steps
 
@@ -75,3 +75,51 @@ def test_a_weight_changes_in_a_loop_and_not_in_a_run_that_fails():
         model.run({"grad": grad, "count": [3]})
     assert model.parameters()["w"].tolist() == [1, 0, -1]
     assert program.parameters["w"].tolist() == [1, 1, 1]
+
+
+def copies_of(*values):
+    return [pd_op.scale(each, 1) for each in values]
+
+
+def test_single_steps_of_ftrl_and_decayed_adagrad():
+    def steps(param, square, linear, grad, rate):
+        return [
+            *pd_op.ftrl(param, square, linear, grad, rate, 0.5, 0.25),
+            *pd_op.ftrl(param, square, linear, grad, rate, 0.1, 0.2, -0.6),
+            *pd_op.decayed_adagrad(param, grad, square, rate, 0.8, 0.01),
+        ]
+
+    check_built(steps, f32(9), f32(9, low=0), f32(9), f32(9), f32(1, low=0.5))
+
+
+def test_merged_adam():
+    def steps(a, b, rate):
+        grads = [pd_op.cos(a), pd_op.cos(b)]
+        powers = {f"beta{n}_pow": copies_of(rate, rate) for n in (1, 2)}
+        params, means, squares = (copies_of(a, b) for _ in range(3))
+        pd_op.merged_adam_(params, grads, [rate, rate], means, squares, **powers)
+        # Paddle's executor binds the op's results to the wrong tensors, so read its operands.
+        return copies_of(*params, *means, *squares, *powers["beta1_pow"], *powers["beta2_pow"])
+
+    check_built(steps, f32(9, low=0), f32(2, 3, low=0), f32(1, low=0.1, high=0.9))
+
+
+def test_loss_scaling():
+    def step(grads, scale, good, bad):
+        grads, found = pd_op.check_finite_and_unscale_(copies_of(*grads), scale)
+        unscaled = copies_of(*grads)
+        counts = (pd_op.full([1], each, "int32") for each in (good, bad))
+        grads, *state = pd_op.update_loss_scaling_(
+            *(grads, found, *copies_of(scale), *counts),
+            incr_every_n_steps=3,
+            decr_every_n_nan_or_inf=2,
+            incr_ratio=2,
+            decr_ratio=0.25,
+        )
+        return [*unscaled, found, *grads, *state]
+
+    def steps(x, broken, scale):
+        cases = ([x], 2, 1), ([x], 0, 0), ([x, broken, x], 2, 1), ([broken], 1, 0)
+        return [each for grads, *counts in cases for each in step(grads, scale, *counts)]
+
+    check_built(steps, f32((5, 2)), given([1, np.inf]), f32(1, low=2, high=9))

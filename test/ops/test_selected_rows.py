@@ -6,8 +6,8 @@ import numpy as np
 import paddle
 import pytest
 
-import oracle  # noqa: F401 (it puts Paddle in static mode)
 import paddle_mlir
+from oracle import check_built, f32, typed
 from paddle_mlir import Error, pd_op, training
 from samples import FIXTURES, assert_close, inputs_of
 
@@ -190,3 +190,21 @@ def test_a_sparse_embedding_gets_a_sparse_gradient(optimizer):
 @pytest.mark.parametrize(("sparse", "is_tied"), [(False, False), (True, True)])
 def test_other_tables_get_a_dense_gradient(sparse, is_tied):
     assert "sparse_grad" not in str(minimizing(training.SGD(0.25), sparse, is_tied))
+
+
+def test_the_twins_of_dense_ops():
+    def twins(ids, table, factor):
+        grad = pd_op.embedding_grad(ids, table, pd_op.embedding(ids, table), -1, sparse=True)
+        results = [
+            pd_op.sqrt_sr(grad),
+            pd_op.square_sr(grad),
+            pd_op.multiply_sr(grad, factor),
+            pd_op.clip_by_norm_sr(grad, 0.5),
+        ]
+        values = map(pd_op.get_tensor_from_selected_rows, results)
+        state = [pd_op.scale(table, each) for each in (1, 0.5, 2)]
+        powers = [pd_op.full([1], each, "float32") for each in (0.9, 0.99)]
+        step = pd_op.lamb_sr_(state[0], grad, factor, *state[1:], *powers, weight_decay=0.25)
+        return [*values, *step[:5], pd_op.shape_sr(grad), pd_op.shape64_sr(grad)]
+
+    check_built(twins, typed("int64", (7, 2), low=0, high=4), f32(4, WIDTH, low=0), f32(1))

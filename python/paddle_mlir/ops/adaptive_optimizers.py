@@ -2,7 +2,7 @@
 
 from paddle_mlir import prims
 from paddle_mlir.core.errors import Error
-from paddle_mlir.ops.arithmetic import as_scalar, logical_and, sign
+from paddle_mlir.ops.arithmetic import as_scalar, logical_and, power, sign
 from paddle_mlir.ops.optimizers import State, like_parameter, precise, stored, unless_skipped
 from paddle_mlir.ops.registry import op
 from paddle_mlir.prims import Tensor
@@ -249,3 +249,46 @@ def rprop(
     x = x - sign(slope) * rate
     old = (param, prev, learning_rate, master_param)
     return stored(old, (x, slope, rate, x if multi_precision else None))
+
+
+@op
+def decayed_adagrad(
+    param: Tensor,
+    grad: Tensor,
+    moment: Tensor,
+    learning_rate: Tensor,
+    *,
+    decay: float,
+    epsilon: float,
+) -> State:
+    slope = like_parameter(grad, param)
+    square = _moved(moment, slope * slope, decay)
+    x = param - as_scalar(learning_rate, param.dtype) * slope / (prims.sqrt(square) + epsilon)
+    return stored((param, moment), (x, square))
+
+
+@op
+def ftrl(
+    param: Tensor,
+    squared_accumulator: Tensor,
+    linear_accumulator: Tensor,
+    grad: Tensor,
+    learning_rate: Tensor,
+    *,
+    l1: float,
+    l2: float,
+    lr_power: float,
+) -> State:
+    def inverse_rate(squares: Tensor) -> Tensor:
+        root = prims.sqrt(squares) if lr_power == -0.5 else power(squares, y=-lr_power)
+        return root / as_scalar(learning_rate, param.dtype)
+
+    # Paddle adds this much to both penalties.
+    l1, l2 = l1 + 1e-10, l2 + 1e-10
+    slope, before = like_parameter(grad, param), like_parameter(squared_accumulator, param)
+    after = before + slope * slope
+    linear = like_parameter(linear_accumulator, param) + slope
+    linear = linear - (inverse_rate(after) - inverse_rate(before)) * param
+    shrunk = (sign(linear) * l1 - linear) / (inverse_rate(after) + 2 * l2)
+    x = prims.select(prims.absolute(linear) > l1, shrunk, 0)
+    return stored((param, squared_accumulator, linear_accumulator), (x, after, linear))

@@ -12,7 +12,7 @@ from paddle_mlir.core.effects import Effect, HostFunction
 from paddle_mlir.core.errors import Error, UnsupportedError
 from paddle_mlir.core.limits import MAX_LIST_GAP
 from paddle_mlir.core.tensor_type import TensorType
-from paddle_mlir.ops.arguments import normalize_axis
+from paddle_mlir.ops.arguments import Traced, normalize_axis
 from paddle_mlir.ops.arithmetic import as_scalar
 from paddle_mlir.ops.registry import op, op_named
 from paddle_mlir.prims import Store, Tensor, require
@@ -108,7 +108,7 @@ def _copy_list(items: Items) -> tuple[Items]:
     return (list(items),)
 
 
-@op(effects=Effect.LIST)
+@op_named("assign_array", "memcpy_d2h_multi_io", effects=Effect.LIST)
 def assign_array(x: Store) -> Store:
     return _derived(x, _copy_list)
 
@@ -133,6 +133,33 @@ def _list_length(items: Items) -> tuple[Array]:
 @op_named("array_length", "lod_array_length", effects=Effect.LIST)
 def array_length(x: Store) -> Tensor:
     return prims.call(_list_length, [x], [TensorType((1,), INT64)])[0]
+
+
+def _add_into(total: Store, addend: Store) -> None:
+    """The items that lie past the end of the total are appended."""
+
+    def step(at: Tensor) -> list[Tensor]:
+        item = array_read(addend, at)
+        is_shared = at < array_length(total)
+        (item,) = prims.branch(is_shared, lambda: [array_read(total, at) + item], lambda: [item])
+        array_write_(total, item, at)
+        return [at + 1 < count, at + 1]
+
+    count = array_length(addend)
+    prims.while_loop(count > 0, [prims.known(0, INT64)], step)
+
+
+@op(effects=Effect.LIST)
+def add_n_array(inputs: Traced) -> Store:
+    arrays = inputs if isinstance(inputs, list) else []
+    is_valid = bool(arrays) and all(isinstance(each, Store) for each in arrays)
+    require(is_valid, "the inputs must be one or more tensor arrays")
+    written = [each for each in arrays if each.contents.read() is not None]
+    first, *others = written or arrays[:1]
+    total = assign_array(first)
+    for each in others:
+        _add_into(total, each)
+    return total
 
 
 @prims.host_function("join_items", Effect.LIST)

@@ -13,7 +13,7 @@ from paddle_mlir.ops.arguments import checked_shape, defined, normalize_axes
 from paddle_mlir.ops.arithmetic import logical_and, logical_not, logical_or
 from paddle_mlir.ops.gamma import log_gamma_of_positive
 from paddle_mlir.ops.normalization import softmax, softmax_grad
-from paddle_mlir.ops.random import box_muller, open_fractions, random_words
+from paddle_mlir.ops.random import UINT64, box_muller, open_fractions, random_words
 from paddle_mlir.ops.registry import op, op_named
 from paddle_mlir.ops.series import as_float64
 from paddle_mlir.ops.sorting import searchsorted
@@ -242,3 +242,37 @@ def gumbel_softmax(x: Tensor, *, temperature: float, hard: bool, axis: int) -> T
 def gumbel_softmax_grad(out: Tensor, out_grad: Tensor, *, axis: int) -> Tensor:
     # Paddle does not tell it the temperature.
     return softmax_grad(out, out_grad, axis=axis)
+
+
+def _as_rows(x: Tensor) -> Tensor:
+    require(x.rank > 0, "a scalar has no rows")
+    return prims.reshape(x, (dims.product(x.shape[:-1]), x.shape[-1]))
+
+
+@op(effects=Effect.RANDOM)
+def shuffle_batch(x: Tensor, seed: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Move each row along one random cycle. As in Paddle, the seed decides only the next seed."""
+    rows = _as_rows(x)
+    count = rows.shape[0]
+    (words,) = random_words((count,), seed=0)
+    cycle = prims.argsort(prims.bitcast(words, INT64), 0, count, descending=False)
+    following = prims.reindex(cycle, (count,), lambda at: ((at + 1) % dims.maximum(count, 1),))
+    places = prims.scatter("replace", cycle, cycle, following, 0)
+    out = prims.scatter("replace", rows, places, rows, 0)
+    return prims.reshape(out, x.shape), places, _next_seed(seed)
+
+
+def _next_seed(seed: Tensor) -> Tensor:
+    """One step of Park and Miller's generator, which takes the seed's bits as unsigned."""
+
+    def reduced(x: Tensor) -> Tensor:
+        return x - prims.apply("floor_divide", x, 2**31 - 1) * (2**31 - 1)
+
+    first = prims.take_range(prims.reshape(seed, (seed.type.size,)), 0, 0, 1)
+    state = prims.maximum(reduced(prims.convert(prims.convert(first, INT64), UINT64)), 1)
+    return prims.convert(reduced(state * 16807), INT64)
+
+
+@op
+def shuffle_batch_grad(shuffle_idx: Tensor, out_grad: Tensor) -> Tensor:
+    return prims.reshape(prims.gather(_as_rows(out_grad), shuffle_idx, 0), out_grad.shape)

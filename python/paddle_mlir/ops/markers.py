@@ -3,13 +3,15 @@
 import math
 
 from paddle_mlir import prims
-from paddle_mlir.core.dtypes import FLOAT32, INT64
+from paddle_mlir.core.dtypes import FLOAT32, FLOAT64, INT64
 from paddle_mlir.ops.arithmetic import isfinite, isinf, isnan
+from paddle_mlir.ops.comparison import isclose
 from paddle_mlir.ops.registry import op, op_named
 from paddle_mlir.prims import Tensor
 
 
 @op_named("memcpy_d2h", "memcpy_h2d", "shadow_feed", "npu_identity", passes_gradient=True)
+@op_named("enable_check_model_nan_inf", "disable_check_model_nan_inf")
 @op_named("nop", writes=lambda _: {}, passes_gradient=True)
 def unchanged(x: Tensor) -> Tensor:
     return x
@@ -31,9 +33,35 @@ def silent_print(in_: Tensor) -> Tensor:
     return in_
 
 
-@op
-def print_grad(out_grad: Tensor) -> Tensor:
+@op_named("print_grad", "straight_through_estimator_grad")
+@op_named("enable_check_model_nan_inf_grad", "disable_check_model_nan_inf_grad")
+def unchanged_grad(out_grad: Tensor) -> Tensor:
     return out_grad
+
+
+@op
+def lod_reset(x: Tensor, y: Tensor | None) -> Tensor:
+    """No op here reads a LoD, so none is kept."""
+    return x
+
+
+@op
+def lod_reset_grad(x: Tensor, out_grad: Tensor) -> Tensor:
+    return out_grad
+
+
+@op(stops_gradient=True)
+def accuracy_check(
+    x: Tensor, y: Tensor, *, fn_name: str, rtol: float, atol: float, equal_nan: bool
+) -> Tensor:
+    """Stop the run unless the two are close everywhere."""
+    prims.unify(x.shape, y.shape, f"{x.type} and {y.type} differ in shape")
+    if x.dtype.kind != "c":
+        x, y = prims.convert(x, FLOAT64), prims.convert(y, FLOAT64)
+    # Paddle allows this much on top of the tolerances.
+    tolerances = prims.known(rtol, FLOAT64), prims.known(atol + 1e-10, FLOAT64)
+    is_close = isclose(x, y, *tolerances, equal_nan=equal_nan)
+    return prims.check(is_close, is_close, f"the accuracy check of {fn_name} failed")
 
 
 def _over_all(combiner: str, x: Tensor) -> Tensor:

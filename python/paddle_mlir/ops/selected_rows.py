@@ -3,10 +3,12 @@
 from functools import partial
 
 from paddle_mlir import prims
-from paddle_mlir.core.dtypes import BOOL, INT64, is_half
+from paddle_mlir.core.dtypes import BOOL, INT32, INT64, is_half
+from paddle_mlir.ops.adaptive_optimizers import lamb
 from paddle_mlir.ops.arithmetic import as_scalar
 from paddle_mlir.ops.arithmetic import scale as scale_dense
 from paddle_mlir.ops.optimizers import State, adam, sgd
+from paddle_mlir.ops.reduction import clip_by_norm
 from paddle_mlir.ops.registry import op
 from paddle_mlir.ops.sparse_tensors import SelectedRows, ranks, totals, zeros
 from paddle_mlir.prims import Tensor, require
@@ -33,6 +35,38 @@ def scale_sr(
     x: SelectedRows, scale: Tensor, *, bias: float, bias_after_scale: bool
 ) -> SelectedRows:
     return x.holding(scale_dense(x.values, scale, bias=bias, bias_after_scale=bias_after_scale))
+
+
+@op
+def sqrt_sr(x: SelectedRows) -> SelectedRows:
+    return x.holding(prims.sqrt(x.values))
+
+
+@op
+def square_sr(x: SelectedRows) -> SelectedRows:
+    return x.holding(x.values * x.values)
+
+
+@op
+def multiply_sr(x: SelectedRows, y: Tensor) -> SelectedRows:
+    return x.holding(x.values * as_scalar(y, x.values.dtype))
+
+
+@op
+def clip_by_norm_sr(x: SelectedRows, *, max_norm: float) -> SelectedRows:
+    merged = merge_selected_rows(x)
+    return merged.holding(clip_by_norm(merged.values, max_norm=max_norm))
+
+
+@op
+def shape_sr(input: SelectedRows) -> Tensor:
+    """As in Paddle, the shape is that of the rows that are stored."""
+    return prims.known(list(input.values.shape), INT32)
+
+
+@op
+def shape64_sr(input: SelectedRows) -> Tensor:
+    return prims.known(list(input.values.shape), INT64)
 
 
 @op
@@ -138,3 +172,37 @@ def adam_dense_param_sparse_grad(
         others = step(zeros(param.shape, param.dtype), tables, floor)
     *new, master = (_put(table, grad, x) for table, x in zip(others, rows, strict=True))
     return *new, *powers, master
+
+
+@op
+def lamb_sr(
+    param: Tensor,
+    grad: SelectedRows,
+    learning_rate: Tensor,
+    moment1: Tensor,
+    moment2: Tensor,
+    beta1_pow: Tensor,
+    beta2_pow: Tensor,
+    master_param: Tensor | None,
+    skip_update: Tensor | None,
+    *,
+    weight_decay: float,
+    beta1: float,
+    beta2: float,
+    epsilon: float,
+    always_adapt: bool,
+    multi_precision: bool,
+) -> State:
+    """Every row moves, so nothing is lost by making the gradient dense."""
+    _require_suited(grad, param)
+    slope = prims.scatter("add", zeros(param.shape, grad.values.dtype), grad.rows, grad.values, 0)
+    return lamb(
+        *(param, slope, learning_rate, moment1, moment2, beta1_pow, beta2_pow),
+        *(master_param, skip_update),
+        weight_decay=weight_decay,
+        beta1=beta1,
+        beta2=beta2,
+        epsilon=epsilon,
+        always_adapt=always_adapt,
+        multi_precision=multi_precision,
+    )

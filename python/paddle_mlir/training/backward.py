@@ -26,7 +26,7 @@ from paddle_mlir.training.writes import before_change, copy_before_writing, vari
 Gradient: TypeAlias = ir.Value | list[ir.Value | None] | None
 """A vector has one for each member. None stands for zeros."""
 
-_ONLY_IN_GRADIENTS = {"axis": -1, "reduce_all": False}
+_ONLY_IN_GRADIENTS = {"unsetflag": 0, "axis": -1, "reduce_all": False}
 
 
 def differentiate(

@@ -29,8 +29,8 @@ def as_tensor(value: Traced) -> Tensor:
     return value
 
 
-def _member(value: Traced) -> Tensor | Sparse:
-    return value if isinstance(value, Sparse) else as_tensor(value)
+def _member(value: Traced) -> Tensor | Sparse | Store:
+    return value if isinstance(value, Sparse | Store) else as_tensor(value)
 
 
 def _store(value: Traced) -> Store:
