@@ -158,7 +158,7 @@ def test_a_lod_is_kept_and_refused_only_where_it_would_count(tmp_path):
     def pool(x, boxes):
         return paddle._C_ops.roi_align(x, boxes, None, 1, 1, 1.0, -1, True)
 
-    export(pool, [f32(2, 1, 4, 4), f32(2, 4)], tmp_path)
+    export(pool, [f32(1, 1, 4, 4), f32(2, 4)], tmp_path)
     predictor = ours.create_predictor(ours.Config(tmp_path))
     predictor.get_input_handle("x1").set_lod([[0, 1, 2]])
     with pytest.raises(UnsupportedError, match="roi_align would read a LoD"):

@@ -135,7 +135,7 @@ def test_a_shared_library(shared, reference):
     assert "[-1, 32, 5, 5]" in refusal((-1, 32, 5, 5))
     assert "which no memory can hold" in refusal((1 << 40, 32, 1 << 20, 1 << 20))
     assert refusal((1 << 20, 32, 1 << 10, 1 << 10)).startswith("2 there is not enough memory")
-    assert "cannot take 'x' of shape [1, 32, 2, 9], 'row' of shape [1]" in refusal((1, 32, 2, 9))
+    assert "cannot take 'x' of shape [1, 32, 1, 9], 'row' of shape [1]" in refusal((1, 32, 1, 9))
     assert "device type 2" in refusal(device_type=2)
     assert "has the rank -1" in refusal(ndim=-1)
     assert "has no data" in refusal(data=None)

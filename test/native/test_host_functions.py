@@ -44,7 +44,12 @@ def test_only_these_host_functions_need_python():
         if name not in NATIVE_FUNCTIONS
         and not function.effects({}) & (Effect.COLLECTIVE | Effect.FOREIGN | Effect.READS_FILE)
     }
-    assert in_python == {"determinants", "inverses", "legacy_kernel"}
+    factorisations = (
+        "cholesky_factors determinants eigenvalues eigenvectors hermitian_eigenvalues "
+        "hermitian_eigenvectors inverses least_squares log_determinants lu_factors qr_factors "
+        "singular_values singular_vectors solutions substitutions"
+    )
+    assert in_python == {*factorisations.split(), "legacy_kernel"}
     assert NATIVE_FUNCTIONS.keys() <= HOST_FUNCTIONS.keys()
 
 

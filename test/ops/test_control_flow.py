@@ -238,3 +238,12 @@ def test_a_pylayer_runs_its_forward_block():
         return inner + x, x * 2
 
     check(lambda x: paddle.static.nn.static_pylayer(layer, [x]), f32((3, 1), 2))
+
+
+def test_an_array_is_sliced_and_copied():
+    def function(x):
+        array = create_array("float32", [x, x * 2, x * 3])
+        copied = paddle.assign(array[1:3])
+        return [array_read(copied, count()), array_length(copied), paddle._C_ops.shape(x)]
+
+    check(function, f32((2, 3), 4))

@@ -6,6 +6,7 @@ import pytest
 import scipy.sparse
 from paddle import _C_ops
 
+import op_coverage
 import paddle_mlir
 from oracle import check, f32, given, typed
 from paddle_mlir import Error, pd_op
@@ -60,6 +61,55 @@ def test_dense_axes_follow_paddle():
         return parts(_C_ops.sparse_leaky_relu(a, 0.25), scaled, _C_ops.sparse_softmax(a, 1), biased)
 
     check(function, typed("int32", 9, 2, low=-0.5, high=1.5))
+
+
+@pytest.mark.parametrize("layout", ["coo", "csr"])
+def test_the_ops_on_values_follow_paddle(layout):
+    """Paddle cannot put most of these in a program, so it runs them eagerly."""
+    names = "abs asin asinh atan atanh expm1 log1p relu6 sin sinh sqrt square tan tanh isnan"
+
+    def results(call, x, y, a, b):
+        on_values = [
+            *(call(name, a) for name in names.split()),
+            call("scale", a, 3.0, 2.0, True),
+            call("cast", a, "int32", "float64"),
+            call("divide_scalar", a, 4.0),
+            call("leaky_relu", b, 0.25),
+            call("pow", a, 3.0),
+            call("full_like", a, 2.0, "float32"),
+            call("mask_as", y, a),
+        ]
+        return [
+            *on_values,
+            call("multiply", a, b),
+            call("subtract", a, b),
+            call("transpose", a, [1, 0]),
+        ]
+
+    def ours(name, *arguments):
+        layouts = [layout] * (2 if name in ("multiply", "subtract") else 1)
+        return getattr(pd_op, "_".join([name, *layouts, "sp"]))(*arguments)
+
+    def paddles(name, *arguments):
+        given = (getattr(paddle, x) if isinstance(x, str) else x for x in arguments)
+        return getattr(_C_ops, f"sparse_{name}")(*given)
+
+    feed = {"x": np.abs(np.tanh(mostly_zero(5, 4))), "y": mostly_zero(5, 4)}
+    with paddle_mlir.build() as program:
+        x, y = (pd_op.data(name, [5, 4]) for name in feed)
+        a, b = (pd_op.coo_to_csr_sp(pd_op.dense_to_coo_sp(each, 2)) for each in (x, y))
+        if layout == "coo":
+            a, b = (pd_op.csr_to_coo_sp(each, 2) for each in (a, b))
+        for each in results(ours, x, y, a, b):
+            pd_op.fetch(getattr(pd_op, f"{layout}_to_dense_sp")(each))
+    with paddle.base.dygraph.guard():
+        x, y = map(paddle.to_tensor, feed.values())
+        a, b = (each.to_sparse_coo(2).to_sparse_csr() for each in (x, y))
+        if layout == "coo":
+            a, b = (each.to_sparse_coo(2) for each in (a, b))
+        want = [each.to_dense().numpy() for each in results(paddles, x, y, a, b)]
+    assert_close(paddle_mlir.compile(program).run(feed), want)
+    op_coverage.record(str(program))
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
