@@ -126,6 +126,11 @@ paddleocr.PaddleOCR(**pipeline, cpu_threads=5, engine="paddle_mlir")
 engine.enable(compiled="compiled")
 for _ in range(2):  # Only the first compiles.
     print(len(paddleocr.TextDetection(**options).predict(sys.argv[2])[0]["dt_polys"]))
+import pathlib, shutil
+weights = pathlib.Path(shutil.copytree(sys.argv[1], "retrained/det"), "inference.pdiparams")
+weights.write_bytes(weights.read_bytes()[:-4] + bytes([1, 0, 0, 0]))
+paddleocr.TextDetection(**options | {"model_dir": "retrained/det"})
+print(len(list(pathlib.Path("compiled").iterdir())), "files")
 sys.argv = ["", "paddleocr", "text_detection", "--model_dir", sys.argv[1], "--input", sys.argv[2]]
 engine._run_command(*sys.argv[1:], "--model_name", options["model_name"], "--cpu_threads", "7")
 """
@@ -139,5 +144,5 @@ engine._run_command(*sys.argv[1:], "--model_name", options["model_name"], "--cpu
     assert printed.splitlines() == [
         *("cpu 3", "3", "the engine paddle_mlir has no run_mode 'trt_fp16'"),
         *("cpu 8", "cpu 1", "gpu 8", "cpu 2", "cpu 2", "cpu 5", "cpu 5"),
-        *("cpu 8", "3", "3", "cpu 7"),
+        *("cpu 8", "3", "3", "cpu 8", "2 files", "cpu 7"),
     ]

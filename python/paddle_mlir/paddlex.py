@@ -1,5 +1,6 @@
 """An engine for PaddleX and PaddleOCR 3.7. After `enable()`, their models run on paddle-mlir."""
 
+import hashlib
 import importlib.metadata
 import importlib.util
 import sys
@@ -15,6 +16,7 @@ from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.errors import Error, UnsupportedError
 from paddle_mlir.core.resources import usable_cores
 from paddle_mlir.formats.files.source import PathLike, Source, checked_path
+from paddle_mlir.formats.files.streams import File
 from paddle_mlir.model import Model, compile, load_compiled
 from paddle_mlir.target import cpu_named
 
@@ -106,13 +108,26 @@ def _build_runner(*, model_dir: Path, engine_config: Mapping[str, Any], **_: obj
     device = engine_config.get("device_type") or "cpu"
     if _Engine.compiled is None:
         return _Runner(compile(model_dir, device, threads, _Engine.cpu))
-    # The digest keeps a model whose weights have changed from getting the old ones' answers.
-    digest = Source.read(model_dir).digest()[:16]
+    digest = _digest(model_dir)[:16]
     saved = _Engine.compiled / f"{Path(model_dir).name}-{device}-{_Engine.cpu}-{digest}.pdc"
     if not saved.exists():
         saved.parent.mkdir(parents=True, exist_ok=True)
         compile(model_dir, device, threads, _Engine.cpu).save(saved)
     return _Runner(load_compiled(saved, threads))
+
+
+def _digest(folder: PathLike) -> str:
+    """It keeps a model whose weights have changed from getting the old ones' answers."""
+    source = Source.read(folder)
+    digest = hashlib.sha256(source.digest().encode())
+    if isinstance(source.params, File):
+        digest.update(source.params.data)
+    else:
+        # Only the compiler can tell which of the files are weights.
+        files = filter(Path.is_file, Path(folder).rglob("*"))
+        for path in sorted(each for each in files if each.suffix != ".pdc"):
+            digest.update(hashlib.sha256(path.read_bytes()).digest())
+    return digest.hexdigest()
 
 
 class _Engine(engines.RunnerEngine):  # type: ignore[misc]

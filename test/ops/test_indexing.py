@@ -112,7 +112,8 @@ def read_and_write(x, at, new):
 
 
 test_variant = sampled_table(
-    an_empty_tensor=(read_and_write, f32(0, 3), ids(2, 3, low=0), f32(2, 3)),
+    # Paddle leaves the results of the first two uninitialised.
+    an_empty_tensor=(lambda *x: read_and_write(*x)[2:], f32(0, 3), ids(2, 3, low=0), f32(2, 3)),
     no_indices=(read_and_write, f32(2, 3), ids(0, 3), f32(0, 3)),
     integers=(read_and_write, ids(4, 3), given([[3, 0, 1], [0, 0, 2]], "int32"), ids(2, 3)),
     scatter_nd_add_of_a_scalar=(paddle.scatter_nd_add, f32(4, 5), ids(2), f32()),

@@ -7,6 +7,7 @@ import pytest
 
 import paddle_mlir
 from oracle import export, f32, run_saved, weight
+from paddle_mlir import versions
 from samples import FIXTURES, assert_close
 
 
@@ -90,3 +91,16 @@ def test_a_value_that_a_branch_overwrites_is_not_folded(tmp_path):
 def test_bad_shapes_are_refused(shapes, message):
     with pytest.raises(paddle_mlir.Error, match=message):
         paddle_mlir.fix_shapes(paddle_mlir.load(FIXTURES / "conv_bn_relu_pool"), shapes)
+
+
+@pytest.mark.parametrize("function", [sizes_from_shapes, control_flow])
+def test_freed_axes_take_other_sizes_with_no_other_version(function, tmp_path, monkeypatch):
+    monkeypatch.setattr(versions, "has_compiler", lambda: False)
+    export(function, [f32(2, 3, 5, 8)], tmp_path)
+    program = paddle_mlir.load(tmp_path)
+    paddle_mlir.run_pipeline(program, "pd-free-axes{inputs=2x3}")
+    model = paddle_mlir.compile(program, "reference")
+    assert model.inputs["x0"][0] == (2, 3, -1, -1)
+    paddle_mlir.save(program, f"{tmp_path}/freed/")
+    feed = {"x0": np.random.default_rng(0).random((2, 3, 6, 10), np.float32)}
+    assert_close(model.run(feed), run_saved(tmp_path / "freed", feed))

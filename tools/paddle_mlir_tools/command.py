@@ -13,13 +13,14 @@ from paddle_mlir.core.output import replacing
 from paddle_mlir.formats.files.source import Source
 from paddle_mlir.formats.reading import parse
 from paddle_mlir.mpi import ranks
-from paddle_mlir.passes import Cut, FixShapes
+from paddle_mlir.passes import Cut, FixShapes, FreeAxes
 from paddle_mlir.pipelines import parse_pipeline, run_pass
 from paddle_mlir_tools.diagnostics import Diagnostic
 from paddle_mlir_tools.plugins import load_plugin
 
 REPEATED = {
     "input-shape": ("[NAME=]1,3,224,224", "fix the sizes of an input, and fold what follows"),
+    "free-axes": ("[NAME=]2,3", "let these axes of an input take any size"),
     "cut-input": ("VALUE", "make an input of a value: a layer's name, or its %%N in PIR text"),
     "cut-output": ("VALUE", "make an output of a value, in place of the program's outputs"),
     "pass-pipeline": ("TEXT", "passes to run first, as for mlir-opt"),
@@ -78,14 +79,21 @@ def read_dialects(args: argparse.Namespace) -> list[Source]:
     return [Source.read_alone(path) for path in args.irdl_file]
 
 
+def _by_input(texts: list[str]) -> tuple[str, ...]:
+    """From NAME=1,2 to a pass's NAME:1x2."""
+    given = (text.rpartition("=") for text in texts)
+    return tuple(f"{name}:{numbers.replace(',', 'x')}" for name, _, numbers in given)
+
+
 def edits(args: argparse.Namespace, drop_weights: bool = False) -> list[Pass]:
     """The cut comes first: its names are those of the file, and its inputs can be given shapes."""
     cut = Cut(tuple(args.cut_input), tuple(args.cut_output), drop_weights)
-    given = (text.rpartition("=") for text in args.input_shape)
-    shapes = FixShapes(tuple(f"{name}:{sizes.replace(',', 'x')}" for name, _, sizes in given))
+    freed, shapes = FreeAxes(_by_input(args.free_axes)), FixShapes(_by_input(args.input_shape))
     steps: list[Pass] = []
     if cut.inputs or cut.outputs:
         steps.append(cut)
+    if freed.inputs:
+        steps.append(freed)
     if shapes.inputs:
         steps.append(shapes)
     return steps + parse_pipeline(",".join(args.pass_pipeline))

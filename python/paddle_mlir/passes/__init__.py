@@ -15,6 +15,7 @@ from paddle_mlir.passes.pd_op.differentiate import Differentiate
 from paddle_mlir.passes.pd_op.fix_shapes import FixShapes
 from paddle_mlir.passes.pd_op.fold_batch_norm import FoldBatchNorm
 from paddle_mlir.passes.pd_op.fold_constants import FoldConstants
+from paddle_mlir.passes.pd_op.free_axes import FreeAxes
 from paddle_mlir.passes.pd_op.functionalize import Functionalize
 from paddle_mlir.passes.pd_op.inline import Inline
 from paddle_mlir.passes.pd_op.upgrade import Upgrade
@@ -37,6 +38,7 @@ __all__ = [
     "FixShapes",
     "FoldBatchNorm",
     "FoldConstants",
+    "FreeAxes",
     "FunctionPass",
     "Functionalize",
     "Fuse",

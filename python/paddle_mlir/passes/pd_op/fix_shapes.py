@@ -54,7 +54,7 @@ class FixShapes(FlatPass):
         _cast_for_upstream_ops(block)
         for each in shapes:
             for value, shape in each.items():
-                _resize(value, shape)
+                resize(value, shape)
         functionalize(function)
         retyping = _Retyping(Propagation(block))
         retyping.block(block)
@@ -77,17 +77,23 @@ def _cast_for_upstream_ops(block: ir.Block) -> None:
 
 
 def _new_shapes(block: ir.Block, text: str) -> dict[ir.Value, list[int]]:
-    inputs, (name, _, sizes) = list(named_inputs(block)), text.rpartition(":")
+    name, _, sizes = text.rpartition(":")
     if not re.fullmatch(rf"(?:{_SIZE}(?:x{_SIZE})*)?", sizes):
         raise Error(f"{sizes!r} is not a shape; write one as in 1x3x224x224")
+    name, values = inputs_named(block, name, f"the shape {sizes} needs an input's name")
+    given = [int(n.replace("?", "-1")) for n in sizes.split("x") if n]
+    return {value: _merged(name, value, given) for value in values}
+
+
+def inputs_named(block: ir.Block, name: str, if_unnamed: str) -> tuple[str, list[ir.Value]]:
+    """The feeds of a name, and that name. An empty one stands for the only input's."""
+    inputs = list(named_inputs(block))
     names = list(dict(inputs))
     if name not in names and (name or len(names) != 1):
-        fault = (
-            f"there is no input {name!r}" if name else f"the shape {sizes} needs an input's name"
-        )
+        fault = f"there is no input {name!r}" if name else if_unnamed
         raise Error(f"{fault}; the inputs are {', '.join(map(repr, names)) or 'none'}")
-    name, given = name or names[0], [int(n.replace("?", "-1")) for n in sizes.split("x") if n]
-    return {value: _merged(name, value, given) for each, value in inputs if each == name}
+    name = name or names[0]
+    return name, [value for each, value in inputs if each == name]
 
 
 def _merged(name: str, value: ir.Value, given: list[int]) -> list[int]:
@@ -100,7 +106,7 @@ def _merged(name: str, value: ir.Value, given: list[int]) -> list[int]:
     return list(map(max, pairs))
 
 
-def _resize(value: ir.Value, shape: list[int]) -> None:
+def resize(value: ir.Value, shape: Sequence[int]) -> None:
     type: Any = Type.from_mlir(value.type)
     value.set_type(replace(type, dims=shape).to_mlir())
     if (feed := producer(value)) is not None and "shape" in feed.attributes:

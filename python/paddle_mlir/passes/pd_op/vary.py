@@ -1,8 +1,5 @@
 """Change a program for inputs that are not as it declares them."""
 
-from dataclasses import replace
-from typing import Any
-
 import numpy as np
 from mlir import ir
 
@@ -15,8 +12,8 @@ from paddle_mlir.ir.attributes import to_attribute
 from paddle_mlir.ir.function_io import named_inputs
 from paddle_mlir.ir.locations import errors_at
 from paddle_mlir.ir.paddle.attributes import IntArray
-from paddle_mlir.ir.paddle.types import Type
-from paddle_mlir.ir.program import Program, entry_block, producer, renew_signature
+from paddle_mlir.ir.program import Program, entry_block, renew_signature
+from paddle_mlir.passes.pd_op.fix_shapes import resize
 from paddle_mlir.passes.pd_op.inline import inline_calls
 
 
@@ -31,17 +28,10 @@ def vary(program: Program, variation: Variation) -> None:
         program.module.operation.attributes[ANSWERS] = ir.DictAttr.get(answers)
         for name, value in named_inputs(entry_block(main)):
             if name in shapes:
-                _reshape(value, shapes[name])
+                resize(value, shapes[name])
             if name in variation.missing:
                 _fail_where_read(value, entry_block(main))
         renew_signature(main)
-
-
-def _reshape(value: ir.Value, shape: tuple[int, ...]) -> None:
-    type: Any = Type.from_mlir(value.type)
-    value.set_type(replace(type, dims=shape).to_mlir())
-    if (feed := producer(value)) is not None and "shape" in feed.attributes:
-        feed.attributes["shape"] = to_attribute(IntArray(shape))
 
 
 def _fail_where_read(value: ir.Value, main: ir.Block) -> None:
