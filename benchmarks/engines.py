@@ -66,12 +66,12 @@ def with_paddle(job, use_onednn=False):
     else:
         config.disable_mkldnn()
     predictor = paddle.inference.create_predictor(config)
-    feeds = [(predictor.get_input_handle(name), array) for name, array in job.inputs.items()]
+    feeds = {name: predictor.get_input_handle(name) for name in job.inputs}
     fetches = [predictor.get_output_handle(name) for name in predictor.get_output_names()]
 
     def run():
-        for handle, array in feeds:
-            handle.copy_from_cpu(array)
+        for name, handle in feeds.items():
+            handle.copy_from_cpu(job.inputs[name])
         predictor.run()
         return [handle.copy_to_cpu() for handle in fetches]
 

@@ -2,6 +2,7 @@
 
 import logging
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import paddle
@@ -62,6 +63,16 @@ def test_other_sizes_share_one_version(tmp_path, caplog):
     assert versions_compiled(caplog) == 2
     with pytest.raises(Error, match=declared.format("3, 8, 1")):
         model.run({"x0": floats(2, 3, 8, 1)})
+
+
+def test_threads_compile_a_version_once(tmp_path, caplog):
+    caplog.set_level(logging.INFO, "paddle_mlir")
+    model = check(tmp_path, classify, [f32(2, 3, 8, 8)], device="reference")
+    feed = {"x0": floats(2, 3, 8, 9)}
+    with ThreadPoolExecutor(4) as pool:
+        for got in pool.map(model.run, [feed] * 4):
+            assert_close(got, in_predictor(tmp_path, feed))
+    assert versions_compiled(caplog) == 1
 
 
 def test_another_rank(tmp_path):
@@ -153,6 +164,14 @@ def test_axes_that_are_computed(tmp_path):
     model = check(tmp_path, function, inputs, *feeds)
     with pytest.raises(Error, match="the axes that were computed do not suit it"):
         model.run({"x0": x, "x1": [3], "x2": [0, 1]})
+
+
+def test_one_axis_in_a_tensor_of_dynamic_size(tmp_path):
+    def function(x, axis):
+        return paddle.concat([x, -x], axis)
+
+    inputs = [f32(2, 3), typed("int32", (1,))]
+    check(tmp_path, function, inputs, [floats(2, 3), np.int32([1])], device="reference")
 
 
 def test_an_input_that_is_not_read_may_be_left_out(tmp_path):

@@ -5,6 +5,7 @@ for what is declared, which is faster, and compile again for the first run that 
 """
 
 import logging
+import threading
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import replace
@@ -20,6 +21,7 @@ from paddle_mlir.core.limits import MAX_RANK
 from paddle_mlir.core.platforms import has_compiler
 from paddle_mlir.core.variation import Shapes, Variation
 from paddle_mlir.plan.signature import declared_shape, fixed_shape
+from paddle_mlir.runtime import forks
 from paddle_mlir.runtime.compiled import Executable
 from paddle_mlir.runtime.interface import Interface
 
@@ -41,6 +43,11 @@ class Versions:
         self._executables: dict[Variation, Executable] = {}
         self._refusals: dict[Variation, str] = {}
         """By exact shapes, so that bad input is refused at once when it comes again."""
+        self._renew_lock()
+        forks.in_child(self._renew_lock)
+
+    def _renew_lock(self) -> None:
+        self._compiling = threading.RLock()
 
     def run(
         self,
@@ -109,8 +116,18 @@ class Versions:
         self, variation: Variation, shapes: Shapes, weights: Callable[[], Mapping[str, Array]]
     ) -> Executable:
         exact = replace(variation, shapes=shapes)
-        if executable := self._executables.get(variation) or self._executables.get(exact):
+        if executable := self._found(variation, exact):
             return executable
+        # Threads that need the same version wait for the first to compile it.
+        with self._compiling:
+            return self._found(variation, exact) or self._compile(variation, exact, weights)
+
+    def _found(self, variation: Variation, exact: Variation) -> Executable | None:
+        return self._executables.get(variation) or self._executables.get(exact)
+
+    def _compile(
+        self, variation: Variation, exact: Variation, weights: Callable[[], Mapping[str, Array]]
+    ) -> Executable:
         if refusal := self._refusals.get(exact):
             raise Error(refusal)
         _log.info("%s: a run needs another version: %s", self._artifact.source, variation)
@@ -139,5 +156,5 @@ def _corrected(variation: Variation, message: str) -> Variation:
 def _with_newest(
     old: dict[Variation, T], key: Variation, value: T, limit: int
 ) -> dict[Variation, T]:
-    """It is a new dict, so threads need no lock. At worst, two compile the same version."""
+    """It is a new dict, so threads can read the old one with no lock."""
     return dict([*old.items(), (key, value)][-limit:])

@@ -27,7 +27,7 @@ class Store:
 
     handle: Any
     contents: Any = None
-    """What is known of its items when compiling: see `contents.Contents`."""
+    """What is known of its items when compiling: see `abstract_values.Contents`."""
 
 
 Value: TypeAlias = Tensor | Store

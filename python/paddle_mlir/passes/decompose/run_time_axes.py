@@ -35,7 +35,10 @@ def branch_on_axes(
 ) -> list[Traced]:
     position = _axes_position(definition)
     assert position is not None
-    given: Any = CONVERTERS[Integers](operands[position])
+    operand = operands[position]
+    if definition.parameters[0][position].annotation is int and isinstance(operand, Tensor):
+        operand = prims.reshape(operand, (1,))  # Its size may have been declared as dynamic.
+    given: Any = CONVERTERS[Integers](operand)
     counts = _axis_counts(definition, _tensors(operands[:1])[0].rank, len(given))
 
     def apply(axes: Ints) -> list[Traced]:

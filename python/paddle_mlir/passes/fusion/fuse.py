@@ -1,4 +1,4 @@
-"""Group primitives into kernels. `codegen.clusters` says which groups are possible."""
+"""Group primitives into kernels. `prims.clusters` says which groups are possible."""
 
 from collections import defaultdict
 from dataclasses import dataclass
