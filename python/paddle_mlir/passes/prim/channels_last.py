@@ -4,6 +4,7 @@ A convolution decomposes into a transpose, a channels-last primitive, and a tran
 pass moves each transpose down past the ops that use it, until it meets its inverse and both vanish.
 """
 
+import itertools
 from dataclasses import dataclass
 from functools import cache
 from typing import ClassVar
@@ -11,6 +12,8 @@ from typing import ClassVar
 from mlir import ir
 
 from paddle_mlir import prims
+from paddle_mlir.core import dims
+from paddle_mlir.core.dims import Shape
 from paddle_mlir.ir.lowered import types
 from paddle_mlir.ir.lowered.prim_ops import PrimOp, prim_ops
 from paddle_mlir.ir.lowered.prim_trace import PrimBuilder, as_reindex, traced
@@ -20,14 +23,14 @@ from paddle_mlir.passes.pd_op.inline import FlatPass
 from paddle_mlir.passes.prim.load_time import load_time_values
 from paddle_mlir.prims import Primitive, Reindex, Reshape, Tensor
 from paddle_mlir.prims.clusters import POINTWISE
-from paddle_mlir.prims.movement import inverse
+from paddle_mlir.prims.movement import inverse, pick
 
 Order = tuple[int, ...]
 
 
 @dataclass(frozen=True)
 class ChannelsLast(FlatPass):
-    """Sink transposes through elementwise ops, reductions and concatenations until they cancel."""
+    """Sink transposes through elementwise ops, reductions, joins and reshapes until they cancel."""
 
     name: ClassVar[str] = "pd-channels-last"
 
@@ -59,6 +62,8 @@ def _stored_order(value: ir.Value) -> Order | None:
 
 def _rebuild(op: PrimOp, order: Order | None) -> Tensor | None:
     operands = [traced(operand) for operand in op.operands]
+    if order and isinstance(op.primitive, Reshape):
+        return _reshape_in_order(operands[0], op.type.shape, order)
     if isinstance(op.primitive, Reindex | Reshape):
         # Its operand may have become a view, which the builder merges it with.
         return prims.bind(op.primitive, *operands)
@@ -69,6 +74,33 @@ def _rebuild(op: PrimOp, order: Order | None) -> Tensor | None:
     else:
         operands = [prims.transpose(operand, order) for operand in operands]
     return prims.transpose(prims.bind(primitive, *operands), inverse(order))
+
+
+def _reshape_in_order(x: Tensor, shape: Shape, order: Order) -> Tensor:
+    """Reshape first and transpose after, if the axes that merge are neighbours in memory.
+
+    So an image that becomes a sequence of tokens, or whose channels are shuffled, stays as it lies.
+    """
+    stored = [axis for axis in order if x.shape[axis] != 1]
+    groups = _matching_axes(x.shape, shape)
+    places = [[stored.index(axis) for axis in old if axis in stored] for old, _ in groups]
+    if not all(each and max(each) - min(each) < len(each) for each in places):
+        return prims.reshape(x, shape)
+    groups = [group for _, group in sorted(zip(places, groups, strict=True))]
+    old_order = [axis for old, _ in groups for axis in old]
+    new_order = [axis for _, new in groups for axis in new]
+    reshaped = prims.reshape(prims.transpose(x, old_order), pick(shape, new_order))
+    return prims.transpose(reshaped, inverse(new_order))
+
+
+def _matching_axes(old: Shape, new: Shape) -> list[tuple[range, range]]:
+    """Cut two shapes into the shortest runs of axes that have equal sizes."""
+    new_ends = {dims.product(new[:end]): end for end in range(len(new) + 1)}
+    old_ends = {dims.product(old[:end]): end for end in range(len(old) + 1)}
+    cuts = [(end, new_ends[size]) for size, end in old_ends.items() if size in new_ends]
+    inner = [cut for cut in cuts[1:] if cut[0] < len(old) and cut[1] < len(new)]
+    ends = itertools.pairwise([(0, 0), *inner, (len(old), len(new))])
+    return [(range(a, b), range(c, d)) for (a, c), (b, d) in ends]
 
 
 def _reordered(op: PrimOp, order: Order) -> Primitive | None:
