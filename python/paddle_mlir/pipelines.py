@@ -39,7 +39,7 @@ CPU_PIPELINE: tuple[Pass, ...] = (
     passes.PackWeights(),
     passes.JournalRows(),
     passes.HoistInitializers(),
-    passes.Fuse(),
+    passes.Fuse(strides=True, stages=True),
     passes.PlanMemory(),
 )
 

@@ -38,14 +38,15 @@ class KernelContext:
     def prefetch_finish(self, position: Index, lanes: Lanes) -> None:
         """Ask early for what `finish` will touch in the result and in the operands of its type."""
         place, anchor = self.cluster.root_position(position), self.cluster.anchor
-        offset = dims.ravel(place, self.output.type.shape) - lanes.lane
-        if anchor is None or dims.depends_on(offset, lanes.lane):
+        if anchor is None:
             return
         ops = (op for op in self.cluster.ops if isinstance(op.primitive, POINTWISE))
         read = (self.buffers.get(operand) for op in ops for operand in op.operands)
         for buffer in dict.fromkeys([self.output, *filter(None, read)]):
             if buffer.type.shape == self.output.type.shape:
-                buffer.prefetch(offset, level=1)
+                offset = buffer.offset(place) - lanes.lane
+                if not dims.depends_on(offset, lanes.lane):
+                    buffer.prefetch(offset, level=1)
 
     def finish(self, position: Index, lanes: Lanes, value: ir.Value) -> None:
         """Take elements of the anchor through the ops after it, and store the result."""

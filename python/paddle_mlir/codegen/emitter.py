@@ -77,6 +77,10 @@ class Emitter:
             self._values[variable] = value
         return variable
 
+    def named(self, dim: Dim, extent: Dim | None = None) -> Dim:
+        """An index as a plain variable, which keeps the indices that are built on it short."""
+        return self.variable(self.index(dim), extent) if dims.varies(dim) else dim
+
     def index(self, dim: Dim) -> ir.Value:
         return self.once(dim, lambda: self._index(dim))
 
@@ -112,13 +116,13 @@ class Emitter:
             base = self.once((base, rest), lambda: advance(start, self.index(rest), element))
         return advance(base, constant, element) if constant else base
 
-    def stack_slot(self, type: ir.Type) -> ir.Value:
+    def stack_slot(self, type: ir.Type, alignment: int | None = None) -> ir.Value:
         """Room for one value. It is made as the function starts, so no loop grows the stack."""
         block = ir.InsertionPoint.current.block
         while block.owner.operation.name.startswith("scf."):
             block = block.owner.operation.block
         with ir.InsertionPoint.at_block_begin(block):
-            return llvm.alloca(pointer_type(), _constant(1), type)
+            return llvm.alloca(pointer_type(), _constant(1), type, alignment=alignment)
 
     def is_below(self, x: Dim, limit: Dim) -> ir.Value:
         """Whether 0 <= x < limit."""

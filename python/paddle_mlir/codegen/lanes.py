@@ -10,8 +10,9 @@ from mlir.dialects import arith, llvm, memref, vector
 from paddle_mlir.codegen.arithmetic import like, number, scalar_type, splat, take_lanes
 from paddle_mlir.codegen.emitter import Carried, Emitter, Loop, i64, pointer_type
 from paddle_mlir.core import dims
-from paddle_mlir.core.dims import Dim, Index
+from paddle_mlir.core.dims import Dim, Index, Shape
 from paddle_mlir.core.dtypes import BOOL, DType
+from paddle_mlir.core.parts import row_major_strides
 from paddle_mlir.core.tensor_type import TensorType
 
 
@@ -140,21 +141,34 @@ def stored_type(dtype: DType) -> ir.Type:
 
 @dataclass(frozen=True)
 class Buffer:
-    """A row-major tensor in memory."""
+    """A tensor in memory, whose last axis is contiguous."""
 
     code: Emitter
     base: ir.Value
     type: TensorType
+    strides: Shape | None = None
+    """None if it is row-major."""
+    is_cached: bool = False
+    """Whether this thread has just written it, so that a prefetch would gain nothing."""
+
+    def offset(self, position: Index) -> Dim:
+        if self.strides is None:
+            return dims.ravel(position, self.type.shape)
+        return dims.strided(position, self.strides)
+
+    def stride(self, axis: int) -> Dim:
+        return (self.strides or row_major_strides(self.type.shape))[axis]
 
     def address(self, offset: Dim) -> ir.Value:
         return self.code.address(self.base, offset, stored_type(self.type.dtype))
 
     def prefetch(self, offset: Dim, level: int) -> None:
         """Ask for an element in this level of the cache. It may lie outside the buffer."""
-        llvm.intr_prefetch(self.address(offset), rw=0, hint=4 - level, cache=1)
+        if not self.is_cached:
+            llvm.intr_prefetch(self.address(offset), rw=0, hint=4 - level, cache=1)
 
     def load(self, position: Index, lanes: Lanes) -> ir.Value:
-        offset = dims.ravel(position, self.type.shape)
+        offset = self.offset(position)
         if not dims.depends_on(offset, lanes.lane):
             return self.load_from(self.address(offset), SCALAR)
         if dims.depends_on(offset - lanes.lane, lanes.lane):
@@ -183,7 +197,7 @@ class Buffer:
         return value
 
     def store(self, position: Index, lanes: Lanes, value: ir.Value) -> None:
-        offset, size = dims.ravel(position, self.type.shape), self.type.dtype.itemsize
+        offset, size = self.offset(position), self.type.dtype.itemsize
         value = splat(value, lanes.width)
         if self.type.dtype == BOOL:
             value = arith.extui(ir.VectorType.get([lanes.width], stored_type(BOOL)), value)
@@ -199,14 +213,21 @@ class Buffer:
             llvm.store(vector.extract(value, [], [lane]), self.address(each), alignment=size)
 
 
+def on_stack(code: Emitter, type: TensorType) -> Buffer:
+    """A small buffer of static shape."""
+    elements = ir.VectorType.get([type.size], stored_type(type.dtype))
+    return Buffer(code, code.stack_slot(elements, alignment=64), type)
+
+
 def with_scratch(
     code: Emitter, types: Sequence[TensorType], use: Callable[..., None], fail: Callable[[], None]
 ) -> None:
-    """Call `use` with buffers for one item alone. They may be too large for a thread's stack."""
+    """Call `use` with buffers for this thread alone. They may be too large for its stack."""
     blocks, buffers, tests = [], [], []
     for type in types:
-        kind = ir.MemRefType.get(list(type.static_shape), stored_type(type.dtype))
-        blocks.append(memref.alloc(kind, [], [], alignment=64))
+        kind = ir.MemRefType.get([ir.ShapedType.get_dynamic_size()], stored_type(type.dtype))
+        size = arith.index_cast(ir.IndexType.get(), code.index(type.size))
+        blocks.append(memref.alloc(kind, [size], [], alignment=64))
         start = arith.index_cast(i64(), memref.extract_aligned_pointer_as_index(blocks[-1]))
         buffers.append(Buffer(code, llvm.inttoptr(pointer_type(), start), type))
         tests.append(arith.cmpi(arith.CmpIPredicate.ne, start, code.index(0)))

@@ -404,6 +404,13 @@ def ravel(position: Index, shape: Shape) -> Dim:
 
 
 @_memoized
+def strided(position: Index, strides: Shape) -> Dim:
+    """The offset of a position. As in `ravel`, remainders cancel where the strides allow."""
+    pairs = zip(position, strides, strict=True)
+    return sum(_without_remainders(value) * stride for value, stride in pairs)
+
+
+@_memoized
 def _without_remainders(dim: Dim) -> Dim:
     """Write each varying a % b as a - b * (a // b), which then cancels with the next index."""
     total: Dim = 0

@@ -7,7 +7,7 @@ from paddle_mlir.core.effects import Effect
 from paddle_mlir.ir import control_flow, variadic
 from paddle_mlir.ir.calls import CALL, RETURN, called_name
 from paddle_mlir.ir.lowered import host_ops
-from paddle_mlir.ir.lowered.kernel_ops import FUSED_KERNEL, INITIALIZER, VIEW
+from paddle_mlir.ir.lowered.kernel_ops import ALIASES, FUSED_KERNEL, INITIALIZER
 from paddle_mlir.ir.lowered.prim_ops import STATEMENTS
 from paddle_mlir.ir.paddle.aliases import is_list
 from paddle_mlir.ir.paddle.ops import PaddleOp
@@ -19,7 +19,7 @@ from paddle_mlir.ir.upstream.ops import is_pure
 _PURE = {
     *("pir.null", "pir.combine", "pir.split", "pir.slice", "pir.cast", "pir.condition"),
     *("pir.constant", "pir.has_elements", "pir.select_input", "pir.select_output"),
-    *(FUSED_KERNEL, INITIALIZER, VIEW, variadic.CAST),
+    *(FUSED_KERNEL, INITIALIZER, *ALIASES, variadic.CAST),
 }
 _CONTROL_FLOW = (control_flow.IF, control_flow.WHILE, control_flow.YIELD, "scf.condition")
 _UNORDERED = {

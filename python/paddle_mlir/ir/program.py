@@ -180,9 +180,7 @@ def with_nested(ops: Iterable[ir.Operation]) -> Iterator[ir.Operation]:
                 yield from walk(inner)
 
 
-def all_blocks(block: ir.Block) -> list[ir.Block]:
-    """A block and those in it. Each comes before the blocks in it."""
-    return [block, *(inner for op in walk(block) if len(op.regions) for inner in blocks(op))]
+
 
 
 def renew_signature(function: ir.Operation) -> None:

@@ -1,6 +1,7 @@
 """Read the plan off fully lowered IR."""
 
-from collections.abc import Iterable, Iterator
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -13,6 +14,7 @@ from paddle_mlir.core.dims import Symbol
 from paddle_mlir.core.dtypes import BOOL, INT64
 from paddle_mlir.core.errors import Error
 from paddle_mlir.core.guards import Guard
+from paddle_mlir.core.parts import Part
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.ir import control_flow, variadic
 from paddle_mlir.ir.attributes import from_attribute
@@ -23,9 +25,12 @@ from paddle_mlir.ir.lowered.assumptions import assumptions
 from paddle_mlir.ir.lowered.kernel_ops import (
     FUSED_KERNEL,
     INITIALIZER,
+    JOIN,
     JOURNAL,
+    SLICE,
     VIEW,
     KernelBody,
+    as_primitive,
     callee,
 )
 from paddle_mlir.ir.lowered.prim_ops import DEFINE_SIZE, READ_SIZES, REQUIRE
@@ -48,6 +53,7 @@ from paddle_mlir.plan.steps import (
     Segment,
     Storage,
     Value,
+    launches,
     mentioned,
     pass_on,
 )
@@ -73,7 +79,9 @@ class Lowered:
 
 def read_plan(program: Program) -> Lowered:
     reader = _PlanReader(program)
-    return Lowered(reader.read(), reader.kernels, reader.values.weights)
+    plan = reader.read()
+    kernels = {launch.kernel: reader.kernels[launch.kernel] for launch in launches(plan.main)}
+    return Lowered(plan, kernels, reader.values.weights)
 
 
 class _PlanReader:
@@ -164,7 +172,7 @@ class _PlanReader:
     @contextmanager
     def _in_segment(self, stretch: list[ir.Operation], block: Block) -> Iterator[Block]:
         self.segment = segment = Segment(is_repeated=self.loops > 0)
-        self.values.share_buffers(stretch)
+        self.values.lay_out(stretch)
         yield segment.block
         self.segment = None
         if segment.block.steps or segment.block.checks or segment.definitions:
@@ -185,8 +193,13 @@ class _PlanReader:
                 self._launch(op, block)
             elif op.name == JOURNAL:
                 self._journal(op)
+            elif op.name == SLICE:
+                self._slice(op, block)
             elif op.name in (REQUIRE, VIEW):
                 self._require(block, *_assumed([op]))
+            elif op.name == JOIN:
+                self._require(block, *_assumed([op]))
+                self._use(dims.symbols(*types.tensor_type(op.result.type).shape))
             elif op.name == host_ops.HOST_CALL:
                 self._call(op, block)
             elif op.name == READ_SIZES:
@@ -212,13 +225,38 @@ class _PlanReader:
             checks |= dict.fromkeys(bounds, prim.place)
         return checks, sizes
 
+    def _slice(self, op: ir.Operation, block: Block) -> None:
+        view, (checks, _) = as_primitive(op), _assumed([op])
+        bounds = unproved_bounds(view.primitive, view.operand_types, view.type)
+        checks |= dict.fromkeys(bounds, describe(op.location))
+        sizes = view.primitive.sizes | dims.symbols(*view.operand_types[0].shape)
+        self._require(block, checks, set(sizes))
+        self.values.add_slice(op)
+
     def _launch(self, op: ir.Operation, block: Block) -> None:
         self._require(block, *self.needs(name := callee(op)))
-        operands = tuple(self.values[each].storage for each in variadic.operands(op))
-        self._write_in_place(op, operands, self.kernels[name].overwritable)
-        result = self.values.define(op.result, "result")
+        values, tensors = self.values, [*variadic.operands(op), op.result]
+        operands = tuple(values[values.whole(each)].storage for each in tensors[:-1])
+        parts = tuple(map(values.parts.get, tensors))
+        if any(parts):
+            name = self._strided_kernel(name, parts)
+        else:
+            parts = ()
         kernel = self.kernels[name]
-        block.steps.append(Launch(name, operands, result, kernel.overwritable, origin(op, kernel)))
+        self._write_in_place(op, operands, kernel.overwritable)
+        result = values.define(values.whole(op.result), "result")
+        block.steps.append(
+            Launch(name, operands, result, kernel.overwritable, origin(op, kernel), parts)
+        )
+
+    def _strided_kernel(self, name: str, parts: Sequence[Part | None]) -> str:
+        """The name of a copy of the kernel, for tensors that lie in larger ones."""
+        assert self.segment is not None
+        for part in filter(None, parts):
+            self.segment.sizes |= dims.symbols(part.offset, *part.strides)
+        kernel = replace(self.kernels[name], strides=tuple(x and x.strides for x in parts))
+        names = (f"{name}.{number}" for number in itertools.count(1))
+        return next(each for each in names if self.kernels.setdefault(each, kernel) == kernel)
 
     def _journal(self, op: ir.Operation) -> None:
         weight, marks, rows = self._values(op.operands)

@@ -6,6 +6,7 @@ from typing import Any, Literal, Protocol, TypeAlias
 
 from paddle_mlir.core.dims import Dim, Symbol
 from paddle_mlir.core.effects import BuiltInFunction, Effect, HostFunction
+from paddle_mlir.core.parts import Part
 from paddle_mlir.core.sizes import Sizes
 from paddle_mlir.core.tensor_type import TensorType
 
@@ -52,6 +53,11 @@ class Launch:
     overwritable: int | None
     """The operand that may have the same memory as the result."""
     origin: Origin
+    parts: tuple[Part | None, ...] = ()
+    """For each operand and then the result, the part of its storage that the kernel touches.
+
+    None stands for all of it. If no tensor is a part, this is empty.
+    """
 
 
 @dataclass(frozen=True)
@@ -142,13 +148,20 @@ def mentioned(steps: Sequence[Step]) -> Iterator[Storage]:
                 yield from (condition, *mentioned(body.steps))
 
 
-def calls(block: Block) -> Iterator[HostCall]:
-    """Those at any depth."""
+def all_steps(block: Block) -> Iterator[Step]:
+    """Those at any depth, in order."""
     for step in block.steps:
+        yield step
         match step:
-            case HostCall():
-                yield step
+            case Segment(inner) | Loop(_, inner):
+                yield from all_steps(inner)
             case Branch(_, then, otherwise):
-                yield from (*calls(then), *calls(otherwise))
-            case Loop(_, body):
-                yield from calls(body)
+                yield from (*all_steps(then), *all_steps(otherwise))
+
+
+def calls(block: Block) -> Iterator[HostCall]:
+    return (step for step in all_steps(block) if isinstance(step, HostCall))
+
+
+def launches(block: Block) -> Iterator[Launch]:
+    return (step for step in all_steps(block) if isinstance(step, Launch))

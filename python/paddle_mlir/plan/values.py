@@ -7,19 +7,23 @@ from typing import Literal
 import numpy as np
 from mlir import ir
 
+from paddle_mlir.core.dims import Dim
 from paddle_mlir.core.errors import Error
+from paddle_mlir.core.parts import Part
 from paddle_mlir.core.sizes import Sizes
 from paddle_mlir.ir import variadic
 from paddle_mlir.ir.attributes import from_attribute
 from paddle_mlir.ir.locations import errors_at
 from paddle_mlir.ir.lowered import types
 from paddle_mlir.ir.lowered.host_ops import type_of
-from paddle_mlir.ir.lowered.kernel_ops import BUFFER, lifetimes, storage
-from paddle_mlir.ir.program import Program
+from paddle_mlir.ir.lowered.kernel_ops import BUFFER, JOIN, as_primitive, storage
+from paddle_mlir.ir.lowered.lifetimes import joined_pieces, lifetimes
+from paddle_mlir.ir.program import Program, with_nested
 from paddle_mlir.plan.bounds import unproved_bounds
 from paddle_mlir.plan.plan import Plan
 from paddle_mlir.plan.steps import Storage, Value
 from paddle_mlir.plan.weights import Initializer, Parameter, Weight
+from paddle_mlir.prims import Concatenate, Reindex
 from paddle_mlir.prims.kernels import KernelFunction
 
 
@@ -30,6 +34,9 @@ class Values:
         self.constants: dict[ir.Value, Weight] = {}
         self.weights: dict[int, Weight] = {}
         """The constants that are read, by slot."""
+        self.parts: dict[ir.Value, Part] = {}
+        """The slices, and the operands of joins."""
+        self._wholes: dict[ir.Value, ir.Value] = {}
 
     def new(self, kind: Literal["weight", "given", "result"]) -> Storage:
         self._plan.slots += 1
@@ -42,6 +49,8 @@ class Values:
 
     def __getitem__(self, value: ir.Value) -> Value:
         stored = storage(value)
+        if value in self.parts or stored in self.parts:
+            raise Error("only kernels and slices can read a slice, or an operand of a join")
         if stored not in self.memory:
             if stored not in self.constants:
                 raise Error("only inputs, weights and the results of kernels can be read")
@@ -49,17 +58,45 @@ class Values:
             self.weights[weight.number] = self.constants[stored]
         return Value(self.memory[stored], type_of(value))
 
-    def share_buffers(self, segment: Sequence[ir.Operation]) -> None:
+    def whole(self, value: ir.Value) -> ir.Value:
+        """The value that this one is a part of, or else itself."""
+        return self._wholes.get(value, value)
+
+    def add_slice(self, op: ir.Operation) -> None:
+        view, source = as_primitive(op), op.operands[0]
+        assert isinstance(view.primitive, Reindex)
+        part = self._part(source).sliced(view.type, view.primitive.indices)
+        if part is None:
+            raise Error("its indices must move by fixed steps, and by 1 along the last axis")
+        self.parts[op.result], self._wholes[op.result] = part, self.whole(source)
+
+    def _part(self, value: ir.Value) -> Part:
+        return self.parts.get(value) or Part.whole(types.tensor_type(value.type))
+
+    def lay_out(self, segment: Sequence[ir.Operation]) -> None:
+        """Give the results of a segment their buffers, and their places in joins."""
+        self._wholes |= joined_pieces(segment)
+        joins = [as_primitive(op) for op in with_nested(segment) if op.name == JOIN]
+        for join in reversed(joins):
+            assert isinstance(join.primitive, Concatenate)
+            axis, whole = join.primitive.axis, self._part(join.result)
+            start: Dim = 0
+            for piece, type in zip(join.operands, join.operand_types, strict=True):
+                self.parts[piece] = whole.piece(type, axis, start)
+                start += type.shape[axis]
+        self._share_buffers(segment)
+
+    def _share_buffers(self, segment: Sequence[ir.Operation]) -> None:
         numbers: dict[object, int] = {}
         busy_until: dict[int, int] = {}
         for lifetime in lifetimes(segment):
-            label = from_attribute(lifetime.kernel.attributes[BUFFER])
+            label = from_attribute(lifetime.owner.attributes[BUFFER])
             number = numbers.setdefault(label, len(numbers))
             if busy_until.get(number, -1) >= lifetime.start:
-                with errors_at(lifetime.kernel):
+                with errors_at(lifetime.owner):
                     raise Error(f"buffer {label} still holds a value that is read here or later")
             busy_until[number] = lifetime.end
-            self.memory[lifetime.kernel.result] = Storage("buffer", number)
+            self.memory[lifetime.owner.result] = Storage("buffer", number)
 
     def initialize(self, op: ir.Operation, function: KernelFunction) -> None:
         operands = variadic.operands(op)

@@ -6,7 +6,7 @@ kernel's shape. Whether an op may join depends on its path: what lies between it
 elementwise ops aside.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any, Generic, Protocol, TypeAlias, TypeVar
@@ -163,6 +163,8 @@ class Cluster(Generic[Op]):
     members: dict[Any, Op] = field(default_factory=dict)
     anchor: Op | None = None
     anchor_path: Path = ()
+    reads: dict[Any, set[Path]] = field(default_factory=dict)
+    """The paths along which the members read each value."""
 
     @property
     def ops(self) -> list[Op]:
@@ -173,7 +175,7 @@ class Cluster(Generic[Op]):
     def ignores_axes(self) -> bool:
         """Whether it means the same on flat tensors."""
         return all(
-            isinstance(op.primitive, (*POINTWISE, Reshape, prims.Constant))
+            isinstance(op.primitive, (*POINTWISE, Reshape, prims.Constant, prims.Materialize))
             or (isinstance(op.primitive, Reindex) and op.operand_types[0].size == 1)
             for op in self.members.values()
         )
@@ -212,11 +214,14 @@ class Cluster(Generic[Op]):
         self.members[op.result] = op
         if isinstance(op.primitive, _ANCHORS):
             self.anchor, (self.anchor_path,) = op, paths
-        return [
+        reads = [
             read
             for path in paths
             for read in zip(op.operands, _operand_paths(op, path), strict=True)
         ]
+        for operand, path in reads:
+            self.reads.setdefault(operand, set()).add(path)
+        return reads
 
     def root_position(self, position: Index) -> Index:
         """Where in the root an element of the anchor ends up."""
@@ -231,15 +236,14 @@ class Cluster(Generic[Op]):
 KernelCluster: TypeAlias = Cluster[Equation]
 
 
-def cluster_of(function: KernelFunction) -> KernelCluster:
-    """The cluster that a kernel's function holds, which may have been written by hand."""
-    cluster = Cluster(function.ops[-1])
-    paths: dict[Any, set[Path]] = {function.result: {()}}
+def cluster_of(function: KernelFunction, root: Equation, stored: Collection[Any]) -> KernelCluster:
+    """The ops of a kernel's function that compute a root from its arguments and stored values."""
+    cluster = Cluster(root)
+    cluster.add(root, {()})
     for op in reversed(function.ops):
-        if op.result not in paths:
+        if op is root or op.result in stored or op.result not in cluster.reads:
             continue
-        if not cluster.accepts(op, paths[op.result]):
+        if not cluster.accepts(op, cluster.reads[op.result]):
             raise Error(f"@{function.name} cannot be one kernel: {op.name} needs its own")
-        for operand, path in cluster.add(op, paths[op.result]):
-            paths.setdefault(operand, set()).add(path)
+        cluster.add(op, cluster.reads[op.result])
     return cluster

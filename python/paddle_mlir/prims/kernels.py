@@ -4,9 +4,11 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import zip_longest
 
 import numpy as np
 
+from paddle_mlir.core.dims import Shape
 from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.errors import Error, located
 from paddle_mlir.core.sizes import Sizes
@@ -49,6 +51,8 @@ class KernelFunction:
     arguments: tuple[Variable, ...]
     ops: tuple[Equation, ...]
     name: str = field(default="", compare=False, repr=False)
+    strides: tuple[Shape | None, ...] = ()
+    """Of each argument and then the result. None, or no entry at all, means row-major."""
 
     @staticmethod
     def of_one(
@@ -62,6 +66,11 @@ class KernelFunction:
     def result(self) -> Variable:
         return self.ops[-1].result
 
+    @property
+    def tensors(self) -> list[tuple[Variable, Shape | None]]:
+        """The arguments and then the result, each with its strides."""
+        return list(zip_longest([*self.arguments, self.result], self.strides))
+
     @cached_property
     def digest(self) -> str:
         """Equal functions have the same, in any process."""
@@ -71,7 +80,7 @@ class KernelFunction:
     def overwritable(self) -> int | None:
         """The argument that may share its memory with the result: what a scatter starts from."""
         op, members = self.ops[-1], {each.result: each for each in self.ops}
-        if not isinstance(op.primitive, Scatter):
+        if not isinstance(op.primitive, Scatter) or self.strides:
             return None
         uses = [operand for each in self.ops for operand in each.operands]
         while uses.count(base := op.operands[0]) == 1:

@@ -7,8 +7,10 @@ import numpy as np
 
 from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.errors import Error, UnsupportedError
+from paddle_mlir.core.parts import Part
 from paddle_mlir.core.sizes import Sizes
-from paddle_mlir.plan.steps import Block, Branch, Copy, Launch, Loop, Segment, Storage
+from paddle_mlir.core.tensor_type import TensorType
+from paddle_mlir.plan.steps import Block, Branch, Copy, Launch, Loop, Segment, Storage, Value
 from paddle_mlir.runtime.compiled import Undo
 from paddle_mlir.runtime.host_functions import TensorReader
 from paddle_mlir.runtime.interpreter import Interpreter, PlannedCode, Run
@@ -47,6 +49,8 @@ class _SegmentRun:
         self._run, self._aliases = run, aliases
         self._sizes = Sizes(run.symbols)
         self._buffers: dict[int, Array] = {}
+        self._joined: dict[Storage, TensorType] = {}
+        """What holds an array that was made for a join."""
 
     def block(self, block: Block) -> None:
         for check, where in block.checks.items():
@@ -67,14 +71,34 @@ class _SegmentRun:
                         self.block(body)
 
     def _launch(self, launch: Launch) -> None:
-        kernel = self._run.model.kernels[launch.kernel]
-        result = kernel.evaluate(list(map(self._load, launch.operands)), self._sizes)
-        if launch.result.storage.kind == "given":
+        kernel, storage = self._run.model.kernels[launch.kernel], launch.result.storage
+        *parts, written = launch.parts or [None] * (len(launch.operands) + 1)
+        result = kernel.evaluate(list(map(self._part, launch.operands, parts)), self._sizes)
+        if written:
+            self._make_room(launch.result)
+            self._part(storage, written)[...] = result
+        elif storage.kind == "given":
             # This is a weight, whose old rows are in a journal.
-            self._load(launch.result.storage)[...] = result
+            self._load(storage)[...] = result
         else:
             # An evaluator may give a view of its operand.
-            self._store(launch.result.storage, np.array(result, order="C"))
+            self._store(storage, np.array(result, order="C"))
+
+    def _make_room(self, whole: Value) -> None:
+        """The first piece of a join makes its array, and the others write to that."""
+        assert whole.type is not None
+        place = self._aliases.get(whole.storage, whole.storage)
+        if self._joined.get(place) != whole.type:
+            self._store(place, np.empty(self._sizes.shape(whole.type.shape), whole.type.dtype))
+            self._joined[place] = whole.type
+
+    def _part(self, storage: Storage, part: Part | None) -> Array:
+        array = self._load(storage)
+        if part is None:
+            return array
+        strides = [array.itemsize * each for each in self._sizes.shape(part.strides)]
+        start = array.reshape(-1)[self._sizes[part.offset] :]
+        return np.lib.stride_tricks.as_strided(start, self._sizes.shape(part.type.shape), strides)
 
     def _place(self, storage: Storage) -> tuple[Any, int]:
         storage = self._aliases.get(storage, storage)
@@ -87,3 +111,4 @@ class _SegmentRun:
     def _store(self, storage: Storage, array: Array) -> None:
         arrays, number = self._place(storage)
         arrays[number] = array
+        self._joined.pop(self._aliases.get(storage, storage), None)

@@ -19,6 +19,7 @@ from paddle_mlir.backends.cpu.scans import ScanSchedule
 from paddle_mlir.backends.cpu.scatters import ScatterSchedule
 from paddle_mlir.backends.cpu.schedule import Schedule
 from paddle_mlir.backends.cpu.sorts import SortSchedule
+from paddle_mlir.backends.cpu.stages import StagedSchedule
 from paddle_mlir.backends.cpu.windows import WindowSchedule
 from paddle_mlir.backends.cpu.winograd import WinogradSchedule
 from paddle_mlir.codegen.elements import KernelContext, require_computable
@@ -29,8 +30,9 @@ from paddle_mlir.codegen.products import Product
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim
 from paddle_mlir.core.dtypes import DType
-from paddle_mlir.prims.clusters import KernelCluster, cluster_of
+from paddle_mlir.prims.clusters import KernelCluster
 from paddle_mlir.prims.kernels import Equation, KernelFunction
+from paddle_mlir.prims.stages import stages_of
 from paddle_mlir.target import Cpu
 
 
@@ -43,9 +45,11 @@ class Convention:
     cycles: Dim
     fault_sites: tuple[int, ...]
     """For each, the position of its op in the function."""
+    parts: int = 1
+    """Into how many calls a thread's share of the items may be cut."""
 
 
-def schedule_for(cluster: KernelCluster, cpu: Cpu) -> Schedule:
+def schedule_for(cluster: KernelCluster, cpu: Cpu, has_strides: bool) -> Schedule:
     anchor = cluster.anchor
     schedule: type[Schedule]
     match anchor and anchor.primitive:
@@ -66,13 +70,19 @@ def schedule_for(cluster: KernelCluster, cpu: Cpu) -> Schedule:
             schedule = SortSchedule
         case _:
             schedule = MapSchedule
-    return schedule(cluster, cpu)
+    return schedule(cluster, cpu, has_strides)
+
+
+def _kernel_schedule(body: KernelFunction, cpu: Cpu) -> Schedule | StagedSchedule:
+    stages = stages_of(body)
+    schedules = [schedule_for(each, cpu, bool(body.strides)) for each in stages.clusters]
+    return StagedSchedule(stages, schedules, cpu) if schedules[1:] else schedules[0]
 
 
 def generate(body: KernelFunction, cpu: Cpu, context: ir.Context) -> tuple[ir.Module, Convention]:
     require_computable(body.ops)
     # No tile suits an empty result.
-    schedule = schedule_for(cluster_of(body), cpu) if body.result.type.size != 0 else None
+    schedule = _kernel_schedule(body, cpu) if body.result.type.size != 0 else None
     with ir.Location.unknown(context):
         module = ir.Module.create()
         with ir.InsertionPoint(module.body):
@@ -84,7 +94,7 @@ def generate(body: KernelFunction, cpu: Cpu, context: ir.Context) -> tuple[ir.Mo
         return module, Convention((), 0, 0, ())
     items = dims.product(schedule.grid) * dims.minimum(1, body.result.type.size)
     sizes, fault_sites = tuple(function.sizes), tuple(function.fault_sites)
-    return module, Convention(sizes, items, schedule.cycles, fault_sites)
+    return module, Convention(sizes, items, schedule.cycles, fault_sites, schedule.parts)
 
 
 def fault_message(op: Equation) -> str | None:
@@ -92,7 +102,7 @@ def fault_message(op: Equation) -> str | None:
     match op.primitive:
         case prims.Check(message=message):
             return message
-        case prims.Winograd():
+        case prims.Winograd() | prims.Materialize():
             return "there is not enough memory for its tiles"
     return None
 
@@ -112,25 +122,19 @@ class _Function:
         self.code = Emitter(self._size)
         self.constants: dict[bytes, str] = {}
 
-    def emit(self, schedule: Schedule) -> None:
+    def emit(self, schedule: Schedule | StagedSchedule) -> None:
         code, body, (_, begin, end) = self.code, self.body, self.entry.arguments
         with ir.InsertionPoint(self.entry):
             *operands, output = (
-                Buffer(code, self._word(1 + position, pointer_type()), value.type)
-                for position, value in enumerate([*body.arguments, body.ops[-1].result])
+                Buffer(code, self._word(1 + position, pointer_type()), value.type, strides)
+                for position, (value, strides) in enumerate(body.tensors)
             )
             buffers = dict(zip(body.arguments, operands, strict=True))
             base = None if body.overwritable is None else operands[body.overwritable]
             kernel = KernelContext(
                 code, schedule.cluster, buffers, output, self._report_fault, self.filled, base
             )
-            grid = schedule.grid
-            code.each(
-                code.variable(end),
-                lambda item: schedule.emit(kernel, dims.unravel(item, grid)),
-                start=code.variable(begin),
-                extent=dims.product(grid),
-            )
+            schedule.emit_items(kernel, code.variable(begin), code.variable(end))
 
     def _word(self, position: int, type: ir.Type) -> ir.Value:
         return llvm.load(type, advance(self.entry.arguments[0], position, i64()))

@@ -3,7 +3,7 @@
 from functools import cached_property, partial
 
 from paddle_mlir import prims
-from paddle_mlir.backends.cpu.schedule import Schedule, span
+from paddle_mlir.backends.cpu.schedule import Schedule, Strip, span
 from paddle_mlir.codegen.elements import ElementReader, KernelContext
 from paddle_mlir.codegen.emitter import Carried
 from paddle_mlir.codegen.lanes import Lanes, for_vectors
@@ -22,7 +22,8 @@ class MapSchedule(Schedule):
     def space(self) -> Shape:
         """The shape that the loops run over. It is flat if no op cares about axes."""
         root = self.cluster.root.type
-        return (root.size,) if self.cluster.ignores_axes else root.shape or (1,)
+        is_flat = self.cluster.ignores_axes and not self.has_strides
+        return (root.size,) if is_flat else root.shape or (1,)
 
     @cached_property
     def vector_axis(self) -> int:
@@ -44,7 +45,19 @@ class MapSchedule(Schedule):
         return tuple(map(dims.ceil_divide, self.space, self.box))
 
     def emit(self, kernel: KernelContext, item: Index) -> None:
-        spans = list(map(span, item, self.box, self.space))
+        self._box(kernel, list(map(span, item, self.box, self.space)))
+
+    def emit_strip(self, kernel: KernelContext, strip: Strip) -> None:
+        shape, axis = self.cluster.root.type.shape, len(strip.outer)
+        if self.space != shape:
+            row = dims.product(shape[axis + 1 :])
+            first = dims.ravel((*strip.outer, strip.start), shape[: axis + 1])
+            self._box(kernel, [(first * row, strip.count * row)])
+            return
+        outer = [(position, 1) for position in strip.outer]
+        self._box(kernel, [*outer, (strip.start, strip.count), *((0, n) for n in shape[axis + 1 :])])
+
+    def _box(self, kernel: KernelContext, spans: list[tuple[Dim, Dim]]) -> None:
         join = self.cluster.anchor
         if join is None:
             self._sweep(kernel, spans, None, 0)

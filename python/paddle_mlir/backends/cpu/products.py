@@ -1,22 +1,26 @@
 """The schedule for matrix products and for convolutions that mix channels."""
 
 import itertools
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import TypeAlias
 
 from mlir import ir
 from mlir.dialects import arith
 
 from paddle_mlir.backends.cpu.register_tiles import accumulate, next_panel, paced
-from paddle_mlir.backends.cpu.schedule import Schedule, span
+from paddle_mlir.backends.cpu.schedule import Schedule, Strip, span
 from paddle_mlir.codegen import arithmetic
 from paddle_mlir.codegen.elements import ElementReader, KernelContext
-from paddle_mlir.codegen.emitter import Carried
-from paddle_mlir.codegen.lanes import SCALAR, Lanes, for_panel, stored_type
+from paddle_mlir.codegen.emitter import Carried, Emitter
+from paddle_mlir.codegen.lanes import SCALAR, Lanes, for_panel, lanes_at, on_stack, stored_type
 from paddle_mlir.codegen.long_sums import LongSums
 from paddle_mlir.codegen.products import Product
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
+from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.prims import Reindex
 from paddle_mlir.target import Tile, gemm_tile
 from paddle_mlir.target.estimates import TYPICAL_SIZE
@@ -26,6 +30,22 @@ from paddle_mlir.target.tiles import LINE_BYTES
 DEEP = 256
 # In images under this wide, the pixels left over at the end of each row would cost more.
 NARROW = 32
+# So many rows make up for fetching the weights from memory.
+_STREAMED_ROWS = 204
+
+_Counts: TypeAlias = list[tuple[int, Dim]]
+_Sums: TypeAlias = Callable[[Dim, int, Dim], Carried]
+_Finish: TypeAlias = Callable[[Dim, Iterable[ir.Value]], None]
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """A range of the row axes after `outer`, which count as one."""
+
+    batch: Index
+    outer: Index
+    start: Dim
+    count: Dim
 
 
 def _estimate(size: Dim) -> int:
@@ -83,24 +103,33 @@ class ProductSchedule(Schedule):
         return columns > self.tile.columns and size > self.cpu.l2_bytes // 2
 
     @cached_property
-    def chunk(self) -> int:
+    def is_deep(self) -> bool:
+        """Whether a tile's products take so long that its sums can go through memory for free.
+
+        One loop over the rows then serves tiles of all heights, with all the registers to itself.
+        """
+        return _estimate(self.product.full_depth) >= int(os.environ.get("DEEP", 100))
+
+    @cached_property
+    def chunk(self) -> Dim:
         """Rows per item. They stay in cache while all panels pass over them."""
-        row_bytes = _estimate(self.product.depth) * self.anchor.type.dtype.itemsize
-        tile_bytes = self.tile.rows * row_bytes
-        if self.is_streamed:
-            tiles = max(self.cpu.l2_bytes // 2 // tile_bytes, 200 // self.tile.rows + 1)
-        else:
-            tiles = min(max(self.cpu.l1_bytes // 2 // tile_bytes, 1), 8)
-        return tiles * self.tile.rows
+        height = self.tile.rows
+        tile_bytes = height * _estimate(self.product.depth) * self.anchor.type.dtype.itemsize
+        if not self.is_streamed:
+            return height * min(max(self.cpu.l1_bytes // 2 // tile_bytes, 1), 8)
+        # Each chunk fetches all the weights, so none is left with only a few rows.
+        about = height * max(self.cpu.l2_bytes // 2 // tile_bytes, _STREAMED_ROWS // height)
+        chunks = dims.maximum((self.row_count + about // 2) // about, 1)
+        return height * dims.maximum(dims.ceil_divide(self.row_count, chunks * height), 1)
+
+    @property
+    def panels(self) -> Dim:
+        return dims.ceil_divide(self.product.columns, self.tile.columns)
 
     @property
     def grid(self) -> Shape:
-        return (
-            *self.product.batch,
-            *self.product.rows[: self.outer_rank],
-            dims.ceil_divide(self.row_count, self.chunk),
-            dims.ceil_divide(self.product.columns, self.tile.columns),
-        )
+        outer = self.product.rows[: self.outer_rank]
+        return (*self.product.batch, *outer, dims.ceil_divide(self.row_count, self.chunk), self.panels)
 
     @property
     def operations(self) -> Dim:
@@ -109,48 +138,143 @@ class ProductSchedule(Schedule):
         return self.anchor.type.size * self.product.full_depth + 4 * weights
 
     def emit(self, kernel: KernelContext, item: Index) -> None:
-        code, height, split = kernel.code, self.tile.rows, len(self.product.batch)
-        batch, outer, (chunk, panel) = item[:split], item[split:-2], item[-2:]
+        code, split, (chunk, panel) = kernel.code, len(self.product.batch), item[-2:]
         start, count = span(chunk, self.chunk, self.row_count)
-        tiles = count // height
-        if (conv := self.product.conv) and self.seldom_padded_axes:
+        rows = _Rows(item[:split], item[split:-2], code.named(start), code.named(count))
+        self._multiply(kernel, rows, panel, self.row_count % self.tile.rows == 0)
+
+    def emit_strip(self, kernel: KernelContext, strip: Strip) -> None:
+        code, product = kernel.code, self.product
+        split = 0 if product.conv else len(product.batch)
+        batch, outer = strip.outer[:split] or (0,) * len(product.batch), strip.outer[split:]
+        line = dims.product(product.rows[len(outer) + 1 :])
+
+        def multiply(outer: Index, first: Dim, count: Dim) -> None:
+            length = self.chunk if isinstance(self.chunk, int) else _STREAMED_ROWS
+
+            def one_item(at: Index, nothing: Carried) -> Carried:
+                start, size = span(at[0], length, count)
+                rows = _Rows(batch, outer, code.named(first + start), code.named(size))
+                self._multiply(kernel, rows, at[1], line % self.tile.rows == 0)
+                return nothing
+
+            code.nest((dims.ceil_divide(count, length), self.panels), one_item, [])
+
+        if self.outer_rank > len(outer):
+            code.each(strip.count, lambda row: multiply((*outer, strip.start + row), 0, line))
+        else:
+            multiply(outer, strip.start * line, code.named(strip.count * line))
+
+    def _tile_counts(self, count: Dim, is_whole: bool) -> list[tuple[int, Dim]]:
+        """The heights of the tiles that cover so many rows, and how many there are of each."""
+        height, conv = self.tile.rows, self.product.conv
+        if conv and self.seldom_padded_axes:
             # So small an image goes a row at a time, and whole tiles need not test these axes.
             padding = sum(conv.after[axis - 1] for axis in self.seldom_padded_axes)
-            tiles *= 1 - dims.minimum(padding, 1)
+            whole = count // height * (1 - dims.minimum(padding, 1))
+            return [(height, whole), (1, count - whole * height)]
+        if is_whole:
+            return [(height, count // height)]
+        if not self.is_streamed or height < 3:
+            return [(height, count // height), (1, count % height)]
+        # A single row takes twice its share of time, and a tile that is one row short does not.
+        tiles = dims.ceil_divide(count, height)
+        are_enough = dims.minimum(dims.maximum(count + 1 - tiles * (height - 1), 0), 1)
+        short = (tiles * height - count) * are_enough
+        whole, single = dims.divide(count - short * (height - 1), height)
+        return [(height, whole), (height - 1, short), (1, single)]
+
+    def _multiply(self, kernel: KernelContext, rows: _Rows, panel: Dim, is_whole: bool) -> None:
+        """`is_whole` says that whole tiles cover the rows."""
+        code, product = kernel.code, self.product
+        counts = [(height, code.named(n)) for height, n in self._tile_counts(rows.count, is_whole)]
 
         def sweep(vectors: list[Lanes]) -> None:
-            prefetch = self._next_weights(kernel, batch, vectors[0]) or self._next_rows(
-                kernel, item
-            )
+            prefetch = self._next_weights(kernel, rows.batch, vectors[0])
+            prefetch = prefetch or self._next_rows(kernel, rows, panel)
 
-            def multiply(first: Dim, number: int, earlier: Dim) -> None:
-                inner = self.product.rows[self.outer_rank :]
-                rows = [(*outer, *dims.unravel(first + row, inner)) for row in range(number)]
-                ahead = prefetch if number == height else None
-                self._tile(kernel, batch, rows, vectors, ahead, earlier * self.product.full_depth)
+            def sums(first: Dim, height: int, tile: Dim) -> Carried:
+                places = [self._row(rows, first + row) for row in range(height)]
+                ahead = prefetch if height > 1 else None
+                return self._sums(kernel, rows.batch, places, vectors, ahead, tile)
 
-            code.each(tiles, lambda tile: multiply(start + tile * height, height, tile))
-            if self.row_count % height != 0 or self.seldom_padded_axes:
-                code.each(
-                    start + count,
-                    lambda row: multiply(row, 1, 0),
-                    start=start + tiles * height,
-                    extent=self.row_count,
-                )
+            def finish(row: Dim, totals: Iterable[ir.Value]) -> None:
+                for lanes, total in zip(vectors, totals, strict=True):
+                    position = product.out(rows.batch, self._row(rows, row), lanes.position)
+                    kernel.finish(position, lanes, total)
 
-        for_panel(code, panel, self.product.columns, self.tile.vectors, self.tile.lanes, sweep)
+            cover = self._cover_through_memory if self.is_deep else self._cover_in_registers
+            cover(code, rows.start, counts, len(vectors), sums, finish)
 
-    def _next_rows(self, kernel: KernelContext, item: Index) -> Callable[[Dim], None] | None:
+        for_panel(code, panel, product.columns, self.tile.vectors, self.tile.lanes, sweep)
+
+    def _cover_in_registers(
+        self, code: Emitter, start: Dim, counts: _Counts, width: int, sums: _Sums, finish: _Finish
+    ) -> None:
+        def one_tile(start: Dim, height: int, tile: Dim) -> None:
+            totals = sums(start + tile * height, height, tile)
+            for row in range(height):
+                finish(start + tile * height + row, totals[row * width : (row + 1) * width])
+
+        for height, count in counts:
+            code.each(count, partial(one_tile, start, height))
+            start += count * height
+
+    def _cover_through_memory(
+        self, code: Emitter, start: Dim, counts: _Counts, width: int, sums: _Sums, finish: _Finish
+    ) -> None:
+        lanes, dtype = self.tile.lanes, self.anchor.type.dtype
+        memory = on_stack(code, TensorType((self.tile.rows, width * lanes), dtype))
+        vectors = [lanes_at(code, n * lanes, lanes, lanes) for n in range(width)]
+        counts = [(height, count) for height, count in counts if count != 0]
+
+        def one_tile(tile: Dim) -> None:
+            # Each kind of tile is so many rows lower than the one before it.
+            first, height, passed = start + tile * counts[0][0], counts[0][0], 0
+            for (higher, count), (lower, _) in itertools.pairwise(counts):
+                passed += count
+                first -= (higher - lower) * dims.maximum(tile - passed, 0)
+                height -= (higher - lower) * dims.minimum(dims.maximum(tile + 1 - passed, 0), 1)
+            first, height = code.named(first), code.named(height)
+
+            def compute(kind: int) -> None:
+                def store() -> None:
+                    places = itertools.product(range(counts[kind][0]), vectors)
+                    totals = sums(first, counts[kind][0], tile)
+                    for (row, each), total in zip(places, totals, strict=True):
+                        memory.store((row, each.position), each, total)
+
+                if kind + 1 == len(counts):
+                    store()
+                else:
+                    is_lower = code.is_below(height, counts[kind][0])
+                    code.branch(is_lower, partial(compute, kind + 1), store)
+
+            def one_row(row: Dim) -> None:
+                finish(first + row, [memory.load((row, each.position), each) for each in vectors])
+
+            compute(0)
+            code.each(height, one_row, extent=self.tile.rows)
+
+        code.each(sum(count for _, count in counts), one_tile)
+
+    def _row(self, rows: _Rows, number: Dim) -> Index:
+        return (*rows.outer, *dims.unravel(number, self.product.rows[len(rows.outer) :]))
+
+    def _next_rows(
+        self, kernel: KernelContext, rows: _Rows, panel: Dim
+    ) -> Callable[[Dim], None] | None:
         """Fetch the next chunk of the left operand, a share with each panel."""
         product, left = self.product, kernel.buffers.get(self.anchor.operands[0])
-        *_, chunk, panel = item
-        panels, depth = self.grid[-1], product.depth
-        is_flat = product.is_pointwise and self.outer_rank == 0 and dims.product(product.batch) == 1
-        if left is None or self.is_streamed or not is_flat or not isinstance(panels, int):
+        is_flat = product.is_pointwise and dims.product(product.batch) == 1
+        if left is None or left.strides or self.is_streamed or not is_flat:
             return None
-        pace = -(-self.tile.rows // max(panels, 1))
-        steps = self.chunk // self.tile.rows * depth
-        return paced(left, (chunk + 1) * self.chunk * depth + panel * steps * pace, pace, level=1)
+        if not isinstance(self.panels, int):
+            return None
+        pace = -(-self.tile.rows // max(self.panels, 1))
+        steps = self.chunk // self.tile.rows * product.depth
+        first = dims.ravel(self._row(rows, rows.start), product.rows) + self.chunk
+        return paced(left, first * product.depth + panel * steps * pace, pace, level=1)
 
     def _next_weights(
         self, kernel: KernelContext, batch: Index, lanes: Lanes
@@ -162,15 +286,16 @@ class ProductSchedule(Schedule):
         tiles = dims.maximum(dims.minimum(self.row_count, self.chunk) // self.tile.rows, 1)
         return next_panel(kernel, self.anchor.operands[1], start, lanes, product.full_depth, tiles)
 
-    def _tile(
+    def _sums(
         self,
         kernel: KernelContext,
         batch: Index,
         rows: list[Index],
         vectors: list[Lanes],
         prefetch: Callable[[Dim], None] | None,
-        earlier: Dim,
-    ) -> None:
+        tile: Dim,
+    ) -> Carried:
+        """The sums of one tile, row by row. So many tiles have prefetched before it."""
         product, dtype, weights = self.product, self.anchor.type.dtype, self.anchor.operands[1]
         untested = self.seldom_padded_axes if len(rows) > 1 else []
         tested = [axis for axis in self.padded_axes if axis not in untested]
@@ -184,7 +309,7 @@ class ProductSchedule(Schedule):
                     ElementReader(kernel, each).read(weights, at(each.position)) for each in vectors
                 ]
 
-            steps = earlier + dims.ravel(tap, product.taps) * product.depth
+            steps = tile * product.full_depth + dims.ravel(tap, product.taps) * product.depth
             return accumulate(
                 kernel.code,
                 dtype,
@@ -198,18 +323,15 @@ class ProductSchedule(Schedule):
             )
 
         zero = arithmetic.splat(arithmetic.constant(0, dtype), self.tile.lanes)
-        places = list(itertools.product(rows, vectors))
-        if self.grid[-1] != 1:
+        if self.panels != 1:
             # The processor foresees only rows that are written from end to end.
             for row, lanes in itertools.product(
                 rows, vectors[:: -(-LINE_BYTES // self.cpu.vector_bytes)]
             ):
                 kernel.prefetch_finish(product.out(batch, row, lanes.position), lanes)
-        start = [zero] * len(places)
+        start = [zero] * len(rows) * len(vectors)
         long_sums = LongSums(kernel.code, "add", dtype, start, product.full_depth)
-        sums = long_sums.totals(kernel.code.nest(product.taps, one_tap, start))
-        for (row, lanes), total in zip(places, sums, strict=True):
-            kernel.finish(product.out(batch, row, lanes.position), lanes, total)
+        return long_sums.totals(kernel.code.nest(product.taps, one_tap, start))
 
     def _left(
         self, kernel: KernelContext, batch: Index, row: Index, tap: Index, padded_axes: list[int]
@@ -224,5 +346,5 @@ class ProductSchedule(Schedule):
         shape, dtype = buffer.type.shape, buffer.type.dtype
         is_inside = code.all_below((first[axis], shape[axis]) for axis in padded_axes)
         zeros = kernel.filled(0, dtype, _estimate(self.product.depth))
-        pixel = arith.select(is_inside, buffer.address(dims.ravel(first, shape)), zeros)
+        pixel = arith.select(is_inside, buffer.address(buffer.offset(first)), zeros)
         return lambda k: buffer.load_from(code.address(pixel, k, stored_type(dtype)), SCALAR)

@@ -27,7 +27,7 @@ def next_panel(
     if view is None or not isinstance(view.primitive, prims.Reindex):
         return None
     stored = kernel.buffers[view.operands[0]]
-    first = dims.ravel(view.primitive.source_index(start), stored.type.shape) - lanes.lane
+    first = stored.offset(view.primitive.source_index(start)) - lanes.lane
     width = stored.type.shape[-1]
     if not isinstance(width, int) or dims.depends_on(first, lanes.lane):
         return None

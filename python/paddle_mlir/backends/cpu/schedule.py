@@ -2,13 +2,25 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
 from paddle_mlir.codegen.elements import KernelContext
+from paddle_mlir.codegen.emitter import Carried
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
+from paddle_mlir.native.support.pool import MAX_PARTS
 from paddle_mlir.prims.clusters import KernelCluster, is_view
 from paddle_mlir.prims.kernels import Equation
 from paddle_mlir.target import Cpu
+
+
+@dataclass(frozen=True)
+class Strip:
+    """A range of one axis, at one position of the axes before it, with all the axes after it."""
+
+    outer: Index
+    start: Dim
+    count: Dim
 
 
 @dataclass
@@ -17,6 +29,11 @@ class Schedule(ABC):
 
     cluster: KernelCluster
     cpu: Cpu
+    has_strides: bool = False
+    """Whether some tensor of the kernel lies in a larger one."""
+
+    parts: ClassVar[int] = MAX_PARTS
+    """Into how many calls a thread's share of the items may be cut."""
 
     @property
     def anchor(self) -> Equation:
@@ -31,6 +48,21 @@ class Schedule(ABC):
     @abstractmethod
     def emit(self, kernel: KernelContext, item: Index) -> None:
         """Emit the work of one item."""
+
+    def emit_items(self, kernel: KernelContext, begin: Dim, end: Dim) -> None:
+        def one_item(item: Dim) -> None:
+            self.emit(kernel, dims.unravel(item, self.grid))
+
+        kernel.code.each(end, one_item, start=begin, extent=dims.product(self.grid))
+
+    def emit_strip(self, kernel: KernelContext, strip: Strip) -> None:
+        """Emit a stage's share of an item. This suits a grid whose first axes are the anchor's."""
+
+        def one_item(at: Index, nothing: Carried) -> Carried:
+            self.emit(kernel, (*strip.outer, strip.start + at[0], *at[1:]))
+            return nothing
+
+        kernel.code.nest((strip.count, *self.grid[len(strip.outer) + 1 :]), one_item, [])
 
     @property
     def operations(self) -> Dim:

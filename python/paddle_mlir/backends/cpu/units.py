@@ -144,13 +144,13 @@ def _look_up(
 def _fields(kernel: CompiledKernel) -> list[Any]:
     convention = kernel.convention
     sizes = [convention.items, convention.cycles, *convention.sizes]
-    return [kernel.symbol, list(map(str, sizes)), convention.fault_sites]
+    return [kernel.symbol, list(map(str, sizes)), convention.fault_sites, convention.parts]
 
 
 def _kernel(fields: list[Any]) -> CompiledKernel:
-    symbol, texts, fault_sites = fields
+    symbol, texts, fault_sites, parts = fields
     items, cycles, *sizes = map(parse_dim, texts)
-    return CompiledKernel(symbol, Convention(tuple(sizes), items, cycles, tuple(fault_sites)))
+    return CompiledKernel(symbol, Convention(tuple(sizes), items, cycles, tuple(fault_sites), parts))
 
 
 def _exported() -> list[Instance]:

@@ -98,7 +98,7 @@ class WindowSchedule(Schedule):
         shape, size = image.type.shape, image.type.dtype.itemsize
         is_small = isinstance(n := dims.product(shape[1:]), int) and n * size <= self.cpu.l2_bytes
         last = len(sliding.window) - 1
-        if last == 0 or is_small or max(sliding.strides) > 2:
+        if last == 0 or is_small or image.strides or max(sliding.strides) > 2:
             return
         across = sliding.strides[last]
         column = sliding.source(last, first + self.tile.rows, sliding.window[last] - across)
@@ -109,7 +109,7 @@ class WindowSchedule(Schedule):
         ]
         for tap in itertools.product(*new_taps):
             line = map(sliding.source, range(last), row[1:], tap)
-            start = dims.ravel((row[0], *line, column, 0), shape)
+            start = image.offset((row[0], *line, column, 0))
             for offset in range(0, self.tile.columns * pixels, LINE_BYTES // size):
                 image.prefetch(start + channel * pixels + offset, level=1)
 
@@ -124,7 +124,7 @@ class WindowSchedule(Schedule):
         pixels, channel = self.tile.rows, vectors[0].start
 
         def locate(line: Index, column: Dim) -> ir.Value:
-            address = image.address(dims.ravel((row[0], *line, column, channel), shape))
+            address = image.address(image.offset((row[0], *line, column, channel)))
             if not is_border:
                 return address
             padding = kernel.filled(neutral, result.dtype, self.tile.columns)

@@ -110,11 +110,12 @@ class WinogradSchedule(Schedule):
         code, depth, (down, across) = kernel.code, self.blocking.depth, self.axes
         image = kernel.buffers[self.anchor.operands[0]]
         shape, zeros = image.type.shape, kernel.filled(0, FLOAT32, depth)
+        ahead = across.outputs * across.stride * image.stride(2)
 
         def one_row(row: Dim) -> None:
             def pixel(column: int) -> ir.Value:
                 y, x = map(self.method.cell, (0, 1), tile[1:], step, (row, column))
-                address = image.address(dims.ravel((tile[0], y, x, step[2] * depth), shape))
+                address = image.address(image.offset((tile[0], y, x, step[2] * depth)))
                 tests = [(y, shape[1]), (x, shape[2])]
                 # A cell that no window holds is left out, as only noise would come of it.
                 for axis, block, point in zip(self.axes, step, (row, column), strict=False):
@@ -129,7 +130,7 @@ class WinogradSchedule(Schedule):
             def vector(lanes: Lanes) -> None:
                 given = [each.load((lanes.position,), lanes) for each in pixels]
                 for each in pixels[-across.outputs :]:  # The next tile is first to read these.
-                    each.prefetch(across.outputs * across.stride * shape[3] + lanes.start, level=1)
+                    each.prefetch(ahead + lanes.start, level=1)
                 for column, value in enumerate(_to_points(across.transforms.inputs, given)):
                     cells.store((row, column, number * depth + lanes.position), lanes, value)
 
@@ -304,11 +305,7 @@ class WinogradSchedule(Schedule):
 
 
 def _named(code: Emitter, number: Dim, shape: Shape) -> Index:
-    """A position as plain variables, which keeps the indices that are built on it short."""
-    position = dims.unravel(number, shape)
-    return tuple(
-        code.variable(code.index(at), size) for at, size in zip(position, shape, strict=True)
-    )
+    return tuple(map(code.named, dims.unravel(number, shape), shape))
 
 
 def _weighted(factors: Array, values: Sequence[ir.Value]) -> ir.Value:

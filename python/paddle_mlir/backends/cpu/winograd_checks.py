@@ -122,12 +122,12 @@ class DirectConvolution:
     def _pixel(self, number: Dim, position: Index, tap: Index) -> Buffer:
         """The channels under a tap. A pixel outside the image reads zeros."""
         code, image = self.kernel.code, self.kernel.buffers[self.op.operands[0]]
-        _, height, width, _ = shape = image.type.shape
+        _, height, width, _ = image.type.shape
         depth = self.op.operand_types[1].static_shape[-2]
         y, x = map(self.method.source, (0, 1), position, tap)
         address = arith.select(
             code.all_below([(y, height), (x, width)]),
-            image.address(dims.ravel((number, y, x, 0), shape)),
+            image.address(image.offset((number, y, x, 0))),
             self.kernel.filled(0, FLOAT32, depth),
         )
         return Buffer(code, address, TensorType((depth,), FLOAT32))

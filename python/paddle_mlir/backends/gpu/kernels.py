@@ -90,7 +90,7 @@ def schedule_for(cluster: KernelCluster) -> type[Schedule]:
 def generate(body: KernelFunction, target: Gpu, context: ir.Context) -> Iterator[KernelModule]:
     """The variants that some size of the inputs would choose. The last takes all that are left."""
     require_computable(body.ops)
-    cluster = cluster_of(body)
+    cluster = cluster_of(body, body.ops[-1], ())
     schedules = list(schedule_for(cluster).variants(cluster, target))
     for schedule in schedules:
         margin = 0 if schedule is schedules[-1] else schedule.margin

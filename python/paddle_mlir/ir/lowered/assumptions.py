@@ -4,10 +4,8 @@ from mlir import ir
 
 from paddle_mlir.core.errors import Error
 from paddle_mlir.core.guards import Guard
-from paddle_mlir.ir.lowered import types
-from paddle_mlir.ir.lowered.kernel_ops import VIEW
+from paddle_mlir.ir.lowered.kernel_ops import ALIASES, as_primitive
 from paddle_mlir.ir.lowered.prim_ops import REQUIRE, PrimOp, read_guard
-from paddle_mlir.prims import Reshape
 from paddle_mlir.prims.tracing import Trace, tracing
 
 
@@ -24,10 +22,7 @@ def assumptions(op: ir.Operation) -> list[Guard]:
     """Check an op's result type by its shape rule, and return what must hold at run time."""
     if op.name == REQUIRE:
         return [read_guard(op)]
-    prim = PrimOp.of(op)
-    if prim is None and op.name == VIEW:
-        result = types.tensor_type(op.result.type)
-        prim = PrimOp(op, Reshape(result.shape), result)
+    prim = as_primitive(op) if op.name in ALIASES else PrimOp.of(op)
     if prim is None:
         return []
     trace = _Assumptions()

@@ -1,27 +1,27 @@
 """The ops of `pd_kernel` that call a private function of primitives, and those functions."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from mlir import ir
 
+from paddle_mlir import prims
 from paddle_mlir.core.errors import Error
 from paddle_mlir.ir import variadic
-from paddle_mlir.ir.control_flow import WHILE
 from paddle_mlir.ir.locations import describe
 from paddle_mlir.ir.lowered import types
-from paddle_mlir.ir.lowered.prim_ops import PrimOp, prim_ops
+from paddle_mlir.ir.lowered.prim_ops import PrimOp, prim_ops, read_primitive
 from paddle_mlir.ir.paddle.placement import is_transfer
-from paddle_mlir.ir.program import entry_block, producer, with_nested
+from paddle_mlir.ir.program import entry_block, producer
 from paddle_mlir.prims.kernels import Equation, KernelFunction, Variable
 
 FUSED_KERNEL = "pd_kernel.fused_kernel"
 INITIALIZER = "pd_kernel.initializer"
-VIEW = "pd_kernel.view"
+VIEW, SLICE, JOIN = ALIASES = "pd_kernel.view", "pd_kernel.slice", "pd_kernel.join"
+"""These name memory anew, and compute nothing."""
 JOURNAL = "pd_kernel.journal"
 
 BUFFER = "buffer"
-"""The attribute that says where a fused kernel writes."""
+"""The attribute that says where a fused kernel writes, or where a join lies."""
 
 
 @dataclass(frozen=True)
@@ -64,45 +64,15 @@ def callee(call: ir.Operation) -> str:
     return str(call.attributes["body"]).removeprefix("@")
 
 
+def as_primitive(alias: ir.Operation) -> PrimOp:
+    """The primitive that gives the same elements as a view, a slice or a join."""
+    kind = {VIEW: prims.Reshape, SLICE: prims.Reindex, JOIN: prims.Concatenate}[alias.name]
+    result = types.tensor_type(alias.result.type)
+    return PrimOp(alias, read_primitive(kind, alias.attributes, result), result)
+
+
 def storage(value: ir.Value) -> ir.Value:
-    """The value whose memory this one uses: itself, unless it is a view or a transfer."""
-    while (op := producer(value)) is not None and (op.name == VIEW or is_transfer(op)):
+    """The value that this one is a view, a slice or a transfer of, or else itself."""
+    while (op := producer(value)) is not None and (op.name in (VIEW, SLICE) or is_transfer(op)):
         value = op.operands[0]
     return value
-
-
-@dataclass(frozen=True)
-class Lifetime:
-    """From the position of the kernel that writes a result to that of its last reader."""
-
-    kernel: ir.Operation
-    start: int
-    end: int
-
-
-def lifetimes(segment: Sequence[ir.Operation]) -> list[Lifetime]:
-    """Of the kernel results that only kernels of their segment read, in order."""
-    ops = [op for op in with_nested(segment) if op.name != variadic.CAST]
-    readers = {op for op in ops if op.name == FUSED_KERNEL}
-    kernels: dict[ir.Value, Lifetime] = {}
-    loops: list[range] = []
-    for position, op in enumerate(ops):
-        if op.name == WHILE:
-            length = sum(each.name != variadic.CAST for each in with_nested([op]))
-            loops.append(range(position, position + length))
-        for read in map(storage, variadic.operands(op)):
-            if read in kernels:
-                # The next iteration of a loop reads it again.
-                start = kernels[read].start
-                around = (loop[-1] for loop in loops if position in loop and start not in loop)
-                kernels[read] = replace(kernels[read], end=max(around, default=position))
-        if op.name == FUSED_KERNEL:
-            kernels[op.result] = Lifetime(op, position, position)
-
-    def stays(value: ir.Value) -> bool:
-        return all(
-            stays(user.result) if user.name == VIEW else user in readers
-            for user in variadic.users(value)
-        )
-
-    return [lifetime for result, lifetime in kernels.items() if stays(result)]

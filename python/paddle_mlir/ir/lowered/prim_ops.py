@@ -83,7 +83,8 @@ class PrimOp:
         type, named = op.result.type, op.attributes
         key = (kind, hash(type), *(hash(named[each.name]) for each in attribute_fields(kind)))
         if key not in (decoded := _decoded.setdefault(op.context, {})):
-            decoded[key] = _primitive(kind, named, types.tensor_type(type)), types.tensor_type(type)
+            result = types.tensor_type(type)
+            decoded[key] = read_primitive(kind, named, result), result
         return PrimOp(op, *decoded[key])
 
     @staticmethod
@@ -133,20 +134,20 @@ def mnemonic(primitive: Primitive) -> str:
     return primitive.function if isinstance(primitive, Elementwise) else _NAMES[type(primitive)]
 
 
-def create_prim(primitive: Primitive, operands: Sequence[ir.Value], result: TensorType) -> ir.Value:
-    return prim_creator(primitive, result)(operands)
-
-
 def prim_creator(
     primitive: Primitive, result: TensorType
 ) -> Callable[[Sequence[ir.Value]], ir.Value]:
     """It makes such an op from its operands. Making the type and attributes takes most time."""
-    attributes = {
+    attributes = primitive_attributes(primitive, result)
+    name, result_types = f"prim.{mnemonic(primitive)}", [types.symbolic_tensor(result)]
+    return lambda operands: variadic.create_op(name, operands, result_types, attributes).result
+
+
+def primitive_attributes(primitive: Primitive, result: TensorType) -> dict[str, ir.Attribute]:
+    return {
         field.name: to_attribute(_encode(getattr(primitive, field.name), result))
         for field in attribute_fields(type(primitive))
     }
-    name, result_types = f"prim.{mnemonic(primitive)}", [types.symbolic_tensor(result)]
-    return lambda operands: variadic.create_op(name, operands, result_types, attributes).result
 
 
 def create_guard(guard: Guard) -> None:
@@ -170,7 +171,7 @@ def _fields(primitive: Any) -> tuple[dataclasses.Field[Any], ...]:
     return dataclasses.fields(primitive)
 
 
-def _primitive(kind: type[Primitive], named: ir.OpAttributeMap, result: TensorType) -> Primitive:
+def read_primitive(kind: type[Primitive], named: ir.OpAttributeMap, result: TensorType) -> Primitive:
     fields = {
         field.name: getattr(result, field.name)
         if field.name in ("shape", "dtype")

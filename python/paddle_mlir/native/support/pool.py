@@ -36,7 +36,7 @@ Gap: TypeAlias = Annotated[Pointer[int], 16]
 _CYCLES_PER_THREAD = 4_000
 # Parts of this size even out the threads, and cost little to claim.
 _CYCLES_PER_PART = 40_000
-_MAX_PARTS = 16
+MAX_PARTS = 16
 # A waiting thread spins so often, and then lets other processes have the core.
 _SPINS = 2_000
 # With no run under way, a worker sleeps after so many waits, which is about a millisecond.
@@ -144,14 +144,14 @@ def _wake_workers(pool: Pool) -> None:
 
 
 @native
-def share(pool: Pool, kernel: Kernel, arguments: Pointer[int], items: int, cycles: int) -> None:
+def share(pool: Pool, kernel: Kernel, arguments: Pointer[int], items: int, cycles: int, most: int) -> None:
     """Run all the items of a kernel. With no pool, this thread runs them alone."""
     threads = min(pool.size if pool else 1, items, cycles // _CYCLES_PER_THREAD)
     if threads < 2:
         if items > 0:
             kernel(arguments, 0, items)
         return
-    parts = max(min(_MAX_PARTS, items // threads, cycles // threads // _CYCLES_PER_PART), 1)
+    parts = max(min(most, items // threads, cycles // threads // _CYCLES_PER_PART), 1)
     pool.kernel, pool.arguments, pool.items, pool.parts_each = kernel, arguments, items, parts
     atomic_store(pool.threads, threads)
     atomic_store(pool.done, 0)

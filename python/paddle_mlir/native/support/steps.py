@@ -33,8 +33,12 @@ def launch(
     items: int,
     cycles: int,
     operations: int,
+    parts: int,
 ) -> None:
-    """Run a kernel. The first of its `count` arguments is filled in here."""
+    """Run a kernel, in up to `parts` calls for each thread.
+
+    The first of its `count` arguments is filled in here.
+    """
     if run.has_failed:
         return
     arguments[0], least = int(_fault_record(run)), items
@@ -44,10 +48,15 @@ def launch(
         lack_memory(run, least)
         return
     start = system.now() if run.caller.is_timed else 0
-    pool.share(run.pool, kernel, arguments, items, cycles)
+    pool.share(run.pool, kernel, arguments, items, cycles, parts)
     run.cycles += min(max(cycles, 0), _CYCLES_PER_POLL) + CYCLES_PER_STEP
     if run.caller.is_timed:
         record(run, step, operations, start)
+
+
+@exported
+def advance(start: Address, offset: int) -> Address:
+    return start + offset
 
 
 @native

@@ -10,6 +10,7 @@ from paddle_mlir.native.language import Address, Pointer, exported, native
 from paddle_mlir.native.support import arena, steps, system, values
 from paddle_mlir.native.support.libc import free, malloc, memmove
 from paddle_mlir.native.support.messages import lack_memory
+from paddle_mlir.native.support.pool import MAX_PARTS
 from paddle_mlir.native.support.state import Run
 
 WEIGHTS, SCRATCH, CONSTANTS = -1, -2, -3
@@ -61,7 +62,7 @@ def compute(
             arguments[1 + position] = start + offset
         words: Address = arguments
         memmove(arguments + 1 + addresses, row + 5 + 2 * addresses, 8 * sizes)
-        steps.launch(run, 0, kernels[row[0]], words, 1 + addresses + sizes, row[1], row[2], 0)
+        steps.launch(run, 0, kernels[row[0]], words, 1 + addresses + sizes, row[1], row[2], 0, MAX_PARTS)
         free(arguments)
         row += 5 + 2 * addresses + sizes
 

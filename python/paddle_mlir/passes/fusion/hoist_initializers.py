@@ -46,7 +46,7 @@ class HoistInitializers(FlatPass):
                 needed.update(op.operands)
             else:
                 cone = sorted(_cone(op, computed), key=order.__getitem__)
-                outliner.outline(INITIALIZER, [computed[value] for value in cone], "weight")
+                outliner.outline(INITIALIZER, [[computed[value] for value in cone]], "weight")
         remove_dead_ops(function)
         renew_signature(function)
 

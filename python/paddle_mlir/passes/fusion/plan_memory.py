@@ -9,7 +9,8 @@ from paddle_mlir.core import dims
 from paddle_mlir.ir.attributes import to_attribute
 from paddle_mlir.ir.lowered import types
 from paddle_mlir.ir.lowered.host_ops import segments
-from paddle_mlir.ir.lowered.kernel_ops import BUFFER, Lifetime, lifetimes
+from paddle_mlir.ir.lowered.kernel_ops import BUFFER
+from paddle_mlir.ir.lowered.lifetimes import Lifetime, lifetimes
 from paddle_mlir.ir.program import Program, entry_block
 from paddle_mlir.passes.pd_op.inline import FlatPass
 from paddle_mlir.target.estimates import TYPICAL_SIZE
@@ -23,7 +24,7 @@ class PlanMemory(FlatPass):
 
     def rewrite(self, function: ir.Operation, program: Program) -> None:
         for temporaries in map(lifetimes, segments(entry_block(function))):
-            if not all(BUFFER in each.kernel.attributes for each in temporaries):
+            if not all(BUFFER in each.owner.attributes for each in temporaries):
                 _assign_buffers(temporaries)
 
 
@@ -31,7 +32,7 @@ def _assign_buffers(temporaries: list[Lifetime]) -> None:
     sizes: list[int] = []
     busy_until: list[int] = []
     for each in temporaries:
-        needed = _typical_bytes(each.kernel.result)
+        needed = _typical_bytes(each.owner.result)
         free = [buffer for buffer, end in enumerate(busy_until) if end < each.start]
         if not free:
             free.append(len(sizes))
@@ -42,7 +43,7 @@ def _assign_buffers(temporaries: list[Lifetime]) -> None:
             (max(needed - sizes[b], 0), sizes[b], -busy_until[b], b) for b in free
         )
         sizes[buffer], busy_until[buffer] = max(sizes[buffer], needed), each.end
-        each.kernel.attributes[BUFFER] = to_attribute(buffer)
+        each.owner.attributes[BUFFER] = to_attribute(buffer)
 
 
 def _typical_bytes(value: ir.Value) -> int:

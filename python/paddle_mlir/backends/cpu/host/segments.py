@@ -92,6 +92,7 @@ class SegmentWriter:
                 convention = self._kernel(step).convention
                 self.sizes.shape((*convention.sizes, convention.items, convention.cycles))
                 self.sizes.shape((step.origin.operations,))
+                self.sizes.shape(tuple(part.byte_offset for part in step.parts if part))
             elif isinstance(step, Branch):
                 self._measure_inner(step.then, is_open)
                 self._measure_inner(step.otherwise, is_open)
@@ -182,8 +183,13 @@ class SegmentWriter:
         convention, number = kernel.convention, len(self.linkage.steps)
         self.linkage.steps.append(code.Step(launch.kernel, origin.ops, origin.layers))
         addresses = [*map(self._address, launch.operands), self._written(launch.result)]
+        for position, part in enumerate(launch.parts):
+            if part and part.offset != 0:
+                offset = self.sizes[part.byte_offset]
+                addresses[position] = host.out.call(steps.advance, addresses[position], offset)
         arguments = [0, *addresses, *self.sizes.shape(convention.sizes)]
         work = self.sizes.shape((convention.items, convention.cycles, origin.operations))
+        work = (*work, convention.parts)
         host.call(
             steps.launch, number, kernel.address, host.words(arguments), len(arguments), *work
         )
