@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from mlir import ir
 from mlir.dialects import arith, math
 
-from paddle_mlir.codegen.arithmetic import Float, add, like, maximum, minimum, multiply, retyped
+from paddle_mlir.codegen.arithmetic import Float, add, like, minimum, multiply, retyped
 
 # (exp(r) - 1 - r) / r**2 for |r| <= log(2) / 2
 _EXP = (0.499999935, 0.166665207, 0.0416683874, 0.00836870984, 0.0013814613)
@@ -25,27 +25,18 @@ _EXPM1 = (
 )
 # (atanh(s) / s - 1) / s**2 in s**2, for |s| <= 0.172
 _ATANH = (0.333333426, 0.199943659, 0.147910795)
-# (tanh(x) / x - 1) / x**2 in x**2, for |x| <= 0.55
-_TANH = (-0.33333318, 0.133326017, -0.0538538579, 0.0210777581, -0.00628247291)
-# erf(x) / x in x**2, for |x| <= 1
-_ERF = (
-    1.12837917,
-    -0.376126271,
-    0.112836002,
-    -0.0268544446,
-    0.00518953545,
-    -0.000802084225,
-    7.88912278e-05,
-)
-# log(erfc(x)) for 1 <= x <= 4
-_LOG_ERFC = (
-    -0.0012026743,
-    -1.12362237,
-    -0.643826502,
-    -0.0982640913,
-    0.0195787407,
-    -0.00240182478,
-    0.000133162685,
+# (2**r - 1) / r for |r| <= 1 / 2
+_EXP2M1 = (0.693147188, 0.240226498, 0.0555035742, 0.00961823749, 0.00133907433, 0.000154035245)
+# log2(erfc(x)) / x for 0 <= x <= 4. It is fitted for the error of erf, so it is loose near 4.
+_LOG2_ERFC = (
+    -1.62790709,
+    -0.918443357,
+    -0.148330531,
+    0.0278772444,
+    -0.000299360637,
+    -0.00180409058,
+    0.000549050766,
+    -5.86472145e-05,
 )
 
 _LOG2_E = 1.4426950408889634
@@ -69,22 +60,33 @@ def _where_below(x: ir.Value, limit: float, below: ir.Value, otherwise: ir.Value
     return arith.select(arith.cmpf(Float.OLT, x, like(x, limit)), below, otherwise)
 
 
-def _exp_in_range(x: ir.Value) -> ir.Value:
-    """2**n * exp(r), where x = n * log(2) + r."""
-    rounded = _polynomial(x, (_ROUNDER, _LOG2_E))
-    n, r = arith.subf(rounded, like(x, _ROUNDER)), x
-    for part in _LOG_2:
-        r = add(multiply(n, like(x, -part)), r)
-    # n may be 128, one past the largest exponent, so this is 2**(n - 1) * 2 * exp(r).
-    bits = arith.bitcast(retyped(x, ir.IntegerType.get_signless(32)), rounded)
-    power = arith.bitcast(x.type, arith.shli(arith.addi(bits, like(bits, 126)), like(bits, 23)))
-    return arith.mulf(_polynomial(r, [2 * each for each in (1, 1, *_EXP)]), power)
+def _power_of_two(rounded: ir.Value, shift: int) -> ir.Value:
+    """2**(n + shift), given n + _ROUNDER."""
+    bits = arith.bitcast(retyped(rounded, ir.IntegerType.get_signless(32)), rounded)
+    exponent = arith.addi(bits, like(bits, 127 + shift))
+    return arith.bitcast(rounded.type, arith.shli(exponent, like(bits, 23)))
 
 
 def exp(x: ir.Value) -> ir.Value:
+    """2**n * exp(r), where x = n * log(2) + r."""
     low, high = _EXP_RANGE
-    clamped = minimum(maximum(x, like(x, low)), like(x, high))
-    return _where_below(x, low, like(x, 0), _exp_in_range(clamped))
+    r = minimum(x, like(x, high))
+    rounded = _polynomial(r, (_ROUNDER, _LOG2_E))
+    n = arith.subf(rounded, like(x, _ROUNDER))
+    for part in _LOG_2:
+        r = add(multiply(n, like(x, -part)), r)
+    # n may be 128, one past the largest exponent, so this is 2**(n - 1) * 2 * exp(r).
+    doubled = _polynomial(r, [2 * each for each in (1, 1, *_EXP)])
+    return _where_below(x, low, like(x, 0), arith.mulf(doubled, _power_of_two(rounded, -1)))
+
+
+def _exp2m1(x: ir.Value) -> ir.Value:
+    """2**x - 1, for x from -100 to 100. It is 2**n * (2**r - 1) + (2**n - 1), where x = n + r."""
+    rounded = arith.addf(x, like(x, _ROUNDER))
+    r = arith.subf(x, arith.subf(rounded, like(x, _ROUNDER)))
+    power = _power_of_two(rounded, 0)
+    fraction = arith.mulf(r, _polynomial(r, _EXP2M1))
+    return add(multiply(power, fraction), arith.subf(power, like(x, 1)))
 
 
 def expm1(x: ir.Value) -> ir.Value:
@@ -116,17 +118,13 @@ def log1p(x: ir.Value) -> ir.Value:
 
 def tanh(x: ir.Value) -> ir.Value:
     size = minimum(math.absf(x), like(x, 10))
-    near = multiply(size, _polynomial(multiply(size, size), (1, *_TANH)))
-    grown = add(_exp_in_range(add(size, size)), like(x, 1))
-    far = arith.subf(like(x, 1), arith.divf(like(x, 2), grown))
-    return math.copysign(_where_below(size, 0.55, near, far), x)
+    drop = _exp2m1(arith.mulf(size, like(x, -2 * _LOG2_E)))
+    return math.copysign(arith.divf(drop, arith.addf(drop, like(x, 2))), x)
 
 
 def erf(x: ir.Value) -> ir.Value:
     size = minimum(math.absf(x), like(x, 4))
-    near = multiply(size, _polynomial(multiply(size, size), _ERF))
-    far = arith.subf(like(x, 1), _exp_in_range(_polynomial(size, _LOG_ERFC)))
-    return math.copysign(_where_below(size, 1, near, far), x)
+    return math.copysign(_exp2m1(arith.mulf(size, _polynomial(size, _LOG2_ERFC))), x)
 
 
 FLOAT32_FUNCTIONS: dict[str, Callable[..., ir.Value]] = {

@@ -46,7 +46,7 @@ class KernelContext:
             if buffer.type.shape == self.output.type.shape:
                 offset = buffer.offset(place) - lanes.lane
                 if not dims.depends_on(offset, lanes.lane):
-                    buffer.prefetch(offset, level=1)
+                    buffer.prefetch(offset, level=1, to_write=buffer is self.output)
 
     def finish(self, position: Index, lanes: Lanes, value: ir.Value) -> None:
         """Take elements of the anchor through the ops after it, and store the result."""

@@ -241,9 +241,18 @@ class Emitter:
         self, condition: ir.Value, update: Callable[[], Carried], carried: Carried
     ) -> Carried:
         """What `update` gives if the condition holds, and else the values as they were."""
-        branch = scf.IfOp(condition, [value.type for value in carried], has_else=True)
-        with self._inside(branch.then_block):
-            scf.YieldOp(update())
-        with self._inside(branch.else_block):
-            scf.YieldOp(carried)
+        return self.choose(condition, update, lambda: carried, carried)
+
+    def choose(
+        self,
+        condition: ir.Value,
+        then: Callable[[], Carried],
+        otherwise: Callable[[], Carried],
+        like: Carried,
+    ) -> Carried:
+        """What one of the two gives. Both give values with the types of `like`."""
+        branch = scf.IfOp(condition, [value.type for value in like], has_else=True)
+        for block, body in ((branch.then_block, then), (branch.else_block, otherwise)):
+            with self._inside(block):
+                scf.YieldOp(body())
         return list(branch.results)

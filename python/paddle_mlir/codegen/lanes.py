@@ -1,5 +1,6 @@
 """Vectors of neighbouring elements: how to cover an axis with them, and to load and store them."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -14,6 +15,9 @@ from paddle_mlir.core.dims import Dim, Index, Shape
 from paddle_mlir.core.dtypes import BOOL, DType
 from paddle_mlir.core.parts import row_major_strides
 from paddle_mlir.core.tensor_type import TensorType
+
+# More loads and shuffles than this would be no faster than a load for each lane.
+_MAX_RUNS = 4
 
 
 @dataclass(frozen=True)
@@ -162,24 +166,40 @@ class Buffer:
     def address(self, offset: Dim) -> ir.Value:
         return self.code.address(self.base, offset, stored_type(self.type.dtype))
 
-    def prefetch(self, offset: Dim, level: int) -> None:
-        """Ask for an element in this level of the cache. It may lie outside the buffer."""
+    def prefetch(self, offset: Dim, level: int, to_write: bool = False) -> None:
+        """Ask for an element in this level of the cache. It may lie outside the buffer.
+
+        A line that is to be written must also be taken from the other cores that have read it.
+        """
         if not self.is_cached:
-            llvm.intr_prefetch(self.address(offset), rw=0, hint=4 - level, cache=1)
+            llvm.intr_prefetch(self.address(offset), rw=int(to_write), hint=4 - level, cache=1)
 
     def load(self, position: Index, lanes: Lanes) -> ir.Value:
         offset = self.offset(position)
         if not dims.depends_on(offset, lanes.lane):
             return self.load_from(self.address(offset), SCALAR)
         if dims.depends_on(offset - lanes.lane, lanes.lane):
-            addresses = map(self.address, lanes.each(offset))
-            return lanes.pack(self.load_from(each, SCALAR) for each in addresses)
+            return self._load_scattered(lanes.each(offset), lanes)
         address = self.address(offset - lanes.lane)
         # Packed weights are padded, so the idle lanes of a last vector can be read too.
         spare = self.type.shape[-1] - (position[-1] - lanes.lane) - lanes.width
         if not dims.depends_on(spare, lanes.lane) and dims.is_nonnegative(spare):
             lanes = Lanes(lanes.start, lanes.lane, lanes.width, lanes.width)
         return self.load_from(address, lanes)
+
+    def _load_scattered(self, offsets: list[Dim], lanes: Lanes) -> ir.Value:
+        """Elements that lie near each other come from one load, and a shuffle picks them."""
+        runs = _runs(offsets, lanes.width)
+        if len(runs) > min(_MAX_RUNS, len(offsets) // 2):
+            return lanes.pack(self.load_from(self.address(each), SCALAR) for each in offsets)
+        merged = None
+        for start, steps in runs:
+            count = max(steps.values()) + 1
+            run = self.load_from(self.address(start), Lanes(0, 0, lanes.width, count))
+            run = splat(run, lanes.width)
+            picks = [steps.get(lane, lanes.width + lane) for lane in range(lanes.width)]
+            merged = vector.shuffle(run, like(run, 0) if merged is None else merged, picks)
+        return merged
 
     def load_from(self, address: ir.Value, lanes: Lanes) -> ir.Value:
         """Neighbouring elements of this buffer's dtype, from any address."""
@@ -208,9 +228,35 @@ class Buffer:
             else:
                 llvm.intr_masked_store(value, address, busy(self.code, lanes), size)
             return
+        runs = _runs(lanes.each(offset), lanes.width) if isinstance(lanes.count, int) else []
+        if 0 < len(runs) <= _MAX_RUNS and all(_is_consecutive(steps) for _, steps in runs):
+            for start, steps in runs:
+                llvm.store(take_lanes(value, list(steps)), self.address(start), alignment=size)
+            return
         # Idle lanes share the address of the last busy one, which therefore goes after them.
         for lane, each in reversed(list(enumerate(lanes.each(offset)))):
             llvm.store(vector.extract(value, [], [lane]), self.address(each), alignment=size)
+
+
+def _runs(offsets: Sequence[Dim], width: int) -> list[tuple[Dim, dict[int, int]]]:
+    """Group the lanes whose offsets fit in one vector: its start, and each lane's step from there."""
+    bases: dict[Dim, list[tuple[int, int]]] = defaultdict(list)
+    for lane, offset in enumerate(offsets):
+        constant = dims.constant_term(offset)
+        bases[offset - constant].append((constant, lane))
+    runs: list[tuple[Dim, dict[int, int]]] = []
+    for base, members in bases.items():
+        first = None
+        for constant, lane in sorted(members):
+            if first is None or constant - first >= width:
+                first = constant
+                runs.append((base + first, {}))
+            runs[-1][1][lane] = constant - first
+    return runs
+
+
+def _is_consecutive(steps: dict[int, int]) -> bool:
+    return list(steps.values()) == list(range(len(steps)))
 
 
 def on_stack(code: Emitter, type: TensorType) -> Buffer:

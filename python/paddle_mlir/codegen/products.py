@@ -35,6 +35,12 @@ class Product:
     def is_depthwise(self) -> bool:
         return self.conv is not None and self.depth == self.columns == 1
 
+    def has_narrow_groups(self, lanes: int) -> bool:
+        """Whether a vector holds several whole groups, of both the input and the output."""
+        if self.conv is None or self.depth != self.columns:
+            return False
+        return self.is_depthwise or (self.conv.groups > 1 and self.depth in (2, 4) and self.depth < lanes)
+
     @property
     def is_pointwise(self) -> bool:
         """Whether neighbouring rows are neighbours in the left operand too."""

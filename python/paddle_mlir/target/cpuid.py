@@ -34,7 +34,7 @@ _BITS: dict[int, dict[tuple[int, int, int], dict[str, int]]] = {
         },
         (7, 0, EBX): {"bmi": 3, "bmi2": 8},
         (7, 0, ECX): {"gfni": 8},
-        (_EXTENDED, 0, ECX): {"sahf": 0, "lzcnt": 5},
+        (_EXTENDED, 0, ECX): {"sahf": 0, "lzcnt": 5, "prfchw": 8},
     },
     _YMM: {
         (1, 0, ECX): {"fma": 12, "avx": 28, "f16c": 29},

@@ -54,7 +54,9 @@ def schedule_for(cluster: KernelCluster, cpu: Cpu, has_strides: bool) -> Schedul
     schedule: type[Schedule]
     match anchor and anchor.primitive:
         case prims.Conv() | prims.Contract() if anchor:
-            schedule = WindowSchedule if Product.of(anchor).is_depthwise else ProductSchedule
+            lanes = cpu.lanes(anchor.type.dtype, anchor.type.shape[-1])
+            is_narrow = Product.of(anchor).has_narrow_groups(lanes)
+            schedule = WindowSchedule if is_narrow else ProductSchedule
         case prims.Winograd():
             schedule = WinogradSchedule
         case prims.ReduceWindow():

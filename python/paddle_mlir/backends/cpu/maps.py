@@ -1,5 +1,7 @@
 """The schedule for elementwise work, reindexing, gathering and concatenation."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from functools import cached_property, partial
 
 from paddle_mlir import prims
@@ -9,10 +11,31 @@ from paddle_mlir.codegen.emitter import Carried
 from paddle_mlir.codegen.lanes import Lanes, for_vectors
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
+from paddle_mlir.prims.clusters import KernelCluster
+from paddle_mlir.prims.kernels import Variable
 from paddle_mlir.prims.movement import replace
 
 # An item is a box of about this many elements: enough to hide the cost of finding it.
 ITEM_SIZE = 1024
+_SIDE = 32
+
+
+def _is_below(size: Dim, limit: int) -> bool:
+    return isinstance(size, int) and size < limit
+
+
+def _offsets_read(cluster: KernelCluster, position: Index) -> Iterator[Dim]:
+    """Where in its operands a cluster reads for one element. Gathers are left out."""
+    places: dict[Variable, set[Index]] = defaultdict(set, {cluster.root.result: {position}})
+    for op in reversed(cluster.ops):
+        for at in places.pop(op.result, ()):
+            if isinstance(op.primitive, prims.Reindex):
+                at = op.primitive.source_index(at)
+            elif isinstance(op.primitive, prims.Reshape):
+                at = dims.unravel(dims.ravel(at, op.type.shape), op.operand_types[0].shape)
+            for operand in () if isinstance(op.primitive, prims.Gather) else op.operands:
+                places[operand].add(at)
+    return (dims.ravel(at, value.type.shape) for value, read in places.items() for at in read)
 
 
 class MapSchedule(Schedule):
@@ -27,13 +50,28 @@ class MapSchedule(Schedule):
 
     @cached_property
     def vector_axis(self) -> int:
-        return max(dims.long_axes(self.space), default=len(self.space) - 1)
+        """The last, unless fewer tensors are scattered along another."""
+        axes = dims.long_axes(self.space)
+        if len(axes) < 2 or self.cluster.anchor:
+            return max(axes, default=len(self.space) - 1)
+        position = dims.indices(self.space)
+        offsets = [dims.ravel(position, self.space), *_offsets_read(self.cluster, position)]
+
+        def scattered(axis: int) -> int:
+            steps = (each - position[axis] for each in offsets if dims.depends_on(each, position[axis]))
+            return sum(dims.depends_on(each, position[axis]) for each in steps)
+
+        wide = (axis for axis in axes[:-1] if not _is_below(self.space[axis], _SIDE))
+        return min([axes[-1], *wide], key=scattered)
 
     @cached_property
     def box(self) -> Shape:
         box: Shape = (1,) * len(self.space)
-        room = ITEM_SIZE
-        for axis in reversed(dims.long_axes(self.space)):
+        room, axes = ITEM_SIZE, dims.long_axes(self.space)
+        if axes and self.vector_axis != axes[-1]:
+            # A square uses up the cache lines of both the operands and the result.
+            return replace(replace(box, self.vector_axis, _SIDE), axes[-1], _SIDE)
+        for axis in reversed(axes):
             size = self.space[axis]
             if not isinstance(size, int) or size > room:
                 return replace(box, axis, room)
@@ -95,7 +133,7 @@ class MapSchedule(Schedule):
             return nothing
 
         def row(steps: Index, nothing: Carried) -> Carried:
-            width = self.cpu.lanes(root.dtype, count)
+            width = self.lanes(root.dtype, count)
             return for_vectors(kernel.code, start, count, width, partial(compute, steps), nothing)
 
         kernel.code.nest(replace(tuple(count for _, count in spans), axis, 1), row, [])

@@ -1,8 +1,7 @@
 """The schedule for matrix products and for convolutions that mix channels."""
 
 import itertools
-import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TypeAlias
@@ -10,8 +9,8 @@ from typing import TypeAlias
 from mlir import ir
 from mlir.dialects import arith
 
-from paddle_mlir.backends.cpu.register_tiles import accumulate, next_panel, paced
-from paddle_mlir.backends.cpu.schedule import Schedule, Strip, span
+from paddle_mlir.backends.cpu.register_tiles import accumulate, next_panel, one_for_each_line, paced
+from paddle_mlir.backends.cpu.schedule import INTERLEAVED, Schedule, Strip, span
 from paddle_mlir.codegen import arithmetic
 from paddle_mlir.codegen.elements import ElementReader, KernelContext
 from paddle_mlir.codegen.emitter import Carried, Emitter
@@ -24,18 +23,21 @@ from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.prims import Reindex
 from paddle_mlir.target import Tile, gemm_tile
 from paddle_mlir.target.estimates import TYPICAL_SIZE
-from paddle_mlir.target.tiles import LINE_BYTES
 
 # From this depth on, finding each row's pixel by division costs little beside its products.
 DEEP = 256
 # In images under this wide, the pixels left over at the end of each row would cost more.
 NARROW = 32
+# From this many products for each sum, storing and loading the sum costs under 1%.
+_LEAST_FOR_MEMORY = 100
+# With this few channels, a test for padding at each tap would cost a good part of its products.
+_SHALLOW = 16
 # So many rows make up for fetching the weights from memory.
 _STREAMED_ROWS = 204
 
 _Counts: TypeAlias = list[tuple[int, Dim]]
 _Sums: TypeAlias = Callable[[Dim, int, Dim], Carried]
-_Finish: TypeAlias = Callable[[Dim, Iterable[ir.Value]], None]
+_Finish: TypeAlias = Callable[[Dim, Lanes, Dim, ir.Value], None]
 
 
 @dataclass(frozen=True)
@@ -102,13 +104,17 @@ class ProductSchedule(Schedule):
         size = _estimate(self.product.full_depth) * columns * self.anchor.type.dtype.itemsize
         return columns > self.tile.columns and size > self.cpu.l2_bytes // 2
 
+    @property
+    def is_shallow(self) -> bool:
+        return self.product.conv is not None and _estimate(self.product.depth) <= _SHALLOW
+
     @cached_property
     def is_deep(self) -> bool:
         """Whether a tile's products take so long that its sums can go through memory for free.
 
         One loop over the rows then serves tiles of all heights, with all the registers to itself.
         """
-        return _estimate(self.product.full_depth) >= int(os.environ.get("DEEP", 100))
+        return not self.is_shallow and _estimate(self.product.full_depth) >= _LEAST_FOR_MEMORY
 
     @cached_property
     def chunk(self) -> Dim:
@@ -198,34 +204,35 @@ class ProductSchedule(Schedule):
                 ahead = prefetch if height > 1 else None
                 return self._sums(kernel, rows.batch, places, vectors, ahead, tile)
 
-            def finish(row: Dim, totals: Iterable[ir.Value]) -> None:
-                for lanes, total in zip(vectors, totals, strict=True):
-                    position = product.out(rows.batch, self._row(rows, row), lanes.position)
-                    kernel.finish(position, lanes, total)
+            def finish(row: Dim, lanes: Lanes, column: Dim, value: ir.Value) -> None:
+                position = product.out(rows.batch, self._row(rows, row), column)
+                kernel.finish(position, lanes, value)
 
             cover = self._cover_through_memory if self.is_deep else self._cover_in_registers
-            cover(code, rows.start, counts, len(vectors), sums, finish)
+            cover(code, rows.start, counts, vectors, sums, finish)
 
         for_panel(code, panel, product.columns, self.tile.vectors, self.tile.lanes, sweep)
 
     def _cover_in_registers(
-        self, code: Emitter, start: Dim, counts: _Counts, width: int, sums: _Sums, finish: _Finish
+        self, code: Emitter, start: Dim, counts: _Counts, vectors: list[Lanes], sums: _Sums, finish: _Finish
     ) -> None:
         def one_tile(start: Dim, height: int, tile: Dim) -> None:
             totals = sums(start + tile * height, height, tile)
-            for row in range(height):
-                finish(start + tile * height + row, totals[row * width : (row + 1) * width])
+            places = itertools.product(range(height), vectors)
+            for (row, lanes), total in zip(places, totals, strict=True):
+                finish(start + tile * height + row, lanes, lanes.position, total)
 
         for height, count in counts:
             code.each(count, partial(one_tile, start, height))
             start += count * height
 
     def _cover_through_memory(
-        self, code: Emitter, start: Dim, counts: _Counts, width: int, sums: _Sums, finish: _Finish
+        self, code: Emitter, start: Dim, counts: _Counts, vectors: list[Lanes], sums: _Sums, finish: _Finish
     ) -> None:
         lanes, dtype = self.tile.lanes, self.anchor.type.dtype
-        memory = on_stack(code, TensorType((self.tile.rows, width * lanes), dtype))
-        vectors = [lanes_at(code, n * lanes, lanes, lanes) for n in range(width)]
+        width = len(vectors) * lanes
+        memory = on_stack(code, TensorType((self.tile.rows, width), dtype))
+        slots = [lanes_at(code, start, lanes, lanes) for start in range(0, width, lanes)]
         counts = [(height, count) for height, count in counts if count != 0]
 
         def one_tile(tile: Dim) -> None:
@@ -239,7 +246,7 @@ class ProductSchedule(Schedule):
 
             def compute(kind: int) -> None:
                 def store() -> None:
-                    places = itertools.product(range(counts[kind][0]), vectors)
+                    places = itertools.product(range(counts[kind][0]), slots)
                     totals = sums(first, counts[kind][0], tile)
                     for (row, each), total in zip(places, totals, strict=True):
                         memory.store((row, each.position), each, total)
@@ -251,10 +258,23 @@ class ProductSchedule(Schedule):
                     code.branch(is_lower, partial(compute, kind + 1), store)
 
             def one_row(row: Dim) -> None:
-                finish(first + row, [memory.load((row, each.position), each) for each in vectors])
+                for slot, each in zip(slots, vectors, strict=True):
+                    finish(first + row, each, each.position, memory.load((row, slot.position), slot))
+
+            def two_rows(pair: Dim) -> None:
+                # The last row of an odd number is finished twice.
+                both = lanes_at(code, 0, 2 * width, 2 * width)
+                row = dims.minimum(2 * pair + both.lane // width, height - 1)
+                column = both.lane % width
+                value = memory.load((row, column), both)
+                finish(first + row, both, vectors[0].start + column, value)
 
             compute(0)
-            code.each(height, one_row, extent=self.tile.rows)
+            is_full = all(each.count == lanes for each in vectors)
+            if self.has_long_chains and is_full and 2 * len(vectors) <= INTERLEAVED:
+                code.each(dims.ceil_divide(height, 2), two_rows, extent=self.tile.rows)
+            else:
+                code.each(height, one_row, extent=self.tile.rows)
 
         code.each(sum(count for _, count in counts), one_tile)
 
@@ -297,10 +317,11 @@ class ProductSchedule(Schedule):
     ) -> Carried:
         """The sums of one tile, row by row. So many tiles have prefetched before it."""
         product, dtype, weights = self.product, self.anchor.type.dtype, self.anchor.operands[1]
+        code = kernel.code
         untested = self.seldom_padded_axes if len(rows) > 1 else []
         tested = [axis for axis in self.padded_axes if axis not in untested]
 
-        def one_tap(tap: Index, sums: Carried) -> Carried:
+        def one_tap(tested: list[int], tap: Index, sums: Carried) -> Carried:
             lefts = [self._left(kernel, batch, row, tap, tested) for row in rows]
 
             def rights(k: Dim) -> list[ir.Value]:
@@ -323,15 +344,36 @@ class ProductSchedule(Schedule):
             )
 
         zero = arithmetic.splat(arithmetic.constant(0, dtype), self.tile.lanes)
-        if self.panels != 1:
-            # The processor foresees only rows that are written from end to end.
-            for row, lanes in itertools.product(
-                rows, vectors[:: -(-LINE_BYTES // self.cpu.vector_bytes)]
-            ):
-                kernel.prefetch_finish(product.out(batch, row, lanes.position), lanes)
+        for row, lanes in itertools.product(rows, one_for_each_line(vectors, dtype)):
+            kernel.prefetch_finish(product.out(batch, row, lanes.position), lanes)
         start = [zero] * len(rows) * len(vectors)
         long_sums = LongSums(kernel.code, "add", dtype, start, product.full_depth)
-        return long_sums.totals(kernel.code.nest(product.taps, one_tap, start))
+
+        def unrolled_line(outer: Index, sums: Carried) -> Carried:
+            for tap in range(product.taps[-1]):
+                sums = one_tap([], (*outer, tap), sums)
+            return sums
+
+        anywhere = partial(code.nest, product.taps, partial(one_tap, tested), start)
+        is_short = _estimate(product.depth) * dims.product(product.taps[-1:]) <= 2 * _SHALLOW
+        inside = partial(code.nest, product.taps, partial(one_tap, []), start)
+        if self.is_shallow and is_short and len(rows) > 1:
+            inside = partial(code.nest, product.taps[:-1], unrolled_line, start)
+        if not tested:
+            return long_sums.totals(inside())
+        if not self.is_shallow or len(rows) == 1:
+            return long_sums.totals(anywhere())
+        is_inside = self._is_inside(code, batch, rows, tested)
+        return long_sums.totals(code.choose(is_inside, inside, anywhere, start))
+
+    def _is_inside(self, code: Emitter, batch: Index, rows: list[Index], axes: list[int]) -> ir.Value:
+        """Whether no window of a tile reaches into the padding."""
+        product, shape = self.product, self.anchor.operand_types[0].shape
+        ends = (0,) * len(product.taps), tuple(taps - 1 for taps in product.taps)
+        is_one_line = rows[0][:-1] == rows[-1][:-1]
+        corners = itertools.product([rows[0], rows[-1]] if is_one_line else rows, ends)
+        cells = [product.left(batch, row, tap, 0) for row, tap in corners]
+        return code.all_below(dict.fromkeys((x[axis], shape[axis]) for x in cells for axis in axes))
 
     def _left(
         self, kernel: KernelContext, batch: Index, row: Index, tap: Index, padded_axes: list[int]

@@ -98,6 +98,15 @@ class RowSchedule(_ReductionSchedule):
         return self.narrow
 
     @cached_property
+    def width(self) -> int:
+        return self.lanes(self.anchor.type.dtype, self.wide[self.vector_axis])
+
+    @cached_property
+    def chains(self) -> int:
+        """How many sums there are. A value of several registers counts as several."""
+        return max(SUMS * self.cpu.lanes(self.anchor.type.dtype, self.width) // self.width, 1)
+
+    @cached_property
     def kept(self) -> ir.Value | None:
         """What the last reduction sums and the root needs too, as softmax does its exponentials.
 
@@ -147,11 +156,11 @@ class RowSchedule(_ReductionSchedule):
                 return [*sums[:iteration], total, *sums[iteration + 1 :]]
 
             # The vectors that are left over after the whole trips may all go to the first sum.
-            trips, rest = dims.divide(length, SUMS * self.width)
+            trips, rest = dims.divide(length, self.chains * self.width)
             leftover = dims.ceil_divide(rest, self.width)
             terms = dims.product(lines) * (trips + leftover)
-            long_sums = LongSums(code, combiner, dtype, [start] * SUMS, terms)
-            sums = sweep(accumulate, [start] * SUMS, long_sums.loop(leftover=leftover))
+            long_sums = LongSums(code, combiner, dtype, [start] * self.chains, terms)
+            sums = sweep(accumulate, [start] * self.chains, long_sums.loop(leftover=leftover))
             sums = long_sums.totals(sums)
             total = reduce(lambda a, b: arithmetic.apply(combiner, dtype, a, b), sums)
             return [arithmetic.combine_lanes(combiner, dtype, total)]

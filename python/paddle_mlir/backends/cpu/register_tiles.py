@@ -45,6 +45,11 @@ def paced(buffer: Buffer, start: Dim, pace: Dim, level: int) -> Callable[[Dim], 
     return prefetch
 
 
+def one_for_each_line(vectors: list[Lanes], dtype: DType) -> list[Lanes]:
+    """Of neighbouring vectors, those that a prefetch of all must touch."""
+    return vectors[:: -(-LINE_BYTES // (vectors[0].width * dtype.itemsize))]
+
+
 def multiply_add(
     dtype: DType, lefts: Iterable[ir.Value], rights: list[ir.Value], sums: Carried
 ) -> Carried:

@@ -4,14 +4,20 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar
 
+from paddle_mlir.codegen.approximations import FLOAT32_FUNCTIONS
 from paddle_mlir.codegen.elements import KernelContext
 from paddle_mlir.codegen.emitter import Carried
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
+from paddle_mlir.core.dtypes import FLOAT32, DType
 from paddle_mlir.native.support.pool import MAX_PARTS
+from paddle_mlir.prims import Elementwise
 from paddle_mlir.prims.clusters import KernelCluster, is_view
 from paddle_mlir.prims.kernels import Equation
 from paddle_mlir.target import Cpu
+
+INTERLEAVED = 4
+_POLYNOMIALS = {Elementwise(function) for function in FLOAT32_FUNCTIONS}
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,21 @@ class Schedule(ABC):
     def anchor(self) -> Equation:
         assert self.cluster.anchor is not None
         return self.cluster.anchor
+
+    @property
+    def has_long_chains(self) -> bool:
+        """Whether it evaluates polynomials, each step of which waits for the last.
+
+        A value of several registers then keeps the processor busy, as their steps alternate.
+        """
+        ops = (op for op in self.cluster.ops if op.type.dtype == FLOAT32)
+        return any(op.primitive in _POLYNOMIALS for op in ops)
+
+    def lanes(self, dtype: DType, extent: Dim) -> int:
+        """How many elements of an axis to compute at once."""
+        lanes = self.cpu.lanes(dtype, extent)
+        is_long = not isinstance(extent, int) or extent >= INTERLEAVED * lanes
+        return lanes * INTERLEAVED if is_long and self.has_long_chains else lanes
 
     @property
     @abstractmethod

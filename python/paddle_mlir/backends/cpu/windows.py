@@ -1,4 +1,4 @@
-"""The schedule for pooling and depthwise convolution, in which each channel stands alone."""
+"""The schedule for pooling, and for convolutions whose groups are narrower than a vector."""
 
 import itertools
 from functools import cached_property, partial
@@ -7,7 +7,7 @@ from mlir import ir
 from mlir.dialects import arith
 
 from paddle_mlir import prims
-from paddle_mlir.backends.cpu.schedule import Schedule
+from paddle_mlir.backends.cpu.schedule import Schedule, Strip, span
 from paddle_mlir.codegen import arithmetic
 from paddle_mlir.codegen.elements import ElementReader, KernelContext
 from paddle_mlir.codegen.emitter import Carried
@@ -21,10 +21,11 @@ from paddle_mlir.target import Tile, window_tile
 from paddle_mlir.target.tiles import LINE_BYTES
 
 MAX_UNROLLED_TAPS = 9
+_BAND = 4
 
 
 class WindowSchedule(Schedule):
-    """Each item is a run of pixels in one row. Neighbouring windows share the cells they load."""
+    """Each item is a run of pixels in a few rows. Neighbouring windows share the cells they load."""
 
     @cached_property
     def sliding(self) -> Sliding:
@@ -45,24 +46,59 @@ class WindowSchedule(Schedule):
         *_, width, channels = self.anchor.type.shape
         return window_tile(self.cpu, self.anchor.type.dtype, channels, width, self.unrolled_taps)
 
+    @cached_property
+    def depth(self) -> int:
+        """How many channels go into each output."""
+        is_conv = isinstance(self.sliding, prims.Conv)
+        return self.anchor.operand_types[1].static_shape[-2] if is_conv else 1
+
+    @cached_property
+    def band(self) -> int:
+        """How many rows an item has. Where one row's cells overflow L1, the next could not share
+        them, so a vector of channels goes down a few rows at once."""
+        *_, height, _, channels = self.anchor.type.shape
+        window = self.sliding.window
+        if len(window) < 2 or window[-2] <= 3 or not isinstance(channels, int):
+            return 1
+        cells = window[-2] * (self.tile.rows + window[-1])
+        if cells * channels * self.anchor.type.dtype.itemsize <= self.cpu.l1_bytes:
+            return 1
+        if not isinstance(height, int):
+            return _BAND
+        # An even number of bands suits two threads, and any other even number.
+        return max(-(-height // (2 * -(-height // (2 * _BAND)))), 1)
+
     @property
     def grid(self) -> Shape:
-        *outer, width, _ = self.anchor.type.shape
-        return (*outer, dims.ceil_divide(width, self.tile.rows))
+        *outer, height, width, _ = self.anchor.type.shape
+        return (*outer, *map(dims.ceil_divide, (height, width), (self.band, self.tile.rows)))
 
     @property
     def operations(self) -> Dim:
-        return 2 * self.anchor.type.size * dims.product(self.sliding.window)
+        return 2 * self.anchor.type.size * dims.product(self.sliding.window) * self.depth
 
     def emit(self, kernel: KernelContext, item: Index) -> None:
+        *outer, band, tile = item
+        start, count = span(band, self.band, self.anchor.type.shape[-3])
+        self._column(kernel, Strip(tuple(outer), start, count), tile)
+
+    def emit_strip(self, kernel: KernelContext, strip: Strip) -> None:
+        kernel.code.each(self.grid[-1], partial(self._column, kernel, strip))
+
+    def _column(self, kernel: KernelContext, strip: Strip, number: Dim) -> None:
+        """One tile of each row of a strip."""
         code, sliding, last = kernel.code, self.sliding, len(self.sliding.window) - 1
         *_, width, channels = self.anchor.type.shape
-        first = item[-1] * self.tile.rows
+        first = number * self.tile.rows
 
         def run(is_border: bool) -> None:
             def panel(vectors: list[Lanes]) -> None:
-                self._prefetch(kernel, item[:-1], first, vectors[0].start)
-                self._tile(kernel, item[:-1], first, vectors, is_border)
+                def one_row(step: Dim) -> None:
+                    row = (*strip.outer, strip.start + step)
+                    self._prefetch(kernel, row, first, vectors[0].start)
+                    self._tile(kernel, row, first, vectors, is_border)
+
+                code.each(strip.count, one_row)
 
             def group(number: Dim) -> None:
                 starts = (number * tile.columns + n * tile.lanes for n in range(tile.vectors))
@@ -113,6 +149,13 @@ class WindowSchedule(Schedule):
             for offset in range(0, self.tile.columns * pixels, LINE_BYTES // size):
                 image.prefetch(start + channel * pixels + offset, level=1)
 
+    def _of_each_group(self, channels: ir.Value, k: int) -> ir.Value:
+        """In each lane, channel k of that lane's group."""
+        if self.depth == 1:
+            return channels
+        lanes = range(self.tile.lanes)
+        return arithmetic.take_lanes(channels, [lane - lane % self.depth + k for lane in lanes])
+
     def _tile(
         self, kernel: KernelContext, row: Index, first: Dim, vectors: list[Lanes], is_border: bool
     ) -> None:
@@ -143,14 +186,14 @@ class WindowSchedule(Schedule):
                 for p in range(len(sums))
                 for t in range(self.unrolled_taps)
             ]
-            cells: dict[int, ir.Value] = {}
-            for cell, pixel, across in sorted(uses):
+            cells: dict[tuple[int, int], ir.Value] = {}
+            for k, (cell, pixel, across) in itertools.product(range(self.depth), sorted(uses)):
                 column = sliding.source(last, first, tap[-1]) + cell
-                if cell not in cells:
-                    cells[cell] = load(line, column, lanes)
-                value = cells[cell]
+                if (k, cell) not in cells:
+                    cells[k, cell] = self._of_each_group(load(line, column, lanes), k)
+                value = cells[k, cell]
                 if isinstance(sliding, prims.Conv):
-                    at = (*tap[:-1], tap[-1] + across, 0, lanes.position)
+                    at = (*tap[:-1], tap[-1] + across, k, lanes.position)
                     weight = ElementReader(kernel, lanes).read(self.anchor.operands[1], at)
                     value = arithmetic.apply("multiply", result.dtype, value, weight)
                 total = arithmetic.apply(self.combiner, result.dtype, sums[pixel], value)
@@ -176,11 +219,15 @@ class WindowSchedule(Schedule):
             for lanes, total in zip(vectors, totals[pixel::pixels], strict=True):
                 kernel.finish((*row, first + pixel, lanes.position), lanes, total)
 
+        for pixel in range(pixels):
+            kernel.prefetch_finish((*row, first + pixel, vectors[0].position), vectors[0])
         start = arithmetic.splat(arithmetic.constant(neutral, result.dtype), self.tile.lanes)
         taps = (*sliding.window[:-1], sliding.window[-1] // self.unrolled_taps)
         sums = [start] * pixels * len(vectors)
-        long_sums = LongSums(code, self.combiner, result.dtype, sums, dims.product(sliding.window))
-        totals = long_sums.totals(long_sums.nest(taps, one_line, sums, self.unrolled_taps))
+        terms = dims.product(sliding.window) * self.depth
+        long_sums = LongSums(code, self.combiner, result.dtype, sums, terms)
+        sums = long_sums.nest(taps, one_line, sums, self.unrolled_taps * self.depth)
+        totals = long_sums.totals(sums)
         for pixel in range(pixels):
             if is_border and pixel and result.shape[-2] % pixels != 0:
                 code.branch(code.is_below(first + pixel, result.shape[-2]), partial(finish, pixel))

@@ -69,12 +69,21 @@ class WinogradSchedule(Schedule):
     def most(self) -> int:
         """Tiles per item. Those of one small image go together, to read the weights once."""
         most, image = self.blocking.tiles, dims.product(self.tiles[1:])
-        return image + image % 2 if isinstance(image, int) and most < image < 2 * most else most
+        if not isinstance(image, int) or image >= 2 * most:
+            return most
+        if self.groups % 2 and image >= 2 * self.blocking.register.rows:
+            # An odd number of items would leave a thread idle.
+            return 2 * -(-image // 4)
+        return max(most, image + image % 2)
+
+    @property
+    def groups(self) -> int:
+        return -(-self.filter[-1] // self.blocking.columns)
 
     @property
     def grid(self) -> Shape:
         chunks = dims.ceil_divide(dims.product(self.tiles), self.most)
-        return dims.ceil_divide(self.filter[-1], self.blocking.columns), chunks
+        return self.groups, chunks
 
     @property
     def operations(self) -> Dim:
@@ -165,7 +174,7 @@ class WinogradSchedule(Schedule):
             def weight(k: Dim, lanes: Lanes) -> Index:
                 return (*step[:2], *point, step[2] * depth + k, group * columns + lanes.position)
 
-            shares = self.most // register.rows
+            shares = max(self.most // register.rows, 1)
             prefetch = next_panel(kernel, weights, weight(0, vectors[0]), vectors[0], depth, shares)
 
             def with_earlier(place: tuple[Index, Lanes], total: ir.Value) -> ir.Value:
@@ -213,6 +222,8 @@ class WinogradSchedule(Schedule):
         """Turn a tile's sums into its outputs where they lie, check them, and pass them on."""
         columns, (down, _) = self.blocking.columns, self.axes
         first = number * columns
+        if "WP" in __import__("os").environ:
+            self._prefetch_outputs(kernel, group, tile)
         self._along_columns(sums, first, columns, partial(_from_points, down.transforms.outputs))
         least, greatest = self._along_rows(sums, first, tile)
 
@@ -224,6 +235,17 @@ class WinogradSchedule(Schedule):
             recompute = partial(direct.emit, tile, group * columns, columns, store)
             kernel.code.branch(checks.is_spoilt(least, greatest), recompute)
         self._finish(kernel, sums, first, group, tile)
+
+    def _prefetch_outputs(self, kernel: KernelContext, group: Dim, tile: Index) -> None:
+        code, (down, across), columns = kernel.code, self.axes, self.blocking.columns
+
+        def one_pixel(at: Index, nothing: Carried) -> Carried:
+            y, x = down.position(tile[1], at[0]), across.position(tile[2], at[1])
+            for start in range(0, columns, 16):
+                kernel.prefetch_finish((tile[0], y, x, group * columns + start), SCALAR)
+            return nothing
+
+        code.nest((down.outputs, across.outputs), one_pixel, [])
 
     def _along_rows(self, sums: Buffer, first: Dim, tile: Index) -> Carried:
         """Transform a tile across. Gives the least and the greatest magnitude of its pixels.

@@ -70,7 +70,8 @@ def partition(block: ir.Block, uses_strides: bool) -> Partition:
             for cluster, paths in wanted.items()
             if cluster.accepts(op, paths) and _is_worth_joining(op, cluster, paths)
         }
-        is_stored = op.result in found.shared or op.result in ends or len(takers) < len(wanted)
+        is_end = op.result in ends and not all(map(_only_reorders, wanted))
+        is_stored = op.result in found.shared or is_end or len(takers) < len(wanted)
         if not is_view(op) and (is_stored or len(takers) > 1):
             is_stored, takers = True, {}
         if is_stored and (name := _alias_name(op, found, ends, uses_strides)):
@@ -86,6 +87,13 @@ def partition(block: ir.Block, uses_strides: bool) -> Partition:
             for operand, path in cluster.add(op, paths):
                 readers[operand][cluster].add(path)
     return found
+
+
+def _only_reorders(cluster: Cluster[PrimOp]) -> bool:
+    """Whether it is a transpose so far, which a product can do as it stores its results."""
+    *views, root = cluster.ops
+    is_copy = isinstance(root.primitive, prims.Materialize) or _is_reordering(root)
+    return is_copy and all(map(_is_reordering, views))
 
 
 def _number_segments(block: ir.Block, segments: dict[ir.Value, object]) -> None:
@@ -208,6 +216,10 @@ def _ends_of_epilogues(ops: list[PrimOp]) -> set[ir.Value]:
 
 
 def _keeps_every_element(op: PrimOp) -> bool:
-    if isinstance(op.primitive, Reindex | Reshape):
-        return view_step(op.primitive, op.operand_types[0].shape).kind is Kind.REORDER
-    return isinstance(op.primitive, POINTWISE)
+    return _is_reordering(op) or isinstance(op.primitive, POINTWISE)
+
+
+def _is_reordering(op: PrimOp) -> bool:
+    if not isinstance(op.primitive, Reindex | Reshape):
+        return False
+    return view_step(op.primitive, op.operand_types[0].shape).kind is Kind.REORDER

@@ -45,8 +45,8 @@ class PackWeights(FlatPass):
             if op.result in weights or op.operands[1] not in weights:
                 return None
             product, (left, right) = Product.of(op), op.tensors
-            if product.is_depthwise:
-                product = replace(product, batch=(1,), columns=product.batch[0])
+            if product.has_narrow_groups(cpu.lanes(op.type.dtype, op.type.shape[-1])):
+                product = replace(product, batch=(1,), columns=op.type.shape[-1])
                 tile = window_tile(cpu, op.type.dtype, product.columns, 1, 1)
             else:
                 tile = gemm_tile(cpu, op.type.dtype, product.columns)
