@@ -21,6 +21,7 @@ from paddle_mlir.passes.pd_op.inline import Inline
 from paddle_mlir.passes.pd_op.upgrade import Upgrade
 from paddle_mlir.passes.prim.channels_last import ChannelsLast
 from paddle_mlir.passes.prim.dot_products import DotProducts
+from paddle_mlir.passes.prim.fold_padding import FoldPadding
 from paddle_mlir.passes.prim.hoist_invariants import HoistInvariants
 from paddle_mlir.passes.prim.journal_rows import JournalRows
 from paddle_mlir.passes.prim.pack_weights import PackWeights
@@ -38,6 +39,7 @@ __all__ = [
     "FixShapes",
     "FoldBatchNorm",
     "FoldConstants",
+    "FoldPadding",
     "FreeAxes",
     "FunctionPass",
     "Functionalize",

@@ -222,8 +222,6 @@ class WinogradSchedule(Schedule):
         """Turn a tile's sums into its outputs where they lie, check them, and pass them on."""
         columns, (down, _) = self.blocking.columns, self.axes
         first = number * columns
-        if "WP" in __import__("os").environ:
-            self._prefetch_outputs(kernel, group, tile)
         self._along_columns(sums, first, columns, partial(_from_points, down.transforms.outputs))
         least, greatest = self._along_rows(sums, first, tile)
 
@@ -235,17 +233,6 @@ class WinogradSchedule(Schedule):
             recompute = partial(direct.emit, tile, group * columns, columns, store)
             kernel.code.branch(checks.is_spoilt(least, greatest), recompute)
         self._finish(kernel, sums, first, group, tile)
-
-    def _prefetch_outputs(self, kernel: KernelContext, group: Dim, tile: Index) -> None:
-        code, (down, across), columns = kernel.code, self.axes, self.blocking.columns
-
-        def one_pixel(at: Index, nothing: Carried) -> Carried:
-            y, x = down.position(tile[1], at[0]), across.position(tile[2], at[1])
-            for start in range(0, columns, 16):
-                kernel.prefetch_finish((tile[0], y, x, group * columns + start), SCALAR)
-            return nothing
-
-        code.nest((down.outputs, across.outputs), one_pixel, [])
 
     def _along_rows(self, sums: Buffer, first: Dim, tile: Index) -> Carried:
         """Transform a tile across. Gives the least and the greatest magnitude of its pixels.
