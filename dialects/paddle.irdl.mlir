@@ -9793,6 +9793,18 @@ irdl.dialect @prim {
     irdl.operands(x: %0, y: %1)
     irdl.results(out: %2)
   }
+  irdl.operation @integer_conv {
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.integer" %8 = irdl.any_of(%true, %false)
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"window" = %2, "strides" = %3, "dilations" = %4, "before" = %5, "after" = %6, "groups" = %7, "small_pairs" = %8}
+  }
+  irdl.operation @integer_contract {
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.base "!builtin.tensor" %2 = irdl.any_of(%true, %false)
+    irdl.operands(x: %0)
+    irdl.results(out: %1)
+    irdl.attributes {"small_pairs" = %2}
+  }
 }
 irdl.dialect @onednn_op {
   // These derive from the signature tables or the primitives.

@@ -22,13 +22,14 @@ if TYPE_CHECKING:
     from paddle_mlir.passes.pd_op.partitions import outline
     from paddle_mlir.passes.rewriting import Rewriter, pattern, rewrite_greedily
     from paddle_mlir.pipelines import run_pipeline
+    from paddle_mlir.quantization import quantize
 
 __all__ = [
     "Error", "FunctionPass", "Model", "PaddleOp", "Pass", "PrimOp", "Program", "Rewriter",
     "TensorType", "UnsupportedError", "build", "compile", "cut", "distributed", "dumps",
     "first_divergence", "fix_shapes", "load", "load_compiled", "loads", "outline", "pattern",
-    "pd_op", "pir", "register_op", "rewrite_greedily", "run_pipeline", "save", "to_linalg",
-    "training", "verify",
+    "pd_op", "pir", "quantize", "register_op", "rewrite_greedily", "run_pipeline", "save",
+    "to_linalg", "training", "verify",
 ]  # fmt: skip
 
 require_supported_platform()
@@ -50,6 +51,7 @@ _HOMES = {
     "passes.pd_op.partitions": ("outline",),
     "passes.rewriting": ("Rewriter", "pattern", "rewrite_greedily"),
     "pipelines": ("run_pipeline",),
+    "quantization": ("quantize",),
 }
 _RUNTIME = ("Error", "Model", "TensorType", "UnsupportedError", "load_compiled")
 

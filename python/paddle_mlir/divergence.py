@@ -19,7 +19,7 @@ from paddle_mlir.ir.program import (
     entry_block,
     is_used,
     operations,
-    renew_signature,
+    return_also,
     with_nested,
 )
 from paddle_mlir.model import compile
@@ -156,12 +156,7 @@ def _observe(
     """Make @main return the probes' values after its own, and run it."""
     if not probes:
         return []
-    main = program.main()
-    end = operations(entry_block(main))[-1]
-    with program.context, end.location, ir.InsertionPoint(end):
-        ir.Operation.create(end.name, operands=[*end.operands, *(x.value for x in probes)])
-        end.erase()
-        renew_signature(main)
+    return_also(program, (probe.value for probe in probes))
     return [array for _, array in _run(program, device, inputs)[-len(probes) :]]
 
 

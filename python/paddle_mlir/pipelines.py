@@ -33,6 +33,7 @@ CPU_PIPELINE: tuple[Pass, ...] = (
     passes.Decompose(),
     passes.ChannelsLast(),
     passes.FoldPadding(),
+    passes.IntegerProducts(),
     passes.DotProducts(),
     passes.WidenScatters(),
     passes.HoistInvariants(),

@@ -22,7 +22,7 @@ def add_input_flags(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--tolerance",
-        type=_share,
+        type=share,
         metavar="SHARE",
         help="the error allowed in floats, as a share of the largest magnitude expected",
     )
@@ -37,7 +37,7 @@ def feed(args: argparse.Namespace, model: Model, command: str) -> dict[str, Arra
     return {name: _random(*type) for name, type in model.inputs.items()}
 
 
-def _share(text: str) -> float:
+def share(text: str) -> float:
     try:
         if 0 <= float(text) < math.inf:
             return float(text)

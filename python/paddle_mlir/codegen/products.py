@@ -6,6 +6,9 @@ from paddle_mlir import prims
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
 from paddle_mlir.prims.clusters import Applied
+from paddle_mlir.prims.integer_products import INTEGER_PRODUCTS
+from paddle_mlir.target import Cpu, Tile
+from paddle_mlir.target.micro_kernels import MULTIPLY_ADD, MicroKernel, integer_kernel
 
 
 @dataclass(frozen=True)
@@ -13,6 +16,7 @@ class Product:
     """out[batch, row, column] sums left[batch, row, tap, k] * right[batch, tap, k, column].
 
     For a convolution the batch is the group, a row is a pixel, and the taps are the window.
+    For a product of narrow integers, k and the depth count words.
     """
 
     batch: Shape
@@ -21,15 +25,23 @@ class Product:
     depth: Dim
     columns: Dim
     conv: prims.Conv | None
+    op: Applied
 
     @staticmethod
     def of(op: Applied) -> "Product":
         right, out = op.operand_types[1].shape, op.type.shape
         if isinstance(conv := op.primitive, prims.Conv):
-            return Product(
-                (conv.groups,), out[:-1], conv.window, right[-2], right[-1] // conv.groups, conv
-            )
-        return Product(right[:-2], out[len(right) - 2 : -1], (), right[-2], right[-1], None)
+            columns = right[-1] // conv.groups
+            return Product((conv.groups,), out[:-1], conv.window, right[-2], columns, conv, op)
+        return Product(right[:-2], out[len(right) - 2 : -1], (), right[-2], right[-1], None, op)
+
+    def micro_kernel(self, cpu: Cpu) -> MicroKernel:
+        if isinstance(primitive := self.op.primitive, INTEGER_PRODUCTS):
+            return integer_kernel(cpu, self.op.operand_types[0].dtype, primitive.small_pairs)
+        return MULTIPLY_ADD
+
+    def tile(self, cpu: Cpu) -> Tile:
+        return self.micro_kernel(cpu).tile(cpu, self.op.type.dtype, self.columns)
 
     @property
     def is_depthwise(self) -> bool:
@@ -37,7 +49,7 @@ class Product:
 
     def has_narrow_groups(self, lanes: int) -> bool:
         """Whether a vector holds several whole groups, of both the input and the output."""
-        if self.conv is None or self.depth != self.columns:
+        if type(self.conv) is not prims.Conv or self.depth != self.columns:
             return False
         return self.is_depthwise or (self.conv.groups > 1 and self.depth in (2, 4) and self.depth < lanes)
 

@@ -37,6 +37,8 @@ class Program:
     """Where it was read from, for messages."""
     folder: Path | None = None
     """Where the files lie that it names."""
+    inspected: set[str] = field(default_factory=set)
+    """The parameters whose values a pass has read, so that the IR holds only for those values."""
 
     def __post_init__(self) -> None:
         self._py_funcs = py_funcs_of(self.context)
@@ -107,7 +109,7 @@ class Program:
             module.operation.attributes[name] = attribute
         for op in operations(self.module.body):
             op.clone(ir.InsertionPoint(module.body))
-        return Program(module, dict(self.parameters), self.source, self.folder)
+        return Program(module, dict(self.parameters), self.source, self.folder, set(self.inspected))
 
     def __str__(self) -> str:
         return self.text()
@@ -181,6 +183,16 @@ def with_nested(ops: Iterable[ir.Operation]) -> Iterator[ir.Operation]:
 
 
 
+
+
+def return_also(program: Program, values: Iterable[ir.Value]) -> None:
+    """Make @main return these values after its own."""
+    main = program.main()
+    end = operations(entry_block(main))[-1]
+    with program.context, end.location, ir.InsertionPoint(end):
+        ir.Operation.create(end.name, operands=[*end.operands, *values])
+        end.erase()
+        renew_signature(main)
 
 
 def renew_signature(function: ir.Operation) -> None:

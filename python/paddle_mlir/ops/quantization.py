@@ -64,7 +64,9 @@ def _quantized(x: Tensor, scale: Tensor, largest: int, round_type: int) -> Tenso
     """A value of `scale` becomes the level `largest`."""
     factor = largest * (1 / prims.select(scale <= 1e-30, scale + 1e-6, scale))
     if round_type != 0:
-        return prims.round_away(factor * prims.clamp(x, -scale, scale))
+        # The second clamp changes nothing, but states the range for `pd-integer-products`.
+        levels = prims.round_away(factor * prims.clamp(x, -scale, scale))
+        return prims.clamp(levels, -largest, largest)
     if largest in _FLOAT8_FORMATS:
         return _nearest_float8(factor * x, largest)
     return prims.clamp(prims.round_even(factor * x), -largest - 1, largest)

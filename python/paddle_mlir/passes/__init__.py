@@ -23,6 +23,7 @@ from paddle_mlir.passes.prim.channels_last import ChannelsLast
 from paddle_mlir.passes.prim.dot_products import DotProducts
 from paddle_mlir.passes.prim.fold_padding import FoldPadding
 from paddle_mlir.passes.prim.hoist_invariants import HoistInvariants
+from paddle_mlir.passes.prim.integer_products import IntegerProducts
 from paddle_mlir.passes.prim.journal_rows import JournalRows
 from paddle_mlir.passes.prim.pack_weights import PackWeights
 from paddle_mlir.passes.prim.widen_scatters import WidenScatters
@@ -47,6 +48,7 @@ __all__ = [
     "HoistInitializers",
     "HoistInvariants",
     "Inline",
+    "IntegerProducts",
     "JournalRows",
     "MarkInplace",
     "OpToKernel",

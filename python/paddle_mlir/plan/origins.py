@@ -18,12 +18,13 @@ def origin(call: ir.Operation, body: KernelFunction | None = None) -> Origin:
 def _operations(op: Equation) -> Dim:
     """A multiply-add counts as two, and any other function of numbers as one."""
     match op.primitive:
-        case prims.Conv():
-            return 2 * op.type.size * dims.product(op.operand_types[1].shape[:-1])
+        case prims.Conv(window=window, groups=groups):
+            depth = op.operand_types[0].shape[-1] // groups
+            return 2 * op.type.size * dims.product(window) * depth
         case prims.Winograd(window=window):
             return 2 * op.type.size * dims.product(window) * op.operand_types[0].shape[-1]
         case prims.Contract():
-            return 2 * op.type.size * op.operand_types[1].shape[-2]
+            return 2 * op.type.size * op.operand_types[0].shape[-1]
         case prims.ReduceWindow(window=window):
             return op.type.size * dims.product(window)
         case prims.Reduce() | prims.Scan() | prims.Elementwise():

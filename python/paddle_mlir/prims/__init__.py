@@ -34,6 +34,7 @@ from paddle_mlir.prims.elementwise import (
     widened,
 )
 from paddle_mlir.prims.host import Store, call, host_function, read_sizes, unknown_size
+from paddle_mlir.prims.integer_products import IntegerContract, IntegerConv
 from paddle_mlir.prims.movement import (
     Concatenate,
     Gather,
@@ -72,6 +73,8 @@ __all__ = [
     "Convert",
     "Elementwise",
     "Gather",
+    "IntegerContract",
+    "IntegerConv",
     "Iota",
     "Materialize",
     "Operand",

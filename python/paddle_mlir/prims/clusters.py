@@ -131,6 +131,8 @@ def _operand_paths(op: Applied, path: Path) -> list[Path]:
             return [(Step(kind, (op.result, number)),) for number, kind in enumerate(kinds)]
         case prims.Concatenate() | prims.Scan():
             return [(Step(Kind.SELECT, (op.result, piece)),) for piece in range(len(op.operands))]
+        case prims.IntegerContract():
+            return [stored, (Step(Kind.RIGHT),)]
         case prims.Contract():
             return [(Step(Kind.LEFT),), (Step(Kind.RIGHT),)]
         case prims.Conv() | prims.Winograd():

@@ -265,6 +265,6 @@ def truncate(x: Tensor) -> Tensor:
 
 def round_away(x: Tensor) -> Tensor:
     """To the nearest whole number, and of two to the one that is further from zero."""
-    nearest = round_even(x)
-    is_tie = equal(absolute(x - nearest), 0.5)
-    return select(is_tie, x + copysign(0.5, x), nearest)
+    is_tie = equal(absolute(x - round_even(x)), 0.5)
+    # Ending on the rounding lets a pass see that the result is whole.
+    return round_even(select(is_tie, x + copysign(0.5, x), x))

@@ -12,7 +12,7 @@ from typing import Any, Generic
 from paddle_mlir import prims
 from paddle_mlir.core.dims import Shape
 from paddle_mlir.core.errors import Error
-from paddle_mlir.prims.clusters import Cluster, Kind, Op, Step, cluster_of
+from paddle_mlir.prims.clusters import Cluster, Kind, Op, cluster_of
 from paddle_mlir.prims.kernels import Equation, KernelFunction
 from paddle_mlir.prims.windows import Sliding
 
@@ -74,7 +74,7 @@ def _has_strips(cluster: Cluster[Any], axis: int) -> bool:
         return False
     match anchor.primitive:
         case prims.Conv(groups=groups):
-            is_depthwise = (groups, 1) == (shape[-1], anchor.operand_types[1].shape[-2])
+            is_depthwise = groups == shape[-1] == anchor.operand_types[0].shape[-1]
             return len(shape) == 4 and (groups == 1 or is_depthwise)
         case prims.ReduceWindow():
             return len(shape) == 4
@@ -92,10 +92,9 @@ def _can_follow(earlier: Cluster[Any], later: Cluster[Any], axis: int) -> bool:
         return False
     paths = later.reads[value]
     if anchor and isinstance(anchor.primitive, Sliding | prims.Contract):
-        kind = Kind.LEFT if isinstance(anchor.primitive, prims.Contract) else Kind.STORED
         is_left_only = value == anchor.operands[0] and value not in anchor.operands[1:]
         uses = sum(op.operands.count(value) for op in later.members.values())
-        return is_left_only and uses == 1 and paths == {(Step(kind),)}
+        return is_left_only and uses == 1
     along_rows = ((len(frame(later)) - 1,),)
     steps = (step for path in paths for step in path)
     return all(x.kind in (Kind.SPREAD, Kind.COLLAPSE) and x.detail in along_rows for x in steps)

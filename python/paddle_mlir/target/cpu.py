@@ -23,6 +23,9 @@ class Cpu:
     flags: tuple[str, ...] = ()
     """What the code needs beyond its architecture's baseline, as LLVM spells it."""
 
+    def has(self, flag: str) -> bool:
+        return flag in (host_flags() if self.model == "native" else self.flags)
+
     def lanes(self, dtype: DType, extent: Dim) -> int:
         """The vector length for an axis of this extent: a whole register, unless half will do."""
         lanes = self.vector_bytes // max(dtype.itemsize, 4)
@@ -40,7 +43,16 @@ AVX2 = Cpu(vector_bytes=32, registers=16, model="x86-64-v3", flags=_V3)
 SSE = Cpu(vector_bytes=16, registers=16, model="x86-64")
 NEON = Cpu(vector_bytes=16, registers=32, architecture="aarch64", model="generic")
 
-CPUS = {"avx512": AVX512, "avx2": AVX2, "sse2": SSE, "neon": NEON}
+CPUS = {
+    "avx512": AVX512,
+    "avx2": AVX2,
+    "sse2": SSE,
+    "neon": NEON,
+    # These add the instructions for dot products of bytes.
+    "avx512-vnni": replace(AVX512, flags=(*_V4, "avx512vnni")),
+    "avx2-vnni": replace(AVX2, flags=(*_V3, "avxvnni")),
+    "neon-dot": replace(NEON, flags=("dotprod",)),
+}
 BASELINES = {each.architecture: each for each in (SSE, NEON)}
 
 

@@ -27,7 +27,7 @@ class Tile:
         return self.vectors * self.lanes
 
 
-def gemm_tile(cpu: Cpu, dtype: DType, columns: Dim) -> Tile:
+def gemm_tile(cpu: Cpu, dtype: DType, columns: Dim, temporaries: int = 0) -> Tile:
     """The tile that covers a row of this many columns in the fewest cycles."""
     lanes = cpu.lanes(dtype, columns)
     # A dynamic width is taken to be large.
@@ -35,7 +35,8 @@ def gemm_tile(cpu: Cpu, dtype: DType, columns: Dim) -> Tile:
 
     def tile(vectors: int) -> Tile:
         # Beside the sums, registers hold a row of weights and one broadcast input.
-        return Tile(min((cpu.registers - vectors - 1) // vectors, MAX_ROWS), vectors, lanes)
+        free = cpu.registers - vectors - 1 - temporaries
+        return Tile(min(free // vectors, MAX_ROWS), vectors, lanes)
 
     def cycles_per_row(tile: Tile) -> float:
         whole, rest = divmod(needed, tile.vectors)

@@ -82,6 +82,7 @@ def set_target(functions: Iterable[llvm.LLVMFuncOp], cpu: Cpu) -> None:
     features = [_BASE_FEATURE[cpu.architecture]]
     if cpu.model != "native":
         names = {"target_cpu": cpu.model}
+        features += [f"+{flag}" for flag in cpu.flags]
     else:
         names = {"target_cpu": BASELINES[cpu.architecture].model, "tune_cpu": host_model()}
         features += [f"+{flag}" for flag in host_flags()]

@@ -7,9 +7,9 @@ from functools import cached_property, partial
 from typing import TypeAlias
 
 from mlir import ir
-from mlir.dialects import arith
+from mlir.dialects import arith, llvm
 
-from paddle_mlir.backends.cpu.register_tiles import accumulate, next_panel, one_for_each_line, paced
+from paddle_mlir.backends.cpu.register_tiles import accumulate, dot_add, multiply_add, next_panel, one_for_each_line, paced
 from paddle_mlir.backends.cpu.schedule import INTERLEAVED, Schedule, Strip, span
 from paddle_mlir.codegen import arithmetic
 from paddle_mlir.codegen.elements import ElementReader, KernelContext
@@ -21,8 +21,9 @@ from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.prims import Reindex
-from paddle_mlir.target import Tile, gemm_tile
+from paddle_mlir.target import Tile
 from paddle_mlir.target.estimates import TYPICAL_SIZE
+from paddle_mlir.target.micro_kernels import MULTIPLY_ADD, MicroKernel
 
 # From this depth on, finding each row's pixel by division costs little beside its products.
 DEEP = 256
@@ -95,7 +96,11 @@ class ProductSchedule(Schedule):
 
     @cached_property
     def tile(self) -> Tile:
-        return gemm_tile(self.cpu, self.anchor.type.dtype, self.product.columns)
+        return self.product.tile(self.cpu)
+
+    @cached_property
+    def micro_kernel(self) -> MicroKernel:
+        return self.product.micro_kernel(self.cpu)
 
     @cached_property
     def is_streamed(self) -> bool:
@@ -294,7 +299,8 @@ class ProductSchedule(Schedule):
         pace = -(-self.tile.rows // max(self.panels, 1))
         steps = self.chunk // self.tile.rows * product.depth
         first = dims.ravel(self._row(rows, rows.start), product.rows) + self.chunk
-        return paced(left, first * product.depth + panel * steps * pace, pace, level=1)
+        start, word = first * product.depth + panel * steps * pace, self.micro_kernel.depth
+        return paced(left, start * word, pace * word, level=1)
 
     def _next_weights(
         self, kernel: KernelContext, batch: Index, lanes: Lanes
@@ -318,6 +324,9 @@ class ProductSchedule(Schedule):
         """The sums of one tile, row by row. So many tiles have prefetched before it."""
         product, dtype, weights = self.product, self.anchor.type.dtype, self.anchor.operands[1]
         code = kernel.code
+        instruction = partial(multiply_add, dtype)
+        if self.micro_kernel != MULTIPLY_ADD:
+            instruction = partial(dot_add, self.micro_kernel, self.anchor.operand_types[0].dtype)
         untested = self.seldom_padded_axes if len(rows) > 1 else []
         tested = [axis for axis in self.padded_axes if axis not in untested]
 
@@ -334,6 +343,7 @@ class ProductSchedule(Schedule):
             return accumulate(
                 kernel.code,
                 dtype,
+                instruction,
                 product.depth,
                 lambda k: (left(k) for left in lefts),
                 rights,
@@ -381,12 +391,14 @@ class ProductSchedule(Schedule):
         """How to load one row of the left operand at each k."""
         code, left = kernel.code, self.anchor.operands[0]
         at = partial(self.product.left, batch, row, tap)
-        if not padded_axes:
+        if not padded_axes and self.micro_kernel == MULTIPLY_ADD:
             return lambda k: ElementReader(kernel, SCALAR).read(left, at(k))
-        # A pixel in the padding reads zeros, so the loop over k needs no test.
-        buffer, first = kernel.buffers[left], at(0)
-        shape, dtype = buffer.type.shape, buffer.type.dtype
-        is_inside = code.all_below((first[axis], shape[axis]) for axis in padded_axes)
-        zeros = kernel.filled(0, dtype, _estimate(self.product.depth))
-        pixel = arith.select(is_inside, buffer.address(buffer.offset(first)), zeros)
-        return lambda k: buffer.load_from(code.address(pixel, k, stored_type(dtype)), SCALAR)
+        buffer, (*pixel, first), dtype = kernel.buffers[left], at(0), self.anchor.type.dtype
+        start = buffer.address(buffer.offset((*pixel, first * self.micro_kernel.depth)))
+        if padded_axes:
+            # A pixel in the padding reads zeros, so the loop over k needs no test.
+            is_inside = code.all_below((pixel[n], buffer.type.shape[n]) for n in padded_axes)
+            zeros = kernel.filled(0, dtype, _estimate(self.product.depth))
+            start = arith.select(is_inside, start, zeros)
+        element, alignment = stored_type(dtype), buffer.type.dtype.itemsize
+        return lambda k: llvm.load(element, code.address(start, k, element), alignment=alignment)

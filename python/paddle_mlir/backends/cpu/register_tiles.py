@@ -6,6 +6,7 @@ from functools import partial, reduce
 from mlir import ir
 
 from paddle_mlir import prims
+from paddle_mlir.backends.cpu.dot_instructions import add_dot_products
 from paddle_mlir.codegen import arithmetic
 from paddle_mlir.codegen.elements import KernelContext
 from paddle_mlir.codegen.emitter import Carried, Emitter
@@ -14,6 +15,7 @@ from paddle_mlir.codegen.long_sums import LongSums
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index
 from paddle_mlir.core.dtypes import DType
+from paddle_mlir.target.micro_kernels import MicroKernel
 from paddle_mlir.target.tiles import CHAINS, LINE_BYTES
 
 UNROLL = 4
@@ -60,9 +62,27 @@ def multiply_add(
     return [arithmetic.apply("add", dtype, *pair) for pair in zip(sums, products, strict=True)]
 
 
+def dot_add(
+    kernel: MicroKernel,
+    left_dtype: DType,
+    lefts: Iterable[ir.Value],
+    rights: list[ir.Value],
+    sums: Carried,
+) -> Carried:
+    """The same for words of narrow integers, of which each pair gives a dot product."""
+    width = arithmetic.width_of(sums[0])
+    splats = (arithmetic.splat(each, width) for each in lefts)
+    pairs = ((x, arithmetic.splat(y, width)) for x in splats for y in rights)
+    return [
+        add_dot_products(kernel, left_dtype, x, y, total)
+        for (x, y), total in zip(pairs, sums, strict=True)
+    ]
+
+
 def accumulate(
     code: Emitter,
     dtype: DType,
+    instruction: Callable[[Iterable[ir.Value], list[ir.Value], Carried], Carried],
     depth: Dim,
     lefts: Callable[[Dim], Iterable[ir.Value]],
     rights: Callable[[Dim], list[ir.Value]],
@@ -71,7 +91,7 @@ def accumulate(
     earlier: Dim = 0,
     long_sums: LongSums | None = None,
 ) -> Carried:
-    """`multiply_add` for each k of the depth."""
+    """Apply `multiply_add` or `dot_add` for each k of the depth."""
     # A small tile would wait on its own sums, so it keeps several sets for alternate k.
     size = len(sums)
     sets = max(min(CHAINS // size, depth // UNROLL if isinstance(depth, int) else CHAINS), 1)
@@ -80,7 +100,7 @@ def accumulate(
         if prefetch and iteration == 0:
             prefetch(earlier + k)
         vectors, sums, at = rights(k), list(sums), iteration % sets * size
-        sums[at : at + size] = multiply_add(dtype, lefts(k), vectors, sums[at : at + size])
+        sums[at : at + size] = instruction(lefts(k), vectors, sums[at : at + size])
         return sums
 
     spare = [arithmetic.like(sums[0], 0)] * (size * (sets - 1))

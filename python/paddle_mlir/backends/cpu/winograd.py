@@ -10,7 +10,7 @@ from mlir.dialects import arith
 
 from paddle_mlir import prims
 from paddle_mlir.backends.cpu import winograd_checks as checks
-from paddle_mlir.backends.cpu.register_tiles import accumulate, next_panel
+from paddle_mlir.backends.cpu.register_tiles import accumulate, multiply_add, next_panel
 from paddle_mlir.backends.cpu.schedule import Schedule, span
 from paddle_mlir.codegen import arithmetic
 from paddle_mlir.codegen.elements import ElementReader, KernelContext
@@ -187,6 +187,7 @@ class WinogradSchedule(Schedule):
                 totals = accumulate(
                     code,
                     FLOAT32,
+                    partial(multiply_add, FLOAT32),
                     depth,
                     lambda k: (cells.load((*point, r * depth + k), SCALAR) for r in rows),
                     lambda k: [

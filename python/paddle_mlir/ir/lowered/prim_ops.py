@@ -52,6 +52,8 @@ PRIMITIVES: dict[str, type[Primitive]] = {
         prims.Conv,
         prims.Winograd,
         prims.Contract,
+        prims.IntegerConv,
+        prims.IntegerContract,
     )
 }
 _KINDS = {f"prim.{name}": primitive for name, primitive in PRIMITIVES.items()}

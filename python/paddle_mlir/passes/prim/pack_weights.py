@@ -16,7 +16,7 @@ from paddle_mlir.passes.pd_op.inline import FlatPass
 from paddle_mlir.passes.prim.load_time import load_time_values
 from paddle_mlir.passes.rewriting import pattern, rewrite_once
 from paddle_mlir.prims import Tensor
-from paddle_mlir.target import cpu_named, gemm_tile, window_tile
+from paddle_mlir.target import cpu_named, window_tile
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class PackWeights(FlatPass):
     def rewrite(self, function: ir.Operation, program: Program) -> None:
         cpu, weights = cpu_named(self.cpu), load_time_values(entry_block(function))
 
-        @pattern("prim.conv", "prim.contract")
+        @pattern("prim.conv", "prim.contract", "prim.integer_conv", "prim.integer_contract")
         def pack(op: PrimOp) -> Tensor | None:
             if op.result in weights or op.operands[1] not in weights:
                 return None
@@ -49,7 +49,7 @@ class PackWeights(FlatPass):
                 product = replace(product, batch=(1,), columns=op.type.shape[-1])
                 tile = window_tile(cpu, op.type.dtype, product.columns, 1, 1)
             else:
-                tile = gemm_tile(cpu, op.type.dtype, product.columns)
+                tile = product.tile(cpu)
             packed = packed_in_panels(right, product, self.columns or tile.columns)
             return prims.bind(op.primitive, left, packed)
 

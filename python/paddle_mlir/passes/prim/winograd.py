@@ -10,7 +10,7 @@ from mlir import ir
 
 from paddle_mlir import prims
 from paddle_mlir.codegen.products import Product
-from paddle_mlir.core.dims import Dim, Index
+from paddle_mlir.core.dims import Dim, Index, Shape
 from paddle_mlir.core.dtypes import FLOAT32, INT32
 from paddle_mlir.ir.lowered.prim_ops import PrimOp
 from paddle_mlir.ir.program import Program, entry_block
@@ -52,7 +52,9 @@ class UseWinograd(FlatPass):
         def use_winograd(op: PrimOp) -> Tensor | None:
             if op.result in weights or op.operands[1] not in weights:
                 return None
-            if (method := _fastest(op, cpu)) is None:
+            assert isinstance(op.primitive, Conv)
+            method, _ = _fastest(cpu, op.primitive, op.operand_types[1].static_shape, op.type.shape)
+            if method is None or op.type.dtype != FLOAT32:
                 return None
             image, filter = op.tensors
             transformed = _transformed(filter, method)
@@ -66,16 +68,19 @@ class UseWinograd(FlatPass):
         rewrite_once(function, program, [use_winograd])
 
 
-def _fastest(op: PrimOp, cpu: Cpu) -> Winograd | None:
-    conv = op.primitive
-    assert isinstance(conv, Conv)
-    *window, depth, columns = op.operand_types[1].static_shape
+def float_share(cpu: Cpu, conv: Conv, filter: tuple[int, ...], result: Shape) -> float:
+    """The time of a float32 convolution as we compute it, over that of its direct products."""
+    return _fastest(cpu, conv, filter, result)[1]
+
+
+def _fastest(
+    cpu: Cpu, conv: Conv, filter: tuple[int, ...], result: Shape
+) -> tuple[Winograd | None, float]:
+    *window, depth, columns = filter
     is_regular = all(1 in pair for pair in zip(conv.strides, conv.dilations, strict=True))
-    if (op.type.dtype, conv.groups, len(window)) != (FLOAT32, 1, 2) or not is_regular:
-        return None
-    if max(window) < 3 or 0 in (depth, columns):
-        return None
-    space = [size if isinstance(size, int) else TYPICAL_IMAGE_SIDE for size in op.type.shape[1:-1]]
+    if (conv.groups, len(window)) != (1, 2) or not is_regular or max(window) < 3 or 0 in filter:
+        return None, 1
+    space = [size if isinstance(size, int) else TYPICAL_IMAGE_SIDE for size in result[1:-1]]
 
     def cycles(method: Winograd) -> float:
         tiles = math.prod(map(Axis.count, method.axes, space))
@@ -86,8 +91,8 @@ def _fastest(op: PrimOp, cpu: Cpu) -> Winograd | None:
     geometry = conv.window, conv.strides, conv.dilations, conv.before, conv.after
     forms = (zip(*pair, strict=True) for pair in itertools.product(FORMS, repeat=2))
     best = min((Winograd(*geometry, *form) for form in forms), key=cycles)
-    direct = direct_cycles(cpu, math.prod(space), math.prod(window), depth, columns)
-    return best if cycles(best) < _MARGIN * direct else None
+    share = cycles(best) / direct_cycles(cpu, math.prod(space), math.prod(window), depth, columns)
+    return (best, share) if share < _MARGIN else (None, 1)
 
 
 def _needs_exactness(filter: Tensor) -> Tensor:

@@ -120,7 +120,7 @@ def _with_symbolic_sizes(op: Equation) -> tuple[KernelFunction, dict[str, int]]:
         pass
     elif isinstance(primitive, POINTWISE) and all(shape == result for shape in shapes):
         sizes, operands, result = [math.prod(shapes[0])], [(s0,)] * len(shapes), (s0,)
-    elif isinstance(primitive, prims.Contract):
+    elif type(primitive) is prims.Contract:
         *batch, depth, columns = shapes[1]
         sizes = [math.prod(batch), math.prod(shapes[0][len(batch) : -1]), depth, columns]
         operands, result = [(s0, s1, s2), (s0, s2, s3)], (s0, s1, s3)
