@@ -187,7 +187,10 @@ class ProductSchedule(Schedule):
         if is_whole:
             return [(height, count // height)]
         if not self.is_streamed or height < 3:
-            return [(height, count // height), (1, count % height)]
+            # If half a tile is left over, it is faster to do some rows of the last tile again.
+            whole = (count + height // 2) // height
+            whole *= dims.minimum(count // height, 1)
+            return [(height, whole), (1, dims.maximum(count - whole * height, 0))]
         # A single row takes twice its share of time, and a tile that is one row short does not.
         tiles = dims.ceil_divide(count, height)
         are_enough = dims.minimum(dims.maximum(count + 1 - tiles * (height - 1), 0), 1)
@@ -214,25 +217,29 @@ class ProductSchedule(Schedule):
                 kernel.finish(position, lanes, value)
 
             cover = self._cover_through_memory if self.is_deep else self._cover_in_registers
-            cover(code, rows.start, counts, vectors, sums, finish)
+            cover(code, rows, counts, vectors, sums, finish)
 
         for_panel(code, panel, product.columns, self.tile.vectors, self.tile.lanes, sweep)
 
     def _cover_in_registers(
-        self, code: Emitter, start: Dim, counts: _Counts, vectors: list[Lanes], sums: _Sums, finish: _Finish
+        self, code: Emitter, rows: _Rows, counts: _Counts, vectors: list[Lanes], sums: _Sums, finish: _Finish
     ) -> None:
         def one_tile(start: Dim, height: int, tile: Dim) -> None:
-            totals = sums(start + tile * height, height, tile)
+            first = start + tile * height
+            if height > 1 and len(counts) > 1:
+                first = code.named(dims.minimum(first, rows.start + rows.count - height))
+            totals = sums(first, height, tile)
             places = itertools.product(range(height), vectors)
             for (row, lanes), total in zip(places, totals, strict=True):
-                finish(start + tile * height + row, lanes, lanes.position, total)
+                finish(first + row, lanes, lanes.position, total)
 
+        start = rows.start
         for height, count in counts:
             code.each(count, partial(one_tile, start, height))
             start += count * height
 
     def _cover_through_memory(
-        self, code: Emitter, start: Dim, counts: _Counts, vectors: list[Lanes], sums: _Sums, finish: _Finish
+        self, code: Emitter, rows: _Rows, counts: _Counts, vectors: list[Lanes], sums: _Sums, finish: _Finish
     ) -> None:
         lanes, dtype = self.tile.lanes, self.anchor.type.dtype
         width = len(vectors) * lanes
@@ -242,12 +249,13 @@ class ProductSchedule(Schedule):
 
         def one_tile(tile: Dim) -> None:
             # Each kind of tile is so many rows lower than the one before it.
-            first, height, passed = start + tile * counts[0][0], counts[0][0], 0
+            first, height, passed = rows.start + tile * counts[0][0], counts[0][0], 0
             for (higher, count), (lower, _) in itertools.pairwise(counts):
                 passed += count
                 first -= (higher - lower) * dims.maximum(tile - passed, 0)
                 height -= (higher - lower) * dims.minimum(dims.maximum(tile + 1 - passed, 0), 1)
-            first, height = code.named(first), code.named(height)
+            height = code.named(height)
+            first = code.named(dims.minimum(first, rows.start + rows.count - height))
 
             def compute(kind: int) -> None:
                 def store() -> None:
@@ -330,7 +338,9 @@ class ProductSchedule(Schedule):
         untested = self.seldom_padded_axes if len(rows) > 1 else []
         tested = [axis for axis in self.padded_axes if axis not in untested]
 
-        def one_tap(tested: list[int], tap: Index, sums: Carried) -> Carried:
+        def one_tap(
+            tested: list[int], long_sums: LongSums | None, tap: Index, sums: Carried
+        ) -> Carried:
             lefts = [self._left(kernel, batch, row, tap, tested) for row in rows]
 
             def rights(k: Dim) -> list[ir.Value]:
@@ -360,13 +370,14 @@ class ProductSchedule(Schedule):
         long_sums = LongSums(kernel.code, "add", dtype, start, product.full_depth)
 
         def unrolled_line(outer: Index, sums: Carried) -> Carried:
+            sums = long_sums.make_room(product.taps[-1] * product.depth, sums)
             for tap in range(product.taps[-1]):
-                sums = one_tap([], (*outer, tap), sums)
+                sums = one_tap([], None, (*outer, tap), sums)
             return sums
 
-        anywhere = partial(code.nest, product.taps, partial(one_tap, tested), start)
+        anywhere = partial(code.nest, product.taps, partial(one_tap, tested, long_sums), start)
         is_short = _estimate(product.depth) * dims.product(product.taps[-1:]) <= 2 * _SHALLOW
-        inside = partial(code.nest, product.taps, partial(one_tap, []), start)
+        inside = partial(code.nest, product.taps, partial(one_tap, [], long_sums), start)
         if self.is_shallow and is_short and len(rows) > 1:
             inside = partial(code.nest, product.taps[:-1], unrolled_line, start)
         if not tested:
