@@ -41,7 +41,9 @@ def compile_program(program: Program, options: Options, cache: Cache) -> Compile
             support = finish_support()
         initialization = Initialization(lowered.weights, program.parameters)
         code = compile_for_cpu(program, lowered, initialization, support, cpu, cache)
-        read = digests(program.parameters, sorted(folded | program.inspected | initialization.folded))
+        read = digests(
+            program.parameters, sorted(folded | program.inspected | initialization.folded)
+        )
         return Compiled(lowered.plan.signature, parameters, read, code)
     lowered = _lowered(program, options)
     folded = folded.union(*(each.parameters for each in lowered.weights.values()))

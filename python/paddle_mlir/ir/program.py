@@ -182,9 +182,6 @@ def with_nested(ops: Iterable[ir.Operation]) -> Iterator[ir.Operation]:
                 yield from walk(inner)
 
 
-
-
-
 def return_also(program: Program, values: Iterable[ir.Value]) -> None:
     """Make @main return these values after its own."""
     main = program.main()

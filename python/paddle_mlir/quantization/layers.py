@@ -77,7 +77,11 @@ def layers(program: Program) -> list[Layer]:
         if name in changing or name not in program.parameters:
             continue
         weight = np.asarray(program.parameters[name])
-        if weight.dtype == FLOAT32 and weight.size and (op.name in _CONVOLUTIONS or weight.ndim == 2):
+        if (
+            weight.dtype == FLOAT32
+            and weight.size
+            and (op.name in _CONVOLUTIONS or weight.ndim == 2)
+        ):
             found.append(Layer(op, name, weight))
     return found
 
@@ -100,7 +104,9 @@ def smooth_results(program: Program, sources: list[Layer]) -> list[ir.Value]:
         if paddle and paddle.name in _SIZES_ONLY:
             continue
         results = list(filter(is_used, op.results))
-        is_output = op.name in ("func.return", "pir.shadow_output") or (paddle and paddle.name == ops.FETCH)
+        is_output = op.name in ("func.return", "pir.shadow_output") or (
+            paddle and paddle.name == ops.FETCH
+        )
         is_choice = len(op.regions) or chosen.intersection(read) or any(map(_is_discrete, results))
         if is_output or is_choice or (paddle and "nms" in paddle.name):
             ends += (each for each in read if each in smooth and dense_type(each))

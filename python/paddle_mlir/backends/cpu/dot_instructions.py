@@ -44,7 +44,9 @@ def _call(name: str, result: ir.Type, lanes: int, operands: list[ir.Value]) -> i
 
 
 def _parts_of(words: ir.Value, count: int) -> ir.Type:
-    return ir.VectorType.get([words.type.shape[0] * count], ir.IntegerType.get_signless(32 // count))
+    return ir.VectorType.get(
+        [words.type.shape[0] * count], ir.IntegerType.get_signless(32 // count)
+    )
 
 
 def _split(words: ir.Value, count: int) -> ir.Value:
@@ -60,6 +62,8 @@ def _widened(left_dtype: DType, left: ir.Value, right: ir.Value, sums: ir.Value)
         return (arith.shrsi if is_signed else arith.shrui)(highest, like(words, 32 - bits))
 
     for start in range(0, 32, bits):
-        product = arith.muli(factor(left, start, left_dtype.kind == "i"), factor(right, start, True))
+        product = arith.muli(
+            factor(left, start, left_dtype.kind == "i"), factor(right, start, True)
+        )
         sums = arith.addi(sums, product)
     return sums

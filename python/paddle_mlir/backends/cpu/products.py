@@ -9,7 +9,14 @@ from typing import TypeAlias
 from mlir import ir
 from mlir.dialects import arith, llvm
 
-from paddle_mlir.backends.cpu.register_tiles import accumulate, dot_add, multiply_add, next_panel, one_for_each_line, paced
+from paddle_mlir.backends.cpu.register_tiles import (
+    accumulate,
+    dot_add,
+    multiply_add,
+    next_panel,
+    one_for_each_line,
+    paced,
+)
 from paddle_mlir.backends.cpu.schedule import INTERLEAVED, Schedule, Strip, span
 from paddle_mlir.codegen import arithmetic
 from paddle_mlir.codegen.elements import ElementReader, KernelContext
@@ -33,8 +40,9 @@ NARROW = 32
 _LEAST_FOR_MEMORY = 100
 # With this few channels, a test for padding at each tap would cost a good part of its products.
 _SHALLOW = 16
-# So many rows make up for fetching the weights from memory.
-_STREAMED_ROWS = 204
+# So many rows make up for fetching the weights from L3, and twice as many from memory. With no
+# more than that, a thread tends to get the rows that it computed in the layer before.
+_STREAMED_ROWS = 96
 
 _Counts: TypeAlias = list[tuple[int, Dim]]
 _Sums: TypeAlias = Callable[[Dim, int, Dim], Carried]
@@ -103,11 +111,15 @@ class ProductSchedule(Schedule):
         return self.product.micro_kernel(self.cpu)
 
     @cached_property
+    def weight_bytes(self) -> int:
+        size = _estimate(self.product.full_depth) * _estimate(self.product.columns)
+        return size * self.anchor.type.dtype.itemsize
+
+    @cached_property
     def is_streamed(self) -> bool:
         """Whether the panels push each other out of L2, so that each chunk fetches them anew."""
-        columns = _estimate(self.product.columns)
-        size = _estimate(self.product.full_depth) * columns * self.anchor.type.dtype.itemsize
-        return columns > self.tile.columns and size > self.cpu.l2_bytes // 2
+        is_wide = _estimate(self.product.columns) > self.tile.columns
+        return is_wide and self.weight_bytes > self.cpu.l2_bytes // 2
 
     @property
     def is_shallow(self) -> bool:
@@ -129,7 +141,7 @@ class ProductSchedule(Schedule):
         if not self.is_streamed:
             return height * min(max(self.cpu.l1_bytes // 2 // tile_bytes, 1), 8)
         # Each chunk fetches all the weights, so none is left with only a few rows.
-        about = height * max(self.cpu.l2_bytes // 2 // tile_bytes, _STREAMED_ROWS // height)
+        about = _STREAMED_ROWS * (2 if self.weight_bytes > 8 * self.cpu.l2_bytes else 1)
         chunks = dims.maximum((self.row_count + about // 2) // about, 1)
         return height * dims.maximum(dims.ceil_divide(self.row_count, chunks * height), 1)
 
@@ -140,7 +152,12 @@ class ProductSchedule(Schedule):
     @property
     def grid(self) -> Shape:
         outer = self.product.rows[: self.outer_rank]
-        return (*self.product.batch, *outer, dims.ceil_divide(self.row_count, self.chunk), self.panels)
+        return (
+            *self.product.batch,
+            *outer,
+            dims.ceil_divide(self.row_count, self.chunk),
+            self.panels,
+        )
 
     @property
     def operations(self) -> Dim:
@@ -222,7 +239,13 @@ class ProductSchedule(Schedule):
         for_panel(code, panel, product.columns, self.tile.vectors, self.tile.lanes, sweep)
 
     def _cover_in_registers(
-        self, code: Emitter, rows: _Rows, counts: _Counts, vectors: list[Lanes], sums: _Sums, finish: _Finish
+        self,
+        code: Emitter,
+        rows: _Rows,
+        counts: _Counts,
+        vectors: list[Lanes],
+        sums: _Sums,
+        finish: _Finish,
     ) -> None:
         def one_tile(start: Dim, height: int, tile: Dim) -> None:
             first = start + tile * height
@@ -239,7 +262,13 @@ class ProductSchedule(Schedule):
             start += count * height
 
     def _cover_through_memory(
-        self, code: Emitter, rows: _Rows, counts: _Counts, vectors: list[Lanes], sums: _Sums, finish: _Finish
+        self,
+        code: Emitter,
+        rows: _Rows,
+        counts: _Counts,
+        vectors: list[Lanes],
+        sums: _Sums,
+        finish: _Finish,
     ) -> None:
         lanes, dtype = self.tile.lanes, self.anchor.type.dtype
         width = len(vectors) * lanes
@@ -272,7 +301,9 @@ class ProductSchedule(Schedule):
 
             def one_row(row: Dim) -> None:
                 for slot, each in zip(slots, vectors, strict=True):
-                    finish(first + row, each, each.position, memory.load((row, slot.position), slot))
+                    finish(
+                        first + row, each, each.position, memory.load((row, slot.position), slot)
+                    )
 
             def two_rows(pair: Dim) -> None:
                 # The last row of an odd number is finished twice.
@@ -387,7 +418,9 @@ class ProductSchedule(Schedule):
         is_inside = self._is_inside(code, batch, rows, tested)
         return long_sums.totals(code.choose(is_inside, inside, anywhere, start))
 
-    def _is_inside(self, code: Emitter, batch: Index, rows: list[Index], axes: list[int]) -> ir.Value:
+    def _is_inside(
+        self, code: Emitter, batch: Index, rows: list[Index], axes: list[int]
+    ) -> ir.Value:
         """Whether no window of a tile reaches into the padding."""
         product, shape = self.product, self.anchor.operand_types[0].shape
         ends = (0,) * len(product.taps), tuple(taps - 1 for taps in product.taps)

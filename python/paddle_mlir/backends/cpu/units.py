@@ -150,7 +150,9 @@ def _fields(kernel: CompiledKernel) -> list[Any]:
 def _kernel(fields: list[Any]) -> CompiledKernel:
     symbol, texts, fault_sites, parts = fields
     items, cycles, *sizes = map(parse_dim, texts)
-    return CompiledKernel(symbol, Convention(tuple(sizes), items, cycles, tuple(fault_sites), parts))
+    return CompiledKernel(
+        symbol, Convention(tuple(sizes), items, cycles, tuple(fault_sites), parts)
+    )
 
 
 def _exported() -> list[Instance]:

@@ -21,7 +21,6 @@ from paddle_mlir.codegen.elements import ElementReader, KernelContext
 from paddle_mlir.codegen.emitter import Carried
 from paddle_mlir.codegen.lanes import SCALAR, Buffer, Lanes, lanes_at
 from paddle_mlir.codegen.long_sums import LongSums
-from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index
 from paddle_mlir.core.dtypes import FLOAT32, INT32
 from paddle_mlir.core.tensor_type import TensorType

@@ -173,7 +173,9 @@ def _fields(primitive: Any) -> tuple[dataclasses.Field[Any], ...]:
     return dataclasses.fields(primitive)
 
 
-def read_primitive(kind: type[Primitive], named: ir.OpAttributeMap, result: TensorType) -> Primitive:
+def read_primitive(
+    kind: type[Primitive], named: ir.OpAttributeMap, result: TensorType
+) -> Primitive:
     fields = {
         field.name: getattr(result, field.name)
         if field.name in ("shape", "dtype")

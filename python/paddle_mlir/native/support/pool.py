@@ -144,7 +144,9 @@ def _wake_workers(pool: Pool) -> None:
 
 
 @native
-def share(pool: Pool, kernel: Kernel, arguments: Pointer[int], items: int, cycles: int, most: int) -> None:
+def share(
+    pool: Pool, kernel: Kernel, arguments: Pointer[int], items: int, cycles: int, most: int
+) -> None:
     """Run all the items of a kernel. With no pool, this thread runs them alone."""
     threads = min(pool.size if pool else 1, items, cycles // _CYCLES_PER_THREAD)
     if threads < 2:

@@ -62,7 +62,9 @@ def compute(
             arguments[1 + position] = start + offset
         words: Address = arguments
         memmove(arguments + 1 + addresses, row + 5 + 2 * addresses, 8 * sizes)
-        steps.launch(run, 0, kernels[row[0]], words, 1 + addresses + sizes, row[1], row[2], 0, MAX_PARTS)
+        steps.launch(
+            run, 0, kernels[row[0]], words, 1 + addresses + sizes, row[1], row[2], 0, MAX_PARTS
+        )
         free(arguments)
         row += 5 + 2 * addresses + sizes
 

@@ -70,7 +70,9 @@ class IntegerProducts(FlatPass):
             encoding = _fastest_encoding(op, activations, weights, cpu)
             conv = op.primitive if isinstance(op.primitive, Conv) else None
             speed = integer_kernel(cpu, encoding.dtype, encoding.small_pairs).speed
-            if not (self.always or is_faster(cpu, speed, conv, weights.values.shape, op.type.shape)):
+            if not (
+                self.always or is_faster(cpu, speed, conv, weights.values.shape, op.type.shape)
+            ):
                 return None
             return _integer_product(op, activations, weights, encoding)
 
@@ -144,7 +146,9 @@ def _is_whole(value: ir.Value, known: KnownValues) -> bool:
 
 def _weights(operand: ir.Value, known: KnownValues) -> _Weights | None:
     chain, value = [], operand
-    while op := PrimOp.defining(value, "prim.reindex", "prim.reshape", "prim.multiply", "prim.divide"):
+    while op := PrimOp.defining(
+        value, "prim.reindex", "prim.reshape", "prim.multiply", "prim.divide"
+    ):
         chain.append(op)
         value = op.operands[0]
     values = known.evaluate(value)
@@ -205,7 +209,10 @@ def _integer_product(
         levels += encoding.offset
     left = activations.viewed(prims.convert(levels, encoding.dtype))
     right = weights.viewed(prims.convert(traced(weights.source), INT32))
-    left, right = prims.pad(left, left.rank - 1, 0, spare), prims.pad(right, right.rank - 2, 0, spare)
+    left, right = (
+        prims.pad(left, left.rank - 1, 0, spare),
+        prims.pad(right, right.rank - 2, 0, spare),
+    )
     kind = prims.IntegerConv if isinstance(op.primitive, Conv) else prims.IntegerContract
     fields = (getattr(op.primitive, each.name) for each in dataclasses.fields(op.primitive))
     sums = prims.bind(kind(*fields, encoding.small_pairs), left, _words(right, count))

@@ -48,7 +48,9 @@ class KnownValues:
                 continue
             else:
                 with np.errstate(all="ignore"):
-                    arrays[op.result] = op.primitive.evaluate(op.type, *map(arrays.get, op.operands))
+                    arrays[op.result] = op.primitive.evaluate(
+                        op.type, *map(arrays.get, op.operands)
+                    )
             pending.pop()
         return arrays[value]
 
