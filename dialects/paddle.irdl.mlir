@@ -9794,16 +9794,16 @@ irdl.dialect @prim {
     irdl.results(out: %2)
   }
   irdl.operation @integer_conv {
-    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.base "!builtin.tensor" %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.base "#builtin.integer" %8 = irdl.any_of(%true, %false)
-    irdl.operands(x: %0)
-    irdl.results(out: %1)
-    irdl.attributes {"window" = %2, "strides" = %3, "dilations" = %4, "before" = %5, "after" = %6, "groups" = %7, "small_pairs" = %8}
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.base "#builtin.integer" %9 = irdl.any_of(%true, %false)
+    irdl.operands(x: %0, y: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"window" = %3, "strides" = %4, "dilations" = %5, "before" = %6, "after" = %7, "groups" = %8, "small_pairs" = %9}
   }
   irdl.operation @integer_contract {
-    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.base "!builtin.tensor" %2 = irdl.any_of(%true, %false)
-    irdl.operands(x: %0)
-    irdl.results(out: %1)
-    irdl.attributes {"small_pairs" = %2}
+    %true = irdl.is true %false = irdl.is false %0 = irdl.any %1 = irdl.any %2 = irdl.base "!builtin.tensor" %3 = irdl.any_of(%true, %false)
+    irdl.operands(x: %0, y: %1)
+    irdl.results(out: %2)
+    irdl.attributes {"small_pairs" = %3}
   }
 }
 irdl.dialect @onednn_op {

@@ -9,6 +9,7 @@ import pytest
 import paddle_mlir
 from oracle import compiled, export, f32, weight
 from paddle_mlir.backends.cpu.kernels import generate
+from paddle_mlir.backends.cpu.schedule import INTERLEAVED
 from paddle_mlir.plan.reader import read_plan
 
 ANY = (1,)
@@ -41,7 +42,8 @@ def sources(function, x, cpu, folder):
 )
 def test_one_kernel_works_on_whole_registers(function, cpu, tmp_path):
     (source,) = sources(function, IMAGE, cpu, tmp_path)
-    assert re.search(rf"arith\.addf .* : vector<{cpu.vector_bytes // 4}xf32>", source)
+    lanes = cpu.vector_bytes // 4
+    assert re.search(rf"arith\.addf .* : vector<({lanes}|{INTERLEAVED * lanes})xf32>", source)
     # These would become one call to libm per lane.
     assert not re.search(r"math\.(exp|tanh|erf)", source)
 
@@ -50,5 +52,8 @@ def test_equal_layers_at_different_sizes_share_code():
     def halve(x):
         return F.max_pool2d(x, 2, data_format="NHWC")
 
-    code = compiled(lambda x: halve(halve(halve(x))), IMAGE)._artifact.compiled.code
+    def pyramid(x):
+        return (half := halve(x)), (quarter := halve(half)), halve(quarter)
+
+    code = compiled(pyramid, IMAGE)._artifact.compiled.code
     assert (len(code.steps), len(code.objects)) == (3, 1)

@@ -198,7 +198,7 @@ def test_the_cases_cover_every_primitive():
             step.apply(program)
         found |= {op.name.removeprefix("prim.") for op in program.walk()}
     # Only the CPU's passes give these. The test of windows below has the first.
-    of_passes = {"materialize", "winograd"}
+    of_passes = {"materialize", "winograd", "integer_conv", "integer_contract"}
     # Only upstream's ops give these, and test/upstream exports them.
     of_integers = {"bitcast", "bitwise_xor", "shift_left", "shift_right", "popcount"}
     of_floats = {"fma", "atan2", "log2", "log10", "cbrt", "erfc"}

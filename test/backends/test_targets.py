@@ -113,7 +113,7 @@ def test_object_code_keeps_to_its_instructions(products, name, wanted, foreign, 
 @pytest.mark.parametrize("fixture", ["conv_bn_relu_pool", "transformer_layer"])
 def test_a_named_cpu_runs_or_is_refused(name, fixture):
     cpu, host = CPUS[name], host_cpu()
-    if cpu.architecture == host.architecture and cpu.vector_bytes <= host.vector_bytes:
+    if cpu.architecture == host.architecture and all(map(host.has, cpu.flags)):
         model = paddle_mlir.compile(FIXTURES / fixture, cpu=name)
         assert_close(model.run(inputs_of(fixture)), expected_of(fixture))
     else:

@@ -51,7 +51,7 @@ def test_a_form_matches_scipy(seed, forms, cpu, monkeypatch):
     method = Winograd(*geometry, *zip(*forms, strict=True))
     # A dynamic axis may get more padding, for a window that overhangs it.
     monkeypatch.setattr(
-        winograd, "_fastest", lambda op, _: replace(method, after=op.primitive.after)
+        winograd, "_fastest", lambda _, conv, *sizes: (replace(method, after=conv.after), 0.5)
     )
     with paddle_mlir.build() as program:
         x = pd_op.data("x", [-1, -1, 23 if seed % 2 else -1, filter.shape[1]])

@@ -239,7 +239,7 @@ class Buffer:
 
 
 def _runs(offsets: Sequence[Dim], width: int) -> list[tuple[Dim, dict[int, int]]]:
-    """Group the lanes whose offsets fit in one vector: its start, and each lane's step from there."""
+    """Group the lanes whose offsets fit in one vector: its start, and each lane's step."""
     bases: dict[Dim, list[tuple[int, int]]] = defaultdict(list)
     for lane, offset in enumerate(offsets):
         constant = dims.constant_term(offset)

@@ -51,9 +51,8 @@ class Product:
         """Whether a vector holds several whole groups, of both the input and the output."""
         if type(self.conv) is not prims.Conv or self.depth != self.columns:
             return False
-        return self.is_depthwise or (
-            self.conv.groups > 1 and self.depth in (2, 4) and self.depth < lanes
-        )
+        fitting = [size for size in (2, 4) if size < lanes]
+        return self.is_depthwise or (self.conv.groups > 1 and self.depth in fitting)
 
     @property
     def is_pointwise(self) -> bool:

@@ -204,8 +204,8 @@ DEFINITIONS = (
         "overwrite. A run that fails puts them back. Each mark is the number of a row, plus one.",
         {"weight": ANY, "marks": ANY, "rows": ANY}, {}),
     _op("pd_kernel.view", None, "The same memory with another shape.", _X, {"out": DENSE}),
-    _op("pd_kernel.slice", None, "Part of the same memory. The indices are as for prim.reindex, but "
-        "move by fixed steps, and by 1 along the last axis.", _X, {"out": DENSE}, indices=ARRAY),
+    _op("pd_kernel.slice", None, "Part of the same memory. The indices are as for prim.reindex, "
+        "but move by fixed steps: 1 along the last axis.", _X, {"out": DENSE}, indices=ARRAY),
     _op("pd_kernel.join", None, "A concatenation that copies nothing: the kernels that compute the "
         "operands write them into its memory.", MIXED, {"out": DENSE}, axis=INTEGER),
 

@@ -32,6 +32,7 @@ from paddle_mlir.ir.paddle.ops import mlir_name
 from paddle_mlir.ir.paddle.slot_kinds import Kind, slot_kinds
 from paddle_mlir.ops import all_signatures
 from paddle_mlir.prims.elementwise import FUNCTIONS
+from paddle_mlir.prims.integer_products import INTEGER_PRODUCTS
 
 # A slot that takes several kinds stays open, as `irdl.any_of` cannot hold an `irdl.base`.
 _VALUE_KINDS = {Kind.DENSE: TENSOR, Kind.VECTOR: TUPLE, Kind.ARRAY: TENSOR_ARRAY}
@@ -69,7 +70,14 @@ def primitive_definitions() -> Iterator[Declaration]:
     for name, function in FUNCTIONS.items():
         operands = _any("xyz"[: function.arity])
         yield Declaration("operation", f"prim.{name}", "Elementwise.", {}, operands, out)
-    binary = prims.Check, prims.Contract, prims.Conv, prims.Gather, prims.Winograd
+    binary = (
+        prims.Check,
+        prims.Contract,
+        prims.Conv,
+        prims.Gather,
+        prims.Winograd,
+        *INTEGER_PRODUCTS,
+    )
     arities = {prims.Constant: 0, prims.Iota: 0, prims.Scatter: 3} | dict.fromkeys(binary, 2)
     for name, primitive in PRIMITIVES.items():
         fixed = _any("xyz"[: arities.get(primitive, 1)])

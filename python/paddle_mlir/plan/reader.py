@@ -254,7 +254,8 @@ class _PlanReader:
         assert self.segment is not None
         for part in filter(None, parts):
             self.segment.sizes |= dims.symbols(part.offset, *part.strides)
-        kernel = replace(self.kernels[name], strides=tuple(x and x.strides for x in parts))
+        strides = tuple(part.strides if part else None for part in parts)
+        kernel = replace(self.kernels[name], strides=strides)
         names = (f"{name}.{number}" for number in itertools.count(1))
         return next(each for each in names if self.kernels.setdefault(each, kernel) == kernel)
 

@@ -86,7 +86,7 @@ def _has_strips(cluster: Cluster[Any], axis: int) -> bool:
 
 
 def _can_follow(earlier: Cluster[Any], later: Cluster[Any], axis: int) -> bool:
-    """Whether one writes its rows where they are, and the other reads only the rows that it needs."""
+    """Whether one leaves its rows in their order, and the other reads only rows near its own."""
     value, anchor = earlier.root.result, later.anchor
     if any(step.kind is Kind.REORDER for step in earlier.anchor_path) or value not in later.reads:
         return False

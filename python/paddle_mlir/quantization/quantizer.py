@@ -74,7 +74,7 @@ def _checked(feeds: Iterable[Feed]) -> list[Feed]:
     listed = [feeds] if isinstance(feeds, Mapping) or not np.iterable(feeds) else list(feeds)
     if not listed or not all(isinstance(each, Mapping) for each in listed):
         raise Error(f"feeds must be a list of dicts of inputs by name, not {feeds!r:.80}")
-    return listed  # type: ignore[return-value]
+    return listed
 
 
 class _Observer:

@@ -10,7 +10,7 @@ from mlir import ir
 from paddle_mlir import pd_op
 from paddle_mlir.core.dtypes import FLOAT32, Array
 from paddle_mlir.ir import variadic
-from paddle_mlir.ir.program import Program, attributes, is_used, producer
+from paddle_mlir.ir.program import Program, attributes, is_used
 from paddle_mlir.quantization.layers import Layer, layers
 
 _LARGEST = 127
@@ -22,11 +22,11 @@ def with_int8_layers(program: Program, peaks: Mapping[int, float]) -> Program:
     writer, found = _Writer(copy), layers(copy)
     for number, peak in sorted(peaks.items()):
         op = found[number].op.operation
-        parameter = producer(op.operands[1])
+        weight = op.operands[1]
         with copy.context, op.location, ir.InsertionPoint(op):
             op.operands[0], op.operands[1] = writer.operands(found[number], peak)
-        if not is_used(parameter.result):
-            parameter.erase()
+        if not is_used(weight):
+            weight.owner.erase()
             copy.parameters.pop(found[number].name)
     return copy
 

@@ -1,7 +1,7 @@
 """What cost models take a dynamic size to be. Speed may depend on these; results never do."""
 
 from paddle_mlir.core import dims
-from paddle_mlir.core.dims import Shape
+from paddle_mlir.core.dims import Dim, Shape
 
 # The depth or width of a matmul, or any dimension of a buffer.
 TYPICAL_SIZE = 256
@@ -9,6 +9,10 @@ TYPICAL_SIZE = 256
 TYPICAL_IMAGE_SIDE = 24
 # The side of a picture that goes into a network, or the length of a text.
 _TYPICAL_INPUT = 512
+
+
+def typical_size(size: Dim) -> int:
+    return max(size, 1) if isinstance(size, int) else TYPICAL_SIZE
 
 
 def typical_shape(shape: Shape) -> tuple[int, ...]:

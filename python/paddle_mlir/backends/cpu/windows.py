@@ -25,7 +25,7 @@ _BAND = 4
 
 
 class WindowSchedule(Schedule):
-    """Each item is a run of pixels in a few rows. Neighbouring windows share the cells they load."""
+    """Each item is a run of pixels in a few rows. Neighbouring windows share their loads."""
 
     @cached_property
     def sliding(self) -> Sliding:

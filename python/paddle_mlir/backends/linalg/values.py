@@ -138,6 +138,8 @@ class Values:
                 return views.reshape(code, reduced, result.shape)
             case prims.ReduceWindow() as window:
                 return named.pool(code, window, next(operands), result)
+            case prims.IntegerConv() | prims.IntegerContract():
+                pass
             case prims.Conv() as conv:
                 return named.convolve(code, conv, next(operands), next(operands), result)
             case prims.Contract():

@@ -19,6 +19,11 @@ INITIALIZER = "pd_kernel.initializer"
 VIEW, SLICE, JOIN = ALIASES = "pd_kernel.view", "pd_kernel.slice", "pd_kernel.join"
 """These name memory anew, and compute nothing."""
 JOURNAL = "pd_kernel.journal"
+_MEANINGS: dict[str, type[prims.Primitive]] = {
+    VIEW: prims.Reshape,
+    SLICE: prims.Reindex,
+    JOIN: prims.Concatenate,
+}
 
 BUFFER = "buffer"
 """The attribute that says where a fused kernel writes, or where a join lies."""
@@ -66,9 +71,8 @@ def callee(call: ir.Operation) -> str:
 
 def as_primitive(alias: ir.Operation) -> PrimOp:
     """The primitive that gives the same elements as a view, a slice or a join."""
-    kind = {VIEW: prims.Reshape, SLICE: prims.Reindex, JOIN: prims.Concatenate}[alias.name]
     result = types.tensor_type(alias.result.type)
-    return PrimOp(alias, read_primitive(kind, alias.attributes, result), result)
+    return PrimOp(alias, read_primitive(_MEANINGS[alias.name], alias.attributes, result), result)
 
 
 def storage(value: ir.Value) -> ir.Value:

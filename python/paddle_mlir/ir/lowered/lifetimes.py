@@ -32,7 +32,8 @@ def joined_pieces(segment: Sequence[ir.Operation]) -> dict[ir.Value, ir.Value]:
     for join in (op for op in reversed(ops) if op.name == JOIN):
         for piece in variadic.operands(join):
             writer = producer(piece)
-            if writer not in writers or writer.block != join.block or piece in wholes:
+            is_near = writer is not None and writer in writers and writer.block == join.block
+            if not is_near or piece in wholes:
                 with errors_at(join):
                     raise Error(
                         "each operand must come from a kernel or a join in the same block and "

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 
 from mlir import ir
@@ -15,6 +16,33 @@ from paddle_mlir.ir.lowered.prim_ops import PrimOp, prim_creator
 from paddle_mlir.ir.program import Program, add_function, entry_block, renew_signature
 
 MAY_FAULT = (prims.Check, prims.Gather, prims.Scatter)
+
+
+@dataclass(frozen=True)
+class _Step:
+    op: PrimOp
+    primitive: prims.Primitive
+    operands: tuple[int, ...]
+    """The numbers of earlier steps. Input n is ~n."""
+
+
+def _numbered(stages: Sequence[Sequence[PrimOp]]) -> tuple[list[ir.Value], list[_Step]]:
+    """Each stage has its own copy of a view, as another may read that view from memory."""
+    inputs: dict[ir.Value, int] = {}
+    steps: list[_Step] = []
+    staged: dict[ir.Value, int] = {}
+    for stage in stages:
+        numbers = dict(staged)
+        for op in stage:
+            for operand in op.operands:
+                if operand not in numbers:
+                    numbers[operand] = inputs.setdefault(operand, ~len(inputs))
+            numbers[op.result] = len(steps)
+            steps.append(_Step(op, op.primitive, tuple(numbers[each] for each in op.operands)))
+        if stage is not stages[-1] and not isinstance(op.primitive, prims.Materialize):
+            steps.append(_Step(op, prims.Materialize(), (len(steps) - 1,)))
+        staged = {op.result: len(steps) - 1}
+    return list(inputs), steps
 
 
 class Outliner:
@@ -35,44 +63,36 @@ class Outliner:
 
         Each stage but the last gets a `materialize` at its end.
         """
-        ops = list({op.result: op for stage in stages for op in stage}.values())
-        ends = [stage[-1].result for stage in stages[:-1]]
-        root, inner = ops[-1], [op.result for op in ops]
-        inputs = list(dict.fromkeys(x for op in ops for x in op.operands if x not in inner))
-        numbers = {value: number for number, value in enumerate([*inputs, *inner])}
+        ops, root = [op for stage in stages for op in stage], stages[-1][-1]
+        inputs, steps = _numbered(stages)
         key = (
             *(types.tensor_type(value.type) for value in inputs),
-            *((op.primitive, *map(numbers.get, op.operands)) for op in ops),
-            *map(numbers.get, ends),
+            *((step.primitive, *step.operands) for step in steps),
             # A fault is reported with its location, so these are not shared.
             *(op.operation.location for op in ops if isinstance(op.primitive, MAY_FAULT)),
         )
         with fused(op.operation.location for op in _reading(inputs, ops) or ops):
             if key not in self._names:
-                self._names[key] = self._define(title, inputs, ops, ends)
+                self._names[key] = self._define(title, inputs, steps)
             with ir.InsertionPoint(root.operation):
                 symbol = ir.FlatSymbolRefAttr.get(self._names[key])
                 (result,) = variadic.create(call, inputs, [placed(root)], {"body": symbol})
         root.result.replace_all_uses_with(result)
 
-    def _define(
-        self, title: str, inputs: list[ir.Value], ops: Sequence[PrimOp], ends: Sequence[ir.Value]
-    ) -> str:
+    def _define(self, title: str, inputs: list[ir.Value], steps: Sequence[_Step]) -> str:
         candidates = (f"{title}_{number}" for number in itertools.count())
         name = next(each for each in candidates if each not in self._taken)
         self._taken.add(name)
         arguments = [types.dense(each.type) for each in inputs]
         function = add_function(self._module, name, arguments, private=True)
-        copies = dict(zip(inputs, entry_block(function).arguments, strict=True))
+        given = list(entry_block(function).arguments)
+        results: list[ir.Value] = []
         with ir.InsertionPoint(entry_block(function)):
-            for op in ops:
-                operands = [copies[operand] for operand in op.operands]
-                with op.operation.location:
-                    copies[op.result] = self._creator(op.primitive, op.type)(operands)
-                    if op.result in ends and not isinstance(op.primitive, prims.Materialize):
-                        end_stage = self._creator(prims.Materialize(), op.type)
-                        copies[op.result] = end_stage([copies[op.result]])
-            ir.Operation.create("func.return", operands=[copies[ops[-1].result]])
+            for step in steps:
+                operands = [results[x] if x >= 0 else given[~x] for x in step.operands]
+                with step.op.operation.location:
+                    results.append(self._creator(step.primitive, step.op.type)(operands))
+            ir.Operation.create("func.return", operands=results[-1:])
         renew_signature(function)
         return name
 

@@ -60,7 +60,8 @@ def _gains(
     if typical_shape(type.shape)[stages.axis] < _least_rows(stages, type):
         return False
     # Each strip reads all the weights, so they must stay in cache beside it.
-    weights = (each.anchor.operand_types[1] for each in stages.clusters if _is_product(each))
+    products = (each.anchor for each in stages.clusters if each.anchor and _is_product(each))
+    weights = (each.operand_types[1] for each in products)
     return sum(map(_typical_bytes, weights)) <= cpu.l2_bytes // 2
 
 

@@ -1,6 +1,5 @@
 """Multiply quantised values as integers."""
 
-import dataclasses
 import math
 from dataclasses import dataclass
 from typing import ClassVar
@@ -213,11 +212,12 @@ def _integer_product(
         prims.pad(left, left.rank - 1, 0, spare),
         prims.pad(right, right.rank - 2, 0, spare),
     )
-    kind = prims.IntegerConv if isinstance(op.primitive, Conv) else prims.IntegerContract
-    fields = (getattr(op.primitive, each.name) for each in dataclasses.fields(op.primitive))
-    sums = prims.bind(kind(*fields, encoding.small_pairs), left, _words(right, count))
+    product: prims.Primitive = prims.IntegerContract(encoding.small_pairs)
+    if isinstance(op.primitive, Conv):
+        product = prims.IntegerConv(**vars(op.primitive), small_pairs=encoding.small_pairs)
+    sums = prims.bind(product, left, _words(right, count))
     if encoding.offset:
-        totals = weights.values.reshape(-1, op.type.shape[-1]).sum(0, dtype=INT32)
+        totals = weights.values.reshape(-1, weights.steps.size).sum(0, dtype=INT32)
         sums -= prims.known(totals * encoding.offset, INT32)
     return prims.convert(sums, FLOAT32) * prims.known(weights.steps * activations.step, FLOAT32)
 

@@ -47,10 +47,9 @@ class KnownValues:
                 pending += missing
                 continue
             else:
+                operands = [arrays[each] for each in op.operands]
                 with np.errstate(all="ignore"):
-                    arrays[op.result] = op.primitive.evaluate(
-                        op.type, *map(arrays.get, op.operands)
-                    )
+                    arrays[op.result] = op.primitive.evaluate(op.type, *operands)
             pending.pop()
         return arrays[value]
 
@@ -83,8 +82,7 @@ class KnownValues:
             return number, number
         if (op := PrimOp.defining(under_views(value))) is None:
             return _ANY
-        is_pool = isinstance(op.primitive, prims.ReduceWindow)
-        if is_pool and op.primitive.combiner == RUNNING_MAXIMUM and _has_cells(op.primitive):
+        if isinstance(op.primitive, prims.ReduceWindow) and _picks_a_cell(op.primitive):
             return self.range(op.operands[0], reach - 1)
         if not isinstance(op.primitive, prims.Elementwise | prims.Concatenate):
             return _ANY
@@ -120,11 +118,11 @@ class KnownValues:
         return self.scalar(test.operands[0]) == 0 == self.scalar(other)
 
 
-def _has_cells(pool: prims.ReduceWindow) -> bool:
-    """Whether each window holds a cell of the image, and not only padding."""
+def _picks_a_cell(pool: prims.ReduceWindow) -> bool:
+    """Whether it is a maximum, and no window holds only padding."""
     margins = zip(pool.before + pool.after, pool.window * 2, strict=True)
     is_thin = all(dims.is_nonnegative(size - 1 - margin) for margin, size in margins)
-    return is_thin and max(pool.dilations) == 1
+    return pool.combiner == RUNNING_MAXIMUM and is_thin and max(pool.dilations) == 1
 
 
 def under_views(value: ir.Value) -> ir.Value:

@@ -189,7 +189,7 @@ class SegmentWriter:
                 addresses[position] = host.out.call(steps.advance, addresses[position], offset)
         arguments = [0, *addresses, *self.sizes.shape(convention.sizes)]
         work = self.sizes.shape((convention.items, convention.cycles, origin.operations))
-        work = (*work, convention.parts)
+        work.append(convention.parts)
         host.call(
             steps.launch, number, kernel.address, host.words(arguments), len(arguments), *work
         )
