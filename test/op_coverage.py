@@ -21,7 +21,7 @@ _CHECKED_OTHERWISE = {
     # They have no CPU kernel, or one that only throws. NumPy stands in.
     *("sync_batch_norm", "addmm_coo_dense_sp", "addmm_csr_dense_sp", "masked_matmul_sp"),
     *("matmul_coo_dense_sp", "matmul_csr_dense_sp", "mv_coo_sp", "mv_csr_sp"),
-    *("acos_coo_sp", "acos_csr_sp", "acosh_coo_sp", "acosh_csr_sp"),
+    *("acos_coo_sp", "acos_csr_sp", "acosh_coo_sp", "acosh_csr_sp", "flash_attn"),
     # Paddle's executor fails on these or gets them wrong, so formulas or the old executor stand in.
     *("depend", "dequantize_linear", "fused_softmax_mask_upper_triangle", "margin_cross_entropy"),
     *("get_tensor_from_selected_rows", "load_combine", "lod_array_length"),

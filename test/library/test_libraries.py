@@ -17,6 +17,7 @@ import paddle_mlir
 from paddle_mlir import Error, UnsupportedError, pd_op
 from paddle_mlir.backends.cpu.standalone import Target
 from paddle_mlir.core.libllvm import library_file
+from paddle_mlir.core.libllvm import library_file
 from paddle_mlir.library import header_text, write_library
 from paddle_mlir.target.features import host_architecture
 from paddle_mlir.target.platforms import platform_named
@@ -51,8 +52,9 @@ def build(program, path, triple="host", cpu=None, prefix="pd"):
 
 
 def compile_c(*arguments, cwd):
-    command = [sys.executable, "-m", "ziglang", "cc", "-Wall", "-Wextra", "-Werror", "-I.", "-O2"]
-    subprocess.run([*command, *arguments], cwd=cwd, check=True)
+    command = [sys.executable, "-m", "ziglang", "cc", "-Wall", "-Wextra", "-Werror", "-O2"]
+    # With a relative path, Zig's cache would take another test's header for this one.
+    subprocess.run([*command, f"-I{cwd}", *arguments], cwd=cwd, check=True)
 
 
 class Library:
@@ -197,6 +199,33 @@ def test_linux_on_aarch64(tmp_path, reference):
     compile_c(HERE / "caller.c", *flags, "-o", "caller", cwd=tmp_path)
     command = [emulator("aarch64"), "-cpu", "cortex-a53", "-L", root, tmp_path / "caller"]
     check_printed(subprocess.check_output(command, text=True), reference)
+
+
+def test_int8_with_the_dot_products_of_aarch64(tmp_path):
+    if not (root := Path("/usr/aarch64-linux-gnu")).exists():
+        pytest.skip("it needs libc6-arm64-cross")
+    feed = {"x": X, "row": np.array([1])}
+    with paddle_mlir.build() as program:
+        x, _ = pd_op.data("x", [-1, 32, -1, -1]), pd_op.data("row", [1], "int64")
+        filter = pd_op.get_parameter("w", "float32", [72, 32, 2, 2])
+        pd_op.fetch(pd_op.conv2d(pd_op.scale(x, bias=-0.3), filter, paddings=[1, 1]))
+    program.parameters["w"] = np.random.default_rng(0).random((72, 32, 2, 2), np.float32) - 0.3
+    program = paddle_mlir.quantize(program, [feed], cpu="neon-dot")
+    (want,) = paddle_mlir.compile(program, "reference").run(feed)
+    build(program.copy(), tmp_path / "libone.so", "aarch64-linux-gnu", "neon-dot", prefix="one")
+    objdump = library_file().parents[1] / "bin" / "llvm-objdump"
+    assert "sdot" in subprocess.check_output([objdump, "-d", tmp_path / "libone.so"], text=True)
+    flags = ["-target", "aarch64-linux-gnu", "-L.", "-lone", "-Wl,-rpath,$ORIGIN"]
+    compile_c(HERE / "caller.c", *flags, "-o", "caller", cwd=tmp_path)
+
+    def printed(cpu):
+        command = [emulator("aarch64"), "-cpu", cpu, "-L", root, tmp_path / "caller"]
+        return subprocess.check_output(command, text=True)
+
+    count, total = printed("cortex-a76").split()[:2]
+    weighted = want.ravel() @ (np.arange(want.size) % 7 + 1.0)
+    assert (int(count), float(total)) == (want.size, pytest.approx(weighted, rel=1e-5))
+    assert "dotprod" in printed("cortex-a53")
 
 
 @pytest.mark.skipif(not shutil.which("wine"), reason="it needs wine")

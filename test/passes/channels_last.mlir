@@ -43,3 +43,14 @@ func.func @resizing_keeps_the_layout(%x: !nhwc) -> tensor<2x3x10x14xf32> {
   %y = "prim.exp"(%a) : (tensor<2x3x10x14xf32>) -> tensor<2x3x10x14xf32>
   return %y : tensor<2x3x10x14xf32>
 }
+
+// An image that lies channels-last is a sequence of tokens already.
+// CHECK-LABEL: func.func @through_a_reshape(
+// CHECK-NEXT:    "prim.reshape"
+// CHECK-NEXT:    return
+func.func @through_a_reshape(%x: tensor<2x4x5x3xf32>) -> tensor<2x20x3xf32> {
+  %a = "prim.reindex"(%x) {indices = ["i0", "i2", "i3", "i1"]} : (tensor<2x4x5x3xf32>) -> tensor<2x3x4x5xf32>
+  %b = "prim.reshape"(%a) : (tensor<2x3x4x5xf32>) -> tensor<2x3x20xf32>
+  %c = "prim.reindex"(%b) {indices = ["i0", "i2", "i1"]} : (tensor<2x3x20xf32>) -> tensor<2x20x3xf32>
+  return %c : tensor<2x20x3xf32>
+}

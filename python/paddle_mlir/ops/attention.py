@@ -1,4 +1,4 @@
-"""The fused ops of transformers: position encodings, masked softmax, and norms of residuals."""
+"""The fused ops of transformers: attention, position encodings, masked softmax and norms."""
 
 import math
 
@@ -9,6 +9,7 @@ from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.ops.arguments import normalize_axis
 from paddle_mlir.ops.arithmetic import cos, past_diagonal, sin
+from paddle_mlir.ops.matmul import transposed
 from paddle_mlir.ops.normalization import layer_norm, softmax, softmax_grad
 from paddle_mlir.ops.reduction import average
 from paddle_mlir.ops.registry import op
@@ -47,6 +48,46 @@ def fused_softmax_mask_upper_triangle(X: Tensor) -> Tensor:
 @op
 def fused_softmax_mask_upper_triangle_grad(Out: Tensor, Out_grad: Tensor) -> Tensor:
     return softmax_grad(Out, Out_grad, axis=-1)
+
+
+@op
+def flash_attn(
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    fixed_seed_offset: Tensor | None,
+    attn_mask: Tensor | None,
+    *,
+    dropout: float,
+    causal: bool,
+    is_test: bool,
+) -> Tensor:
+    """The axes are the batch, the tokens, the heads and a head. Heads may share keys and values."""
+    if dropout and not is_test:
+        raise UnsupportedError("dropout in training is not supported")
+    require(q.rank == k.rank == v.rank == 4, f"{q.type}, {k.type} and {v.type} need four axes")
+    heads, shared = q.shape[2], k.shape[2]
+    message = f"the heads of {k.type} must each serve as many of those of {q.type}"
+    require(Condition(shared, ">=", 1), message)
+    require(Condition(heads % shared, "==", 0), message)
+    prims.unify(k.shape[:3], v.shape[:3], f"{k.type} and {v.type} must have the same tokens")
+
+    def heads_first(x: Tensor) -> Tensor:
+        (batch, length, _, size), group = x.shape, heads // x.shape[2]
+        shape = (batch, heads, length, size)
+        return prims.reindex(prims.widened(x), shape, lambda b, h, t, n: (b, t, h // group, n))
+
+    scores = prims.contract(heads_first(q), transposed(heads_first(k)))
+    scores = scores * (1 / prims.sqrt(prims.scalar(q.shape[3], scores.dtype)))
+    if attn_mask is not None:
+        scores = scores + prims.convert(attn_mask, scores.dtype)
+    if causal:
+        # Paddle's kernels do not agree on where the diagonal lies in any other case.
+        message = f"causal attention needs as many tokens in {q.type} as in {k.type}"
+        require(Condition(q.shape[1], "==", k.shape[1]), message)
+        scores = prims.select(past_diagonal(scores) > 0, -math.inf, scores)
+    out = prims.contract(softmax(scores, axis=-1), heads_first(v))
+    return prims.convert(prims.transpose(out, (0, 2, 1, 3)), q.dtype)
 
 
 def _require_floats(quant_scale: float) -> None:

@@ -56,8 +56,25 @@ def _stored_order(value: ir.Value) -> Order | None:
         return None
     source = types.tensor_type(op.operands[0].type).shape
     view = as_reindex(op.primitive, source)
-    order = view.axis_order(source) if view else None
+    if view is None:
+        return None
+    order = view.axis_order(source) if len(source) == len(view.shape) else _order_with_units(view)
     return order if order and order != tuple(sorted(order)) else None
+
+
+def _order_with_units(view: Reindex) -> Order | None:
+    """For a view that adds or drops axes of size 1. Each stays after the axis before it."""
+    variables, order = dims.indices(view.shape), []
+    for index in view.indices:
+        walkers = [axis for axis, each in enumerate(variables) if dims.depends_on(index, each)]
+        if len(walkers) > 1:
+            return None
+        order += walkers
+    if sorted(order) != dims.long_axes(view.shape):
+        return None
+    for axis in (axis for axis, size in enumerate(view.shape) if size == 1):
+        order.insert(order.index(axis - 1) + 1 if axis else 0, axis)
+    return tuple(order)
 
 
 def _rebuild(op: PrimOp, order: Order | None) -> Tensor | None:
