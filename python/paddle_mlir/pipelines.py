@@ -31,6 +31,7 @@ CPU_PIPELINE: tuple[Pass, ...] = (
     passes.FoldBatchNorm(),
     passes.OpToKernel(),
     passes.Decompose(),
+    passes.GrowInPlace(),
     passes.ChannelsLast(),
     passes.FoldPadding(),
     passes.HoistBroadcasts(),

@@ -17,7 +17,6 @@ import paddle_mlir
 from paddle_mlir import Error, UnsupportedError, pd_op
 from paddle_mlir.backends.cpu.standalone import Target
 from paddle_mlir.core.libllvm import library_file
-from paddle_mlir.core.libllvm import library_file
 from paddle_mlir.library import header_text, write_library
 from paddle_mlir.target.features import host_architecture
 from paddle_mlir.target.platforms import platform_named

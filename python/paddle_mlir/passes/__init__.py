@@ -22,6 +22,7 @@ from paddle_mlir.passes.pd_op.upgrade import Upgrade
 from paddle_mlir.passes.prim.channels_last import ChannelsLast
 from paddle_mlir.passes.prim.dot_products import DotProducts
 from paddle_mlir.passes.prim.fold_padding import FoldPadding
+from paddle_mlir.passes.prim.grow_in_place import GrowInPlace
 from paddle_mlir.passes.prim.hoist_broadcasts import HoistBroadcasts
 from paddle_mlir.passes.prim.hoist_invariants import HoistInvariants
 from paddle_mlir.passes.prim.integer_products import IntegerProducts
@@ -46,6 +47,7 @@ __all__ = [
     "FunctionPass",
     "Functionalize",
     "Fuse",
+    "GrowInPlace",
     "HoistBroadcasts",
     "HoistInitializers",
     "HoistInvariants",

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 from weakref import WeakValueDictionary
 
+import numpy as np
+
 from paddle_mlir.core.dims import Dim, Shape
-from paddle_mlir.core.dtypes import INT64
+from paddle_mlir.core.dtypes import INT64, Array
 from paddle_mlir.core.effects import BuiltInFunction, Effect, HostFunction
 from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.core.guards import Condition
@@ -44,6 +46,11 @@ def host_function(
         return HOST_FUNCTIONS[callee]
 
     return register
+
+
+@host_function("append_rows")
+def append_rows(x: Array, rows: Array) -> tuple[Array]:
+    return (np.concatenate([x, rows]),)
 
 
 def host_function_named(name: str) -> HostFunction:

@@ -24,6 +24,8 @@ class Value(DLManagedTensor):
     owner: "Value"
     """For a view, the tensor whose memory it has."""
     bytes: int
+    filled: int
+    """For a block that `append_rows` made, how many of its bytes tensors hold."""
     is_spare: bool
     """Whether it has its own memory, and is not yet an output."""
     mapping: Address

@@ -7,6 +7,7 @@ from mlir import ir
 
 from paddle_mlir import prims
 from paddle_mlir.codegen.products import Product
+from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index
 from paddle_mlir.ir.lowered.prim_ops import PrimOp
 from paddle_mlir.ir.program import Program
@@ -22,13 +23,14 @@ _MIN_DEPTH = 16
 class DotProducts(FlatPass):
     """Write a matrix times a vector, or a 1x1 convolution to one channel, as a sum of products.
 
-    A register tile would use one lane. The ops before the sum can then fuse with it, too.
+    A register tile would use one lane. The ops before the sum can then fuse with it, too. The same
+    goes for a decoder's few queries times its keys, which would otherwise be transposed first.
     """
 
     name: ClassVar[str] = "pd-dot-products"
 
     def rewrite(self, function: ir.Operation, program: Program) -> None:
-        rewrite_once(function, program, [_as_sum])
+        rewrite_once(function, program, [_as_sum, _query_as_sums])
 
 
 def _is_dot(product: Product) -> bool:
@@ -50,3 +52,18 @@ def _as_sum(op: PrimOp) -> Tensor | None:
     shape = (*op.type.shape[:-1], product.depth)
     terms = prims.reshape(left, shape) * prims.reindex(right, shape, locate)
     return prims.reduce("add", terms, [len(shape) - 1])
+
+
+@pattern("prim.contract")
+def _query_as_sums(op: PrimOp) -> Tensor | None:
+    product, (left, right) = Product.of(op), op.tensors
+    view, rows, depth = PrimOp.defining(op.operands[1]), dims.product(product.rows), product.depth
+    if not product.batch or view is None or not isinstance(view.primitive, prims.Reindex):
+        return None
+    is_few = isinstance(rows, int) and isinstance(depth, int) and 0 < rows * _MIN_DEPTH <= depth
+    if not is_few or view.primitive.indices[-1:] != dims.indices(right.shape)[-2:-1]:
+        return None
+    shape, rank = (*op.type.shape, depth), len(product.batch)
+    queries = prims.reindex(left, shape, lambda *at: (*at[:-2], at[-1]))
+    keys = prims.reindex(right, shape, lambda *at: (*at[:rank], at[-1], at[-2]))
+    return prims.reshape(prims.reduce("add", queries * keys, [len(shape) - 1]), op.type.shape)

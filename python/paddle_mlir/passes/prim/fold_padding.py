@@ -7,13 +7,13 @@ from mlir import ir
 
 from paddle_mlir import prims
 from paddle_mlir.core import dims
+from paddle_mlir.core.dims import Dim, Index
 from paddle_mlir.ir.lowered.prim_ops import PrimOp
-from paddle_mlir.ir.lowered.prim_trace import traced
+from paddle_mlir.ir.lowered.prim_trace import as_reindex, traced
 from paddle_mlir.ir.program import Program
 from paddle_mlir.passes.pd_op.inline import FlatPass
 from paddle_mlir.passes.rewriting import pattern, rewrite_once
 from paddle_mlir.prims import Concatenate, Conv, Reindex, Reshape, Tensor
-from paddle_mlir.prims.movement import pick
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class FoldPadding(FlatPass):
 def _take_padding(op: PrimOp) -> Tensor | None:
     conv, shape = op.primitive, list(op.operand_types[0].shape)
     assert isinstance(conv, Conv)
-    image, axes = _without_unit_axes(op.operands[0])
+    image, axes = _reordered_source(op.operands[0])
     before, after = list(conv.before), list(conv.after)
     while (join := PrimOp.defining(image)) and isinstance(join.primitive, Concatenate):
         axis = axes.get(join.primitive.axis, 0)
@@ -44,17 +44,31 @@ def _take_padding(op: PrimOp) -> Tensor | None:
     padded = replace(conv, before=tuple(before), after=tuple(after))
     if padded == conv:
         return None
-    return prims.bind(padded, prims.reshape(traced(image), shape), op.tensors[1])
+    source = traced(image)
+
+    def locate(*at: Dim) -> Index:
+        return tuple(at[axes[axis]] if axis in axes else 0 for axis in range(source.rank))
+
+    return prims.bind(padded, prims.reindex(source, shape, locate), op.tensors[1])
 
 
-def _without_unit_axes(image: ir.Value) -> tuple[ir.Value, dict[int, int]]:
-    """Paddle pads an image as a volume. Gives that, and the image's axis for each of its own."""
-    shape = traced(image).shape
-    if op := PrimOp.defining(image, "prim.reshape"):
-        source = op.operand_types[0].shape
-        old, new = dims.long_axes(source), dims.long_axes(shape)
-        if pick(source, old) == pick(shape, new):
-            return op.operands[0], dict(zip(old, new, strict=True))
+def _reordered_source(image: ir.Value) -> tuple[ir.Value, dict[int, int]]:
+    """What the image is a transpose of, and for each long axis of that, the image's axis.
+
+    Axes of size 1 may come and go, as Paddle pads an image as a volume.
+    """
+    shape, op = traced(image).shape, PrimOp.defining(image)
+    if op and (view := as_reindex(op.primitive, op.operand_types[0].shape if op.operands else ())):
+        source, variables = op.operand_types[0].shape, dims.indices(shape)
+        indices = {axis: view.indices[axis] for axis in dims.long_axes(source)}
+        axes = {old: variables.index(x) for old, x in indices.items() if x != 0 and x in variables}
+        is_whole = all(source[old] == shape[new] for old, new in axes.items())
+        if (
+            is_whole
+            and len(axes) == len(indices)
+            and sorted(axes.values()) == dims.long_axes(shape)
+        ):
+            return op.operands[0], axes
     return image, {axis: axis for axis in range(len(shape))}
 
 
