@@ -10,7 +10,8 @@ time counts. An `inference.onnx` beside a program is used in place of what Paddl
 
 Each engine runs in a fresh process, and their turns are interleaved. A time is the lowest of the
 rounds' medians; an engine that is far behind after the first round sits out the others. One that
-fails, or differs from Paddle, gets no time.
+fails, or differs from Paddle, gets no time. The last column is the arithmetic of our products, as
+if each were computed directly, over what the cores' FMA units could do in that time.
 """
 
 import argparse
@@ -18,6 +19,7 @@ import hashlib
 import math
 import multiprocessing
 import os
+import re
 import statistics
 import sys
 import tempfile
@@ -26,12 +28,14 @@ from pathlib import Path
 
 import numpy as np
 from engines import ENGINES, OURS, Job, convert_to_mnn, convert_to_onnx
+from peak import peak_flops
 
 import paddle_mlir
 
 SECONDS_PER_TURN = 1
 FAR_BEHIND = 1.6
 TOLERANCE = 1e-3
+PRODUCT = "conv_|contract_|winograd_"
 
 
 def measure(job, engine):
@@ -144,23 +148,30 @@ def compare(jobs, rounds):
     return failures | best
 
 
-def draw(gains, path):
+def product_flops(job):
+    events = paddle_mlir.compile(job.program, threads=1).profile(job.inputs)
+    return sum(each.operations for each in events if re.search(PRODUCT, each.name))
+
+
+def draw(gains, shares, path):
     import matplotlib.pyplot as plt
 
     plt.rcParams["svg.fonttype"] = "none"
     names = sorted(gains, key=gains.get)
     figure, axes = plt.subplots(figsize=(7.5, 1 + 0.28 * len(names)), layout="constrained")
     colours = ["tab:blue" if gains[name] >= 1 else "tab:red" for name in names]
-    axes.bar_label(axes.barh(names, [gains[x] for x in names], color=colours), fmt=" %.2f")
+    bars = axes.barh(names, [gains[x] for x in names], color=colours)
+    axes.bar_label(bars, [f" {gains[x]:.2f} ({shares[x]:.0%})" for x in names])
+    axes.margins(x=0.15)
     axes.axvline(1, color="black", linewidth=1)
-    axes.set_xlabel("Speed-up over the fastest other engine")
+    axes.set_xlabel("Speed-up over the fastest other engine (and the share of the FMA peak)")
     axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(path, metadata={"Date": None, "Creator": None})
 
 
 def print_table(rows):
-    print(f"| Model | Input | {' | '.join(ENGINES)} | Speed-up |")
-    print("| --- | --- |" + " ---: |" * (len(ENGINES) + 1))
+    print(f"| Model | Input | {' | '.join(ENGINES)} | Speed-up | Of the peak |")
+    print("| --- | --- |" + " ---: |" * (len(ENGINES) + 2))
     print(*rows, sep="\n")
 
 
@@ -172,7 +183,7 @@ def main():
     parser.add_argument("--chart", metavar="FILE.svg")
     parser.add_argument("--conversions", metavar="FOLDER", help="keep converted models there")
     args = parser.parse_args()
-    rows, rows_beside_paddle_alone, gains = [], [], {}
+    rows, rows_beside_paddle_alone, gains, shares = [], [], {}, {}
     for model in args.models:
         name, _, shapes = model.rpartition(":")
         folder = Path(name)
@@ -185,14 +196,15 @@ def main():
         if (ours := times.pop(OURS, None)) is None:
             sys.exit(f"{OURS} {results[OURS]} on {name}")
         gain = min(times.values()) / ours
+        share = product_flops(jobs[0]) / (ours / 1e3) / peak_flops(args.threads)
         sizes = ", ".join("x".join(map(str, each.shape)) for each in inputs.values())
-        row = f"| {folder.name} | {sizes} | {' | '.join(cells)} | {gain:.2f} |"
+        row = f"| {folder.name} | {sizes} | {' | '.join(cells)} | {gain:.2f} | {share:.0%} |"
         print(row, file=sys.stderr)  # The tables come at the end, which may be minutes away.
         if all(engine.startswith("Paddle") for engine in times):
             rows_beside_paddle_alone.append(row)
         else:
             rows.append(row)
-            gains[folder.name] = gain
+            gains[folder.name], shares[folder.name] = gain, share
     if rows:
         print_table(rows)
         mean = statistics.geometric_mean(gains.values())
@@ -201,7 +213,7 @@ def main():
         print("Of the other engines, only Paddle ran these, so they are not in the mean:\n")
         print_table(rows_beside_paddle_alone)
     if args.chart:
-        draw(gains, args.chart)
+        draw(gains, shares, args.chart)
 
 
 if __name__ == "__main__":
