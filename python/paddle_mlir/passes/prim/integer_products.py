@@ -27,6 +27,8 @@ from paddle_mlir.target.micro_kernels import integer_kernel
 _CONVERSION = 12
 # With fewer channels, each tap has too few words to make up for finding them.
 _LEAST_DEPTH = 16
+# Adding this to a small whole number leaves that in the low bits of the float.
+_ROUNDER = 1.5 * 2**23
 _LARGEST_INT16, _LARGEST_INT32 = 2**15 - 1, 2**31 - 1
 
 
@@ -201,11 +203,7 @@ def _integer_product(
 ) -> Tensor:
     count = factors_per_word(encoding.dtype)
     spare = -weights.values.shape[-2] % count
-    levels = prims.convert(traced(activations.source), INT32)
-    # This gives NaN a level too.
-    levels = prims.clamp(levels, activations.low, activations.high)
-    if encoding.offset:
-        levels += encoding.offset
+    levels = prims.bitcast(traced(activations.source) + (_ROUNDER + encoding.offset), INT32)
     left = activations.viewed(prims.convert(levels, encoding.dtype))
     right = weights.viewed(prims.convert(traced(weights.source), INT32))
     left, right = (

@@ -98,7 +98,8 @@ class KnownValues:
             case "minimum":
                 return min(lows), min(highs)
             case "round_even":
-                return np.rint(lows[0]), np.rint(highs[0])
+                # The program rounds to float32 on the way, so a closer bound might not hold.
+                return 0 if lows[0] >= -0.5 else -math.inf, math.inf
             case "add":
                 return sum(lows), sum(highs)
             case "copysign":
