@@ -15,6 +15,7 @@ from paddle_mlir.core import dims, dtypes
 from paddle_mlir.core.effects import HostFunction
 from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.core.guards import Condition, Guard
+from paddle_mlir.core.parts import Part
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.plan import steps
 from paddle_mlir.plan.bounds import Bounds
@@ -30,7 +31,7 @@ _CLASSES: dict[str, type] = {
         *(PlannedCode, FaultSite, InstructionSet, Plan, Signature, Output, Fetch, Journal),
         *(steps.Block, steps.Branch, steps.HostCall, steps.Copy, steps.Launch, steps.Loop),
         *(steps.Origin, steps.ReadSizes, steps.Segment, steps.Storage, steps.Value),
-        *(Bounds, Condition, Guard, TensorType, dims.Call, dims.Symbol),
+        *(Bounds, Condition, Guard, Part, TensorType, dims.Call, dims.Symbol),
         *(Geometry, GpuCode, Variant),
     )
 }

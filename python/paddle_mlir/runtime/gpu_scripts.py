@@ -106,7 +106,10 @@ class Script:
                 return partial(regions.stream.copy, *ends, self._bytes(step.result))
             variant, sizes = self.variants[step.kernel], self._sizes
             words = [regions[STATUS], len(self.fault_sites)]
-            words += map(locate, [_SCRATCH, *step.operands, step.result.storage])
+            addresses = list(map(locate, [*step.operands, step.result.storage]))
+            for position, part in enumerate(step.parts):
+                addresses[position] += sizes[part.byte_offset] if part else 0
+            words += [locate(_SCRATCH), *addresses]
             words += sizes.shape(variant.sizes)
             self.fault_sites += variant.fault_sites
             if max(map(abs, words)) >> 63:
