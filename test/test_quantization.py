@@ -77,7 +77,7 @@ def test_integers_give_what_the_pairs_mean(exported):
     assert mean_error(paddle_mlir.compile(int8).run(FEEDS[0])[:1], simulated[:1]) < 2e-4
 
 
-def test_the_command_saves_what_paddle_loads(exported, tmp_path):
+def test_the_command_saves_what_paddle_runs(exported, tmp_path):
     files = []
     for number, feed in enumerate(FEEDS):
         np.savez(file := tmp_path / f"{number}.npz", **feed)
@@ -90,7 +90,19 @@ def test_the_command_saves_what_paddle_loads(exported, tmp_path):
     assert_close(paddle_mlir.compile(tmp_path / "int8").run(FEEDS[0]), want)
     executor = paddle.static.Executor(paddle.CPUPlace())
     with paddle.static.scope_guard(paddle.static.Scope()):
-        loaded, *_ = paddle.static.load_inference_model(f"{tmp_path}/int8/inference", executor)
+        path = f"{tmp_path}/int8/inference"
+        loaded, _, fetches = paddle.static.load_inference_model(path, executor)
+        theirs = executor.run(loaded, FEEDS[0], fetches)
+    assert mean_error(want[:1], theirs[:1]) < 2e-4
+    config = paddle.inference.Config(f"{path}.json", f"{path}.pdiparams")
+    config.disable_glog_info()
+    config.disable_mkldnn()
+    predictor = paddle.inference.create_predictor(config)
+    predictor.get_input_handle("x0").copy_from_cpu(FEEDS[0]["x0"])
+    predictor.run()
+    # The predictor drops the rounding of the activations.
+    predicted = predictor.get_output_handle(predictor.get_output_names()[0]).copy_to_cpu()
+    assert mean_error(want[:1], [predicted]) < 0.03
     assert str(loaded).count('"pd_op.quantize_linear"') == 2
 
 

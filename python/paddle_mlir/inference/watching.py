@@ -1,5 +1,6 @@
 """Make each op's tensors outputs of the program, for a predictor's hooks to see."""
 
+import itertools
 from dataclasses import dataclass
 
 from mlir import ir
@@ -30,7 +31,7 @@ def watch_ops(program: Program) -> list[WatchedOp]:
     outputs = list(named_outputs(block))
     names = {value: name for name, value in [*named_inputs(block), *outputs]}
     fetched = {value for _, value in outputs}
-    columns = iter(range(len(outputs), 1 << 31))
+    columns = itertools.count(len(outputs))
 
     def name_of(value: ir.Value) -> str:
         if (source := producer(value)) is not None and (weight := parameter_name(source)):

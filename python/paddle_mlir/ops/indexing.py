@@ -48,7 +48,7 @@ def _offsets(coordinates: Sequence[Tensor], shape: Shape) -> Tensor:
     return total
 
 
-def _merged(x: Tensor, count: int) -> Tensor:
+def with_axes_merged(x: Tensor, count: int) -> Tensor:
     """With its first axes as one."""
     return prims.reshape(x, (dims.product(x.shape[:count]), *x.shape[count:]))
 
@@ -105,7 +105,7 @@ def _addressed_rows(x: Tensor, index: Tensor) -> tuple[Tensor, Tensor]:
     depth, last = _depth(x, index), index.rank - 1
     columns = [drop_axes(prims.take_range(index, last, at, 1), (last,)) for at in range(depth)]
     rows = prims.broadcast_to(_offsets(columns, x.shape[:depth]), index.shape[:-1])
-    return _merged(x, depth), rows
+    return with_axes_merged(x, depth), rows
 
 
 @op
@@ -166,7 +166,7 @@ def _along_axis(arr: Tensor, indices: Tensor, axis: int) -> Tensor:
 
 @op
 def take_along_axis(arr: Tensor, indices: Tensor, *, axis: int) -> Tensor:
-    return read_rows(_merged(arr, arr.rank), _along_axis(arr, indices, axis), 0)
+    return read_rows(with_axes_merged(arr, arr.rank), _along_axis(arr, indices, axis), 0)
 
 
 @op
@@ -200,7 +200,7 @@ def multiplex(inputs: list[Tensor], index: Tensor) -> Tensor:
 def put_along_axis(
     arr: Tensor, indices: Tensor, values: Tensor, *, axis: int, reduce: str, include_self: bool
 ) -> Tensor:
-    offsets, flat = _along_axis(arr, indices, axis), _merged(arr, arr.rank)
+    offsets, flat = _along_axis(arr, indices, axis), with_axes_merged(arr, arr.rank)
     require(values.rank == indices.rank, message := f"{values.type} does not suit {indices.type}")
     for each, size in enumerate(indices.shape):
         require(Condition(values.shape[each], ">=", size), message)
@@ -267,7 +267,7 @@ def index_put(x: Tensor, indices: list[Tensor], value: Tensor, *, accumulate: bo
         return prims.reshape(prims.select(chosen, new, x), x.shape)
     indices = _coordinates(indices, x)
     require(len(indices) <= x.rank, f"{x.type} takes at most {x.rank} indices")
-    offsets, merged = _offsets(indices, x.shape[: len(indices)]), _merged(x, len(indices))
+    offsets, merged = _offsets(indices, x.shape[: len(indices)]), with_axes_merged(x, len(indices))
     shape = offsets.shape + merged.shape[1:]
     updates = expand(value, shape)
     out = write_rows(combiner, merged, offsets, updates, 0)

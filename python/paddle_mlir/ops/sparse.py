@@ -12,6 +12,7 @@ from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.ops import activation, arithmetic, transcendental
 from paddle_mlir.ops.arguments import Ints, checked_shape, normalize_axis
+from paddle_mlir.ops.indexing import with_axes_merged
 from paddle_mlir.ops.normalization import softmax
 from paddle_mlir.ops.registry import Function, op, op_named
 from paddle_mlir.ops.selection import nonzero
@@ -32,11 +33,6 @@ from paddle_mlir.prims.movement import pick
 
 def _in_both(pattern: str) -> Callable[[Function], Function]:
     return op_named(pattern.replace("*", "coo"), pattern.replace("*", "csr"))
-
-
-def _merged(x: Tensor, count: int) -> Tensor:
-    """With its first axes as one."""
-    return prims.reshape(x, (dims.product(x.shape[:count]), *x.shape[count:]))
 
 
 def _require_scalars(x: Sparse) -> None:
@@ -88,7 +84,7 @@ def csr_to_coo_sp(x: Csr) -> Coo:
 @_in_both("*_to_dense_sp")
 def _to_dense(x: Sparse) -> Tensor:
     # As in Paddle, the last entry of a place stays.
-    start = _merged(zeros(x.shape, x.values.dtype), x.depth)
+    start = with_axes_merged(zeros(x.shape, x.values.dtype), x.depth)
     return prims.reshape(prims.scatter("replace", start, x.offsets(), x.values, 0), x.shape)
 
 
@@ -110,7 +106,7 @@ def _values(x: Sparse) -> Tensor:
 @_in_both("mask_as_*_sp")
 def _mask_as(x: Tensor, mask: Sparse) -> Any:
     prims.unify(x.shape, mask.shape, f"the mask {mask.type} does not suit {x.type}")
-    return mask.holding(prims.gather(_merged(x, mask.depth), mask.offsets(), 0))
+    return mask.holding(prims.gather(with_axes_merged(x, mask.depth), mask.offsets(), 0))
 
 
 @_in_both("full_like_*_sp")
@@ -242,7 +238,7 @@ def add_coo_dense_sp(x: Coo, y: Tensor) -> Coo:
 def _rows(x: Sparse, axis: int, matrices: Tensor) -> Tensor:
     """For each entry, the row of its own matrix that its coordinate on this axis names."""
     offsets = x.offsets([*range(x.depth - 2), x.depth + axis])
-    return prims.gather(_merged(matrices, x.depth - 1), offsets, 0)
+    return prims.gather(with_axes_merged(matrices, x.depth - 1), offsets, 0)
 
 
 @_in_both("matmul_*_dense_sp")

@@ -23,7 +23,7 @@ from paddle_mlir.target import cpu_named
 Feed: TypeAlias = Mapping[str, ArrayLike]
 
 DEFAULT_MAX_ERROR = 0.05
-# Paddle's quantiser adds to a smaller scale, which would then round everything to 0.
+# Under this, a step times that of the weights could be too small for float32.
 _LEAST_PEAK = 1e-20
 
 

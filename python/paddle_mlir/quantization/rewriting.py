@@ -57,21 +57,30 @@ class _Writer:
     def operands(self, layer: Layer, peak: float) -> list[ir.Value]:
         x, weight = layer.op.operands[0], (layer.name, layer.column_axis)
         if x not in self._made:
-            options = self._options(f"{layer.name}.input", np.array([peak], FLOAT32), axis=-1)
-            levels, *_ = pd_op.quantize_linear(x, **options)
-            self._made[x], *_ = pd_op.dequantize_linear(levels, **options)
+            name, scale = f"{layer.name}.input", np.array([peak], FLOAT32)
+            scaled = pd_op.multiply(x, self._parameter(f"{name}.gain", _LARGEST / scale))
+            levels, *_ = pd_op.quantize_linear(scaled, **self._unit_scale(name))
+            self._made[x] = self._dequantized(levels, name, scale)
         if weight not in self._made:
             values, scales = _levels(layer)
-            options = self._options(layer.name, scales, layer.column_axis)
             levels = self._parameter(f"{layer.name}.levels", values)
-            self._made[weight], *_ = pd_op.dequantize_linear(levels, **options)
+            self._made[weight] = self._dequantized(levels, layer.name, scales)
         return [self._made[x], self._made[weight]]
 
-    def _options(self, name: str, scales: Array, axis: int) -> dict[str, Any]:
+    def _dequantized(self, levels: ir.Value, name: str, scales: Array) -> ir.Value:
+        whole, *_ = pd_op.dequantize_linear(levels, **self._unit_scale(name))
+        return pd_op.multiply(whole, self._parameter(f"{name}.step", scales / _LARGEST))
+
+    def _unit_scale(self, name: str) -> dict[str, Any]:
+        """The options with which a level stands for itself. The true scales are multiplications.
+
+        In a JSON program, Paddle 3.3.1's `dequantize_linear` quantises once more by mistake, and
+        its predictor drops the pairs. Only with this scale does neither change the results.
+        """
         return {
-            "scale": self._parameter(f"{name}.scale", scales),
-            "zero_point": self._parameter(f"{name}.zero_point", np.zeros_like(scales)),
-            "quant_axis": axis,
+            "scale": self._parameter(f"{name}.scale", np.array([_LARGEST], FLOAT32)),
+            "zero_point": self._parameter(f"{name}.zero_point", np.zeros(1, FLOAT32)),
+            "quant_axis": -1,
         }
 
     def _parameter(self, name: str, array: Array) -> ir.Value:
@@ -92,5 +101,5 @@ def _levels(layer: Layer) -> tuple[Array, Array]:
     pairs = weight[:, 0:ends:2] + weight[:, 1:ends:2]
     scales = np.maximum(np.abs(weight).max(others), np.abs(pairs).max(others, initial=0))
     scales[scales < np.finfo(FLOAT32).tiny] = 1
-    levels = np.rint(weight / np.expand_dims(scales, others) * _LARGEST)
-    return np.ascontiguousarray(np.moveaxis(levels, 0, layer.column_axis)), scales
+    scales = np.moveaxis(np.expand_dims(scales, others), 0, layer.column_axis)
+    return np.rint(layer.weight / scales * _LARGEST), np.ascontiguousarray(scales)
