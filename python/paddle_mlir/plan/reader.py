@@ -1,6 +1,7 @@
 """Read the plan off fully lowered IR."""
 
 import itertools
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
@@ -9,7 +10,7 @@ from functools import cache, partial
 from mlir import ir
 
 from paddle_mlir import ops
-from paddle_mlir.core import dims
+from paddle_mlir.core import dims, places
 from paddle_mlir.core.dims import Symbol
 from paddle_mlir.core.dtypes import BOOL, INT64
 from paddle_mlir.core.errors import Error
@@ -61,6 +62,7 @@ from paddle_mlir.plan.values import Values, parameter
 from paddle_mlir.plan.weights import Weight
 from paddle_mlir.prims.host import host_function_named
 from paddle_mlir.prims.kernels import KernelFunction
+from paddle_mlir.target.gpu import VECTOR_BYTES
 
 _PASSIVE = ("func.return", "pir.shadow_output", "pir.set_parameter", CAST, CONDITION, YIELD)
 
@@ -239,7 +241,7 @@ class _PlanReader:
         operands = tuple(values[values.whole(each)].storage for each in tensors[:-1])
         parts = tuple(map(values.parts.get, tensors))
         if any(parts):
-            name = self._strided_kernel(name, parts)
+            name = self._strided_kernel(name, parts, types.place_of(op.result.type) == places.GPU)
         else:
             parts = ()
         kernel = self.kernels[name]
@@ -249,13 +251,15 @@ class _PlanReader:
             Launch(name, operands, result, kernel.overwritable, origin(op, kernel), parts)
         )
 
-    def _strided_kernel(self, name: str, parts: Sequence[Part | None]) -> str:
+    def _strided_kernel(self, name: str, parts: Sequence[Part | None], is_on_gpu: bool) -> str:
         """The name of a copy of the kernel, for tensors that lie in larger ones."""
         assert self.segment is not None
         for part in filter(None, parts):
             self.segment.sizes |= dims.symbols(part.offset, *part.strides)
         strides = tuple(part.strides if part else None for part in parts)
-        kernel = replace(self.kernels[name], strides=strides)
+        # A CPU loads a vector from any address, so there one kernel serves all offsets.
+        alignments = tuple(map(_alignment, parts)) if is_on_gpu else ()
+        kernel = replace(self.kernels[name], strides=strides, alignments=alignments)
         names = (f"{name}.{number}" for number in itertools.count(1))
         return next(each for each in names if self.kernels.setdefault(each, kernel) == kernel)
 
@@ -387,6 +391,11 @@ class _PlanReader:
             raise Error(f"no input has the size {min(symbol.name for symbol in unknown)}")
         if self.segment:
             self.segment.sizes |= sizes
+
+
+def _alignment(part: Part | None) -> int:
+    factors = (factor for _, factor in dims.terms(part.byte_offset if part else 0))
+    return math.gcd(VECTOR_BYTES, *factors)
 
 
 def _require_shown(sizes: Iterable[Symbol], results: Iterable[Value]) -> None:

@@ -53,6 +53,11 @@ class KernelFunction:
     name: str = field(default="", compare=False, repr=False)
     strides: tuple[Shape | None, ...] = ()
     """Of each argument and then the result. None, or no entry at all, means row-major."""
+    alignments: tuple[int, ...] = ()
+    """For a GPU, a number of bytes that divides the address of each of those tensors.
+
+    With no entries, they are all aligned for any vector.
+    """
 
     @staticmethod
     def of_one(

@@ -44,6 +44,7 @@ def to_emulated(source: KernelModule) -> bytes:
         with ir.InsertionPoint(entry):
             arguments = [next_word(each.type) for each in body.arguments]
             extents = {each: next_word(i64()) for each in arguments if each.type == pointer_type()}
+            starts = {each: arith.subi(_to_word(each), next_word(i64())) for each in extents}
             (shared_bytes,) = call("shared_bytes", [], [i64()])
             end = func.ReturnOp([arith.constant(i64(), 0)])
         for old, new in zip(body.arguments, arguments, strict=True):
@@ -55,7 +56,8 @@ def to_emulated(source: KernelModule) -> bytes:
             for access in accesses(op):
                 with ir.InsertionPoint(op):
                     base = access.base
-                    call("check_access", [*access, base, extents.get(base, shared_bytes)], [])
+                    span = starts.get(base, base), extents.get(base, shared_bytes)
+                    call("check_access", [*access, *span], [])
         for op in list(walk(entry)):
             if op.name in _PLAIN or op.name.startswith(("gpu.", "nvvm.")):
                 with ir.InsertionPoint(op):

@@ -24,11 +24,14 @@ from paddle_mlir.codegen.faults import record_fault
 from paddle_mlir.codegen.lanes import Buffer
 from paddle_mlir.codegen.products import Product
 from paddle_mlir.core import dims
-from paddle_mlir.core.dims import Dim
+from paddle_mlir.core.dims import Dim, Shape
 from paddle_mlir.core.errors import UnsupportedError
+from paddle_mlir.core.tensor_type import TensorType
+from paddle_mlir.ir.lowered.prim_ops import mnemonic
 from paddle_mlir.prims.clusters import KernelCluster, cluster_of
+from paddle_mlir.prims.integer_products import IntegerContract, IntegerConv
 from paddle_mlir.prims.kernels import Equation, KernelFunction, Variable
-from paddle_mlir.target.gpu import MAX_ARGUMENTS, Gpu
+from paddle_mlir.target.gpu import MAX_ARGUMENTS, VECTOR_BYTES, Gpu
 
 KERNEL = "kernel"
 
@@ -50,7 +53,10 @@ class KernelModule:
     sizes: tuple[Dim, ...]
     fault_sites: tuple[FaultSite, ...]
     extents: tuple[Dim, ...]
-    """For each argument that is an address, how many bytes from there the kernel may touch."""
+    """For each argument that is an address, how many bytes the kernel may touch.
+
+    Then, for each, how many of those lie before the address, as they do if a stride is negative.
+    """
 
     @property
     def container(self) -> ir.Operation:
@@ -68,6 +74,9 @@ class KernelModule:
 def schedule_for(cluster: KernelCluster) -> type[Schedule]:
     anchor = cluster.anchor
     match anchor and anchor.primitive:
+        case prims.Winograd() | IntegerConv() | IntegerContract() if anchor:
+            name = f"prim.{mnemonic(anchor.primitive)}"
+            raise UnsupportedError(f"{anchor.place}: a GPU cannot run {name}, which is for CPUs")
         case prims.Conv() | prims.Contract() if anchor:
             return WindowSchedule if Product.of(anchor).is_depthwise else ProductSchedule
         case prims.ReduceWindow():
@@ -81,9 +90,6 @@ def schedule_for(cluster: KernelCluster) -> type[Schedule]:
             return ScatterSchedule
         case prims.Argsort():
             return SortSchedule
-        case prims.Winograd() if anchor:
-            place = anchor.place
-            raise UnsupportedError(f"{place}: a GPU cannot run prim.winograd, which is for CPUs")
     return MapSchedule
 
 
@@ -103,6 +109,17 @@ def generate(body: KernelFunction, target: Gpu, context: ir.Context) -> Iterator
             return
 
 
+def _span(type: TensorType, strides: Shape | None) -> tuple[Dim, Dim]:
+    """How many bytes a tensor spreads over, and how many of them lie before its first element."""
+    if strides is None:
+        return type.size * type.dtype.itemsize, 0
+    reaches = [(size - 1) * stride for size, stride in zip(type.shape, strides, strict=True)]
+    before = sum(dims.maximum(-each, 0) for each in reaches)
+    after = sum(dims.maximum(each, 0) for each in reaches)
+    length = (before + 1 + after) * dims.minimum(type.size, 1)
+    return length * type.dtype.itemsize, before * type.dtype.itemsize
+
+
 def _no_padding(*_: object) -> NoReturn:
     raise AssertionError("GPU schedules fill in padding themselves")
 
@@ -114,8 +131,7 @@ class _Function:
         self.body, self.schedule, self.module = body, schedule, ir.Module.parse(_MODULE)
         self.sizes: dict[Dim, ir.Value] = {}
         self.fault_sites: list[FaultSite] = []
-        self.values = [*body.arguments, body.ops[-1].result]
-        inputs = [pointer_type(), i64(), *[pointer_type()] * (len(self.values) + 1)]
+        inputs = [pointer_type(), i64(), *[pointer_type()] * (len(body.tensors) + 1)]
         self.function = gpu.GPUFuncOp(
             ir.FunctionType.get(inputs, []),
             KERNEL,
@@ -139,11 +155,16 @@ class _Function:
             raise UnsupportedError(f"{place}: a GPU kernel takes at most {MAX_ARGUMENTS} arguments")
         self.function.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(inputs, []))
         blocks = schedule.blocks * dims.minimum(size, 1)
+        if self._may_be_an_empty_piece:
+            blocks = dims.maximum(blocks, 1)
         memory = shared_bytes, schedule.scratch_bytes
         geometry = Geometry(blocks, schedule.threads, *memory, schedule.gpu.overlaps_launches)
-        tensors = (value.type for value in self.values)
-        extents = [8 * (FAULT_WORDS + COUNTERS), schedule.scratch_bytes]
-        extents += (each.size * each.dtype.itemsize for each in tensors)
+        spans: list[tuple[Dim, Dim]] = [
+            (8 * (FAULT_WORDS + COUNTERS), 0),
+            (schedule.scratch_bytes, 0),
+        ]
+        spans += (_span(value.type, strides) for value, strides in self.body.tensors)
+        extents = [length for length, _ in spans] + [before for _, before in spans]
         sizes, sites = tuple(self.sizes), tuple(self.fault_sites)
         return KernelModule(self.module, margin, geometry, sizes, sites, tuple(extents))
 
@@ -151,9 +172,11 @@ class _Function:
         """Return how much shared memory it takes."""
         code, body, schedule = self.code, self.body, self.schedule
         status, _, scratch, *addresses = self.entry.arguments
+        alignments = body.alignments or [VECTOR_BYTES] * len(addresses)
+        tensors = zip(addresses, body.tensors, alignments, strict=True)
         *operands, output = (
-            AlignedBuffer(code, address, value.type)
-            for address, value in zip(addresses, self.values, strict=True)
+            AlignedBuffer(code, address, value.type, strides, alignment=alignment)
+            for address, (value, strides), alignment in tensors
         )
         buffers: dict[Variable, Buffer] = dict(zip(body.arguments, operands, strict=True))
         base = None if body.overwritable is None else operands[body.overwritable]
@@ -164,8 +187,18 @@ class _Function:
         thread = Thread(code, schedule.blocks, schedule.threads, counters, scratch)
         if not schedule.has_a_head_start:
             await_last_kernel(schedule.gpu)
-        schedule.emit(kernel, thread)
+        if self._may_be_an_empty_piece:
+            has_work = code.is_below(0, body.result.type.size)
+            code.branch(has_work, lambda: schedule.emit(kernel, thread))
+        else:
+            schedule.emit(kernel, thread)
         return thread.shared_bytes
+
+    @property
+    def _may_be_an_empty_piece(self) -> bool:
+        """All the pieces of a join that has elements are launched, and a grid cannot be empty."""
+        result, strides = self.body.tensors[-1]
+        return strides is not None and not dims.is_nonnegative(result.type.size - 1)
 
     def _size(self, size: Dim) -> ir.Value:
         if size not in self.sizes:

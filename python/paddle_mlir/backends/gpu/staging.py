@@ -99,7 +99,7 @@ class Stager:
             *tap, k = dims.unravel(thread.clamped(start + row, product.full_depth), depths)
             across = thread.clamped(column + line * width, product.columns)
             buffer, at = self._stored(1, product.right(self.batch, tuple(tap), k, across))
-            prefetch(buffer.address(dims.ravel(at, buffer.type.shape)))
+            prefetch(buffer.address(buffer.offset(at)))
 
         self.kernel.code.each(dims.ceil_divide(count * lines, self.tile.threads), ask)
 
@@ -146,10 +146,10 @@ class Stager:
     ) -> None:
         code, dtype = self.kernel.code, self.op.type.dtype
         buffer, position = self._stored(operand, position)
-        source: ir.Value = buffer.address(dims.ravel(position, buffer.type.shape))
+        source: ir.Value = buffer.address(buffer.offset(position))
         is_there = code.all_below(limits) if limits else None
         if dtype.itemsize >= 4:
-            address = target.address(dims.ravel(place, target.type.shape))
+            address = target.address(target.offset(place))
             start_copy(address, source, width * dtype.itemsize, is_there)
         elif is_there is None:
             target.store(place, SCALAR, buffer.load_from(source, SCALAR))

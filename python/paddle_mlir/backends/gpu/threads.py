@@ -41,11 +41,16 @@ def unroll(results: Carried, times: int) -> Carried:
 
 @dataclass(frozen=True)
 class AlignedBuffer(Buffer):
-    """It starts at a multiple of 16 bytes. A GPU moves a vector at once only if it is aligned."""
+    """A GPU moves a vector at once only if it is aligned."""
+
+    alignment: int = VECTOR_BYTES
+    """A number of bytes that divides the base address."""
 
     def aligned_start(self, position: Index, lanes: Lanes) -> Dim | None:
         """The offset of the first lane, if they all make up one aligned vector."""
-        start = dims.ravel(position, self.type.shape) - lanes.lane
+        if self.alignment < self._alignment(lanes):
+            return None
+        start = self.offset(position) - lanes.lane
         is_whole = lanes.count == lanes.width and not dims.depends_on(start, lanes.lane)
         is_aligned = all(factor % lanes.width == 0 for _, factor in dims.terms(start))
         return start if is_whole and is_aligned else None

@@ -42,16 +42,19 @@ class WindowSchedule(ItemSchedule):
         lanes = lanes_at(code, item[-1] * self.width, self.width, self.width)
         pixels = image.type.shape[:-1]
 
+        def inside(at: Dim, axis: int) -> Dim:
+            size = pixels[axis + 1]
+            return code.variable(arith.minui(code.index(at), code.index(size - 1)), size)
+
         def cell(tap: Index, padding: ir.Value) -> ir.Value:
             at = (item[0], *map(sliding.source, range(len(tap)), item[1:-1], tap))
             tests = [(at[a + 1], pixels[a + 1]) for a in range(len(tap)) if sliding.is_padded(a)]
             if not tests:
                 return image.load((*at, lanes.position), lanes)
-            # The padding reads the first pixel. With no branch, all the loads start together.
-            is_inside, number = code.all_below(tests), code.index(dims.ravel(at, pixels))
-            chosen: Dim = code.variable(arith.select(is_inside, number, code.index(0)))
-            value = image.load((*[0] * (len(at) - 1), chosen, lanes.position), lanes)
-            return arithmetic.apply("select", dtype, is_inside, value, padding)
+            # The padding reads a pixel of the image. With no branch, all the loads start together.
+            pixel = (inside(x, a) if sliding.is_padded(a) else x for a, x in enumerate(at[1:]))
+            value = image.load((at[0], *pixel, lanes.position), lanes)
+            return arithmetic.apply("select", dtype, code.all_below(tests), value, padding)
 
         across = sliding.window[-1] if sliding.window[-1] <= MAX_UNROLLED_TAPS else 1
 
@@ -68,7 +71,7 @@ class WindowSchedule(ItemSchedule):
             return [total]
 
         taps = (*sliding.window[:-1], sliding.window[-1] // across)
-        # An empty image is all padding, and has no first pixel.
+        # An empty image is all padding, and has no pixel to read.
         once = dims.minimum(dims.product(pixels[1:]), 1)
         start = [arithmetic.splat(neutral, self.width)]
         long_sums = LongSums(code, combiner, dtype, start, dims.product(sliding.window))

@@ -13,7 +13,7 @@ from paddle_mlir.core.places import Place
 from paddle_mlir.ir import variadic
 from paddle_mlir.ir.control_flow import CAST, IF, WHILE, YIELD
 from paddle_mlir.ir.lowered import host_ops, types
-from paddle_mlir.ir.lowered.kernel_ops import FUSED_KERNEL, INITIALIZER, VIEW
+from paddle_mlir.ir.lowered.kernel_ops import FUSED_KERNEL, INITIALIZER, JOIN, SLICE, VIEW
 from paddle_mlir.ir.lowered.prim_ops import READ_SIZES
 from paddle_mlir.ir.paddle.ops import PaddleOp, parameter_name, stored_name
 from paddle_mlir.ir.program import (
@@ -56,7 +56,7 @@ def _block(block: ir.Block, copy: Callable[[ir.Value, Place], ir.Value]) -> None
             variadic.retype(op, [each.type for each in variadic.results(op)])
         if op.name in (VIEW, CAST):
             _put(op.result, types.place_of(op.operands[0].type))
-        elif op.name in (FUSED_KERNEL, INITIALIZER):
+        elif op.name in (FUSED_KERNEL, INITIALIZER, SLICE, JOIN):
             _put(op.result, places.GPU)
         elif op.name in (IF, WHILE):
             arguments = (each for inner in blocks(op) for each in inner.arguments)
@@ -74,7 +74,7 @@ def _copy(value: ir.Value, place: Place) -> ir.Value:
 
 
 def _operand_place(op: ir.Operation) -> Place | None:
-    if op.name == FUSED_KERNEL:
+    if op.name in (FUSED_KERNEL, SLICE, JOIN):
         return places.GPU
     if op.name == CAST:
         (edge, *_) = variadic.users(op.result)
