@@ -5,7 +5,8 @@ import gc
 import os
 import pickle
 import sys
-from collections import Counter
+import threading
+from collections import Counter, defaultdict
 from functools import cache
 
 import cuda.bindings
@@ -21,30 +22,52 @@ from samples import FIXTURES, inputs_of
 MODEL, FEED = FIXTURES / "matmul_add_tanh", inputs_of("matmul_add_tanh")
 MAKERS = ("cuMemAlloc", "cuModuleLoadData", "cuStreamCreate", "cuStreamEndCapture")
 MAKERS += ("cuGraphInstantiate", "cuEventCreate", "cuMemAllocHost")
+CONTEXT, SHARED_BYTES = 77, 64 << 10
+NEED_NO_CONTEXT = ("cuDriverGetVersion", "cuInit", "cuDevice", "cuCtxPush")
 
 
 class MockDriver:
-    """It runs no kernel. Its enums and structures are the real ones."""
+    """It copies memory, but runs no kernel. Its enums and structures are the real ones."""
 
     def __init__(self):
         self.version, self.capability, self.failures = 13000, (9, 0), {}
         self.calls, self.live, self.images, self.uploaded = Counter(), {}, [], 0
+        self.contexts, self.shared_limits = defaultdict(list), set()
 
     def __getattr__(self, name):
         def call(*arguments):
             self.calls[name] += 1
             if status := self.failures.get(name):
                 return getattr(api.CUresult, f"CUDA_ERROR_{status}"), None
+            if not name.startswith(NEED_NO_CONTEXT) and self.stack[-1:] != [CONTEXT]:
+                return api.CUresult.CUDA_ERROR_INVALID_CONTEXT, None
             return api.CUresult.CUDA_SUCCESS, self._result(name, *arguments)
 
         return call if name.startswith("cu") else getattr(api, name)
 
+    @property
+    def stack(self):
+        """The contexts of this thread."""
+        return self.contexts[threading.get_ident()]
+
     def _result(self, name, *arguments):
         if name == "cuDeviceGetAttribute":
-            facts = dict(zip(("MAJOR", "MINOR", "COUNT"), (*self.capability, 100), strict=True))
-            return facts[arguments[0].name[-5:]]
+            facts = (*self.capability, 100, SHARED_BYTES)
+            return facts[("MAJOR", "MINOR", "COUNT", "OPTIN").index(arguments[0].name[-5:])]
+        if name == "cuDevicePrimaryCtxRetain":
+            return CONTEXT
+        if name == "cuCtxPushCurrent":
+            self.stack.append(arguments[0])
+        if name == "cuCtxPopCurrent":
+            self.stack.pop()
+        if name == "cuEventElapsedTime" and self.version < 12080:
+            raise RuntimeError('Function "cuEventElapsedTime" not found')
+        if name == "cuFuncSetAttribute":
+            self.shared_limits.add(arguments[2])
         if name == "cuModuleLoadData":
             self.images.append(arguments[0])
+        if name.startswith("cuMemcpy"):
+            ctypes.memmove(*arguments[:3])
         if name == "cuMemcpyHtoDAsync":
             self.uploaded += arguments[2]
         if name in MAKERS:
@@ -78,7 +101,8 @@ def test_a_steady_run_is_one_graph_between_its_copies(driver):
     outputs = model.run(feed)
     assert driver.uploaded == sum(each.nbytes for each in feed.values())
     assert driver.calls == {
-        "cuCtxSetCurrent": 1,
+        "cuCtxPushCurrent": 1,
+        "cuCtxPopCurrent": 1,
         "cuMemcpyHtoDAsync": len(feed),
         "cuGraphLaunch": 1,
         "cuMemcpyDtoHAsync": len(outputs),
@@ -93,6 +117,33 @@ def test_a_model_gives_back_all_that_it_took(driver):
     del model
     gc.collect()
     assert not driver.live
+
+
+def test_the_threads_own_context_is_left_current(driver):
+    driver.stack.append(other := CONTEXT + 1)
+    model = use()
+    assert driver.stack == [other]
+    del model
+    gc.collect()
+    assert not driver.live
+    assert [stack for stack in driver.contexts.values() if stack] == [[other]]
+
+
+def test_kernels_may_use_the_shared_memory_that_the_device_has(driver):
+    use()
+    assert driver.shared_limits == {SHARED_BYTES}
+
+
+def test_a_t4_is_accepted(driver):
+    driver.capability = (7, 5)
+    assert gpu.open_driver(False).architecture == "sm_75"
+
+
+def test_a_driver_that_runs_models_but_cannot_time_them(driver):
+    driver.version = 12040
+    model = use()
+    with pytest.raises(UnsupportedError, match=r"too old to time kernels: it is for CUDA 12\.4"):
+        model.profile(inputs_of("combine_split_concat"))
 
 
 def test_every_result_is_checked(driver):
@@ -112,7 +163,7 @@ def test_every_result_is_checked(driver):
     ("facts", "message"),
     [
         ({"version": 11080}, "driver is too old: it is for CUDA 11.8, not 12.3 or later"),
-        ({"capability": (7, 5)}, "this GPU is sm_75; it must be sm_80 or later"),
+        ({"capability": (7, 0)}, "this GPU is sm_70; it must be sm_75 or later"),
         ({"failures": {"cuInit": "NO_DEVICE"}}, "needs a GPU, and NVIDIA's driver sees none"),
         ({"failures": {"cuMemAlloc": "OUT_OF_MEMORY"}}, r"not enough GPU memory for \d+ more"),
     ],

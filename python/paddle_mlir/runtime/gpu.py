@@ -51,10 +51,11 @@ def open_driver(is_emulated: bool) -> Driver:
 
 def for_this_gpu(options: Options) -> Options:
     assert options.gpu
-    (driver := open_driver(options.gpu.is_emulated)).enter()
-    return replace(
-        options, architecture=driver.architecture, multiprocessors=driver.multiprocessors
-    )
+    # A process that cannot use the GPU learns so here, before it compiles anything.
+    with (driver := open_driver(options.gpu.is_emulated)).current():
+        return replace(
+            options, architecture=driver.architecture, multiprocessors=driver.multiprocessors
+        )
 
 
 @dataclass
@@ -73,7 +74,6 @@ class GpuExecutable(Interpreter):
         assert isinstance(code.kernels, GpuCode)
         self.code = code.kernels
         self.driver = driver = open_driver(target.is_emulated)
-        driver.enter()
         if not isinstance(needed := self.code.machine, str):
             needed.require_on_host()
         elif needed > driver.architecture:
@@ -83,7 +83,8 @@ class GpuExecutable(Interpreter):
             )
         if self.plan.journals:
             raise UnsupportedError("a GPU cannot run pd_kernel.journal, which is for CPUs")
-        self._block, self.weights = upload_weights(driver, code.weights)
+        with driver.current():
+            self._block, self.weights = upload_weights(driver, code.weights)
         self.functions: dict[str, Any] = {}
         fetched = (each.value.storage for each in self.plan.fetches)
         self.read_by_host = {each.number for each in (*fetched, *_read_by_host(self.plan.main))}
@@ -98,7 +99,10 @@ class GpuExecutable(Interpreter):
     def run(
         self, inputs: Sequence[Array], events: list[Event] | None = None, undo: Undo | None = None
     ) -> list[Array]:
-        self.driver.enter()
+        with self.driver.current():
+            return self._run(inputs, events)
+
+    def _run(self, inputs: Sequence[Array], events: list[Event] | None) -> list[Array]:
         try:
             workspace = self._idle.pop()
         except IndexError:

@@ -1,13 +1,13 @@
 """NVIDIA's driver, through `cuda-bindings`. Every result is checked."""
 
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any
 
 from paddle_mlir.backends.gpu.driver import Call, Memory
 from paddle_mlir.core.errors import Error, UnsupportedError
-from paddle_mlir.target.gpu import MAX_SHARED_BYTES
 
 # The first whose graphs let kernels overlap, as the driver counts: CUDA 12.3.
 MIN_VERSION = 12030
@@ -35,17 +35,16 @@ class Cuda:
             ) from None
         self.api: Any = driver
         try:
-            version = self.call("cuDriverGetVersion")
+            self._version = self.call("cuDriverGetVersion")
         except RuntimeError:  # This is how the bindings say that there is no library.
             raise UnsupportedError(
                 "the device 'gpu' needs NVIDIA's driver, and libcuda.so.1 was not found"
             ) from None
-        if version < MIN_VERSION:
-            found = f"it is for CUDA {version // 1000}.{version % 1000 // 10}"
-            raise UnsupportedError(f"NVIDIA's driver is too old: {found}, not 12.3 or later")
+        if self._version < MIN_VERSION:
+            raise UnsupportedError(f"NVIDIA's driver is too old: {self.age}, not 12.3 or later")
         self.call("cuInit", 0)
         device = self.call("cuDeviceGet", 0)
-        major, minor, self.multiprocessors = (
+        major, minor, self.multiprocessors, self._max_shared_bytes = (
             self.call(
                 "cuDeviceGetAttribute",
                 getattr(driver.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}"),
@@ -55,12 +54,17 @@ class Cuda:
                 "COMPUTE_CAPABILITY_MAJOR",
                 "COMPUTE_CAPABILITY_MINOR",
                 "MULTIPROCESSOR_COUNT",
+                "MAX_SHARED_MEMORY_PER_BLOCK_OPTIN",
             )
         )
-        if major < 8:
-            raise UnsupportedError(f"this GPU is sm_{major}{minor}; it must be sm_80 or later")
-        self.architecture = "sm_80" if major == 8 else "sm_90"
+        if (major, minor) < (7, 5):
+            raise UnsupportedError(f"this GPU is sm_{major}{minor}; it must be sm_75 or later")
+        self.architecture = {7: "sm_75", 8: "sm_80"}.get(major, "sm_90")
         self._context = self.call("cuDevicePrimaryCtxRetain", device)
+
+    @property
+    def age(self) -> str:
+        return f"it is for CUDA {self._version // 1000}.{self._version % 1000 // 10}"
 
     def call(self, name: str, *arguments: Any) -> Any:
         status, *results = getattr(self.api, name)(*arguments)
@@ -75,19 +79,25 @@ class Cuda:
 
     def release(self, name: str, value: Any) -> None:
         if self._context is not None:
-            self.enter()
-            self.call(name, value)
+            with self.current():
+                self.call(name, value)
 
     def after_fork(self) -> None:
         self._context = None
 
-    def enter(self) -> None:
+    @contextmanager
+    def current(self) -> Iterator[None]:
+        """CUDA's runtime follows the thread's context, so other libraries must get theirs back."""
         if self._context is None:
             raise Error(
                 "NVIDIA's driver does not work after a fork of a process that has used it; "
                 "start processes with the method 'spawn', or use the GPU only in the children"
             )
-        self.call("cuCtxSetCurrent", self._context)
+        self.call("cuCtxPushCurrent", self._context)
+        try:
+            yield
+        finally:
+            self.call("cuCtxPopCurrent")
 
     def allocate(self, size: int) -> Memory:
         handle = _Handle(self, self.call("cuMemAlloc", size), "cuMemFree")
@@ -99,15 +109,16 @@ class Cuda:
 
     def load(self, images: Sequence[tuple[str, bytes]]) -> list[Any]:
         """The driver compiles PTX here, and keeps a cache of its own."""
-        with ThreadPoolExecutor(initializer=self.enter) as pool:
+        with ThreadPoolExecutor() as pool:
             return list(pool.map(self._load, images))
 
     def _load(self, entry: tuple[str, bytes]) -> tuple[Any, _Handle]:
         symbol, ptx = entry
-        module = _Handle(self, self.call("cuModuleLoadData", ptx + b"\0"), "cuModuleUnload")
-        function = self.call("cuModuleGetFunction", module.value, symbol.encode())
         limit = self.api.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
-        self.call("cuFuncSetAttribute", function, limit, MAX_SHARED_BYTES)
+        with self.current():
+            module = _Handle(self, self.call("cuModuleLoadData", ptx + b"\0"), "cuModuleUnload")
+            function = self.call("cuModuleGetFunction", module.value, symbol.encode())
+            self.call("cuFuncSetAttribute", function, limit, self._max_shared_bytes)
         return function, module
 
     def stream(self) -> "CudaStream":
@@ -165,7 +176,14 @@ class CudaStream:
         enqueue()
         call("cuEventRecord", end.value, stream)
         self.synchronize()
-        return round(1e6 * call("cuEventElapsedTime", start.value, end.value))
+        try:
+            return round(1e6 * call("cuEventElapsedTime", start.value, end.value))
+        except RuntimeError:
+            # cuda-bindings 13 asks for the form of this function that came with CUDA 12.8.
+            raise UnsupportedError(
+                f"NVIDIA's driver is too old to time kernels: {self._driver.age}; "
+                "install one for 12.8 or later, or cuda-bindings 12.9"
+            ) from None
 
     def synchronize(self) -> None:
         self._call("cuStreamSynchronize", self._stream)

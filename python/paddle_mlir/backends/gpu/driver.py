@@ -1,6 +1,7 @@
 """The few calls that the runtime makes of a GPU. NVIDIA's driver and the emulator offer them."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
@@ -61,8 +62,8 @@ class Driver(Protocol):
     architecture: str
     multiprocessors: int
 
-    def enter(self) -> None:
-        """A thread calls this before anything else."""
+    def current(self) -> AbstractContextManager[None]:
+        """A thread makes all its calls of the driver and of streams inside this."""
 
     def after_fork(self) -> None:
         """The child of a fork calls this."""

@@ -5,6 +5,7 @@ import itertools
 import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any
 
@@ -38,8 +39,8 @@ class Emulator:
         self._shared = self.allocate(gpu.MAX_SHARED_BYTES)
         self._launches, self._busy = itertools.count(), threading.Lock()
 
-    def enter(self) -> None:
-        pass
+    def current(self) -> AbstractContextManager[None]:
+        return nullcontext()
 
     def after_fork(self) -> None:
         self._busy = threading.Lock()
