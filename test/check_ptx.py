@@ -8,8 +8,10 @@ import sys
 import tempfile
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import paddle_mlir
+from paddle_mlir.backends.gpu.code import Variant
 from paddle_mlir.backends.gpu.jit import compile_for_gpu
 from paddle_mlir.core.cache import Cache
 from paddle_mlir.plan.reader import read_plan
@@ -18,25 +20,36 @@ from paddle_mlir.target.gpu import MULTIPROCESSORS, gpu_named
 
 @cache
 def assemble(ptx, architecture):
-    """Return the bytes that the kernel spills."""
+    """Return the bytes that the kernel spills, and the registers of a thread."""
     (folder,) = importlib.util.find_spec("nvidia.cuda_nvcc").submodule_search_locations
     with tempfile.TemporaryDirectory() as scratch:
         (source := Path(scratch, "kernel.ptx")).write_bytes(ptx)
         command = [f"{folder}/bin/ptxas", "-v", f"-arch={architecture}", source, "-o", "kernel"]
         result = subprocess.run(command, cwd=scratch, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
-    return max(map(int, re.findall(r"(\d+) bytes spill", result.stderr)))
+    spilled = max(map(int, re.findall(r"(\d+) bytes spill", result.stderr)))
+    return spilled, int(re.search(r"Used (\d+) registers", result.stderr)[1])
 
 
-def spills(program, gpus):
-    """For each distinct kernel, the name of its function and the bytes that it spills."""
+class Assembled(NamedTuple):
+    name: str
+    architecture: str
+    variant: Variant
+    ptx: bytes
+    spilled: int
+    registers: int
+
+
+def assembled(program, gpus):
+    """Each distinct kernel, for each GPU."""
     paddle_mlir.run_pipeline(program, "pd-gpu-pipeline")
     bodies = read_plan(program).kernels
     for gpu in gpus:
         code = compile_for_gpu(bodies, gpu, Cache.from_environment(), program.context)
-        names = {each.symbol: name for name, kernel in code.kernels.items() for each in kernel}
-        for symbol, name in names.items():
-            yield name, assemble(code.images[symbol], gpu.architecture)
+        names = {x.symbol: (name, x) for name, kernel in code.kernels.items() for x in kernel}
+        for symbol, (name, variant) in names.items():
+            ptx = code.images[symbol]
+            yield Assembled(name, gpu.architecture, variant, ptx, *assemble(ptx, gpu.architecture))
 
 
 def main():
@@ -46,10 +59,10 @@ def main():
     args, failed = parser.parse_args(), False
     gpus = [gpu_named(name, args.tf32) for name in MULTIPROCESSORS]
     for model in args.models:
-        kernels = list(spills(paddle_mlir.load(model), gpus))
-        spilled = sorted(each for each in kernels if each[1])
+        kernels = list(assembled(paddle_mlir.load(model), gpus))
+        spilled = sorted((x.name, x.architecture, x.spilled) for x in kernels if x.spilled)
         print(f"{model}: {len(kernels)} kernels; spilled bytes: {spilled or 'none'}", flush=True)
-        failed |= any(name.startswith(("conv", "contract")) for name, _ in spilled)
+        failed |= any("conv" in name or "contract" in name for name, *_ in spilled)
     return int(failed)
 
 

@@ -6,6 +6,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 import paddle_mlir
 from paddle_mlir import Error, pd_op
+from paddle_mlir.backends.gpu.emulator import Emulator
 from samples import assert_close, built, feed_of
 
 
@@ -74,6 +75,24 @@ def test_products_of_odd_and_deep_shapes(device, tf32):
     sizes = [(37, 3, 5), (1, 70, 33), (515, 9, 2), (0, 2, 2)]
     feeds = [arrays((2, k, m), (2, n, k), (5, 4000), (4000, 24)) for k, m, n in sizes]
     check(device, products, reference, *feeds, tf32=tf32)
+
+
+def test_products_without_async_copies(monkeypatch):
+    """An sm_75 takes its operands through registers, and has no TF32 to round them to."""
+    monkeypatch.setattr(Emulator, "architecture", "sm_75")
+    monkeypatch.setattr(Emulator, "multiprocessors", 40)
+
+    def layer(x, filter):
+        return pd_op.conv2d(x, filter, [1, 1], [1, 1])
+
+    def reference(x, filter):
+        return convolve(x, filter, [1, 1], [1, 1])
+
+    feeds = [arrays((1, 12, height, 40), (136, 12, 3, 3)) for height in (50, 5, 1)]
+    for (got,), feed in zip(run("gpu-emulator", layer, *feeds, tf32=True), feeds, strict=True):
+        assert_close([got], [reference(*(x.astype(np.float64) for x in feed)).astype(np.float32)])
+    a, b = arrays((5, 1001), (1001, 7))
+    check("gpu-emulator", pd_op.matmul, lambda a, b: [a @ b], [a, b])
 
 
 def test_tensor_cores_keep_small_integers_and_nan(device):

@@ -12,14 +12,14 @@ WARP = 32
 VECTOR_BYTES = 16
 LINE_BYTES = 128
 
-# What every GPU from sm_80 on allows.
+# What the supported GPUs allow. For sm_75, see `Gpu.max_shared_bytes`.
 MAX_BLOCKS = 2**31 - 1
 MAX_THREADS = 1024
 MAX_SHARED_BYTES = 99 << 10
 MAX_ARGUMENTS = 4095
 
-MULTIPROCESSORS = {"sm_80": 108, "sm_90": 132}
-"""Those of an A100 and an H100, to plan for where there is no GPU to ask."""
+MULTIPROCESSORS = {"sm_75": 40, "sm_80": 108, "sm_90": 132}
+"""Those of a T4, an A100 and an H100, to plan for where there is no GPU to ask."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,21 @@ class Gpu:
     @property
     def overlaps_launches(self) -> bool:
         """Whether a kernel can start before the last has ended, and then wait for it."""
-        return self.architecture != "sm_80"
+        return self.architecture == "sm_90"
+
+    @property
+    def has_async_copies(self) -> bool:
+        """Whether it has `cp.async`, which fills shared memory without using registers."""
+        return self.architecture != "sm_75"
+
+    @property
+    def uses_tensor_cores(self) -> bool:
+        """`tf32` only allows rounding, so a GPU that has no TF32 stays with float32."""
+        return self.tf32 and self.architecture != "sm_75"
+
+    @property
+    def max_shared_bytes(self) -> int:
+        return 64 << 10 if self.architecture == "sm_75" else MAX_SHARED_BYTES
 
     @property
     def machine(self) -> str | InstructionSet:
@@ -43,7 +57,8 @@ class Gpu:
 
 def gpu_named(architecture: str, tf32: bool = False) -> Gpu:
     if architecture not in MULTIPROCESSORS:
-        raise Error(f"the GPU must be {' or '.join(MULTIPROCESSORS)}, not {architecture!r:.60}")
+        *others, last = MULTIPROCESSORS
+        raise Error(f"the GPU must be {', '.join(others)} or {last}, not {architecture!r:.60}")
     return Gpu(architecture, MULTIPROCESSORS[architecture], tf32)
 
 
@@ -75,10 +90,20 @@ MEDIUM = BlockTile(64, 64, 32, 32, 32, slices=2, stages=3)
 SMALL = BlockTile(32, 32, 64, 32, 32, slices=4, stages=3)
 
 
-def block_tiles(dtype: DType, columns: Dim, depth: Dim) -> list[BlockTile]:
+def block_tiles(gpu: Gpu, dtype: DType, columns: Dim, depth: Dim) -> list[BlockTile]:
     """Largest first. A larger one loads less for each product, but makes fewer blocks."""
     tiles = [LARGE, MEDIUM, SMALL] if dtype == FLOAT32 else [replace(SMALL, depth=32)]
+    if not gpu.has_async_copies:
+        tiles = list(map(_through_registers, tiles))
     return list(dict.fromkeys(_shallower(_narrower(tile, columns), depth) for tile in tiles))
+
+
+def _through_registers(tile: BlockTile) -> BlockTile:
+    """Without `cp.async`, the operands of the next step wait in registers, so two stages do."""
+    if tile == LARGE:
+        # Its sums would not fit in the 64 KiB of shared memory that such a GPU has.
+        tile = replace(tile, columns=64, warp_columns=32)
+    return replace(tile, stages=2)
 
 
 def _narrower(tile: BlockTile, columns: Dim) -> BlockTile:

@@ -139,8 +139,6 @@ class _Function:
             known_block_size=[schedule.threads, 1, 1],
             ip=ir.InsertionPoint(self.module.body.operations[0].regions[0].blocks[0]),
         )
-        # Left to itself, ptxas spills registers to fit one more block on a multiprocessor.
-        self.function.attributes["nvvm.minctasm"] = ir.IntegerAttr.get(i32(), 1)
         self.entry = self.function.add_entry_block()
         self.code = Emitter(self._size)
 
@@ -149,6 +147,7 @@ class _Function:
         with ir.InsertionPoint(self.entry):
             shared_bytes = self._emit() if size != 0 else 0
             gpu.ReturnOp([])
+        assert shared_bytes <= schedule.gpu.max_shared_bytes
         inputs = [each.type for each in self.entry.arguments]
         if len(inputs) > MAX_ARGUMENTS:
             place = self.body.ops[-1].place
@@ -192,6 +191,9 @@ class _Function:
             code.branch(has_work, lambda: schedule.emit(kernel, thread))
         else:
             schedule.emit(kernel, thread)
+        # Left to itself, ptxas spills registers to fit one more block on a multiprocessor.
+        resident = ir.IntegerAttr.get(i32(), thread.resident_blocks)
+        self.function.attributes["nvvm.minctasm"] = resident
         return thread.shared_bytes
 
     @property

@@ -10,7 +10,7 @@ from mlir.dialects import gpu, nvvm
 
 from paddle_mlir.backends.gpu.code import COUNTERS
 from paddle_mlir.backends.gpu.schedule import Schedule
-from paddle_mlir.backends.gpu.staging import Stager
+from paddle_mlir.backends.gpu.staging import Corner, Stager, Store
 from paddle_mlir.backends.gpu.threads import Thread, await_last_kernel, unroll, vector_width
 from paddle_mlir.backends.gpu.warp_tiles import FmaTile, TensorCoreTile, WarpTile
 from paddle_mlir.codegen import arithmetic
@@ -24,7 +24,7 @@ from paddle_mlir.core.dims import Dim, Index, Shape
 from paddle_mlir.core.dtypes import FLOAT32
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.prims.clusters import KernelCluster
-from paddle_mlir.target.gpu import WARP, BlockTile, Gpu, block_tiles
+from paddle_mlir.target.gpu import LARGE, WARP, BlockTile, Gpu, block_tiles
 
 # A block takes at least so many steps of the depth, or meeting the others costs more than it saves.
 MIN_STEPS = 4
@@ -50,7 +50,7 @@ class ProductSchedule(Schedule):
     def variants(cls, cluster: KernelCluster, gpu: Gpu) -> Iterator[Self]:
         assert cluster.anchor is not None
         product = Product.of(op := cluster.anchor)
-        for tile in block_tiles(op.type.dtype, product.columns, product.full_depth):
+        for tile in block_tiles(gpu, op.type.dtype, product.columns, product.full_depth):
             yield cls(cluster, gpu, tile)
 
     @cached_property
@@ -96,24 +96,11 @@ class ProductSchedule(Schedule):
         return dims.minimum(self.splits - 1, 1) * self.blocks * size
 
     def emit(self, kernel: KernelContext, thread: Thread) -> None:
-        code, tile, dtype = kernel.code, self.tile, self.anchor.type.dtype
-        splits = thread.named(self.splits)
-        number, split = dims.divide(thread.block, splits)
-        number, split = thread.named(number, dims.product(self.tiles)), thread.named(split)
-        *batch, row, column = map(thread.named, dims.unravel(number, self.tiles), self.tiles)
-        corner = tuple(batch), row * tile.rows, column * tile.columns
-        sizes = (*tile.warps, WARP)
-        part, down, across, lane = map(thread.named, dims.unravel(thread.number, sizes), sizes)
-        kind = TensorCoreTile if self.gpu.tf32 and dtype == FLOAT32 else FmaTile
-        warp = kind(code, tile, dtype, down * tile.warp_rows, across * tile.warp_columns, lane)
+        code, splits = kernel.code, thread.named(self.splits)
+        number, split, corner = self._locate(thread, splits)
         first, end = (thread.named(self.steps * (split + n) // splits) for n in range(2))
-        sums = self._multiply(kernel, thread, warp, corner, part, first, end)
-
-        # Through shared memory, the slices meet, and each warp gets whole rows to store.
-        (totals,) = thread.shared(dtype, (tile.slices, tile.rows, tile.columns + 8))
-        for (place, lanes), value in zip(warp.places, sums, strict=True):
-            totals.store((part, place, lanes.position), lanes, value)
-        gpu.barrier()
+        sums = self._multiply(kernel, thread, corner, first, end, is_first=True)
+        totals = self._share(thread, sums)
         if splits == 1:
             self._finish(kernel, thread, totals, corner)
             return
@@ -125,62 +112,117 @@ class ProductSchedule(Schedule):
         (is_last,) = code.update_if(code.is_below(1, splits), join, [is_alone])
         code.branch(is_last, partial(self._finish, kernel, thread, totals, corner))
 
+    def emit_strip(self, kernel: KernelContext, thread: Thread, outer: Index, row: Dim) -> None:
+        """As a stage: one block computes a row of tiles, at one position of the outer axes."""
+        rank = len(self.product.batch)
+
+        def one_tile(number: Dim) -> None:
+            corner = Corner(outer[:rank], outer[rank:], row, number * self.tile.columns)
+            sums = self._multiply(kernel, thread, corner, 0, self.steps, is_first=False)
+            self._finish(kernel, thread, self._share(thread, sums), corner)
+            gpu.barrier()
+
+        kernel.code.each(self.tiles[-1], one_tile)
+
+    def _locate(self, thread: Thread, splits: Dim) -> tuple[Dim, Dim, Corner]:
+        """The number of this block's tile, its share of the depth, and where the tile starts."""
+        number, split = dims.divide(thread.block, splits)
+        number, split = thread.named(number, dims.product(self.tiles)), thread.named(split)
+        *batch, row, column = map(thread.named, dims.unravel(number, self.tiles), self.tiles)
+        corner = Corner(tuple(batch), (), row * self.tile.rows, column * self.tile.columns)
+        return number, split, corner
+
+    def _warp(self, thread: Thread) -> tuple[Dim, WarpTile]:
+        """This warp's slice of each step, and its share of the tile."""
+        tile, dtype, sizes = self.tile, self.anchor.type.dtype, (*self.tile.warps, WARP)
+        part, down, across, lane = map(thread.named, dims.unravel(thread.number, sizes), sizes)
+        kind = TensorCoreTile if self.gpu.uses_tensor_cores and dtype == FLOAT32 else FmaTile
+        row, column = down * tile.warp_rows, across * tile.warp_columns
+        return part, kind(thread.code, tile, dtype, row, column, lane)
+
+    def _share(self, thread: Thread, sums: Carried) -> Buffer:
+        """Through shared memory, the slices meet, and each warp gets whole rows to store."""
+        tile, (part, warp) = self.tile, self._warp(thread)
+        (totals,) = thread.shared(warp.dtype, (tile.slices, tile.rows, tile.columns + 8))
+        for (place, lanes), value in zip(warp.places, sums, strict=True):
+            totals.store((part, place, lanes.position), lanes, value)
+        gpu.barrier()
+        return totals
+
     def _multiply(
         self,
         kernel: KernelContext,
         thread: Thread,
-        warp: WarpTile,
-        corner: tuple[Index, Dim, Dim],
-        part: Dim,
+        corner: Corner,
         first: Dim,
         end: Dim,
+        is_first: bool,
     ) -> Carried:
-        """The steps from `first` to `end`. The copies run ahead of them by all stages but one."""
-        code, tile, (batch, row, column) = kernel.code, self.tile, corner
+        """The steps from `first` to `end`. The copies run ahead of them by all stages but one.
+
+        If this `is_first` in its kernel, it must wait for the kernel before.
+        """
+        code, tile, (part, warp) = kernel.code, self.tile, self._warp(thread)
         stages, share = tile.stages, tile.depth // tile.slices
         shapes = (
             (stages, tile.rows, tile.depth + warp.padding),
             (stages, tile.depth, tile.columns + 4),
         )
         left, right = thread.shared(warp.dtype, *shapes)
-        stager = Stager(kernel, thread, self.anchor, tile, batch)
-        fetches = stager.left(left, row), stager.right(right, column)
+        is_async = self.gpu.has_async_copies and warp.dtype.itemsize >= 4
+        stager = Stager(kernel, thread, self.anchor, tile, corner, is_async)
+        # The addresses of copies of single elements do not fit in 128 registers beside the sums.
+        is_tight = tile.columns == LARGE.columns and min(stager.widths) > 1
+        if is_tight:
+            thread.resident_blocks = RESIDENT
+        fetches = stager.left(left, saves_registers=is_tight), stager.right(right)
         count, zeros = share // warp.depth, warp.zeros()
         additions = count * warp.additions
         long_sums = LongSums(code, "add", warp.dtype, zeros, self.steps * additions)
 
-        def fetch(iteration: Dim) -> None:
+        def fetch(iteration: Dim, step: Dim) -> list[Store]:
+            step, stage = thread.named(step), thread.named(iteration % stages, stages)
+            return [store for each in fetches for store in each(step, stage)]
+
+        def fetch_if_there(iteration: Dim) -> None:
             def start() -> None:
-                step, stage = (
-                    thread.named(first + iteration),
-                    thread.named(iteration % stages, stages),
-                )
-                for each in fetches:
-                    each(step, stage)
+                for store in fetch(iteration, first + iteration):
+                    store()
 
             code.branch(code.is_below(first + iteration, end), start)
-            nvvm.cp_async_commit_group()
+            if stager.is_async:
+                nvvm.cp_async_commit_group()
 
         def step(iteration: Dim, sums: Carried) -> Carried:
-            nvvm.cp_async_wait_group(stages - 2)
+            ahead, stores = iteration + stages - 1, []
+            if stager.is_async:
+                nvvm.cp_async_wait_group(stages - 2)
             gpu.barrier()
-            fetch(iteration + stages - 1)
+            if stager.is_async:
+                fetch_if_there(ahead)
+            else:
+                # The loads arrive while the warp multiplies. The last steps repeat one, in vain.
+                stores = fetch(ahead, thread.clamped(first + ahead, end))
             stage = thread.named(iteration % stages, stages)
             sums = long_sums.make_room(additions, sums)
 
             def advance(at: Dim, sums: Carried) -> Carried:
                 return warp.accumulate(left, right, stage, part * share + at * warp.depth, sums)
 
-            return unroll(code.loop(count, advance, sums), count)
+            sums = unroll(code.loop(count, advance, sums), count)
+            for store in stores:
+                store()
+            return sums
 
         def begin(iteration: Dim) -> None:
             # In the loop, so that the arithmetic that LLVM moves out of it comes before the wait.
-            await_last_kernel(self.gpu)
-            fetch(iteration)
+            if is_first:
+                await_last_kernel(self.gpu)
+            fetch_if_there(iteration)
 
-        if tile.slices > 1 and self.gpu.overlaps_launches:
+        if is_first and tile.slices > 1 and self.gpu.overlaps_launches:
             depths = first * tile.depth, (end - first) * tile.depth
-            code.branch(code.is_below(row, 1), partial(stager.prefetch_right, column, *depths))
+            code.branch(code.is_below(corner.row, 1), partial(stager.prefetch_right, *depths))
         code.each(stages - 1, begin)
         sums = code.loop(thread.named(end - first), step, zeros)
         gpu.barrier()
@@ -227,21 +269,21 @@ class ProductSchedule(Schedule):
         return is_last
 
     def _finish(
-        self, kernel: KernelContext, thread: Thread, totals: Buffer, corner: tuple[Index, Dim, Dim]
+        self, kernel: KernelContext, thread: Thread, totals: Buffer, corner: Corner
     ) -> None:
         """Take the tile through the ops after the product."""
-        code, tile, product, (batch, top, left) = kernel.code, self.tile, self.product, corner
+        code, tile, product, left = kernel.code, self.tile, self.product, corner.column
         width = vector_width(self.anchor.type.dtype, product.columns)
-        count, height = dims.product(product.rows), tile.threads * width // tile.columns
+        height = tile.threads * width // tile.columns
         down, across = dims.divide(thread.number, tile.columns // width)
         vector = thread.clamped(left // width + across, product.columns // width)
         lanes = lanes_at(code, vector * width, width, width)
         burst = max(min(BURST, tile.rows // height), 1)
 
         def compute(inside: Dim) -> tuple[Index, ir.Value]:
-            row = thread.clamped(top + inside % tile.rows, count)
-            at = product.out(batch, dims.unravel(row, product.rows), lanes.position)
-            total = self._total(totals, row - top, lanes.position - left, lanes)
+            row, position = corner.find_row(thread, product, inside % tile.rows)
+            at = product.out(corner.batch, position, lanes.position)
+            total = self._total(totals, row, lanes.position - left, lanes)
             reader = ElementReader(kernel, lanes, {self.anchor.result: total})
             at = self.cluster.root_position(at)
             return at, reader.read(self.cluster.root.result, at)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 from mlir import ir
-from mlir.dialects import arith
 
 from paddle_mlir import prims
 from paddle_mlir.backends.gpu.threads import (
@@ -17,17 +16,39 @@ from paddle_mlir.backends.gpu.threads import (
 )
 from paddle_mlir.codegen import arithmetic
 from paddle_mlir.codegen.elements import KernelContext
-from paddle_mlir.codegen.lanes import SCALAR, lanes_at
+from paddle_mlir.codegen.emitter import Carried
+from paddle_mlir.codegen.lanes import lanes_at
 from paddle_mlir.codegen.products import Product
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index
 from paddle_mlir.prims.kernels import Equation
 from paddle_mlir.target.gpu import LINE_BYTES, BlockTile
 
-Fetch = Callable[[Dim, Dim], None]
-"""Starts the copies of one step of the depth into one stage."""
+Store = Callable[[], None]
+Fetch = Callable[[Dim, Dim], list[Store]]
+"""Starts the copies of one step of the depth into one stage.
+
+A copy that goes through registers has only been loaded. The caller emits its store when it likes.
+"""
 
 Limits = list[tuple[Dim, Dim]]
+
+
+@dataclass(frozen=True)
+class Corner:
+    """Where a block's tile starts in a product."""
+
+    batch: Index
+    outer: Index
+    """Its place on the first axes of the rows, if it keeps to one. `row` counts the other axes."""
+    row: Dim
+    column: Dim
+
+    def find_row(self, thread: Thread, product: Product, inside: Dim) -> tuple[Dim, Index]:
+        """A row of the tile, or the last that the product has, and its position in the product."""
+        shape = product.rows[len(self.outer) :]
+        row = thread.clamped(self.row + inside, dims.product(shape))
+        return row - self.row, (*self.outer, *dims.unravel(row, shape))
 
 
 @dataclass
@@ -41,54 +62,72 @@ class Stager:
     thread: Thread
     op: Equation
     tile: BlockTile
-    batch: Index
+    corner: Corner
+    is_async: bool
 
     @cached_property
     def product(self) -> Product:
         return Product.of(self.op)
 
-    def left(self, target: AlignedBuffer, first: Dim) -> Fetch:
+    @property
+    def batch(self) -> Index:
+        return self.corner.batch
+
+    @cached_property
+    def widths(self) -> tuple[int, int]:
+        """How many elements of each operand one copy takes."""
+        product = self.product
+        row, tap = self._anywhere(product.rows), self._anywhere(product.taps)
+        (k,) = self._anywhere((product.depth,))
+        return (
+            self._width(0, product.depth, partial(product.left, self.batch, row, tap)),
+            self._width(1, product.columns, partial(product.right, self.batch, tap, k)),
+        )
+
+    def left(self, target: AlignedBuffer, saves_registers: bool) -> Fetch:
+        """If it `saves_registers`, each step works out its addresses anew from the rows."""
         product, tile, thread = self.product, self.tile, self.thread
-        shape, count = self.op.operand_types[0].shape, dims.product(product.rows)
-        anywhere, any_tap = self._anywhere(product.rows), self._anywhere(product.taps)
-        width = self._width(0, product.depth, partial(product.left, self.batch, anywhere, any_tap))
+        shape, width = self.op.operand_types[0].shape, self.widths[0]
         across, shares = self._shares(tile.rows, tile.depth // width)
-        rows = [dims.unravel(thread.clamped(first + row, count), product.rows) for row in shares]
+        rows = [self.corner.find_row(thread, product, row)[1] for row in shares]
         for row in rows if product.taps and not product.is_pointwise else ():
             list(map(self.kernel.code.index, row))  # Divide here, and not in each step.
+        parked = [list(map(thread.park, row, product.rows)) for row in rows if saves_registers]
         conv, vectors = product.conv, (*product.taps, product.depth // width)
         padded = [a + 1 for a in range(len(product.taps)) if conv and conv.is_padded(a)]
 
-        def fetch(step: Dim, stage: Dim) -> None:
+        def fetch(step: Dim, stage: Dim) -> list[Store]:
+            stores: list[Store] = []
             number = step * (tile.depth // width) + across
             *tap, k = dims.unravel(thread.named(number, dims.product(vectors)), vectors)
-            for share, row in zip(shares, rows, strict=True):
+            found = [tuple(read() for read in row) for row in parked] if saves_registers else rows
+            for share, row in zip(shares, found, strict=True):
                 at = product.left(self.batch, row, tuple(tap), k * width)
                 limits = self._in_depth(number * width) + [(at[a], shape[a]) for a in padded]
-                self._copy(0, at, target, (stage, share, across * width), width, limits)
+                stores += self._copy(0, at, target, (stage, share, across * width), width, limits)
+            return stores
 
         return fetch
 
-    def right(self, target: AlignedBuffer, first: Dim) -> Fetch:
+    def right(self, target: AlignedBuffer) -> Fetch:
         product, tile, thread = self.product, self.tile, self.thread
-        depths = (*product.taps, product.depth)
-        *any_tap, any_k = self._anywhere(depths)
-        width = self._width(
-            1, product.columns, partial(product.right, self.batch, tuple(any_tap), any_k)
-        )
+        depths, width = (*product.taps, product.depth), self.widths[1]
         across, shares = self._shares(tile.depth, tile.columns // width)
-        column = thread.clamped(first // width + across, product.columns // width) * width
+        first = self.corner.column // width
+        column = thread.clamped(first + across, product.columns // width) * width
 
-        def fetch(step: Dim, stage: Dim) -> None:
+        def fetch(step: Dim, stage: Dim) -> list[Store]:
+            stores: list[Store] = []
             for share in shares:
                 *tap, k = dims.unravel(number := step * tile.depth + share, depths)
                 at = product.right(self.batch, tuple(tap), k, column)
                 place = (stage, share, across * width)
-                self._copy(1, at, target, place, width, self._in_depth(number))
+                stores += self._copy(1, at, target, place, width, self._in_depth(number))
+            return stores
 
         return fetch
 
-    def prefetch_right(self, column: Dim, start: Dim, count: Dim) -> None:
+    def prefetch_right(self, start: Dim, count: Dim) -> None:
         """Ask for so many rows of the right operand. Weights are seldom still in the cache."""
         product, thread = self.product, self.thread
         width = LINE_BYTES // self.op.type.dtype.itemsize
@@ -97,7 +136,7 @@ class Stager:
         def ask(iteration: Dim) -> None:
             row, line = dims.divide(iteration * self.tile.threads + thread.number, lines)
             *tap, k = dims.unravel(thread.clamped(start + row, product.full_depth), depths)
-            across = thread.clamped(column + line * width, product.columns)
+            across = thread.clamped(self.corner.column + line * width, product.columns)
             buffer, at = self._stored(1, product.right(self.batch, tuple(tap), k, across))
             prefetch(buffer.address(buffer.offset(at)))
 
@@ -143,16 +182,20 @@ class Stager:
         place: Index,
         width: int,
         limits: Limits,
-    ) -> None:
+    ) -> list[Store]:
         code, dtype = self.kernel.code, self.op.type.dtype
         buffer, position = self._stored(operand, position)
         source: ir.Value = buffer.address(buffer.offset(position))
         is_there = code.all_below(limits) if limits else None
-        if dtype.itemsize >= 4:
+        if self.is_async:
             address = target.address(target.offset(place))
             start_copy(address, source, width * dtype.itemsize, is_there)
-        elif is_there is None:
-            target.store(place, SCALAR, buffer.load_from(source, SCALAR))
-        else:
-            value = buffer.load_from(arith.select(is_there, source, buffer.base), SCALAR)
-            target.store(place, SCALAR, arith.select(is_there, value, arithmetic.like(value, 0)))
+            return []
+        lanes = lanes_at(code, place[-1], width, width)
+
+        def load() -> Carried:
+            return [arithmetic.splat(buffer.load_aligned(source, lanes), width)]
+
+        zeros = [arithmetic.splat(arithmetic.constant(0, dtype), width)]
+        (value,) = load() if is_there is None else code.update_if(is_there, load, zeros)
+        return [partial(target.store, (*place[:-1], lanes.position), lanes, value)]

@@ -1,6 +1,7 @@
 """Emit what a thread can do beyond arithmetic: find itself, share memory, and meet the others."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from mlir import ir
@@ -65,8 +66,14 @@ class AlignedBuffer(Buffer):
     def load(self, position: Index, lanes: Lanes) -> ir.Value:
         if (start := self._wide_start(position, lanes)) is None:
             return super().load(position, lanes)
+        return self.load_aligned(self.address(start), lanes)
+
+    def load_aligned(self, address: ir.Value, lanes: Lanes) -> ir.Value:
+        """One element, or a vector whose address is known to be aligned."""
+        if lanes.width == 1:
+            return self.load_from(address, lanes)
         type = ir.VectorType.get([lanes.width], stored_type(self.type.dtype))
-        return llvm.load(type, self.address(start), alignment=self._alignment(lanes))
+        return llvm.load(type, address, alignment=self._alignment(lanes))
 
     def store(self, position: Index, lanes: Lanes, value: ir.Value) -> None:
         if (start := self._wide_start(position, lanes)) is None:
@@ -87,6 +94,19 @@ class Thread:
         number = gpu.thread_id(gpu.Dimension.x, upper_bound=threads)
         self.number = code.variable(arith.index_cast(i64(), number), threads)
         self.shared_bytes = 0
+        self.resident_blocks = 1
+        """So many blocks must fit on a multiprocessor, which limits the registers of a thread."""
+
+    def park(self, dim: Dim, extent: Dim) -> Callable[[], Dim]:
+        """Put an index on the stack, and return what reads it back.
+
+        The compilers cannot move what is built on it out of a loop, where it would hold registers.
+        """
+        if not dims.varies(dim):
+            return lambda: dim
+        code, slot = self.code, self.code.stack_slot(i64())
+        llvm.store(code.index(dim), slot, volatile_=True)
+        return lambda: code.variable(llvm.load(i64(), slot, volatile_=True), extent)
 
     def named(self, dim: Dim, extent: Dim | None = None) -> Dim:
         """One variable for an index, which keeps the addresses that use it short."""
