@@ -52,6 +52,11 @@ def dense(nn, x, name, inputs, outputs):
     return nn.linear(x, weight, nn.weight(f"{name}_bias", (outputs,), 100))
 
 
+def attention(nn, x):
+    """The input holds the queries, keys and values, each as batch x heads x length x 64."""
+    return nn.attention(*nn.unbind(x, 0))
+
+
 def resnet50(nn, x):
     x, channels = nn.max_pool(nn.relu(conv(nn, x, "stem", 3, 64, 7, 2))), 64
     for width, blocks in ((64, 3), (128, 4), (256, 6), (512, 3)):
@@ -89,6 +94,8 @@ MODELS = {
     "matmul-4096x4096x4096": (partial(matmul, depth=4096, columns=4096), (4096, 4096)),
     "conv-1x28x28x128": (partial(convolution, channels=128), (1, 28, 28, 128)),
     "conv-32x28x28x128": (partial(convolution, channels=128), (32, 28, 28, 128)),
+    "attention-1x12x128x64": (attention, (3, 1, 12, 128, 64)),
+    "attention-8x12x1024x64": (attention, (3, 8, 12, 1024, 64)),
     "resnet50-1": (resnet50, (1, 224, 224, 3)),
     "resnet50-32": (resnet50, (32, 224, 224, 3)),
     "bert-1": (bert, (1, 128)),
@@ -136,7 +143,7 @@ class TorchLayers:
             getattr(torch, name) for name in ("add", "relu", "mean", "reshape")
         )
         self.transpose, self.gelu = torch.permute, self.functions.gelu
-        self.embedding = self.functions.embedding
+        self.embedding, self.unbind = self.functions.embedding, torch.unbind
         self.attention = self.functions.scaled_dot_product_attention
 
     def weight(self, name, shape, fan_in):
@@ -159,17 +166,18 @@ class TorchLayers:
         return self.functions.layer_norm(x, scale.shape, scale, bias)
 
 
-def program_of(name):
-    layers, x = PaddleLayers(), input_of(name)
+def program_of(model, x):
+    layers = PaddleLayers()
     with paddle_mlir.build() as program:
-        pd_op.fetch(MODELS[name][0](layers, pd_op.data("x", list(x.shape), x.dtype)), "y")
+        pd_op.fetch(model(layers, pd_op.data("x", list(x.shape), x.dtype)), "y")
     program.parameters.update(layers.weights)
     return program
 
 
 def prepare_ours(name, tf32):
     """Return a function for a call, and one that gives the milliseconds on the GPU."""
-    model, feed = paddle_mlir.compile(program_of(name), "gpu", tf32=tf32), {"x": input_of(name)}
+    feed = {"x": input_of(name)}
+    model = paddle_mlir.compile(program_of(MODELS[name][0], feed["x"]), "gpu", tf32=tf32)
 
     def on_gpu():
         times = []

@@ -81,16 +81,20 @@ def compiled(function, *inputs):
         return paddle_mlir.compile(folder, threads=2)
 
 
+def feeds_of(inputs):
+    """Seeded values, at each of the inputs' sizes."""
+    rng = np.random.default_rng(0)
+    turns = max((len(n) for x in inputs for n in x.shape if isinstance(n, tuple)), default=1)
+    return [feed_of([x.sample(turn, rng) for x in inputs]) for turn in range(turns)]
+
+
 def check(function, *inputs, tolerance=None, emulates=False):
     """Compile once, and compare with Paddle at each of the inputs' sizes."""
     with tempfile.TemporaryDirectory() as folder:
         run_in_paddle = export(function, inputs, folder)
         model = paddle_mlir.compile(folder, threads=2)
         emulated = emulates and paddle_mlir.compile(folder, device="gpu-emulator")
-    rng = np.random.default_rng(0)
-    turns = max((len(n) for x in inputs for n in x.shape if isinstance(n, tuple)), default=1)
-    for turn in range(turns):
-        feed = {f"x{n}": x.sample(turn, rng) for n, x in enumerate(inputs)}
+    for feed in feeds_of(inputs):
         want = run_in_paddle({name: array.copy() for name, array in feed.items()})
         for at_start in (False, True):
             got = model.run({name: fenced(feed[name], at_start) for name in model.inputs})
@@ -131,14 +135,19 @@ def run_saved(folder, feed):
         return executor.run(program, feed, fetches)
 
 
+def built_for(function, inputs):
+    """The program of a function of `pd_op`, and three lists of arrays that it takes."""
+    rng = np.random.default_rng(0)
+    feeds = [[x.sample(turn, rng) for x in inputs] for turn in range(3)]
+    return built(lambda *values: tuple(function(*values)), *feeds), feeds
+
+
 def check_built(function, *inputs, tolerance=None, for_paddle=lambda feed: feed):
     """Like `check`, for a function of `pd_op`: an op that Paddle's API lacks or exports changed.
 
     `for_paddle` may add a LoD to Paddle's feed.
     """
-    rng = np.random.default_rng(0)
-    feeds = [[x.sample(turn, rng) for x in inputs] for turn in range(3)]
-    program = built(lambda *values: tuple(function(*values)), *feeds)
+    program, feeds = built_for(function, inputs)
     model = paddle_mlir.compile(program)
     with tempfile.TemporaryDirectory() as folder:
         paddle_mlir.save(program, folder)
