@@ -85,7 +85,7 @@ class Artifact:
                     bundle.source,
                     container.Container.from_bytes(bundle.code.load().data),
                 )
-                compiled = schema.restore(code, source.name)
+                compiled = schema.restore(code)
                 weights = source.weights(compiled.parameters)
                 return Artifact(source.program, source.name, options, compiled, weights)
         warnings.warn(
@@ -140,7 +140,7 @@ class Artifact:
 
     def write(self, file: BinaryIO) -> None:
         has_code = self.options.has_machine_code
-        code = schema.store(self.compiled, self.source).to_bytes() if has_code else b""
+        code = schema.store(self.compiled).to_bytes() if has_code else b""
         write_bundle(file, self.program, self._saved_weights(), asdict(self.options), code)
 
 
@@ -158,7 +158,7 @@ def _cached(
     if key and (entry := kept.get(key)):
         # If the weights are at fault, compiling will say so.
         with suppress(Error):
-            compiled = schema.restore(entry, name)
+            compiled = schema.restore(entry)
             if compiled.suits(weights := read_weights(compiled.parameters)):
                 _log.info("%s: the model came from the cache in %s", name, kept.folder)
                 return compiled, weights
@@ -174,5 +174,5 @@ def _cached(
         compiled = compile_program(program, options, kept)
     _log.info("%s: compiled in %.1f s", name, time.perf_counter() - start)
     if is_kept:
-        kept.put(key, schema.store(compiled, name))
+        kept.put(key, schema.store(compiled))
     return compiled, program.parameters

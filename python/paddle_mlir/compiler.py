@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 
 from paddle_mlir import ops
+from paddle_mlir.backends.cpu.code import CpuCode
 from paddle_mlir.backends.cpu.host.initializers import Initialization
 from paddle_mlir.backends.cpu.jit import compile_for_cpu
 from paddle_mlir.backends.cpu.units import support_library
+from paddle_mlir.backends.gpu.code import GpuProgram
 from paddle_mlir.core.cache import Cache
 from paddle_mlir.core.variation import Variation
 from paddle_mlir.formats.reading import saved_parameters
@@ -27,29 +29,32 @@ from paddle_mlir.runtime.compiled import Compiled, digests
 from paddle_mlir.runtime.interpreter import PlannedCode
 from paddle_mlir.runtime.memory import aligned_copy
 from paddle_mlir.target import cpu_named
-from paddle_mlir.target.options import Options
+from paddle_mlir.target.options import Options, gpu_host
 
 
 def compile_program(program: Program, options: Options, cache: Cache) -> Compiled:
     """The program is lowered in place."""
     parameters = saved_parameters(program) if program.parameters else {}
     folded = _constant_names(program)
-    if options.device == "cpu":
-        cpu = cpu_named(options.cpu)
-        with support_library(cpu, cache, program.context) as finish_support:
-            lowered = _lowered(program, options)
-            support = finish_support()
+    if not options.has_machine_code:
+        lowered = _lowered(program, options)
+        return Compiled(lowered.plan.signature, parameters, {}, _planned(program, lowered))
+    cpu = gpu_host() if options.gpu else cpu_named(options.cpu)
+    with support_library(cpu, cache, program.context) as finish_support:
+        lowered = _lowered(program, options)
+        support = finish_support()
+    code: CpuCode | GpuProgram
+    if gpu := options.gpu:
+        from paddle_mlir.backends.gpu.host.jit import compile_with_host_code
+        from paddle_mlir.backends.gpu.host.program import plan_initialization
+
+        initialization = plan_initialization(lowered, program.parameters)
+        code = compile_with_host_code(program, lowered, initialization, support, cpu, gpu, cache)
+    else:
         initialization = Initialization(lowered.weights, program.parameters)
         code = compile_for_cpu(program, lowered, initialization, support, cpu, cache)
-        read = digests(
-            program.parameters, sorted(folded | program.inspected | initialization.folded)
-        )
-        return Compiled(lowered.plan.signature, parameters, read, code)
-    lowered = _lowered(program, options)
-    folded = folded.union(*(each.parameters for each in lowered.weights.values()))
-    read = digests(program.parameters, sorted(folded) if options.gpu else [])
-    planned = _planned(program, lowered, options, cache)
-    return Compiled(lowered.plan.signature, parameters, read, planned)
+    read = digests(program.parameters, sorted(folded | program.inspected | initialization.folded))
+    return Compiled(lowered.plan.signature, parameters, read, code)
 
 
 def check_variation(program: Program, variation: Variation) -> None:
@@ -63,15 +68,10 @@ def _lowered(program: Program, options: Options) -> Lowered:
     return read_plan(program)
 
 
-def _planned(program: Program, lowered: Lowered, options: Options, cache: Cache) -> PlannedCode:
+def _planned(program: Program, lowered: Lowered) -> PlannedCode:
     evaluator = Evaluator(program.parameters)
     weights = {slot: aligned_copy(evaluator[each]) for slot, each in lowered.weights.items()}
-    if not options.gpu:
-        return PlannedCode(lowered.plan, weights, lowered.kernels)
-    from paddle_mlir.backends.gpu.jit import compile_for_gpu
-
-    kernels = compile_for_gpu(lowered.kernels, options.gpu, cache, program.context)
-    return PlannedCode(lowered.plan, weights, kernels)
+    return PlannedCode(lowered.plan, weights, lowered.kernels)
 
 
 def _pipeline(options: Options) -> Sequence[Pass]:

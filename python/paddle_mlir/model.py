@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 
 from paddle_mlir.artifact import Artifact
 from paddle_mlir.backends.cpu.code import CpuCode
+from paddle_mlir.backends.gpu.code import GpuProgram
 from paddle_mlir.core.dtypes import Array, DType
-from paddle_mlir.core.errors import Error, located
+from paddle_mlir.core.errors import Error, UnsupportedError, located
 from paddle_mlir.core.output import replacing
 from paddle_mlir.core.resources import usable_cores
 from paddle_mlir.formats.files.folders import read_tensors
@@ -79,19 +80,16 @@ def _unpickle(saved: bytes, threads: int | None) -> "Model":
 
 def _executable(artifact: Artifact, threads: int | None) -> Executable:
     compiled, read = artifact.compiled, partial(read_tensors, artifact.folder)
+    given = compiled.signature, artifact.parameters
     if isinstance(compiled.code, CpuCode):
         return CpuExecutable(
-            compiled.code,
-            compiled.signature,
-            artifact.parameters,
-            threads or usable_cores(),
-            artifact.source,
-            read,
+            compiled.code, *given, threads or usable_cores(), artifact.source, read
         )
-    if target := artifact.options.gpu:
+    if isinstance(compiled.code, GpuProgram):
         from paddle_mlir.runtime.gpu import GpuExecutable
 
-        return GpuExecutable(compiled.code, target, read)
+        # The host does little, so it starts no workers unless it is asked to.
+        return GpuExecutable(compiled.code, *given, threads or 1, artifact.source, read)
     from paddle_mlir.runtime.reference import ReferenceExecutable
 
     return ReferenceExecutable(compiled.code, read)
@@ -103,7 +101,9 @@ class Model:
     def __init__(self, artifact: Artifact, threads: int | None) -> None:
         self._artifact, self._threads = replace(artifact, parameters={}), threads
         self._executable = _executable(artifact, threads)
-        self._interface = Interface(artifact.compiled.signature)
+        self._interface = Interface(
+            artifact.compiled.signature, getattr(self._executable, "take_input", None)
+        )
         self._weights = Weights(artifact.compiled.signature, artifact.parameters)
         self._versions = Versions(
             self._artifact, self._interface, partial(_executable, threads=threads)
@@ -124,9 +124,17 @@ class Model:
         """The current weights by name, in Paddle's own layout. The arrays are read-only."""
         return self._weights.current()
 
-    def run(self, inputs: Mapping[str, ArrayLike]) -> list[Array]:
-        """The outputs, in fetch order, for the inputs by name. The caller owns the arrays."""
-        return self._interface.results(self._run(inputs, None))
+    def run(self, inputs: Mapping[str, ArrayLike], *, keep_on_device: bool = False) -> list[Array]:
+        """The outputs, in fetch order, for the inputs by name. The caller owns the arrays.
+
+        A model on a GPU also takes DLPack objects that are there. With `keep_on_device`, its
+        outputs are such objects too, which `from_dlpack` shares and `numpy.asarray` copies.
+        """
+        if keep_on_device and self._artifact.options.gpu and self._interface.has_sparse_outputs:
+            raise UnsupportedError(
+                "a sparse output cannot stay on the GPU; leave out keep_on_device"
+            )
+        return self._interface.results(self._run(inputs, None, keep_on_device))
 
     def profile(self, inputs: Mapping[str, ArrayLike]) -> list[Event]:
         """Run once, and return each launch of a kernel and each host call, with its time."""
@@ -150,8 +158,13 @@ class Model:
         twin._weights = Weights(self._artifact.compiled.signature, self.parameters())
         return twin
 
-    def _run(self, inputs: Mapping[str, ArrayLike], events: list[Event] | None) -> list[Array]:
-        step = partial(self._weights.step, events=events)
+    def _run(
+        self,
+        inputs: Mapping[str, ArrayLike],
+        events: list[Event] | None,
+        keep_on_device: bool = False,
+    ) -> list[Array]:
+        step = partial(self._weights.step, events=events, keep_on_device=keep_on_device)
         if self._executable.exchanges:
             # The other ranks could not go back for a second try.
             with ranks.failing_together():

@@ -1,8 +1,8 @@
 // RUN: pd-opt %s --pd-gpu-pipeline -o %t
 // RUN: FileCheck %s --check-prefix=PLACED < %t
-// RUN: pd-opt %t --pd-kernels-to-gpu | FileCheck %s --check-prefix=GPU
-// RUN: pd-opt %t --pd-kernels-to-gpu='stage=nvvm tf32' | FileCheck %s --check-prefix=NVVM
-// RUN: pd-opt %t --pd-kernels-to-gpu='stage=ptx gpu=sm_80' | FileCheck %s --check-prefix=BINARY
+// RUN: pd-opt %t --pd-kernels-to-gpu | mlir-opt | FileCheck %s --check-prefix=GPU
+// RUN: pd-opt %t --pd-kernels-to-gpu='stage=nvvm tf32' | mlir-opt | FileCheck %s --check-prefix=NVVM
+// RUN: pd-opt %t --pd-kernels-to-gpu='stage=ptx gpu=sm_80' | mlir-opt | FileCheck %s --check-prefix=BINARY
 // RUN: pd-translate %t --to ptx --tf32 | FileCheck %s --check-prefix=PTX
 // RUN: not pd-opt %s --pd-kernels-to-gpu 2>&1 | FileCheck %s --check-prefix=EARLY
 
@@ -19,6 +19,18 @@
 // GPU-NOT:     nvvm.mma.sync
 // GPU-LABEL: gpu.func @reduce_0_0(
 // GPU:         gpu.shuffle xor
+// GPU-LABEL: llvm.func internal @model.main(
+// GPU:         llvm.call @interface.take_input
+// GPU:         llvm.call @arena.lay_out
+// GPU-COUNT-2: gpu.alloc
+// GPU:         %[[X:.+]] = gpu.alloc
+// GPU:         gpu.memcpy %[[X]], %{{.+}} : memref<?xi8, 1>, memref<?xi8>
+// GPU:         gpu.launch_func @contract_0_0::@contract_0_0
+// GPU-NOT:     gpu.wait
+// GPU:         gpu.launch_func @reduce_0_0::@reduce_0_0
+// GPU-NOT:     gpu.wait
+// GPU:         gpu.memcpy {{.+}} : memref<?xi8>, memref<?xi8, 1>
+// GPU:         gpu.wait
 
 // NVVM-LABEL: llvm.func @contract_0_0(
 // NVVM:         nvvm.barrier

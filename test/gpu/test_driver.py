@@ -15,7 +15,9 @@ import pytest
 from cuda.bindings import driver as api
 
 import paddle_mlir
+from foreign_tensors import Foreign
 from paddle_mlir import Error, UnsupportedError
+from paddle_mlir.backends.gpu.code import FAULT_WORDS
 from paddle_mlir.runtime import gpu
 from samples import FIXTURES, inputs_of
 
@@ -32,7 +34,7 @@ class MockDriver:
     def __init__(self):
         self.version, self.capability, self.failures = 13000, (9, 0), {}
         self.calls, self.live, self.images, self.uploaded = Counter(), {}, [], 0
-        self.contexts, self.shared_limits = defaultdict(list), set()
+        self.contexts, self.shared_limits, self.downloaded = defaultdict(list), set(), 0
 
     def __getattr__(self, name):
         def call(*arguments):
@@ -70,6 +72,8 @@ class MockDriver:
             ctypes.memmove(*arguments[:3])
         if name == "cuMemcpyHtoDAsync":
             self.uploaded += arguments[2]
+        if name == "cuMemcpyDtoHAsync":
+            self.downloaded += arguments[2]
         if name in MAKERS:
             block = ctypes.create_string_buffer(arguments[0] if "Alloc" in name else 1)
             self.live[ctypes.addressof(block)] = block
@@ -108,6 +112,45 @@ def test_a_steady_run_is_one_graph_between_its_copies(driver):
         "cuMemcpyDtoHAsync": len(outputs),
         "cuStreamSynchronize": 1,
     }
+
+
+def test_a_steady_training_step_moves_no_weight_and_allocates_nothing(driver):
+    model = paddle_mlir.compile(FIXTURES / "train_step", "gpu")
+    feed = {name: np.zeros(*type) for name, type in model.inputs.items()}
+    for _ in range(3):
+        model.run(feed)
+    driver.calls, driver.uploaded, driver.downloaded = Counter(), 0, 0
+    outputs = model.run(feed)
+    assert driver.uploaded == sum(each.nbytes for each in feed.values())
+    # The labels are indices, so the record of faults comes back too.
+    assert driver.downloaded == sum(each.nbytes for each in outputs) + 8 * FAULT_WORDS
+    assert (driver.calls["cuGraphLaunch"], driver.calls["cuStreamSynchronize"]) == (1, 1)
+    assert not any(driver.calls[name] for name in MAKERS)
+
+
+def test_tensors_that_are_on_the_gpu_never_cross_to_the_host(driver):
+    model, feed = use(), inputs_of("combine_split_concat")
+    given = {name: Foreign(array, (2, 0)) for name, array in feed.items()}
+    driver.calls, driver.uploaded, driver.downloaded = Counter(), 0, 0
+    outputs = model.run(given, keep_on_device=True)
+    assert (driver.uploaded, driver.downloaded, driver.calls["cuGraphLaunch"]) == (0, 0, 1)
+    assert driver.calls["cuMemcpyDtoDAsync"] == len(feed) + len(outputs)
+    # Each producer is told of a stream, which the run then waits for.
+    assert [each.stream for each in given.values()] == [1] * len(feed)
+    assert driver.calls["cuStreamSynchronize"] == len(feed) + 1
+    assert outputs[0].__dlpack_device__() == (2, 0)
+
+
+def test_an_output_lives_as_long_as_its_capsule(driver):
+    model = use()
+    output = model.run(inputs_of("combine_split_concat"), keep_on_device=True)[0]
+    address, capsule = output.address, output.__dlpack__()
+    del model, output
+    gc.collect()
+    assert list(driver.live) == [address]
+    del capsule
+    gc.collect()
+    assert not driver.live
 
 
 def test_a_model_gives_back_all_that_it_took(driver):

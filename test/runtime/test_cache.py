@@ -16,7 +16,6 @@ import paddle_mlir
 from paddle_mlir import compiler, pd_op
 from paddle_mlir.backends.cpu import units
 from paddle_mlir.core.cache import Cache, compiler_version
-from paddle_mlir.runtime import gpu_archive
 from paddle_mlir.target import instructions
 from samples import FIXTURES, assert_close, expected_of, inputs_of
 
@@ -251,16 +250,3 @@ def test_settings(folder, monkeypatch):
     monkeypatch.setenv("PADDLE_MLIR_CACHE_MB", "1 GB")
     with pytest.raises(paddle_mlir.Error, match="must be a whole number, not '1 GB'"):
         Cache.from_environment()
-
-
-@pytest.mark.parametrize(
-    ("node", "message"),
-    [
-        (["os.system", "true"], "'os.system' is unknown"),
-        (["function", "eval"], "no function is registered as 'eval'"),
-        (["dtype", "object"], "'dtype' is unknown"),
-    ],
-)
-def test_a_gpus_plan_can_name_only_what_is_listed(node, message):
-    with pytest.raises((paddle_mlir.Error, ValueError), match=message):
-        gpu_archive.restore([node], [], "model.json")

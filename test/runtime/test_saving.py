@@ -136,9 +136,9 @@ def test_the_weights_are_stored_once(tmp_path):
 
 def test_the_structs_that_saved_code_shares_with_python_are_those_of_its_version():
     """If this fails, raise the version, and then renew the digest."""
-    structs = abi.DLManagedTensor, abi.Settings, abi.Event, abi.Caller
+    structs = abi.DLManagedTensor, abi.Settings, abi.Event, abi.GpuCaller
     layout = [(name, x.offset, x.type.mlir) for each in structs for name, x in fields(each).items()]
-    assert (container.VERSION, zlib.crc32(str(layout).encode())) == (6, 4071759828)
+    assert (container.VERSION, zlib.crc32(str(layout).encode())) == (7, 3445473808)
 
 
 def test_other_files_are_not_compiled_models():

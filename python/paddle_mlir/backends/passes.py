@@ -42,9 +42,9 @@ class KernelsToCpu(Pass):
 
 @dataclass(frozen=True)
 class KernelsToGpu(Pass):
-    """Replace a program by its kernels in the GPU dialect, a `gpu.module` for each variant.
+    """Replace a program by one module: a `gpu.module` for each variant of a kernel, and host code.
 
-    `stage` may also be nvvm, for those lowered, or ptx, for a `gpu.binary` in place of each.
+    `stage` may also be nvvm, for the kernels lowered, or ptx, for a `gpu.binary` in place of each.
     """
 
     name: ClassVar[str] = "pd-kernels-to-gpu"
@@ -59,6 +59,6 @@ class KernelsToGpu(Pass):
             raise Error(f"{self.name}: the stage must be gpu, nvvm or ptx, not {self.stage!r}")
 
     def apply(self, program: Program) -> None:
-        from paddle_mlir.backends.gpu.listing import replace_by_kernels
+        from paddle_mlir.backends.gpu.listing import replace_by_module
 
-        replace_by_kernels(program, gpu_named(self.gpu, self.tf32), self.stage)
+        replace_by_module(program, gpu_named(self.gpu, self.tf32), self.stage)

@@ -11,7 +11,7 @@ from typing import Any
 from paddle_mlir.core.errors import Error, UnsupportedError
 
 MAGIC = b"PDMLIR\r\n"
-VERSION = 6
+VERSION = 7
 """It changes with `runtime/schema.py`, with `native/abi.py`, and when code of the last version is
 known to give wrong results. A saved model of another version is compiled again."""
 

@@ -24,8 +24,19 @@ NO_FENCE, FENCE_AT_START, FENCE_AT_END = range(3)
 
 POLL = -1
 """The step of a callback that only lets the caller see signals."""
+PERFORM, GROW, NEW_OUTPUT = -2, -3, -4
+"""The steps of the callbacks that a GPU serves. `GpuCaller` says what each is to do."""
 INTERRUPTED = "the run was interrupted"
 """The message, after its place, of a run whose callback failed."""
+
+# The regions of a GPU's memory. Those of the slots come after these, in their order.
+WEIGHT_REGION, STATUS_REGION, ARENA_REGION, SLOT_REGIONS = range(4)
+GPU_ALIGNMENT = 256
+
+# A GPU's queue holds records of words. A copy is its kind, a target, a source and a size. A stretch
+# is its kind, its length, and then copies within the GPU and launches. A launch is the number of a
+# kernel, a step and its operations, the blocks, threads and shared bytes, a count and arguments.
+UPLOAD, DOWNLOAD, COPY, STRETCH = -1, -2, -3, -4
 
 
 def dtype_code(dtype: DType) -> int:
@@ -98,3 +109,25 @@ class Caller(Struct):
     status: int
     length: int
     message: Annotated[Pointer[Byte], MESSAGE_BYTES]
+
+
+class GpuCaller(Caller):
+    """One call of a model on a GPU."""
+
+    regions: Pointer[int]
+    """The address and the size of each."""
+    stays: Pointer[Byte]
+    """For each output, whether it is to stay on the GPU."""
+    queue: Pointer[int]
+    """PERFORM does all the work that it lists, and waits for that. The caller frees it."""
+    queued: int
+    capacity: int
+    stretch: int
+    """Where the commands of the queue's last stretch start, if more can join it."""
+    launch_step: int
+    launch_operations: int
+    number: int
+    size: int
+    """GROW makes room for so many bytes in the region `number`, and NEW_OUTPUT for that output."""
+    address: Address
+    """The answer to NEW_OUTPUT."""

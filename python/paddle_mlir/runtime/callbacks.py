@@ -1,4 +1,4 @@
-"""Answer the calls that a run makes to Python: for a host function, or to look for signals."""
+"""Answer the calls that a run makes to Python: for a host function, for the GPU, or for signals."""
 
 import ctypes
 from collections.abc import Callable, Generator, Mapping, Sequence
@@ -24,6 +24,9 @@ from paddle_mlir.runtime.host_functions import (
 
 _CALLBACK = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 
+Services = Mapping[int, Callable[[], None]]
+"""What a device does for host code, by the step of the callback."""
+
 
 @dataclass(frozen=True)
 class PythonCall:
@@ -42,8 +45,13 @@ class Server:
     """The callback of one run. An exception stops the run, and waits in `error`."""
 
     def __init__(
-        self, caller: Any, calls: Mapping[int, PythonCall], give_copy: Callable[[int, int], int]
+        self,
+        caller: Any,
+        calls: Mapping[int, PythonCall],
+        give_copy: Callable[[int, int], int],
+        services: Services,
     ) -> None:
+        self._services = services
         self._caller, self._calls, self._give_copy = caller, calls, give_copy
         self.error: BaseException | None = None
         self._is_ours = False
@@ -68,8 +76,10 @@ class Server:
         try:
             while True:
                 run = yield
-                if self._caller.step != abi.POLL:
-                    self._answer(run, self._calls[self._caller.step])
+                if (step := self._caller.step) in self._services:
+                    self._services[step]()
+                elif step != abi.POLL:
+                    self._answer(run, self._calls[step])
                 self._caller.is_answered = True
         except GeneratorExit:
             raise

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 
 from paddle_mlir.backends.cpu.code import CpuCode
+from paddle_mlir.backends.gpu.code import GpuProgram
 from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.plan.signature import Signature
@@ -24,11 +25,11 @@ class Compiled:
     """What the program's file of weights holds."""
     folded: dict[str, str]
     """The digest of each weight whose value was read while compiling. The code suits only those."""
-    code: "CpuCode | PlannedCode"
+    code: "CpuCode | GpuProgram | PlannedCode"
 
     def suits(self, weights: Mapping[str, Array]) -> bool:
         needed = {*self.signature.variables, *self.folded}
-        if isinstance(self.code, CpuCode):
+        if isinstance(self.code, CpuCode | GpuProgram):
             needed.update(self.code.parameters)
         return needed <= weights.keys() and digests(weights, self.folded) == self.folded
 
@@ -47,11 +48,16 @@ class Executable(Protocol):
     """Whether other processes wait for its runs."""
 
     def run(
-        self, inputs: Sequence[Array], events: list[Event] | None = None, undo: Undo | None = None
+        self,
+        inputs: Sequence[Array],
+        events: list[Event] | None = None,
+        undo: Undo | None = None,
+        keep_on_device: bool = False,
     ) -> list[Array]:
         """The inputs are in the signature's order, row-major, and of the right dtypes.
 
         `events` gets a profile. `undo` gets what puts back the weights that the run overwrites.
+        `keep_on_device` matters only to a device that has memory of its own.
         """
 
 

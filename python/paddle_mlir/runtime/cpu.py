@@ -3,6 +3,7 @@
 import ctypes
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
 from ctypes import addressof
 from functools import cache, partial
 from typing import Any
@@ -19,7 +20,7 @@ from paddle_mlir.native import abi
 from paddle_mlir.native.types import as_ctypes
 from paddle_mlir.plan.signature import Signature
 from paddle_mlir.runtime import dlpack
-from paddle_mlir.runtime.callbacks import PythonCall, Server
+from paddle_mlir.runtime.callbacks import PythonCall, Server, Services
 from paddle_mlir.runtime.compiled import Undo, restore_rows
 from paddle_mlir.runtime.fences import fence_from_environment
 from paddle_mlir.runtime.host_functions import TensorReader
@@ -90,6 +91,9 @@ class CpuExecutable:
         self._OutputList = ctypes.c_void_p * (self._output_count + 2 * len(signature.journaled))
 
     def _create(self, parameters: Sequence[Array]) -> int:
+        return self._create_for(_Caller(), {}, parameters)
+
+    def _create_for(self, caller: Any, services: Services, parameters: Sequence[Array]) -> int:
         settings = _Settings(
             pool=self._pool.address,
             source=addressof(self._source),
@@ -100,26 +104,38 @@ class CpuExecutable:
         ctypes.CFUNCTYPE(None, ctypes.c_void_p)(self._entry.describe)(argument)
         addresses = (ctypes.c_uint64 * len(parameters))(*map(address, parameters))
         create = function_at(self._entry.support["runs.create_model"], 3)
-        model = create(*map(addressof, (settings, addresses, caller := _Caller())))
+        with closing(server := Server(caller, {}, self._give_copy, services)):
+            model = create(*map(addressof, (settings, addresses, caller)))
         if not model:
-            raise Error(_message(caller))
+            raise _failure(caller, server)
         destroy = function_at(_pool_code(self._code.support)["runs.destroy_model"], 1)
         weakref.finalize(self, destroy, model).atexit = False
         return model
 
     def run(
-        self, inputs: Sequence[Array], events: list[Event] | None = None, undo: Undo | None = None
+        self,
+        inputs: Sequence[Array],
+        events: list[Event] | None = None,
+        undo: Undo | None = None,
+        keep_on_device: bool = False,
     ) -> list[Array]:
-        caller, tensors = _Caller(), self._OutputList()
+        tensors = self._OutputList()
         outputs = [dlpack.Output(tensors, number) for number in range(len(tensors))]
         if undo is not None:
             undo.append(partial(self._undo, inputs, outputs[self._output_count :]))
+        self._run_for(_Caller(), {}, dlpack.lend(inputs), tensors, events)
+        results: list[Any] = [each.take() for each in outputs[: self._output_count]]
+        return results
+
+    def _run_for(
+        self, caller: Any, services: Services, inputs: Any, outputs: Any, events: list[Event] | None
+    ) -> None:
         server = None
-        if self._calls or self._code.has_loops:
-            server = Server(caller, self._calls, self._give_copy)
-        caller.is_timed, lent = events is not None, dlpack.lend(inputs)
+        if services or self._calls or self._code.has_loops:
+            server = Server(caller, self._calls, self._give_copy, services)
+        caller.is_timed = events is not None
         try:
-            self._run_model(self._model, addressof(lent), addressof(tensors), addressof(caller))
+            self._run_model(self._model, addressof(inputs), addressof(outputs), addressof(caller))
             if events is not None:
                 events += self._events(caller)
         finally:
@@ -128,12 +144,7 @@ class CpuExecutable:
             if caller.events:
                 dlpack.free(caller.events)
         if caller.status != abi.OK:
-            message = _message(caller)
-            raise (server and server.failure(message.removesuffix(abi.INTERRUPTED))) or Error(
-                message
-            )
-        results: list[Any] = [each.take() for each in outputs[: self._output_count]]
-        return results
+            raise _failure(caller, server)
 
     def _undo(self, inputs: Sequence[Array], journals: Sequence[dlpack.Output]) -> None:
         variables = self._signature.variables
@@ -145,17 +156,13 @@ class CpuExecutable:
 
     def _events(self, caller: Any) -> Iterator[Event]:
         for event in (_Event * caller.event_count).from_address(caller.events):
-            step, duration = self._code.steps[event.step], event.end - event.start
-            yield Event(
-                step.name,
-                event.step,
-                step.ops,
-                step.layers,
-                event.operations,
-                event.start,
-                duration,
-            )
+            yield self.event(event.step, event.operations, event.start, event.end - event.start)
+
+    def event(self, number: int, operations: int, start: int, duration: int) -> Event:
+        step = self._code.steps[number]
+        return Event(step.name, number, step.ops, step.layers, operations, start, duration)
 
 
-def _message(caller: Any) -> str:
-    return caller.message.decode(errors="replace")
+def _failure(caller: Any, server: Server | None) -> BaseException:
+    message = caller.message.decode(errors="replace")
+    return (server and server.failure(message.removesuffix(abi.INTERRUPTED))) or Error(message)

@@ -1,97 +1,75 @@
-"""A GPU's memory: the weights, and what one run at a time works in."""
+"""The memory that one run at a time works in, on a GPU and beside it."""
 
-import ctypes
-from collections.abc import Mapping
-from itertools import accumulate
+import weakref
+from collections import defaultdict
 
 import numpy as np
 
 from paddle_mlir.backends.gpu.code import COUNTERS, FAULT_WORDS
 from paddle_mlir.backends.gpu.driver import Driver, Memory
-from paddle_mlir.core.dtypes import Array, DType
-from paddle_mlir.core.errors import Error
+from paddle_mlir.native import abi
 from paddle_mlir.runtime.memory import address
 
-_ALIGNMENT = 256
-_INT64 = np.dtype(np.int64)
 
-ARENA, STATUS = -1, -2
-"""The numbers of two regions. The others have those of the plan's storage."""
-
-
-def aligned(size: int) -> int:
-    """Never 0, so that even an empty tensor has an address to read."""
-    return max(-(-size // _ALIGNMENT), 1) * _ALIGNMENT
+def padded(size: int) -> int:
+    """With room after the end, so that even an empty tensor there has an address to read."""
+    return size + abi.GPU_ALIGNMENT - size % abi.GPU_ALIGNMENT
 
 
-def upload_weights(driver: Driver, weights: Mapping[int, Array]) -> tuple[Memory, dict[int, int]]:
-    """One block, and the address of each weight in it."""
-    *offsets, end = accumulate((aligned(each.nbytes) for each in weights.values()), initial=0)
-    block, stream = driver.allocate(aligned(end)), driver.stream()
-    addresses = {number: block.address + at for number, at in zip(weights, offsets, strict=True)}
-    for number, weight in weights.items():
-        if weight.size:
-            stream.upload(addresses[number], address(weight), weight.nbytes)
-    stream.synchronize()
-    return block, addresses
+class Lease:
+    """A use of some memory, which ends with this object."""
+
+    def __init__(self, memory: Memory) -> None:
+        self.memory = memory
 
 
 class Regions:
-    """Memory that keeps its addresses from run to run, as graphs need, until it has to grow.
+    """Memory that keeps its addresses from run to run, as graphs need, until it has to grow."""
 
-    A region that the host writes or reads has a mirror in pinned memory.
-    """
-
-    def __init__(self, driver: Driver) -> None:
+    def __init__(self, driver: Driver, count: int) -> None:
         self._driver, self.stream = driver, driver.stream()
+        self.table = np.zeros((count, 2), np.int64)
+        """The address and the size of each, for the host code."""
         self._regions: dict[int, Memory] = {}
-        self._mirrors: dict[int, tuple[Memory, Array]] = {}
-        self.moves = 0
-        """How often a region has moved."""
-        self.clear_status()
-
-    def __getitem__(self, number: int) -> int:
-        return self._regions[number].address
-
-    def reserve(self, number: int, size: int) -> None:
-        """If it grows, it loses what it held."""
-        if size >> 63:
-            raise Error(f"there is not enough GPU memory for {size} more bytes")
-        if number in self._regions:
-            if size <= (old := self._regions[number].size):
-                return
-            # Leave room, or a value that grows in a loop would move in each iteration.
-            size, self.moves = max(size, old + old // 4), self.moves + 1
-            self.stream.synchronize()
-            del self._regions[number]
-            self._mirrors.pop(number, None)
-        self._regions[number] = self._driver.allocate(aligned(size))
-
-    def upload(self, number: int, array: Array) -> None:
-        self.reserve(number, array.nbytes)
-        if array.size:
-            mirror, view = self._mirror(number, array.shape, array.dtype)
-            view[...] = array
-            self.stream.upload(self[number], mirror, array.nbytes)
-
-    def download(self, number: int, shape: tuple[int, ...], dtype: DType) -> Array:
-        """A view of the mirror, which is filled once the stream is synchronized."""
-        mirror, view = self._mirror(number, shape, dtype)
-        if view.size:
-            self.stream.download(mirror, self[number], view.nbytes)
-        return view
-
-    def download_fault(self) -> Array:
-        return self.download(STATUS, (FAULT_WORDS,), _INT64)
-
-    def clear_status(self) -> None:
-        self.upload(STATUS, np.zeros(FAULT_WORDS + COUNTERS, _INT64))
+        self._pinned: Memory | None = None
+        self._leases: dict[int, list[tuple[Memory, weakref.ref[Lease]]]] = defaultdict(list)
+        status = np.zeros(FAULT_WORDS + COUNTERS, np.int64)
+        self.grow(abi.STATUS_REGION, status.nbytes)
+        self.stream.upload(self[abi.STATUS_REGION].address, address(status), status.nbytes)
         self.stream.synchronize()
 
-    def _mirror(self, number: int, shape: tuple[int, ...], dtype: DType) -> tuple[int, Array]:
-        if number not in self._mirrors:
-            memory = self._driver.allocate_pinned(self._regions[number].size)
-            data = (ctypes.c_uint8 * memory.size).from_address(memory.address)
-            self._mirrors[number] = memory, np.ctypeslib.as_array(data)
-        memory, block = self._mirrors[number]
-        return memory.address, np.ndarray(shape, dtype, block)
+    def __getitem__(self, number: int) -> Memory:
+        return self._regions[number]
+
+    def __setitem__(self, number: int, memory: Memory) -> None:
+        self._regions[number], self.table[number] = memory, (memory.address, memory.size)
+
+    def __contains__(self, number: int) -> bool:
+        return number in self._regions
+
+    def grow(self, number: int, size: int) -> None:
+        """It loses what it held."""
+        if number in self:
+            size, self.table[number] = _with_room(size, self._regions.pop(number)), 0
+        self[number] = self._driver.allocate(padded(size))
+
+    def pinned(self, size: int) -> int:
+        """The address of host memory that copies can use in the background."""
+        if self._pinned is None or self._pinned.size < size:
+            size, self._pinned = _with_room(size, self._pinned), None
+            self._pinned = self._driver.allocate_pinned(padded(size))
+        return self._pinned.address
+
+    def lease(self, key: int, size: int) -> Lease:
+        """It takes the memory of an earlier lease with this key, if one has ended."""
+        leases = self._leases[key]
+        ended = [memory for memory, user in leases if user() is None and memory.size >= size]
+        leases[:] = [(memory, user) for memory, user in leases if user() is not None]
+        lease = Lease(ended[0] if ended else self._driver.allocate(padded(size)))
+        leases.append((lease.memory, weakref.ref(lease)))
+        return lease
+
+
+def _with_room(size: int, old: Memory | None) -> int:
+    """Leave room, or a value that grows in a loop would move in each iteration."""
+    return max(size, old.size + old.size // 4) if old else size

@@ -1,6 +1,6 @@
 """A model's inputs and outputs as its caller sees them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,11 +8,16 @@ import numpy as np
 from paddle_mlir.core.dtypes import INT32, INT64, Array, DType
 from paddle_mlir.core.errors import Error
 from paddle_mlir.plan.signature import Signature, declared_shape
+from paddle_mlir.runtime.gpu_arrays import GpuArray
 from paddle_mlir.runtime.sparse_arrays import SparseInterface
 
 
 class Interface:
-    def __init__(self, signature: Signature) -> None:
+    def __init__(
+        self, signature: Signature, on_device: Callable[[str, Any], Any] | None = None
+    ) -> None:
+        """`on_device` sees each input first, and wraps those that a GPU can read where they are."""
+        self._on_device = on_device
         self.inputs = dict(
             list(signature.inputs.items())[: len(signature.inputs) - len(signature.variables)]
         )
@@ -34,6 +39,10 @@ class Interface:
             return self._sparse.split(given, self._dense)
         return [self._dense(name, given[name]) for name in self.inputs]
 
+    @property
+    def has_sparse_outputs(self) -> bool:
+        return self._sparse is not None and any(each.sparse for each in self.outputs)
+
     def can_vary(self, given: Mapping[str, Any]) -> bool:
         """Whether another version of the code might take these inputs."""
         return (
@@ -46,7 +55,11 @@ class Interface:
     def results(self, arrays: list[Array]) -> list[Any]:
         return self._sparse.join(arrays) if self._sparse else arrays
 
-    def _dense(self, name: str, value: Any) -> Array:
+    def _dense(self, name: str, value: Any) -> Any:
+        if self._on_device:
+            value = self._on_device(name, value)
+            if isinstance(value, GpuArray) and value.dtype == self.inputs[name].dtype:
+                return value
         array = as_array(name, value)
         if array.dtype != (dtype := self.inputs[name].dtype):
             array = _as_other_width(name, array, dtype)

@@ -1,6 +1,5 @@
-"""Take the steps of a plan in Python, for the reference device and the GPU."""
+"""Take the steps of a plan in Python, for the reference device."""
 
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from paddle_mlir.backends.gpu.code import GpuCode
 from paddle_mlir.core.dims import Symbol
 from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.effects import Effect
@@ -22,17 +20,14 @@ from paddle_mlir.plan.steps import (
     Branch,
     HostCall,
     Loop,
-    Origin,
     ReadSizes,
     Segment,
     Value,
     calls,
-    pass_on,
 )
 from paddle_mlir.prims.kernels import KernelFunction
 from paddle_mlir.runtime.compiled import restore_rows
 from paddle_mlir.runtime.host_functions import TensorReader, bound_options, call_built_in
-from paddle_mlir.runtime.profile import Event
 
 CACHED_SIZES = 16
 """For how many sets of input shapes a model keeps what it has worked out."""
@@ -43,7 +38,7 @@ class PlannedCode:
     plan: Plan
     weights: dict[int, Array]
     """By slot, and row-major."""
-    kernels: GpuCode | Mapping[str, KernelFunction]
+    kernels: Mapping[str, KernelFunction]
 
 
 class Interpreter:
@@ -59,10 +54,8 @@ class Interpreter:
 
 
 class Run(ABC):
-    def __init__(
-        self, model: Interpreter, inputs: Sequence[Array], events: list[Event] | None
-    ) -> None:
-        self.model, self.inputs, self.events = model, inputs, events
+    def __init__(self, model: Interpreter, inputs: Sequence[Array]) -> None:
+        self.model, self.inputs = model, inputs
         self.symbols = dict(model.bind(tuple(array.shape for array in inputs)))
         self.slots: list[Any] = [*inputs, *model.slots[len(inputs) :]]
 
@@ -122,7 +115,7 @@ class Run(ABC):
         return stored.reshape(shape)
 
     def call(self, call: HostCall) -> None:
-        start, operands = now(), list(map(self._read, call.operands))
+        operands = list(map(self._read, call.operands))
         if Effect.FOREIGN in call.effects:
             results = call.function(*operands, **call.options)
         else:
@@ -132,15 +125,6 @@ class Run(ABC):
                 results = call_built_in(call.function, operands, options)
         with located(call.where):
             self._receive(call.results, results, call.sizes)
-        if call.function is not pass_on:
-            self.record(call.function.callee, call, call.origin, start, now())
-
-    def record(self, name: str, step: object, origin: Origin, start: int, end: int) -> None:
-        if self.events is not None:
-            operations = Sizes(self.symbols)[origin.operations]
-            self.events.append(
-                Event(name, id(step), origin.ops, origin.layers, operations, start, end - start)
-            )
 
     def _receive(
         self, targets: Sequence[Value], results: Sequence[Any], sizes: Sequence[Symbol]
@@ -172,7 +156,3 @@ class Run(ABC):
         shapes = zip(self.model.plan.signature.inputs, self.inputs, strict=True)
         given = ", ".join(f"{name!r} of shape {list(x.shape)}" for name, x in shapes)
         return Error(f"the model cannot take {given}: {failure}")
-
-
-def now() -> int:
-    return time.clock_gettime_ns(time.CLOCK_MONOTONIC)

@@ -20,15 +20,18 @@ from paddle_mlir.runtime.profile import Event
 class ReferenceExecutable(Interpreter):
     def __init__(self, code: PlannedCode, read_tensors: TensorReader) -> None:
         super().__init__(code, read_tensors)
-        assert isinstance(code.kernels, Mapping)
         self.kernels = code.kernels
 
     def run(
-        self, inputs: Sequence[Array], events: list[Event] | None = None, undo: Undo | None = None
+        self,
+        inputs: Sequence[Array],
+        events: list[Event] | None = None,
+        undo: Undo | None = None,
+        keep_on_device: bool = False,
     ) -> list[Array]:
         if events is not None:
             raise UnsupportedError("the reference device has no kernels to time")
-        run = ReferenceRun(self, inputs, None)
+        run = ReferenceRun(self, inputs)
         if undo is not None:
             undo.append(run.undo)
         run.block(self.plan.main)

@@ -3,11 +3,13 @@
 A change here needs a new `container.VERSION`.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from paddle_mlir.backends.cpu.code import Callback, CpuCode, Step
+from paddle_mlir.backends.gpu.code import GpuProgram, Image
 from paddle_mlir.core import dims, dtypes
 from paddle_mlir.core.container import Container
 from paddle_mlir.core.errors import Error, UnsupportedError
@@ -19,8 +21,7 @@ from paddle_mlir.target.instructions import InstructionSet
 Fields = dict[str, Any]
 
 
-def store(compiled: Compiled, source: str) -> Container:
-    """The name of the program's file is left out. `restore` takes the one for messages."""
+def store(compiled: Compiled) -> Container:
     signature = compiled.signature
     fields: Fields = {
         "inputs": _store_types(signature.inputs),
@@ -32,17 +33,16 @@ def store(compiled: Compiled, source: str) -> Container:
         "parameters": _store_types(compiled.parameters),
         "folded": compiled.folded,
     }
-    if isinstance(code := compiled.code, CpuCode):
-        return Container(
-            fields | {"cpu": _store_cpu(code)}, [code.support, code.host, *code.objects]
-        )
-    from paddle_mlir.runtime import gpu_archive
+    code, images = compiled.code, []
+    if isinstance(code, GpuProgram):
+        fields["gpu"] = _store_gpu(code)
+        images, code = [each.data for each in code.images], code.host
+    assert isinstance(code, CpuCode)
+    blocks = [code.support, code.host, *code.objects, *images]
+    return Container(fields | {"cpu": _store_cpu(code)}, blocks)
 
-    nodes, blocks = gpu_archive.store(code, source)
-    return Container(fields | {"gpu": nodes}, blocks)
 
-
-def restore(container: Container, source: str) -> Compiled:
+def restore(container: Container) -> Compiled:
     fields, blocks = container.fields, container.blocks
     try:
         signature = Signature(
@@ -53,24 +53,56 @@ def restore(container: Container, source: str) -> Compiled:
             updates=fields["updates"],
             journaled=fields["journaled"],
         )
-        if "cpu" in fields:
-            code = _restore_cpu(fields["cpu"], *blocks)
-        else:
-            from paddle_mlir.runtime import gpu_archive
-
-            code = gpu_archive.restore(fields["gpu"], blocks, source)
+        code = (
+            _restore_gpu(fields, blocks)
+            if "gpu" in fields
+            else _restore_cpu(fields["cpu"], *blocks)
+        )
         return Compiled(signature, _restore_types(fields["parameters"]), fields["folded"], code)
     except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
         raise Error(f"its code is malformed: {error!r:.80}") from None
 
 
-def _store_cpu(code: CpuCode) -> Fields:
-    machine = code.instruction_set
+def _store_gpu(code: GpuProgram) -> Fields:
+    machine = code.machine
+    return {
+        "machine": machine if isinstance(machine, str) else _store_instructions(machine),
+        "kernels": [{"symbol": x.symbol, "starts_early": x.starts_early} for x in code.images],
+        "regions": code.regions,
+        "host_inputs": code.host_inputs,
+    }
+
+
+def _restore_gpu(fields: Fields, blocks: Sequence[bytes]) -> GpuProgram:
+    """The last blocks are the kernels."""
+    gpu = fields["gpu"]
+    machine, first = gpu["machine"], len(blocks) - len(gpu["kernels"])
+    kernels = zip(gpu["kernels"], blocks[first:], strict=True)
+    return GpuProgram(
+        _restore_cpu(fields["cpu"], *blocks[:first]),
+        tuple(Image(each["symbol"], data, each["starts_early"]) for each, data in kernels),
+        machine if isinstance(machine, str) else _restore_instructions(machine),
+        gpu["regions"],
+        tuple(gpu["host_inputs"]),
+    )
+
+
+def _store_instructions(machine: InstructionSet) -> Fields:
     return {
         "architecture": machine.architecture,
         "system": machine.system,
         "model": machine.model,
         "flags": machine.flags,
+    }
+
+
+def _restore_instructions(fields: Fields) -> InstructionSet:
+    flags = tuple(fields["flags"])
+    return InstructionSet(fields["architecture"], fields["model"], flags, fields["system"])
+
+
+def _store_cpu(code: CpuCode) -> Fields:
+    return _store_instructions(code.instruction_set) | {
         "parameters": code.parameters,
         "has_loops": code.has_loops,
         "steps": list(map(_store_step, code.steps)),
@@ -78,9 +110,8 @@ def _store_cpu(code: CpuCode) -> Fields:
 
 
 def _restore_cpu(fields: Fields, support: bytes, host: bytes, *objects: bytes) -> CpuCode:
-    flags = tuple(fields["flags"])
     return CpuCode(
-        InstructionSet(fields["architecture"], fields["model"], flags, fields["system"]),
+        _restore_instructions(fields),
         support=support,
         objects=objects,
         host=host,

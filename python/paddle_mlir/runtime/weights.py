@@ -37,20 +37,24 @@ class Weights:
         self._lock = threading.RLock()
 
     def current(self) -> dict[str, Array]:
-        """Later runs do not change these arrays."""
+        """Later runs do not change these arrays. Those that are on a GPU are copied from there."""
         with self._lock:
-            arrays = {name: read_only(array) for name, array in self._arrays.items()}
+            arrays = {name: read_only(np.asarray(array)) for name, array in self._arrays.items()}
             for name in self._in_place:
                 export = self._exports.setdefault(name, _Export(arrays[name]))
                 arrays[name] = np.asarray(export).view(arrays[name].dtype)
             return arrays
 
     def step(
-        self, executable: Executable, inputs: list[Array], events: list[Event] | None
+        self,
+        executable: Executable,
+        inputs: list[Array],
+        events: list[Event] | None,
+        keep_on_device: bool,
     ) -> list[Array]:
         """Add the hidden inputs, and keep the hidden outputs. A run that fails changes nothing."""
         if not self.written:
-            return executable.run(inputs, events)
+            return executable.run(inputs, events, None, keep_on_device)
         undo: Undo = []
         with self._lock:
             for name in list(self._exports):  # Someone still holds what the run would overwrite.
@@ -61,7 +65,7 @@ class Weights:
             # A signal handler may raise even after the last kernel. The rows that were changed
             # in place must then go back too, or the weights would hold half of a step.
             try:
-                results = executable.run([*inputs, *hidden_inputs], events, undo)
+                results = executable.run([*inputs, *hidden_inputs], events, undo, keep_on_device)
                 count = len(results) - len(self._signature.updates)
                 self._arrays = before | dict(
                     zip(self._signature.updates, results[count:], strict=True)

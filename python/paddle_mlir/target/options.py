@@ -5,11 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from paddle_mlir.core.errors import Error, UnsupportedError
-from paddle_mlir.target.cpu import cpu_named
+from paddle_mlir.target.cpu import BASELINES, Cpu, cpu_named, host_cpu
 from paddle_mlir.target.gpu import Gpu
 from paddle_mlir.target.instructions import InstructionSet
 
 DEVICES = ("cpu", "gpu", "gpu-emulator", "reference")
+
+
+def gpu_host() -> Cpu:
+    """What a GPU's host code is for. It does little work, so it asks for no extension."""
+    return BASELINES[host_cpu().architecture]
 
 
 @dataclass(frozen=True)
@@ -54,5 +59,5 @@ class Options:
     def key(self) -> str:
         """What they come to on this machine."""
         if gpu := self.gpu:
-            return f"{gpu} {gpu.machine}"
+            return f"{gpu} {gpu.machine} {InstructionSet.of(gpu_host())}"
         return f"{cpu_named(self.cpu)} {InstructionSet.of(cpu_named(self.cpu))}"

@@ -111,7 +111,7 @@ def build_standalone(program: Program, target: Target, for_engine: bool = False)
         (x for x in functions_of(module) if x.body.blocks), BASELINES[target.cpu.architecture]
     )
     for symbol, text in texts.items():
-        _add_kernel(module, kernel_module(symbol, text, program.context), symbol, target.cpu)
+        add_kernel(module, kernel_module(symbol, text, program.context), symbol, target.cpu)
     return Standalone(module, parameters, description)
 
 
@@ -186,7 +186,7 @@ def _write_cpu_check(writer: ModuleWriter, flags: Sequence[str]) -> None:
     out.finish(is_public=False)
 
 
-def _add_kernel(module: ir.Module, kernel: ir.Module, symbol: str, cpu: Cpu) -> None:
+def add_kernel(module: ir.Module, kernel: ir.Module, symbol: str, cpu: Cpu) -> None:
     """It takes the place of its declaration. Its constants get names of their own."""
     symbols = ir.SymbolTable(module.operation)
     declaration = symbols[symbol]

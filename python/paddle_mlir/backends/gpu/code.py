@@ -6,8 +6,8 @@ site, the addresses of its scratch memory, its operands and its result, and then
 
 from dataclasses import dataclass
 
+from paddle_mlir.backends.cpu.code import CpuCode
 from paddle_mlir.core.dims import Dim
-from paddle_mlir.core.errors import Error, out_of_range
 from paddle_mlir.target.instructions import InstructionSet
 
 # The status: the number of faults, the first one's site, index and size, and then counters that
@@ -21,9 +21,6 @@ class FaultSite:
     where: str
     message: str | None
     """None where the fault is a bad index."""
-
-    def error(self, index: int, size: int) -> Error:
-        return Error(f"{self.where}: {self.message or out_of_range(index, size)}")
 
 
 @dataclass(frozen=True)
@@ -54,3 +51,27 @@ class GpuCode:
     """By the symbol that each defines: PTX, or object code for the emulator."""
     machine: str | InstructionSet
     """What the images need."""
+
+
+@dataclass(frozen=True)
+class Image:
+    symbol: str
+    data: bytes
+    starts_early: bool
+
+
+@dataclass(frozen=True)
+class GpuProgram:
+    """All the code of a model."""
+
+    host: CpuCode
+    images: tuple[Image, ...]
+    """The host code names a kernel by its position."""
+    machine: str | InstructionSet
+    regions: int
+    host_inputs: tuple[int, ...]
+    """The inputs that must be in the host's memory."""
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        return self.host.parameters

@@ -26,6 +26,10 @@ class _Handle:
 class Cuda:
     """The first GPU that CUDA_VISIBLE_DEVICES leaves."""
 
+    dlpack_device = 2, 0  # kDLCUDA
+    # DLPack and the driver both give this number to the legacy default stream.
+    dlpack_stream: int | None = 1
+
     def __init__(self) -> None:
         try:
             from cuda.bindings import driver
@@ -98,6 +102,9 @@ class Cuda:
             yield
         finally:
             self.call("cuCtxPopCurrent")
+
+    def await_dlpack_stream(self) -> None:
+        self.call("cuStreamSynchronize", self.dlpack_stream)
 
     def allocate(self, size: int) -> Memory:
         handle = _Handle(self, self.call("cuMemAlloc", size), "cuMemFree")

@@ -61,6 +61,11 @@ class Stream(Protocol):
 class Driver(Protocol):
     architecture: str
     multiprocessors: int
+    dlpack_device: tuple[int, int]
+    dlpack_stream: int | None
+    """What the owner of a DLPack tensor is asked to make it ready for."""
+
+    def await_dlpack_stream(self) -> None: ...
 
     def current(self) -> AbstractContextManager[None]:
         """A thread makes all its calls of the driver and of streams inside this."""

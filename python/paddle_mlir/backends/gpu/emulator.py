@@ -28,6 +28,8 @@ _FAULTS = {
 class Emulator:
     architecture = "sm_90"
     multiprocessors = gpu.MULTIPROCESSORS[architecture]
+    dlpack_device = 12, 0  # kDLExtDev, so that no library takes its memory for that of CUDA.
+    dlpack_stream: int | None = None
 
     def __init__(self) -> None:
         if host_cpu().architecture != "x86_64":
@@ -41,6 +43,9 @@ class Emulator:
 
     def current(self) -> AbstractContextManager[None]:
         return nullcontext()
+
+    def await_dlpack_stream(self) -> None:
+        pass
 
     def after_fork(self) -> None:
         self._busy = threading.Lock()

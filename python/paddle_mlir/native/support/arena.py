@@ -19,41 +19,45 @@ def reserve(run: Run, count: int, places: Pointer[int], tensors: Pointer[int]) -
     """
     if run.has_failed:
         return
-    rooms, buffers, result_bytes = run.rooms, 0, 0
+    result_bytes = 0
     for index in range(count):
-        kind, number = places[2 * index], places[2 * index + 1]
         if tensors[index] < 0:
             lack_memory(run, tensors[index])
             return
-        if kind == BUFFER:
-            while buffers <= number:
-                rooms[buffers] = 0
-                buffers += 1
-            rooms[number] = max(rooms[number], tensors[index])
-        else:
+        if places[2 * index] != BUFFER:
             result_bytes = sizes.add(result_bytes, tensors[index])
-    arena_bytes = 0
-    for number in range(buffers):
-        arena_bytes = sizes.add(
-            sizes.add(arena_bytes, rooms[number]), -rooms[number] % abi.ALIGNMENT
-        )
+    rooms, buffers = run.rooms, _size_buffers(run, count, places, tensors)
+    arena_bytes = _arena_bytes(run, buffers)
     needed = sizes.add(arena_bytes, result_bytes)
     if not 0 <= needed <= run.model.memory_limit:
         lack_memory(run, needed)
         return
     starts = rooms + buffers
     if run.model.fence == abi.NO_FENCE:
-        _place_buffers(run, buffers, arena_bytes)
+        _place_buffers(run, buffers, int(grow(run, arena_bytes)))
     else:
         _place_fenced_buffers(run, buffers)
     for index in range(count):
         kind, number = places[2 * index], places[2 * index + 1]
         if kind != BUFFER:
-            tensors[index] = int(_new_result(run, number, tensors[index], kind == ZEROED_RESULT))
+            tensors[index] = int(new_result(run, number, tensors[index], kind == ZEROED_RESULT))
         elif run.model.fence == abi.FENCE_AT_END:
             tensors[index] = starts[number] + rooms[number] - tensors[index]
         else:
             tensors[index] = starts[number]
+
+
+@exported
+def lay_out(run: Run, count: int, places: Pointer[int], tensors: Pointer[int]) -> int:
+    """As `reserve`, for buffers in another memory. They get offsets, and it returns the total."""
+    for index in range(count):
+        if tensors[index] < 0:
+            return tensors[index]
+    buffers = _size_buffers(run, count, places, tensors)
+    _place_buffers(run, buffers, 0)
+    for index in range(count):
+        tensors[index] = run.rooms[buffers + places[2 * index + 1]]
+    return _arena_bytes(run, buffers)
 
 
 @exported
@@ -72,8 +76,29 @@ def grow(run: Run, size: int) -> Address:
 
 
 @native
-def _place_buffers(run: Run, buffers: int, arena_bytes: int) -> None:
-    start = int(grow(run, arena_bytes))
+def _size_buffers(run: Run, count: int, places: Pointer[int], tensors: Pointer[int]) -> int:
+    """Fill in the rooms, and return how many buffers there are."""
+    rooms, buffers = run.rooms, 0
+    for index in range(count):
+        number = places[2 * index + 1]
+        if places[2 * index] == BUFFER:
+            while buffers <= number:
+                rooms[buffers] = 0
+                buffers += 1
+            rooms[number] = max(rooms[number], tensors[index])
+    return buffers
+
+
+@native
+def _arena_bytes(run: Run, buffers: int) -> int:
+    total = 0
+    for number in range(buffers):
+        total = sizes.add(sizes.add(total, run.rooms[number]), -run.rooms[number] % abi.ALIGNMENT)
+    return total
+
+
+@native
+def _place_buffers(run: Run, buffers: int, start: int) -> None:
     for number in range(buffers):
         run.rooms[buffers + number] = start
         start += values.aligned(run.rooms[number])
@@ -88,7 +113,7 @@ def _place_fenced_buffers(run: Run, buffers: int) -> None:
 
 
 @native
-def _new_result(run: Run, slot: int, size: int, is_zeroed: bool) -> Address:
+def new_result(run: Run, slot: int, size: int, is_zeroed: bool) -> Address:
     # The last iteration's result goes first, so that its memory can be used again.
     values.set_slot(run, slot, NULL)
     value = values.new_memory(run, size)

@@ -140,6 +140,13 @@ def give_output(
     if run.has_failed:
         return NULL
     output = _hand_out(run, slot, values.byte_count(dtype, rank, shape))
+    return with_squeezed_type(output, dtype, rank, shape, squeezed)
+
+
+@native
+def with_squeezed_type(
+    output: Value, dtype: int, rank: int, shape: Pointer[int], squeezed: int
+) -> Value:
     kept = 0
     for axis in range(rank):
         if shape[axis] != 1 or not squeezed >> axis & 1:

@@ -6,7 +6,7 @@ sizes it takes, each address as a base and an offset, and the sizes.
 """
 
 from paddle_mlir.native import abi
-from paddle_mlir.native.language import Address, Pointer, exported, native
+from paddle_mlir.native.language import Address, Pointer, exported
 from paddle_mlir.native.support import arena, steps, system, values
 from paddle_mlir.native.support.libc import free, malloc, memmove
 from paddle_mlir.native.support.messages import lack_memory
@@ -17,8 +17,8 @@ WEIGHTS, SCRATCH, CONSTANTS = -1, -2, -3
 """The bases that are not the numbers of parameters."""
 
 
-@native
-def _weight_memory(run: Run) -> Address:
+@exported
+def weight_memory(run: Run) -> Address:
     memory = run.model.weight_memory
     return memory + -int(memory) % abi.ALIGNMENT
 
@@ -54,7 +54,7 @@ def compute(
         for position in range(addresses):
             base, offset = row[5 + 2 * position], row[6 + 2 * position]
             if base == WEIGHTS:
-                start = _weight_memory(run)
+                start = weight_memory(run)
             elif base == SCRATCH:
                 start = arena.grow(run, 0)
             else:
@@ -79,7 +79,7 @@ def publish(run: Run, table: Pointer[int], count: int) -> None:
         if run.has_failed:
             return
         slot, offset, size = table[3 * number], table[3 * number + 1], table[3 * number + 2]
-        model.weights[slot] = _weight_memory(run) + offset
+        model.weights[slot] = weight_memory(run) + offset
         if model.fenced_weights:
             copy = values.append(run, model.fenced_weights, values.new_memory(run, size))
             if copy:

@@ -143,14 +143,20 @@ def _byte_count(type: TensorType) -> int:
     return math.prod(type.static_shape) * type.dtype.itemsize
 
 
-def _aligned(size: int) -> int:
-    return size + -size % abi.ALIGNMENT
+def _aligned(size: int, alignment: int = abi.ALIGNMENT) -> int:
+    return size + -size % alignment
 
 
 class Initialization:
     """The steps that compute a model's weights, and the memory that they need."""
 
-    def __init__(self, weights: Mapping[int, Weight], parameters: Mapping[str, Array]) -> None:
+    def __init__(
+        self,
+        weights: Mapping[int, Weight],
+        parameters: Mapping[str, Array],
+        alignment: int = abi.ALIGNMENT,
+    ) -> None:
+        self._alignment = alignment
         self.steps: list[Step] = []
         self.parameters: dict[str, int] = {}
         """The number of each one that the steps read."""
@@ -177,7 +183,7 @@ class Initialization:
         if memory.base != SCRATCH or memory.size != size or not result.is_dense:
             memory = self._copied(result, weight.type).memory
         memory.base, memory.offset = WEIGHTS, self.weight_bytes
-        self.weight_bytes += _aligned(size)
+        self.weight_bytes += _aligned(size, self._alignment)
         self._place_scratch(self.steps[first:])
         return self._stored.setdefault(weight, memory)
 

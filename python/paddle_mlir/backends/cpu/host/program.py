@@ -24,14 +24,14 @@ from paddle_mlir.native import abi
 from paddle_mlir.native.language import Struct
 from paddle_mlir.native.support import copies, interface, steps, values, weights
 from paddle_mlir.native.types import ADDRESS, BYTE, Signature, fields
-from paddle_mlir.native.writer import FunctionWriter, ModuleWriter
-from paddle_mlir.plan.plan import Plan
+from paddle_mlir.native.writer import FunctionWriter, ModuleWriter, Operand
+from paddle_mlir.plan.plan import Fetch, Plan
 from paddle_mlir.plan.reader import Lowered
 from paddle_mlir.plan.signature import declared_shape
 from paddle_mlir.plan.steps import Block, Branch, HostCall, Loop, ReadSizes, Segment
 from paddle_mlir.prims.kernels import KernelFunction
 
-_INITIALIZE, _MAIN = "model.initialize", "model.main"
+INITIALIZE, MAIN = "model.initialize", "model.main"
 
 
 def kernel_functions(lowered: Lowered, initialization: Initialization) -> list[KernelFunction]:
@@ -48,23 +48,12 @@ def write_host_code(
     source: str,
     is_public: bool,
 ) -> Linkage:
-    plan, linkage = lowered.plan, Linkage(lowered.kernels, kernels, [])
-    _write_initialize(HostWriter(module, _INITIALIZE, 2, source), initialization, kernels)
-    main = _Main(HostWriter(module, _MAIN, 3, source), linkage)
-    main.write(plan)
-    out = FunctionWriter(module, DESCRIBE, Signature((ADDRESS,), None))
-    fill_struct(
-        out,
-        abi.Program,
-        initialize=out.address_of(_INITIALIZE),
-        main=out.address_of(_MAIN),
-        inputs=len(plan.signature.inputs),
-        outputs=len(plan.fetches),
-        slots=plan.slots,
-        buffers=linkage.buffers,
-        memo_words=main.checks.memo_words,
-    )
-    out.finish(is_public)
+    linkage = Linkage(lowered.kernels, kernels, [])
+    write_initialize(host := HostWriter(module, INITIALIZE, 2, source), initialization, kernels)
+    host.finish()
+    main = MainWriter(HostWriter(module, MAIN, 3, source), linkage)
+    main.write(lowered.plan)
+    main.describe(lowered.plan, lowered.plan.slots, is_public)
     return linkage
 
 
@@ -76,7 +65,7 @@ def fill_struct(out: FunctionWriter, struct: type[Struct], **given: object) -> N
     out.lines.append("llvm.return")
 
 
-def _write_initialize(
+def write_initialize(
     host: HostWriter, work: Initialization, kernels: Mapping[KernelFunction, CompiledKernel]
 ) -> None:
     out = host.out
@@ -109,7 +98,6 @@ def _write_initialize(
     placed = [word for slot, x in work.weights.items() for word in (slot, x.offset, x.size)]
     if placed:
         host.call(weights.publish, out.table(placed), len(work.weights))
-    host.finish()
 
 
 def _copy_row(step: initializers.Step) -> Iterator[int]:
@@ -127,7 +115,9 @@ def _arguments(step: initializers.Step, sizes: tuple[int, ...]) -> Iterator[int]
     yield from sizes
 
 
-class _Main:
+class MainWriter:
+    """A device that has memory of its own replaces how segments and outputs are written."""
+
     def __init__(self, host: HostWriter, linkage: Linkage) -> None:
         self.host, self.linkage, self.checks = host, linkage, CheckWriter(host)
 
@@ -137,6 +127,21 @@ class _Main:
         self._block(plan.main)
         self._outputs(plan)
         self.host.finish()
+
+    def describe(self, plan: Plan, slots: int, is_public: bool) -> None:
+        out = FunctionWriter(self.host.out.module, DESCRIBE, Signature((ADDRESS,), None))
+        fill_struct(
+            out,
+            abi.Program,
+            initialize=out.address_of(INITIALIZE),
+            main=out.address_of(MAIN),
+            inputs=len(plan.signature.inputs),
+            outputs=len(plan.fetches),
+            slots=slots,
+            buffers=self.linkage.buffers,
+            memo_words=self.checks.memo_words,
+        )
+        out.finish(is_public)
 
     def _inputs(self, plan: Plan) -> None:
         host, given = self.host, self.host.out.parameters[1]
@@ -153,13 +158,10 @@ class _Main:
     def _outputs(self, plan: Plan) -> None:
         """After the outputs come the marks and the rows of each journal."""
         host, out, handed = self.host, self.host.out, []
-        for fetch in plan.fetches:
+        for number, fetch in enumerate(plan.fetches):
             rank = fetch.value.type.rank if fetch.value.type else 0
             squeezed = sum(1 << axis for axis in range(rank) if axis in fetch.squeezed)
-            type = host.type(fetch.value.type)
-            handed.append(
-                host.call(interface.give_output, fetch.value.storage.number, *type, squeezed)
-            )
+            handed.append(self._output(number, fetch, squeezed))
         input_types = list(plan.signature.inputs.values())
         for journal in plan.journals:
             for slot, dtype in (
@@ -169,6 +171,15 @@ class _Main:
                 handed.append(host.call(interface.give_journal, slot, abi.dtype_code(dtype)))
         out.words(handed, out.parameters[2])
 
+    def _output(self, number: int, fetch: Fetch, squeezed: int) -> Operand:
+        host, value = self.host, fetch.value
+        return host.call(
+            interface.give_output, value.storage.number, *host.type(value.type), squeezed
+        )
+
+    def _segment(self, segment: Segment) -> None:
+        SegmentWriter(self.checks, self.linkage, segment).emit()
+
     def _block(self, block: Block) -> None:
         """No size is kept from one step to the next, as a loop gives its symbols new values."""
         host = self.host
@@ -176,7 +187,7 @@ class _Main:
             with host.sizes.scope():
                 match step:
                     case Segment():
-                        SegmentWriter(self.checks, self.linkage, step).emit()
+                        self._segment(step)
                     case HostCall():
                         emit_call(host, step, self.linkage.steps)
                     case ReadSizes(source, symbols, message):

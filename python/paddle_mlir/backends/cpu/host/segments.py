@@ -1,6 +1,6 @@
 """Emit a segment: first all its sizes and its memory, and then its launches."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial, reduce
@@ -61,6 +61,8 @@ Tenant: TypeAlias = tuple[Storage, Size | None]
 
 
 class SegmentWriter:
+    """It writes for the CPU. Another device replaces the memory, the launches and the copies."""
+
     def __init__(self, checks: CheckWriter, linkage: Linkage, segment: Segment) -> None:
         self.host, self.sizes, self.checks = checks.host, checks.sizes, checks
         self.linkage, self.segment = linkage, segment
@@ -89,8 +91,7 @@ class SegmentWriter:
                 need = self._bytes(step.result), is_open
                 self._needs.setdefault(self._tenant(step.result), []).append(need)
             if isinstance(step, Launch):
-                convention = self._kernel(step).convention
-                self.sizes.shape((*convention.sizes, convention.items, convention.cycles))
+                self._measure_kernel(step, is_open)
                 self.sizes.shape((step.origin.operations,))
                 self.sizes.shape(tuple(part.byte_offset for part in step.parts if part))
             elif isinstance(step, Branch):
@@ -98,6 +99,10 @@ class SegmentWriter:
                 self._measure_inner(step.otherwise, is_open)
             elif isinstance(step, Loop):
                 self._measure_inner(step.body, is_open)
+
+    def _measure_kernel(self, launch: Launch, is_open: Operand | bool) -> None:
+        convention = self._kernel(launch).convention
+        self.sizes.shape((*convention.sizes, convention.items, convention.cycles))
 
     def _measure_inner(self, block: Block, is_open: Operand | bool) -> None:
         """Wrong sizes matter only in a run that comes to the block, so it then takes no memory."""
@@ -121,6 +126,16 @@ class SegmentWriter:
         tenants = [each for each in self._needs if each[0].kind in ("buffer", "result")]
         if not tenants:
             return
+        words = host.words([self._room(each) for each in tenants])
+        host.call(arena.reserve, len(tenants), self._places(tenants), words)
+        for position, tenant in enumerate(tenants):
+            self._settle(tenant, out.load(out.word(words, position), ADDRESS))
+
+    def _settle(self, tenant: Tenant, address: Operand) -> None:
+        self._tenants[tenant] = address
+        self._addresses.setdefault(tenant[0], address)
+
+    def _places(self, tenants: Sequence[Tenant]) -> Operand:
         places = []
         for storage, _ in tenants:
             if storage.kind == "buffer":
@@ -129,11 +144,7 @@ class SegmentWriter:
             else:
                 is_zeroed = storage.number in self.segment.zeroed
                 places += [arena.ZEROED_RESULT if is_zeroed else arena.RESULT, storage.number]
-        words = host.words([self._room(each) for each in tenants])
-        host.call(arena.reserve, len(tenants), out.table(places), words)
-        for position, tenant in enumerate(tenants):
-            self._tenants[tenant] = out.load(out.word(words, position), ADDRESS)
-            self._addresses.setdefault(tenant[0], self._tenants[tenant])
+        return self.host.out.table(places)
 
     def _room(self, tenant: Tenant) -> Size:
         out, rooms = self.host.out, []
@@ -147,7 +158,18 @@ class SegmentWriter:
         storage = self.segment.aliases.get(storage, storage)
         if storage in self._addresses:
             return self._addresses[storage]
-        return self.sizes.once(storage, lambda: self.host.call(values.data, storage.number))
+        return self.sizes.once(storage, partial(self._outer_address, storage))
+
+    def _outer_address(self, storage: Storage) -> Operand:
+        """Of what the segment does not write."""
+        return self.host.call(values.data, storage.number)
+
+    def _condition(self, storage: Storage) -> Operand:
+        """Where the host can read it."""
+        return self._address(storage)
+
+    def _copy(self, source: Operand, target: Operand, size: Size) -> None:
+        self.host.call(steps.copy, source, target, size)
 
     def _written(self, value: Value) -> Operand:
         if (tenant := self._tenant(value)) in self._tenants:
@@ -170,24 +192,30 @@ class SegmentWriter:
                     self._launch(step)
                 case Copy(source, result):
                     size = self._bytes(result)
-                    host.call(steps.copy, self._address(source), self._written(result), size)
+                    self._copy(self._address(source), self._written(result), size)
                 case Branch(condition):
-                    branch(host, self._address(condition), step, self._inner)
+                    branch(host, self._condition(condition), step, self._inner)
                 case Loop(condition, body):
                     self.linkage.has_loops = True
-                    with loop(host, partial(self._address, condition)):
+                    with loop(host, partial(self._condition, condition)):
                         self._inner(body)
 
-    def _launch(self, launch: Launch) -> None:
-        host, kernel, origin = self.host, self._kernel(launch), launch.origin
-        convention, number = kernel.convention, len(self.linkage.steps)
-        self.linkage.steps.append(code.Step(launch.kernel, origin.ops, origin.layers))
+    def _new_step(self, launch: Launch) -> int:
+        self.linkage.steps.append(code.Step(launch.kernel, launch.origin.ops, launch.origin.layers))
+        return len(self.linkage.steps) - 1
+
+    def _tensor_addresses(self, launch: Launch) -> list[Operand]:
         addresses = [*map(self._address, launch.operands), self._written(launch.result)]
         for position, part in enumerate(launch.parts):
             if part and part.offset != 0:
                 offset = self.sizes[part.byte_offset]
-                addresses[position] = host.out.call(steps.advance, addresses[position], offset)
-        arguments = [0, *addresses, *self.sizes.shape(convention.sizes)]
+                addresses[position] = self.host.out.call(steps.advance, addresses[position], offset)
+        return addresses
+
+    def _launch(self, launch: Launch) -> None:
+        host, kernel, origin = self.host, self._kernel(launch), launch.origin
+        convention, number = kernel.convention, self._new_step(launch)
+        arguments = [0, *self._tensor_addresses(launch), *self.sizes.shape(convention.sizes)]
         work = self.sizes.shape((convention.items, convention.cycles, origin.operations))
         work.append(convention.parts)
         host.call(
