@@ -177,11 +177,6 @@ def test_kernels_may_use_the_shared_memory_that_the_device_has(driver):
     assert driver.shared_limits == {SHARED_BYTES}
 
 
-def test_a_t4_is_accepted(driver):
-    driver.capability = (7, 5)
-    assert gpu.open_driver(False).architecture == "sm_75"
-
-
 def test_a_driver_that_runs_models_but_cannot_time_them(driver):
     driver.version = 12040
     model = use()
@@ -240,13 +235,14 @@ def test_with_no_driver():
 
 def test_code_is_for_the_gpu_at_hand_and_later_ones(driver):
     saved = {}
-    for capability, architecture in {(8, 6): b"sm_80", (10, 0): b"sm_90"}.items():
+    for capability, architecture in {(7, 5): b"sm_75", (8, 6): b"sm_80", (10, 0): b"sm_90"}.items():
         gpu.open_driver.cache_clear()
         driver.capability = capability
         (model := paddle_mlir.compile(MODEL, "gpu")).run(FEED)
         assert b".target " + architecture in driver.images[-1]
         saved[architecture] = pickle.dumps(model)
-    pickle.loads(saved[b"sm_80"]).run(FEED)
+    for older in (b"sm_75", b"sm_80"):
+        pickle.loads(saved[older]).run(FEED)
     gpu.open_driver.cache_clear()
     driver.capability = (8, 0)
     with pytest.raises(UnsupportedError, match="compiled for sm_90, and this GPU takes sm_80"):

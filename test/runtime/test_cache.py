@@ -153,7 +153,7 @@ def test_code_that_holds_a_weights_value_is_not_used_for_another(work):
         lambda data: b"",
         lambda data: data[: len(data) // 2],
         lambda data: data[:-70] + bytes([data[-70] ^ 1]) + data[-69:],
-        lambda data: data[:8] + b"\7" + data[9:],
+        lambda data: data[:8] + bytes([data[8] + 1]) + data[9:],
         lambda data: data[:16] + b"\xff" * 8 + data[24:],
     ],
     ids=["empty", "cut", "bit", "version", "length"],
