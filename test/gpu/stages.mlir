@@ -4,6 +4,7 @@
 // RUN: pd-opt %t --pd-kernels-to-gpu='stage=nvvm tf32' | mlir-opt | FileCheck %s --check-prefix=NVVM
 // RUN: pd-opt %t --pd-kernels-to-gpu='stage=ptx gpu=sm_80' | mlir-opt | FileCheck %s --check-prefix=BINARY
 // RUN: pd-translate %t --to ptx --tf32 | FileCheck %s --check-prefix=PTX
+// RUN: pd-opt %fixtures/conv_bn_relu_pool --pd-gpu-pipeline | pd-opt --pd-kernels-to-gpu | mlir-opt | FileCheck %s --check-prefix=WEIGHTS
 // RUN: not pd-opt %s --pd-kernels-to-gpu 2>&1 | FileCheck %s --check-prefix=EARLY
 
 // PLACED-LABEL: func.func @main(
@@ -48,6 +49,12 @@
 // PTX:   mma.sync.aligned.m16n8k8
 // PTX: .entry reduce_0_0(
 // PTX:   ld.global.v{{[24]}}
+
+// The module needs only the types of the weights. It uploads them as a model is created.
+// WEIGHTS-LABEL: llvm.func internal @model.initialize(
+// WEIGHTS:         llvm.call @weights.compute
+// WEIGHTS:         %[[W:.+]] = gpu.alloc
+// WEIGHTS:         gpu.memcpy %[[W]]
 
 // EARLY: the program has no fused kernels; run pd-gpu-pipeline first
 

@@ -1,5 +1,8 @@
 """Put a lowered program in one module: its kernels, on their way to PTX, and its host code."""
 
+from dataclasses import replace
+
+import numpy as np
 from mlir import ir
 
 from paddle_mlir.backends.cpu.standalone import add_kernel
@@ -13,9 +16,13 @@ from paddle_mlir.backends.gpu.host.program import (
 )
 from paddle_mlir.backends.gpu.kernels import KernelModule, generate
 from paddle_mlir.backends.gpu.ptx import lower_to_nvvm, to_ptx
+from paddle_mlir.core.dtypes import Array
 from paddle_mlir.core.errors import Error
+from paddle_mlir.ir.locations import errors_at
+from paddle_mlir.ir.lowered import types
 from paddle_mlir.ir.lowered.kernel_ops import FUSED_KERNEL
-from paddle_mlir.ir.program import Program
+from paddle_mlir.ir.paddle.ops import parameter_name
+from paddle_mlir.ir.program import Program, is_used
 from paddle_mlir.native.translator import translate_callees
 from paddle_mlir.native.writer import ModuleWriter
 from paddle_mlir.plan.reader import Lowered, read_plan
@@ -27,7 +34,19 @@ from paddle_mlir.target.platforms import platform_named
 def _lowered(program: Program) -> Lowered:
     if not any(op.name == FUSED_KERNEL for op in program.walk()):
         raise Error("the program has no fused kernels; run pd-gpu-pipeline first")
-    return read_plan(program)
+    return read_plan(replace(program, parameters=_stand_ins(program) | program.parameters))
+
+
+def _stand_ins(program: Program) -> dict[str, Array]:
+    """The host code takes the parameters when it is loaded, so only their types are needed now."""
+    arrays = {}
+    for op in program.walk():
+        if (name := parameter_name(op)) is not None and is_used(op.result):
+            with errors_at(op):
+                type = types.tensor_type(op.result.type)
+            if type.is_static:
+                arrays[name] = np.broadcast_to(np.zeros((), type.dtype), type.static_shape)
+    return arrays
 
 
 def _generate(
@@ -50,7 +69,12 @@ def _generate(
 def replace_by_module(program: Program, gpu: Gpu, stage: str) -> None:
     lowered, context, cpu = _lowered(program), program.context, gpu_host()
     kernels, sources = _generate(lowered, gpu, context)
-    initialization = plan_initialization(lowered, program.parameters)
+    initialization = plan_initialization(lowered, _stand_ins(program) | program.parameters)
+    if missing := initialization.folded - program.parameters.keys():
+        raise Error(
+            f"the values of {min(missing)!r} go into the code, and there are no weights for it; "
+            "name their file with --params"
+        )
     initializers, texts = generate_kernels(initializers_of(initialization), cpu, context)
     writer = ModuleWriter(platform_named("host"))
     write_host_code(writer, lowered, initialization, initializers, kernels, program.source)
