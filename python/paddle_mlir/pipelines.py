@@ -58,7 +58,7 @@ GPU_PIPELINE: tuple[Pass, ...] = (
     passes.WidenScatters(),
     passes.HoistInvariants(),
     passes.HoistInitializers(),
-    passes.Fuse(strides=True),
+    passes.Fuse(strides=True, stages=True, gpu=True),
     passes.PlanMemory(),
     passes.PlaceOnGpu(),
 )

@@ -89,6 +89,9 @@ LARGE = BlockTile(128, 128, 16, 32, 64, slices=1, stages=4)
 MEDIUM = BlockTile(64, 64, 32, 32, 32, slices=2, stages=3)
 SMALL = BlockTile(32, 32, 64, 32, 32, slices=4, stages=3)
 
+STRIP_ROWS = (32, 16)
+"""How many rows a block may take through a kernel of several stages."""
+
 
 def block_tiles(gpu: Gpu, dtype: DType, columns: Dim, depth: Dim) -> list[BlockTile]:
     """Largest first. A larger one loads less for each product, but makes fewer blocks."""
@@ -96,6 +99,14 @@ def block_tiles(gpu: Gpu, dtype: DType, columns: Dim, depth: Dim) -> list[BlockT
     if not gpu.has_async_copies:
         tiles = list(map(_through_registers, tiles))
     return list(dict.fromkeys(_shallower(_narrower(tile, columns), depth) for tile in tiles))
+
+
+def strip_tile(gpu: Gpu, dtype: DType, rows: int, columns: Dim) -> BlockTile:
+    """For a stage of a kernel. It always has four warps, as the stages share their threads."""
+    width = 32 if isinstance(columns, int) and columns <= 32 else 64
+    depth = 32 if dtype.itemsize <= 4 else 16
+    tile = BlockTile(rows, width, depth, rows, 32, slices=128 // width, stages=3)
+    return tile if gpu.has_async_copies else _through_registers(tile)
 
 
 def _through_registers(tile: BlockTile) -> BlockTile:

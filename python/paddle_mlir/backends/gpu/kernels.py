@@ -1,6 +1,6 @@
 """Generate one kernel, as a `gpu.func` for each of its variants. `code.py` lists the arguments."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NoReturn
 
@@ -16,6 +16,7 @@ from paddle_mlir.backends.gpu.scans import ColumnScanSchedule, RowScanSchedule
 from paddle_mlir.backends.gpu.scatters import ScatterSchedule
 from paddle_mlir.backends.gpu.schedule import Schedule
 from paddle_mlir.backends.gpu.sorts import SortSchedule
+from paddle_mlir.backends.gpu.stages import StagedSchedule
 from paddle_mlir.backends.gpu.threads import SHARED, AlignedBuffer, Thread, await_last_kernel, i32
 from paddle_mlir.backends.gpu.windows import WindowSchedule
 from paddle_mlir.codegen.elements import KernelContext, require_computable
@@ -28,9 +29,10 @@ from paddle_mlir.core.dims import Dim, Shape
 from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.ir.lowered.prim_ops import mnemonic
-from paddle_mlir.prims.clusters import KernelCluster, cluster_of
+from paddle_mlir.prims.clusters import KernelCluster
 from paddle_mlir.prims.integer_products import IntegerContract, IntegerConv
 from paddle_mlir.prims.kernels import Equation, KernelFunction, Variable
+from paddle_mlir.prims.stages import stages_of
 from paddle_mlir.target.gpu import MAX_ARGUMENTS, VECTOR_BYTES, Gpu
 
 KERNEL = "kernel"
@@ -93,11 +95,16 @@ def schedule_for(cluster: KernelCluster) -> type[Schedule]:
     return MapSchedule
 
 
+def _schedules(stages: Sequence[KernelCluster], target: Gpu) -> Sequence[Schedule]:
+    if len(stages) > 1:
+        return list(StagedSchedule.of(stages, target))
+    return list(schedule_for(stages[0]).variants(stages[0], target))
+
+
 def generate(body: KernelFunction, target: Gpu, context: ir.Context) -> Iterator[KernelModule]:
     """The variants that some size of the inputs would choose. The last takes all that are left."""
     require_computable(body.ops)
-    cluster = cluster_of(body, body.ops[-1], ())
-    schedules = list(schedule_for(cluster).variants(cluster, target))
+    schedules = _schedules(stages_of(body).clusters, target)
     for schedule in schedules:
         margin = 0 if schedule is schedules[-1] else schedule.margin
         least = dims.substitute(margin, {each.name: 1 for each in dims.symbols(margin)})

@@ -100,13 +100,38 @@ class ReductionSchedule(Schedule):
         return dims.ceil_divide(dims.product(self.items), self.threads // self.team)
 
     def emit(self, kernel: KernelContext, thread: Thread) -> None:
-        code, axis, width, team = kernel.code, self.axis, self.width, self.team
-        groups = self.threads // team // self.side_by_side
-        group, member, side = dims.unravel(thread.number, (groups, team, self.side_by_side))
+        groups = self.threads // self.team // self.side_by_side
+        group, member, side = dims.unravel(thread.number, (groups, self.team, self.side_by_side))
         number = (thread.block * groups + group) * self.side_by_side + side
         # A team with no item repeats the last, as all threads must come to the barriers.
         item = dims.unravel(thread.clamped(number, dims.product(self.items)), self.items)
-        has_item, member = code.is_below(number, dims.product(self.items)), thread.named(member)
+        has_item = kernel.code.is_below(number, dims.product(self.items))
+        self._emit_item(kernel, thread, item, thread.named(member), has_item)
+
+    def emit_strip(
+        self, kernel: KernelContext, thread: Thread, outer: Index, top: Dim, height: int
+    ) -> None:
+        """As a stage: the warps of one block share so many rows, and meet at no barrier."""
+        assert self.team == WARP
+        code, rows, warps = kernel.code, self.wide[-2], self.threads // WARP
+        warp, lane = dims.divide(thread.number, WARP)
+
+        def one_row(iteration: Dim) -> None:
+            row = top + iteration * warps + warp
+            has_item = code.is_below(row, rows)
+
+            def emit() -> None:
+                item = (*outer, thread.named(row, rows), 0)
+                self._emit_item(kernel, thread, item, thread.named(lane), has_item)
+
+            code.branch(has_item, emit)
+
+        code.each(height // warps, one_row)
+
+    def _emit_item(
+        self, kernel: KernelContext, thread: Thread, item: Index, member: Dim, has_item: ir.Value
+    ) -> None:
+        code, axis, width, team = kernel.code, self.axis, self.width, self.team
         lanes = SCALAR if self.is_along_rows else lanes_at(code, item[axis] * width, width, width)
         place = item if self.is_along_rows else replace(item, axis, lanes.position)
         narrow, count = ElementReader(kernel, lanes), dims.product(self.reduced)

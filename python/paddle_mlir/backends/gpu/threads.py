@@ -130,9 +130,10 @@ class Thread:
         self.shared_bytes = max(self.shared_bytes, used)
         return buffers
 
-    def scratch(self, type: TensorType) -> AlignedBuffer:
-        """Memory that all the blocks of one launch share."""
-        return AlignedBuffer(self.code, self._scratch, type)
+    def scratch(self, type: TensorType, start: Dim = 0) -> AlignedBuffer:
+        """Memory that all the blocks of one launch share. `start` is a multiple of 16 bytes."""
+        base = advance(self._scratch, self.code.index(start), ir.IntegerType.get_signless(8))
+        return AlignedBuffer(self.code, base, type)
 
     def arrives_last(self, counter: Dim, blocks: Dim) -> ir.Value:
         """Whether this block is the last of so many to come here. It then sees what they wrote."""

@@ -1,6 +1,7 @@
 """Group primitives into kernels. `prims.clusters` and `prims.stages` say which groups can be."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 from mlir import ir
@@ -12,7 +13,7 @@ from paddle_mlir.ir.program import Program, entry_block, renew_signature
 from paddle_mlir.passes.dead_code import remove_dead_ops
 from paddle_mlir.passes.fusion.outlining import Outliner, placed
 from paddle_mlir.passes.fusion.partition import Alias, partition
-from paddle_mlir.passes.fusion.stages import chains
+from paddle_mlir.passes.fusion.stages import chains, gains_on_cpu, gains_on_gpu
 from paddle_mlir.passes.pd_op.inline import FlatPass
 from paddle_mlir.prims.clusters import Cluster
 from paddle_mlir.target import cpu_named
@@ -24,6 +25,7 @@ class Fuse(FlatPass):
 
     With `strides`, kernels read slices and write the pieces of concatenations where those lie.
     With `stages`, kernels that pass large tensors on become one, which keeps them in `cpu`'s cache.
+    With `gpu`, only those of attention do.
     """
 
     name: ClassVar[str] = "pd-fuse"
@@ -31,6 +33,7 @@ class Fuse(FlatPass):
     strides: bool = False
     stages: bool = False
     cpu: str = "host"
+    gpu: bool = False
 
     def __post_init__(self) -> None:
         cpu_named(self.cpu)
@@ -41,7 +44,8 @@ class Fuse(FlatPass):
         clusters = [each for each in found.stored if isinstance(each, Cluster)]
         kernels = {cluster: [cluster] for cluster in clusters}
         if self.stages:
-            kernels = chains(clusters, found.shared, found.segments, cpu_named(self.cpu))
+            gains = gains_on_gpu if self.gpu else partial(gains_on_cpu, cpu_named(self.cpu))
+            kernels = chains(clusters, found.shared, found.segments, gains)
         outliner = Outliner(program)
         # Last to first: outlining a kernel replaces its root, which later clusters still name.
         for stored in found.stored:

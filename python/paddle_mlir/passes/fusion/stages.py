@@ -1,6 +1,6 @@
 """Choose the kernels that become stages of one kernel."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TypeAlias
 
 from mlir import ir
@@ -13,20 +13,24 @@ from paddle_mlir.ir.lowered.prim_ops import PrimOp
 from paddle_mlir.prims.clusters import Cluster
 from paddle_mlir.prims.stages import Stages, as_stages
 from paddle_mlir.target import Cpu
-from paddle_mlir.target.estimates import typical_shape
+from paddle_mlir.target.estimates import typical_shape, typical_size
 
 Chain: TypeAlias = list[Cluster[PrimOp]]
+Gains: TypeAlias = Callable[[Stages[PrimOp], Cluster[PrimOp], Cluster[PrimOp]], bool]
+"""Whether a kernel with these stages is better for joining two of them."""
 
 _MAX_STAGES = 4
 # With fewer rows than this, an image would have too few strips for the threads to share.
 _LEAST_IMAGE_ROWS = 24
+# On a GPU one block does all of a strip's products, so each score must be little work.
+_MAX_HEAD_SIZE = 256
 
 
 def chains(
     clusters: Sequence[Cluster[PrimOp]],
     in_memory: Collection[ir.Value],
     segments: Mapping[ir.Value, object],
-    cpu: Cpu,
+    gains: Gains,
 ) -> dict[Cluster[PrimOp], Chain]:
     """For each cluster, the stages of its kernel. The values `in_memory` must stay there."""
     readers: dict[ir.Value, list[Cluster[PrimOp]]] = {each.root.result: [] for each in clusters}
@@ -44,13 +48,22 @@ def chains(
             continue
         chain = found[earlier] + found[later]
         stages = found[later][0] is later and len(chain) <= _MAX_STAGES and as_stages(chain)
-        if stages and _gains(stages, earlier, later, cpu):
+        if stages and gains(stages, earlier, later):
             found.update(dict.fromkeys(chain, chain))
     return found
 
 
-def _gains(
-    stages: Stages[PrimOp], earlier: Cluster[PrimOp], later: Cluster[PrimOp], cpu: Cpu
+def gains_on_gpu(_: Stages[PrimOp], earlier: Cluster[PrimOp], later: Cluster[PrimOp]) -> bool:
+    if not _is_attention(earlier, later):
+        return False
+    assert earlier.anchor
+    assert later.anchor
+    heads = earlier.anchor.operand_types[0] if _is_product(earlier) else later.anchor.type
+    return typical_size(heads.shape[-1]) <= _MAX_HEAD_SIZE
+
+
+def gains_on_cpu(
+    cpu: Cpu, stages: Stages[PrimOp], earlier: Cluster[PrimOp], later: Cluster[PrimOp]
 ) -> bool:
     if _is_attention(earlier, later):
         return True
