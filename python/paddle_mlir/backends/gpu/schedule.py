@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import ClassVar
 
 from paddle_mlir.backends.gpu.threads import Thread
 from paddle_mlir.codegen.elements import KernelContext
@@ -25,7 +25,7 @@ class Schedule(ABC):
     """Whether it has work to do before it calls `await_last_kernel`, which it then does itself."""
 
     @classmethod
-    def variants(cls, cluster: KernelCluster, gpu: Gpu) -> Iterator[Self]:
+    def variants(cls, cluster: KernelCluster, gpu: Gpu) -> Iterator["Schedule"]:
         """Those for large sizes first."""
         yield cls(cluster, gpu)
 

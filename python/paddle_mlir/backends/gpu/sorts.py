@@ -1,10 +1,13 @@
-"""The schedule for sorting."""
+"""The schedule for sorting short lines."""
+
+from collections.abc import Iterator
 
 from mlir import ir
 from mlir.dialects import arith
 
 from paddle_mlir import prims
-from paddle_mlir.backends.gpu.schedule import ItemSchedule
+from paddle_mlir.backends.gpu.merge_sorts import MergeSortSchedule
+from paddle_mlir.backends.gpu.schedule import ItemSchedule, Schedule
 from paddle_mlir.backends.gpu.threads import unroll
 from paddle_mlir.codegen.elements import ElementReader, KernelContext
 from paddle_mlir.codegen.emitter import Carried, i64
@@ -12,7 +15,9 @@ from paddle_mlir.codegen.lanes import SCALAR
 from paddle_mlir.codegen.orders import comes_after
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
+from paddle_mlir.prims.clusters import KernelCluster
 from paddle_mlir.prims.movement import replace
+from paddle_mlir.target.gpu import Gpu
 
 # A thread compares with this many elements before it asks whether it can stop.
 STRIDE = 64
@@ -23,6 +28,10 @@ class SortSchedule(ItemSchedule):
 
     It stops once it has found `count` of them, so in a top-k most threads stop early.
     """
+
+    @classmethod
+    def variants(cls, cluster: KernelCluster, gpu: Gpu) -> Iterator[Schedule]:
+        yield from (MergeSortSchedule(cluster, gpu), cls(cluster, gpu))
 
     @property
     def items(self) -> Shape:

@@ -93,6 +93,7 @@ class Thread:
         self.block = code.variable(arith.index_cast(i64(), gpu.block_id(gpu.Dimension.x)), blocks)
         number = gpu.thread_id(gpu.Dimension.x, upper_bound=threads)
         self.number = code.variable(arith.index_cast(i64(), number), threads)
+        self._threads = threads
         self.shared_bytes = 0
         self.resident_blocks = 1
         """So many blocks must fit on a multiprocessor, which limits the registers of a thread."""
@@ -118,6 +119,14 @@ class Thread:
             return self.named(dim, extent)
         code = self.code
         return code.variable(arith.minui(code.index(dim), code.index(extent - 1)), extent)
+
+    def share(self, count: Dim, body: Callable[[Dim], object]) -> None:
+        """The threads of the block take turns at `range(count)`."""
+
+        def iteration(number: Dim) -> None:
+            body(self.named(number * self._threads + self.number, count))
+
+        self.code.each(dims.ceil_divide(count - self.number, self._threads), iteration)
 
     def shared(self, dtype: DType, *shapes: Shape) -> list[AlignedBuffer]:
         """Buffers for the block. They take the memory of those that earlier calls gave."""

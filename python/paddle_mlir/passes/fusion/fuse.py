@@ -25,7 +25,7 @@ class Fuse(FlatPass):
 
     With `strides`, kernels read slices and write the pieces of concatenations where those lie.
     With `stages`, kernels that pass large tensors on become one, which keeps them in `cpu`'s cache.
-    With `gpu`, only those of attention do.
+    With `gpu`, only those of attention do, and each pass over a few long rows is a kernel.
     """
 
     name: ClassVar[str] = "pd-fuse"
@@ -40,7 +40,7 @@ class Fuse(FlatPass):
 
     def rewrite(self, function: ir.Operation, program: Program) -> None:
         remove_dead_ops(function)
-        found = partition(entry_block(function), self.strides)
+        found = partition(entry_block(function), self.strides, self.gpu)
         clusters = [each for each in found.stored if isinstance(each, Cluster)]
         kernels = {cluster: [cluster] for cluster in clusters}
         if self.stages:
