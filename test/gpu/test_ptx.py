@@ -25,7 +25,7 @@ def test_ptxas_takes_each_tile_with_no_spills(architecture, tf32):
     assert not any(each.spilled for each in kernels)
     if architecture == "sm_75":
         assert max(each.variant.geometry.shared_bytes for each in kernels) <= 64 << 10
-    else:
+    elif tf32:
         # Two blocks share the 65,536 registers of a multiprocessor.
         assert 2 * largest.variant.geometry.threads * largest.registers <= 65536
     text = b"".join(each.ptx for each in kernels)

@@ -6,7 +6,7 @@ from functools import cached_property, partial, reduce
 from typing import Self
 
 from mlir import ir
-from mlir.dialects import gpu, nvvm
+from mlir.dialects import arith, gpu, nvvm
 
 from paddle_mlir.backends.gpu.code import COUNTERS
 from paddle_mlir.backends.gpu.schedule import Schedule
@@ -171,8 +171,10 @@ class ProductSchedule(Schedule):
         left, right = thread.shared(warp.dtype, *shapes)
         is_async = self.gpu.has_async_copies and warp.dtype.itemsize >= 4
         stager = Stager(kernel, thread, self.anchor, tile, corner, is_async)
-        # The addresses of copies of single elements do not fit in 128 registers beside the sums.
-        is_tight = tile.columns == LARGE.columns and min(stager.widths) > 1
+        # Two blocks leave a thread 128 registers. With so few, ptxas spills in some FMA kernels,
+        # and in those that copy single elements.
+        is_large = isinstance(warp, TensorCoreTile) and tile.columns == LARGE.columns
+        is_tight = is_large and min(stager.widths) > 1
         if is_tight:
             thread.resident_blocks = RESIDENT
         fetches = stager.left(left, saves_registers=is_tight), stager.right(right)
@@ -180,8 +182,12 @@ class ProductSchedule(Schedule):
         additions = count * warp.additions
         long_sums = LongSums(code, "add", warp.dtype, zeros, self.steps * additions)
 
+        def stage_of(iteration: Dim) -> Dim:
+            # As a `Dim`, this would be a difference, and LLVM would keep a counter for each term.
+            return code.variable(arith.remui(code.index(iteration), code.index(stages)), stages)
+
         def fetch(iteration: Dim, step: Dim) -> list[Store]:
-            step, stage = thread.named(step), thread.named(iteration % stages, stages)
+            step, stage = thread.named(step), stage_of(iteration)
             return [store for each in fetches for store in each(step, stage)]
 
         def fetch_if_there(iteration: Dim) -> None:
@@ -203,7 +209,7 @@ class ProductSchedule(Schedule):
             else:
                 # The loads arrive while the warp multiplies. The last steps repeat one, in vain.
                 stores = fetch(ahead, thread.clamped(first + ahead, end))
-            stage = thread.named(iteration % stages, stages)
+            stage = stage_of(iteration)
             sums = long_sums.make_room(additions, sums)
 
             def advance(at: Dim, sums: Carried) -> Carried:
