@@ -23,8 +23,8 @@ from paddle_mlir.prims.clusters import KernelCluster
 from paddle_mlir.prims.stages import frame
 from paddle_mlir.target.gpu import STRIP_ROWS, WARP, Gpu, strip_tile
 
-# There are at most so many blocks for each multiprocessor, and so as many strips in memory.
-RESIDENT = 3
+# The registers of a multiprocessor hold so many blocks. More would only need more scratch memory.
+RESIDENT = 2
 
 
 @dataclass
