@@ -13,6 +13,9 @@ import paddle_mlir
 from paddle_mlir import target
 from paddle_mlir.ir.context import new_context
 
+# When Paddle's executor runs ops side by side, some of its second derivatives race under load.
+os.environ.setdefault("FLAGS_new_executor_serial_run", "1")
+
 # Property tests are seeded and quick. `--hypothesis-profile=thorough` searches for new faults.
 QUIET = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", max_examples=12, derandomize=True, **QUIET)
