@@ -40,6 +40,10 @@ CASES = {
         **each("add_position_encoding", (2, 3, 4), alpha=0.5, beta=2),
         **each("fused_softmax_mask_upper_triangle", (2, 1, 4, 4)),
         "masked": (lambda x: op.fused_softmax_mask(x, constant([0, -3, 1, 0], "float64")), M),
+        "flash_attn": (
+            lambda q, k, v: op.flash_attn(q, k, v, causal=True)[0],
+            *((1, 3, 4, 2), (1, 3, 2, 2), (1, 3, 2, 2)),
+        ),
         "rms_norm": (
             lambda x, gain, shift: op.fused_rms_norm_quant(
                 x, norm_weight=gain, norm_bias=shift, epsilon=1e-5, begin_norm_axis=1, **UNQUANTIZED

@@ -36,7 +36,7 @@ def test_a_definition_matches_its_signature(name):
 
 # Lowered IR and saved models hold these names. Add to them, but never change or remove one.
 HOST_FUNCTIONS_BY_EFFECT = {
-    Effect.NONE: "cholesky_factors decay_per_class determinants distribute eigenvalues "
+    Effect.NONE: "append_rows cholesky_factors decay_per_class determinants distribute eigenvalues "
     "eigenvectors fft fft_of_real fft_to_real find_unique hermitian_eigenvalues "
     "hermitian_eigenvectors inverses join_complex least_squares legacy_kernel "
     "log_determinants lu_factors propose qr_factors singular_values "

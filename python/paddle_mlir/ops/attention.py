@@ -14,6 +14,7 @@ from paddle_mlir.ops.normalization import layer_norm, softmax, softmax_grad
 from paddle_mlir.ops.reduction import average
 from paddle_mlir.ops.registry import op
 from paddle_mlir.prims import Tensor, require
+from paddle_mlir.prims.autodiff import vjp
 
 
 @op
@@ -88,6 +89,26 @@ def flash_attn(
         scores = prims.select(past_diagonal(scores) > 0, -math.inf, scores)
     out = prims.contract(softmax(scores, axis=-1), heads_first(v))
     return prims.convert(prims.transpose(out, (0, 2, 1, 3)), q.dtype)
+
+
+@op
+def flash_attn_grad(
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    out: Tensor,
+    softmax_lse: Tensor | None,
+    seed_offset: Tensor | None,
+    attn_mask: Tensor | None,
+    out_grad: Tensor,
+    *,
+    dropout: float,
+    causal: bool,
+) -> tuple[Tensor, ...]:
+    def attend(q: Tensor, k: Tensor, v: Tensor) -> list[Tensor]:
+        return [flash_attn(q, k, v, None, attn_mask, dropout=dropout, causal=causal, is_test=False)]
+
+    return tuple(vjp(attend, [q, k, v], [out_grad]))
 
 
 def _require_floats(quant_scale: float) -> None:
