@@ -44,7 +44,7 @@ _LOG2_E = 1.4426950408889634
 _LOG_2 = (0.693359375, -2.12194440e-4)
 _BITS_OF_ROOT_OF_HALF = 0x3F3504F3
 # Adding this rounds a float to a whole number, which its low bits then hold.
-_ROUNDER = 1.5 * 2**23
+ROUNDER = 1.5 * 2**23
 # Results under exp(-86.5) would be denormal, which some CPUs are very slow on. They become 0.
 _EXP_RANGE = (-86.5, 89.0)
 
@@ -61,7 +61,7 @@ def _where_below(x: ir.Value, limit: float, below: ir.Value, otherwise: ir.Value
 
 
 def _power_of_two(rounded: ir.Value, shift: int) -> ir.Value:
-    """2**(n + shift), given n + _ROUNDER."""
+    """2**(n + shift), given n + ROUNDER."""
     bits = arith.bitcast(retyped(rounded, ir.IntegerType.get_signless(32)), rounded)
     exponent = arith.addi(bits, like(bits, 127 + shift))
     return arith.bitcast(rounded.type, arith.shli(exponent, like(bits, 23)))
@@ -71,8 +71,8 @@ def exp(x: ir.Value) -> ir.Value:
     """2**n * exp(r), where x = n * log(2) + r."""
     low, high = _EXP_RANGE
     r = minimum(x, like(x, high))
-    rounded = _polynomial(r, (_ROUNDER, _LOG2_E))
-    n = arith.subf(rounded, like(x, _ROUNDER))
+    rounded = _polynomial(r, (ROUNDER, _LOG2_E))
+    n = arith.subf(rounded, like(x, ROUNDER))
     for part in _LOG_2:
         r = add(multiply(n, like(x, -part)), r)
     # n may be 128, one past the largest exponent, so this is 2**(n - 1) * 2 * exp(r).
@@ -82,8 +82,8 @@ def exp(x: ir.Value) -> ir.Value:
 
 def _exp2m1(x: ir.Value) -> ir.Value:
     """2**x - 1, for x from -100 to 100. It is 2**n * (2**r - 1) + (2**n - 1), where x = n + r."""
-    rounded = arith.addf(x, like(x, _ROUNDER))
-    r = arith.subf(x, arith.subf(rounded, like(x, _ROUNDER)))
+    rounded = arith.addf(x, like(x, ROUNDER))
+    r = arith.subf(x, arith.subf(rounded, like(x, ROUNDER)))
     power = _power_of_two(rounded, 0)
     fraction = arith.mulf(r, _polynomial(r, _EXP2M1))
     return add(multiply(power, fraction), arith.subf(power, like(x, 1)))

@@ -17,6 +17,8 @@ BOOL: DType = np.dtype("bool")
 INT32: DType = np.dtype("int32")
 INT64: DType = np.dtype("int64")
 UINT8: DType = np.dtype("uint8")
+INT8: DType = np.dtype("int8")
+INT16: DType = np.dtype("int16")
 FLOAT32: DType = np.dtype("float32")
 FLOAT64: DType = np.dtype("float64")
 

@@ -1,17 +1,13 @@
 """Quantise a matrix of weights, and lay it out as Paddle's GPU kernels read it."""
 
-import numpy as np
-
 from paddle_mlir import prims
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Shape
-from paddle_mlir.core.dtypes import FLOAT32, INT32, DType
+from paddle_mlir.core.dtypes import FLOAT32, INT8, INT32, DType
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.ops.arguments import Ints, one_of
 from paddle_mlir.ops.registry import op
 from paddle_mlir.prims import Tensor, require
-
-INT8 = np.dtype("int8")
 
 _BITS = {"weight_only_int8": 8, "weight_only_int4": 4, "llm.int8": 8}
 _TILE_ROWS = 64

@@ -97,7 +97,6 @@ class _PlanReader:
         self.known: set[Symbol] = set()
         """The sizes that have values at the op that is being read."""
         self.segment: Segment | None = None
-        self.loops = 0
         self.journals: dict[Storage, tuple[str, Journal]] = {}
         """Those that wait for their scatter, by weight."""
 
@@ -173,7 +172,7 @@ class _PlanReader:
 
     @contextmanager
     def _in_segment(self, stretch: list[ir.Operation], block: Block) -> Iterator[Block]:
-        self.segment = segment = Segment(is_repeated=self.loops > 0)
+        self.segment = segment = Segment()
         self.values.lay_out(stretch)
         yield segment.block
         self.segment = None
@@ -253,9 +252,6 @@ class _PlanReader:
 
     def _strided_kernel(self, name: str, parts: Sequence[Part | None], is_on_gpu: bool) -> str:
         """The name of a copy of the kernel, for tensors that lie in larger ones."""
-        assert self.segment is not None
-        for part in filter(None, parts):
-            self.segment.sizes |= dims.symbols(part.offset, *part.strides)
         strides = tuple(part.strides if part else None for part in parts)
         # A CPU loads a vector from any address, so there one kernel serves all offsets.
         alignments = tuple(map(_alignment, parts)) if is_on_gpu else ()
@@ -331,11 +327,11 @@ class _PlanReader:
             # What goes into the loop may be read after it, so it is always copied.
             self._move(start := Block(), op, carried, sizes)
         block.steps += start.steps
-        after, self.loops = set(self.known), self.loops + 1
+        after = set(self.known)
         iteration = self._block(source)
         with errors_at(op):
             self._move(iteration, operations(source)[-1], carried, sizes)
-        self.known, self.loops = after, self.loops - 1
+        self.known = after
         block.steps.append(Loop(condition, iteration))
 
     def _condition(self, tensor: ir.Value) -> Storage:
@@ -387,10 +383,8 @@ class _PlanReader:
             block.checks.setdefault(check, where)
 
     def _use(self, sizes: Iterable[Symbol]) -> None:
-        if unknown := (sizes := set(sizes)) - self.known:
+        if unknown := set(sizes) - self.known:
             raise Error(f"no input has the size {min(symbol.name for symbol in unknown)}")
-        if self.segment:
-            self.segment.sizes |= sizes
 
 
 def _alignment(part: Part | None) -> int:

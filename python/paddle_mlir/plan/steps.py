@@ -86,10 +86,8 @@ class Segment:
     """Steps whose sizes are all known before they start, so that they can share one arena."""
 
     block: Block = field(default_factory=Block)
-    sizes: set[Symbol] = field(default_factory=set)
     aliases: dict[Storage, Storage] = field(default_factory=dict)
     """The results that are written straight to where a copy would have taken them."""
-    is_repeated: bool = False
     zeroed: set[int] = field(default_factory=set)
     """The results that start as zeros."""
     definitions: dict[Symbol, Dim] = field(default_factory=dict)

@@ -5,18 +5,17 @@ signed factors for the next four or two positions of the depth, from its low bit
 of the right operand counts words, and a tile, a panel and a row of padding are as for float32.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from paddle_mlir.core.dtypes import FLOAT64, INT32, Array, DType
+from paddle_mlir.core.dtypes import FLOAT64, INT8, INT16, INT32, UINT8, Array, DType
 from paddle_mlir.core.guards import Condition
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.prims.contraction import Contract
 from paddle_mlir.prims.tracing import require
 from paddle_mlir.prims.windows import Conv
-
-UINT8, INT8, INT16 = map(np.dtype, ("uint8", "int8", "int16"))
 
 
 def factors_per_word(left: DType) -> int:
@@ -31,11 +30,14 @@ def _in_words(left: TensorType, right: TensorType) -> tuple[TensorType, TensorTy
     return TensorType((*left.shape[:-1], left.shape[-1] // count), INT32), right
 
 
-def _unpacked(left: Array, words: Array) -> tuple[Array, Array]:
+def _exact_sums(
+    evaluate: Callable[..., Array], result: TensorType, left: Array, words: Array
+) -> Array:
     """In float64, which holds these sums exactly, and which NumPy multiplies fastest."""
     factors = np.ascontiguousarray(words)[..., None].view(f"i{left.itemsize}").swapaxes(-1, -2)
     shape = (*words.shape[:-2], words.shape[-2] * factors.shape[-2], words.shape[-1])
-    return left.astype(FLOAT64), factors.reshape(shape).astype(FLOAT64)
+    operands = left.astype(FLOAT64), factors.reshape(shape).astype(FLOAT64)
+    return evaluate(TensorType(result.shape, FLOAT64), *operands).astype(np.int64).astype(INT32)
 
 
 @dataclass(frozen=True)
@@ -51,8 +53,7 @@ class IntegerContract(Contract):
         return super().infer(*_in_words(*operands))
 
     def evaluate(self, result: TensorType, *operands: Array) -> Array:
-        sums = super().evaluate(TensorType(result.shape, FLOAT64), *_unpacked(*operands))
-        return sums.astype(np.int64).astype(INT32)
+        return _exact_sums(super().evaluate, result, *operands)
 
 
 @dataclass(frozen=True)
@@ -65,8 +66,7 @@ class IntegerConv(Conv):
         return super().infer(*_in_words(*operands))
 
     def evaluate(self, result: TensorType, *operands: Array) -> Array:
-        sums = super().evaluate(TensorType(result.shape, FLOAT64), *_unpacked(*operands))
-        return sums.astype(np.int64).astype(INT32)
+        return _exact_sums(super().evaluate, result, *operands)
 
 
 INTEGER_PRODUCTS = (IntegerContract, IntegerConv)

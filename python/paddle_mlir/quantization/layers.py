@@ -8,14 +8,13 @@ from mlir import ir
 
 from paddle_mlir import ops
 from paddle_mlir.core import dims
-from paddle_mlir.core.dtypes import FLOAT32, Array
+from paddle_mlir.core.dtypes import FLOAT32, INT8, INT16, UINT8, Array
 from paddle_mlir.ir.paddle.ops import PaddleOp, parameter_name, stored_name
 from paddle_mlir.ir.paddle.types import DenseTensorType, Type
 from paddle_mlir.ir.program import Program, entry_block, is_used, operations, producer, with_nested
 from paddle_mlir.ops.images import CHANNELS_LAST
 from paddle_mlir.passes.prim.integer_products import is_faster
 from paddle_mlir.prims import Conv
-from paddle_mlir.prims.integer_products import INT8, INT16, UINT8
 from paddle_mlir.target import Cpu
 from paddle_mlir.target.micro_kernels import integer_kernel
 

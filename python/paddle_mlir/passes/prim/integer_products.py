@@ -8,8 +8,9 @@ import numpy as np
 from mlir import ir
 
 from paddle_mlir import prims
+from paddle_mlir.codegen.approximations import ROUNDER
 from paddle_mlir.core.dims import Shape
-from paddle_mlir.core.dtypes import FLOAT32, INT32, Array, DType
+from paddle_mlir.core.dtypes import FLOAT32, INT8, INT16, INT32, UINT8, Array, DType
 from paddle_mlir.ir.lowered.prim_ops import PrimOp
 from paddle_mlir.ir.lowered.prim_trace import traced
 from paddle_mlir.ir.program import Program, entry_block
@@ -19,7 +20,7 @@ from paddle_mlir.passes.prim.load_time import load_time_values
 from paddle_mlir.passes.prim.winograd import float_share
 from paddle_mlir.passes.rewriting import pattern, rewrite_once
 from paddle_mlir.prims import Conv, Reindex, Reshape, Tensor
-from paddle_mlir.prims.integer_products import INT8, INT16, UINT8, factors_per_word
+from paddle_mlir.prims.integer_products import factors_per_word
 from paddle_mlir.target import Cpu, cpu_named
 from paddle_mlir.target.micro_kernels import integer_kernel
 
@@ -27,8 +28,6 @@ from paddle_mlir.target.micro_kernels import integer_kernel
 _CONVERSION = 12
 # With fewer channels, each tap has too few words to make up for finding them.
 _LEAST_DEPTH = 16
-# Adding this to a small whole number leaves that in the low bits of the float.
-_ROUNDER = 1.5 * 2**23
 _LARGEST_INT16, _LARGEST_INT32 = 2**15 - 1, 2**31 - 1
 
 
@@ -203,7 +202,7 @@ def _integer_product(
 ) -> Tensor:
     count = factors_per_word(encoding.dtype)
     spare = -weights.values.shape[-2] % count
-    levels = prims.bitcast(traced(activations.source) + (_ROUNDER + encoding.offset), INT32)
+    levels = prims.bitcast(traced(activations.source) + (ROUNDER + encoding.offset), INT32)
     left = activations.viewed(prims.convert(levels, encoding.dtype))
     right = weights.viewed(prims.convert(traced(weights.source), INT32))
     left, right = (
