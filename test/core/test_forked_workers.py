@@ -1,5 +1,6 @@
 """Work that forked processes share."""
 
+import gc
 import os
 import signal
 import subprocess
@@ -10,6 +11,7 @@ import pytest
 from paddle_mlir import Error
 from paddle_mlir.core import processes
 from paddle_mlir.core.processes import in_parallel
+from paddle_mlir.formats.mlir.probe import failing_step
 from samples import FIXTURES
 
 
@@ -68,3 +70,33 @@ for cores in (1, 3):
     environment = os.environ | {"PADDLE_MLIR_CACHE": "off"}
     assert subprocess.check_output(command, cwd=tmp_path, env=environment).split() == [b"0", b"6"]
     assert (tmp_path / "1.pdc").read_bytes() == (tmp_path / "3.pdc").read_bytes()
+
+
+def collect_in_the_probe():
+    assert failing_step(gc.collect() for _ in range(1)) is None
+
+
+def collect_in_a_worker():
+    with processes.in_background(gc.collect) as result:
+        result()
+
+
+@pytest.mark.parametrize("collect_in_a_child", [collect_in_the_probe, collect_in_a_worker])
+def test_a_child_leaves_the_garbage_of_its_parent_alone(collect_in_a_child, tmp_path, monkeypatch):
+    monkeypatch.setattr(processes, "usable_cores", lambda: 2)
+    monkeypatch.setattr(processes, "_has_other_threads", lambda: False)
+
+    class Garbage:
+        def __del__(self):
+            (tmp_path / str(os.getpid())).touch()
+
+    gc.disable()
+    try:
+        garbage = Garbage()
+        garbage.cycle = garbage
+        del garbage
+        collect_in_a_child()
+    finally:
+        gc.enable()
+    gc.collect()
+    assert [each.name for each in tmp_path.iterdir()] == [str(os.getpid())]

@@ -20,9 +20,6 @@ from paddle_mlir.core.resources import usable_cores
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-WORKER_THREAD = "paddle-mlir"
-"""The name of the runtime's threads, which hold no lock that a child could need."""
-
 # Forking costs about as much as compiling a small kernel.
 ITEMS_PER_PROCESS = 8
 MAX_PROCESSES = 16
@@ -60,10 +57,29 @@ def in_background(function: Callable[[], Result]) -> Iterator[Callable[[], Resul
         yield partial(_receive, children[0]) if children else function
 
 
+def fork() -> int:
+    """As `os.fork`, for a child that ends with `os._exit`, and needs no other thread's locks.
+
+    The child must never finalise the parent's garbage. That would join threads that the child does
+    not have, or delete the parent's temporary files. So no collection runs until it is set aside.
+    """
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", DeprecationWarning)  # Python warns of any thread.
+            child = os.fork()
+        if not child:
+            gc.freeze()
+        return child
+    finally:
+        if was_collecting:
+            gc.enable()
+
+
 def _has_other_threads() -> bool:
     """One of those may hold a lock, which nothing would release in the child."""
-    others = (each for each in threading.enumerate() if each is not threading.current_thread())
-    return any(each.name != WORKER_THREAD for each in others)
+    return any(each is not threading.current_thread() for each in threading.enumerate())
 
 
 @contextmanager
@@ -91,9 +107,8 @@ def _start_child(function: Callable[[int], object], children: dict[Any, int]) ->
     try:
         # Signals are the parent's to handle, so in the child they stay blocked.
         signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
-        with theirs, warnings.catch_warnings():
-            warnings.simplefilter("ignore", DeprecationWarning)  # Python warns of any thread.
-            if not (child := os.fork()):
+        with theirs:
+            if not (child := fork()):
                 _serve(function, theirs, inherited=[ours, *children])
             children[ours] = child
     finally:
@@ -104,7 +119,6 @@ def _serve(
     function: Callable[[int], object], connection: Connection, inherited: Sequence[Connection]
 ) -> NoReturn:
     try:
-        gc.freeze()  # The parent's garbage is not ours to finalise.
         gc.set_threshold(100_000)  # By default, collecting takes a sixth of the time.
         for each in inherited:
             each.close()  # So the pipe ends, and this process with it, if the parent is killed.

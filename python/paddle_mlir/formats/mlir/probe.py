@@ -5,26 +5,20 @@ import mmap
 import os
 import resource
 import signal
-import warnings
 from collections.abc import Iterable
 from contextlib import suppress
 
 from paddle_mlir.core.errors import Error
+from paddle_mlir.core.processes import fork
 
 _FINISHED = -1
 
 
 def failing_step(steps: Iterable[int]) -> int | None:
     """If the steps crash or raise, the last number that they gave before that, or 0."""
-    with (
-        mmap.mmap(-1, 8) as shared,
-        memoryview(shared).cast("q") as reached,
-        warnings.catch_warnings(),
-    ):
-        # Python warns if there are other threads. The child needs no lock that they could hold.
-        warnings.simplefilter("ignore", DeprecationWarning)
+    with mmap.mmap(-1, 8) as shared, memoryview(shared).cast("q") as reached:
         try:
-            child = os.fork()
+            child = fork()
         except OSError as error:
             raise Error(f"cannot start a process to check it in: {error.strerror}") from None
         if not child:
