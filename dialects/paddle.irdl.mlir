@@ -9409,7 +9409,7 @@ irdl.dialect @pd_kernel {
   irdl.operation @fused_kernel {
     %0 = irdl.any %1 = irdl.any %2 = irdl.any %3 = irdl.any %4 = irdl.any %5 = irdl.any %6 = irdl.any %7 = irdl.any %8 = irdl.base @pd_kernel::@dense %9 = irdl.base "#builtin.symbol_ref"
     irdl.operands(operands0: variadic %0, operands1: variadic %1, operands2: variadic %2, operands3: variadic %3, operands4: variadic %4, operands5: variadic %5, operands6: variadic %6, operands7: variadic %7)
-    irdl.results(out: %8)
+    irdl.results(out: variadic %8)
     irdl.attributes {"body" = %9}
   }
   irdl.operation @initializer {

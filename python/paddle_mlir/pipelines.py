@@ -43,7 +43,7 @@ CPU_PIPELINE: tuple[Pass, ...] = (
     passes.PackWeights(),
     passes.JournalRows(),
     passes.HoistInitializers(),
-    passes.Fuse(strides=True, stages=True),
+    passes.Fuse(strides=True, stages=True, results=True),
     passes.PlanMemory(),
 )
 
@@ -58,7 +58,7 @@ GPU_PIPELINE: tuple[Pass, ...] = (
     passes.WidenScatters(),
     passes.HoistInvariants(),
     passes.HoistInitializers(),
-    passes.Fuse(strides=True, stages=True, gpu=True),
+    passes.Fuse(strides=True, stages=True, results=True, gpu=True),
     passes.PlanMemory(),
     passes.PlaceOnGpu(),
 )

@@ -319,7 +319,7 @@ def test_windows_that_no_op_gives_match_their_evaluators(combiner):
     function, rng = KernelBody.read(program.main()).plain(), np.random.default_rng(0)
     inputs = [rng.standard_normal(shape, np.float32) for shape in ((2, 14, 4), (2, 2, 6))]
     want = function.evaluate(inputs, Sizes({}))
-    assert_close(by_upstream(paddle_mlir.to_linalg(program))(*inputs), [want])
+    assert_close(by_upstream(paddle_mlir.to_linalg(program))(*inputs), want)
 
 
 def declarations(module):

@@ -1,7 +1,9 @@
-"""Long reductions, scatters and sorts, whose work many blocks share, beside NumPy.
+"""Long reductions, scans, scatters and sorts, whose work many blocks share, beside NumPy.
 
 The emulator flips the order of the blocks between launches, and each run must give the same bits.
 """
+
+from functools import partial
 
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ import paddle_mlir
 from gpu.test_schedules import arrays
 from paddle_mlir import Error, pd_op
 from paddle_mlir.backends.gpu.kernels import generate
+from paddle_mlir.core.sizes import Sizes
 from paddle_mlir.plan.reader import read_plan
 from paddle_mlir.target.gpu import gpu_named
 from samples import assert_close, built, feed_of
@@ -34,16 +37,62 @@ def test_blocks_split_a_reduction(device, axis, shapes):
         assert_close(got, [np.abs(x).mean(axis, np.float64).astype(np.float32)])
 
 
-def test_each_pass_of_a_long_softmax_has_many_blocks(device):
-    ((got, x),) = runs(device, pd_op.softmax, feed := arrays((1, 70000)))
-    weights = np.exp(x.astype(np.float64))
-    assert_close(got, [(weights / weights.sum()).astype(np.float32)])
-    paddle_mlir.run_pipeline(program := built(pd_op.softmax, feed), "pd-gpu-pipeline")
-    for body in read_plan(program).kernels.values():
-        (kernel,) = generate(body, gpu_named("sm_90"), program.context)
-        assert (
-            kernel.geometry.blocks >= 4 or body.result.type.size == body.arguments[0].type.size == 1
-        )
+def launched(function, feeds):
+    """For each feed, how often an H100 would launch the only kernel, and with how many blocks."""
+    paddle_mlir.run_pipeline(program := built(function, *feeds), "pd-gpu-pipeline")
+    lowered = read_plan(program)
+    (body,) = lowered.kernels.values()
+    variants = list(generate(body, gpu_named("sm_90"), program.context))
+    for feed in feeds:
+        sizes = Sizes(dict(lowered.plan.bind(tuple(each.shape for each in feed))))
+        geometry = next(each.geometry for each in variants if sizes[each.margin] >= 0)
+        yield geometry.launches, sizes[geometry.blocks]
+
+
+@pytest.mark.parametrize(
+    ("axis", "shapes"),
+    [(1, [(1, 70000)]), (1, [(2, 20001), (3, 600)]), (0, [(2100, 36), (70, 36)])],
+    ids=["fixed", "rows", "columns"],
+)
+def test_each_pass_of_a_long_softmax_has_many_blocks(device, axis, shapes):
+    softmax, feeds = partial(pd_op.softmax, axis=axis), list(map(arrays, shapes))
+    for got, x in runs(device, softmax, *feeds):
+        weights = np.exp(x.astype(np.float64))
+        assert_close(got, [(weights / weights.sum(axis, keepdims=True)).astype(np.float32)])
+    (launches, blocks), *short = launched(softmax, feeds)
+    assert launches == 3
+    assert blocks >= 4
+    assert all(launches == 1 for launches, _ in short)
+
+
+def test_many_long_rows_take_one_launch():
+    feeds = [[np.zeros((rows, 70000), np.float32)] for rows in (1, 200)]
+    assert [launches for launches, _ in launched(pd_op.softmax, feeds)] == [3, 1]
+
+
+def test_a_long_row_whose_passes_have_other_types(device):
+    feeds = [np.round(arrays((2, 30000))[0])], arrays((3, 9))
+    for (got,), x in runs(device, lambda x: pd_op.argmax(x, 1), *feeds):
+        np.testing.assert_array_equal(got, x.argmax(1))
+
+
+@pytest.mark.parametrize(
+    ("axis", "shapes"),
+    [(1, [(2, 30011), (3, 70), (2, 0)]), (0, [(5003, 3)])],
+    ids=["row", "column"],
+)
+def test_many_warps_share_a_long_scan(device, axis, shapes):
+    def cumsum(x):
+        return pd_op.cumsum(x, axis)
+
+    # Small integers give exact sums in any order.
+    feeds = [[np.round(arrays(shape)[0])] for shape in shapes]
+    for (got,), x in runs(device, cumsum, *feeds):
+        np.testing.assert_array_equal(got, x.cumsum(axis))
+    (launches, blocks), *short = launched(cumsum, feeds)
+    assert launches == 2
+    assert blocks >= 4
+    assert all(launches == 1 for launches, _ in short)
 
 
 @pytest.mark.parametrize("columns", [1, 12, 530])

@@ -52,9 +52,9 @@ def test_each_tenant_of_the_arena_touches_a_fence(fence, monkeypatch):
         launch = segment.block.steps[given[1]]
         words = (ctypes.c_uint64 * given[4]).from_address(given[3])
         kernel = lowered.kernels[launch.kernel]
-        tensors = zip([*launch.operands, launch.result.storage], words[1:], strict=False)
+        tensors = zip(launch.storages, words[1:], strict=False)
         for (storage, start), variable in zip(
-            tensors, [*kernel.arguments, kernel.result], strict=True
+            tensors, [*kernel.arguments, *kernel.results], strict=True
         ):
             size = variable.type.size * variable.type.dtype.itemsize
             if storage.kind != "given":

@@ -17,7 +17,12 @@ from paddle_mlir.core.dims import Dim, Index
 from paddle_mlir.core.dtypes import BOOL, FLOAT32, INT64, DType, is_computable, is_half
 from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.prims.clusters import POINTWISE, KernelCluster
-from paddle_mlir.prims.kernels import Equation, Variable
+from paddle_mlir.prims.kernels import Equation, KernelFunction, Variable
+
+FaultReporter = Callable[[Equation, ir.Value, ir.Value], None]
+"""Emits the report of a fault, given the op and, for a bad index, it and the axis' size."""
+Filler = Callable[[float, DType, int], ir.Value]
+"""Gives the address of so many copies of a number, to read in place of padding."""
 
 
 @dataclass(frozen=True)
@@ -28,28 +33,50 @@ class KernelContext:
     cluster: KernelCluster
     buffers: dict[Variable, Buffer]
     output: Buffer
-    report_fault: Callable[[Equation, ir.Value, ir.Value], None]
-    """Emits the report of a fault, given the op and, for a bad index, it and the axis' size."""
-    filled: Callable[[float, DType, int], ir.Value]
-    """The address of so many copies of a number, to read in place of padding."""
+    side_outputs: dict[Variable, Buffer]
+    report_fault: FaultReporter
+    filled: Filler
     overwritable: Buffer | None
     """The operand that may turn out to be the output itself."""
 
+    @staticmethod
+    def of(
+        code: Emitter,
+        body: KernelFunction,
+        cluster: KernelCluster,
+        tensors: Sequence[Buffer],
+        report_fault: FaultReporter,
+        filled: Filler,
+    ) -> "KernelContext":
+        """`tensors` hold the function's arguments, and then its results."""
+        count = len(body.arguments)
+        buffers = dict(zip(body.arguments, tensors[:count], strict=True))
+        sides = dict(zip(body.side_results, tensors[count:-1], strict=True))
+        base = None if body.overwritable is None else tensors[body.overwritable]
+        return KernelContext(code, cluster, buffers, tensors[-1], sides, report_fault, filled, base)
+
+    @property
+    def outputs(self) -> dict[Variable, Buffer]:
+        """Where each of the cluster's results goes."""
+        outputs = {each: self.side_outputs[each] for each in self.cluster.side_results}
+        return outputs | {self.cluster.root.result: self.output}
+
     def prefetch_finish(self, position: Index, lanes: Lanes) -> None:
-        """Ask early for what `finish` will touch in the result and in the operands of its type."""
+        """Ask early for what `finish` will touch in the results and in operands of their shape."""
         place, anchor = self.cluster.root_position(position), self.cluster.anchor
         if anchor is None:
             return
         ops = (op for op in self.cluster.ops if isinstance(op.primitive, POINTWISE))
         read = (self.buffers.get(operand) for op in ops for operand in op.operands)
-        for buffer in dict.fromkeys([self.output, *filter(None, read)]):
+        outputs = self.outputs.values()
+        for buffer in dict.fromkeys([*outputs, *filter(None, read)]):
             if buffer.type.shape == self.output.type.shape:
                 offset = buffer.offset(place) - lanes.lane
                 if not dims.depends_on(offset, lanes.lane):
-                    buffer.prefetch(offset, level=1, to_write=buffer is self.output)
+                    buffer.prefetch(offset, level=1, to_write=buffer in outputs)
 
     def finish(self, position: Index, lanes: Lanes, value: ir.Value) -> None:
-        """Take elements of the anchor through the ops after it, and store the result."""
+        """Take elements of the anchor through the ops after it, and store the results."""
         assert self.cluster.anchor is not None
         ElementReader(self, lanes, {self.cluster.anchor.result: value}).store(
             self.cluster.root_position(position)
@@ -82,10 +109,13 @@ class ElementReader:
     """What the schedule has computed itself, for the position that it is at."""
 
     def store(self, position: Index) -> None:
-        """Compute the root at a position, and write it."""
-        self.kernel.output.store(
-            position, self.lanes, self.read(self.kernel.cluster.root.result, position)
-        )
+        """Compute the results at a position, and write them."""
+        for buffer, value in self.results(position):
+            buffer.store(position, self.lanes, value)
+
+    def results(self, position: Index) -> list[tuple[Buffer, ir.Value]]:
+        outputs = self.kernel.outputs.items()
+        return [(buffer, self.read(result, position)) for result, buffer in outputs]
 
     def read(self, value: Variable, position: Index) -> ir.Value:
         if value in self.given:

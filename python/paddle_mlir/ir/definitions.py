@@ -12,6 +12,8 @@ class Constraint:
     irdl: str
     noun: str
     """For the reference, and for messages."""
+    is_variadic: bool = False
+    """Whether it stands for any number of values, all of one type."""
 
 
 ANY = Constraint("irdl.any", "anything")
@@ -42,6 +44,7 @@ def _ours(name: str) -> Constraint:
 
 KEY = _ours("#pd_kernel.key")
 DENSE = _ours("!pd_kernel.dense")
+DENSE_LIST = Constraint(DENSE.irdl, "one or more of the same !pd_kernel.dense", is_variadic=True)
 TENSOR_ARRAY = _ours("!pd_op.tensor_array")
 
 # IRDL has no "either" over builtin kinds. So it cannot constrain a scalar, nor a list of numbers,
@@ -193,8 +196,9 @@ DEFINITIONS = (
     _kernel(PHI_KERNEL, "An op bound to a kernel. It keeps its own attributes."),
     _kernel(LEGACY_KERNEL, "The same, for an op from before Paddle's phi library."),
     _op("pd_kernel.fused_kernel", None, "One launch of a private function of primitives. "
-        "The attribute buffer numbers the memory that it writes.",
-        MIXED, {"out": DENSE}, body=SYMBOL),
+        "The attribute buffer numbers the memory that it writes. With several results it is a "
+        "list, which has -1 for each that needs no buffer.",
+        MIXED, {"out": DENSE_LIST}, body=SYMBOL),
     _op("pd_kernel.initializer", None, "The same, on weights alone. It runs once, at load.",
         MIXED, {"out": DENSE}, body=SYMBOL),
     _op("pd_kernel.host_call", None, "A call of the Python function that is registered as callee. "

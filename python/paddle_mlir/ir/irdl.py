@@ -89,6 +89,12 @@ def primitive_definitions() -> Iterator[Declaration]:
         yield Declaration("operation", f"prim.{name}", summary, {}, operands, out, attributes)
 
 
+def _count(constraint: Constraint) -> str:
+    if constraint.is_variadic:
+        return "variadic "
+    return "optional " if constraint is OPTIONAL else ""
+
+
 def _irdl(definition: Declaration) -> str:
     # IRDL binds each constraint value to one type, so every slot gets a value of its own.
     values: list[str] = []
@@ -102,10 +108,7 @@ def _irdl(definition: Declaration) -> str:
         if (slots := getattr(definition, section)) == MIXED:
             items = [f"{section}{group}: variadic {value(ANY.irdl)}" for group in range(GROUPS)]
         else:
-            items = [
-                f"{name}: {'optional ' if each is OPTIONAL else ''}{value(each.irdl)}"
-                for name, each in slots.items()
-            ]
+            items = [f"{name}: {_count(each)}{value(each.irdl)}" for name, each in slots.items()]
         clauses += [f"irdl.{section}({', '.join(items)})"] if items else []
     if items := [f'"{name}" = {value(each.irdl)}' for name, each in definition.attributes.items()]:
         clauses.append(f"irdl.attributes {{{', '.join(items)}}}")

@@ -30,7 +30,7 @@ def add_moves(
 def _can_write_early(steps: list[Step], source: Storage, target: Storage) -> bool:
     """Whether one of the steps makes the source, when the target is no longer needed."""
     for position, step in enumerate(steps):
-        if isinstance(step, Launch) and step.result.storage == source:
+        if isinstance(step, Launch) and any(each.storage == source for each in step.results):
             read = [x for number, x in enumerate(step.operands) if number != step.overwritable]
             return target not in (*read, *mentioned(steps[position + 1 :]))
     return False

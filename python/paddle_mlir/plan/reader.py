@@ -1,7 +1,6 @@
 """Read the plan off fully lowered IR."""
 
 import itertools
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
@@ -62,7 +61,7 @@ from paddle_mlir.plan.values import Values, parameter
 from paddle_mlir.plan.weights import Weight
 from paddle_mlir.prims.host import host_function_named
 from paddle_mlir.prims.kernels import KernelFunction
-from paddle_mlir.target.gpu import VECTOR_BYTES
+from paddle_mlir.target.gpu import alignment_of
 
 _PASSIVE = ("func.return", "pir.shadow_output", "pir.set_parameter", CAST, CONDITION, YIELD)
 
@@ -236,25 +235,27 @@ class _PlanReader:
 
     def _launch(self, op: ir.Operation, block: Block) -> None:
         self._require(block, *self.needs(name := callee(op)))
-        values, tensors = self.values, [*variadic.operands(op), op.result]
-        operands = tuple(values[values.whole(each)].storage for each in tensors[:-1])
-        parts = tuple(map(values.parts.get, tensors))
+        values, read = self.values, variadic.operands(op)
+        operands = tuple(values[values.whole(each)].storage for each in read)
+        parts = tuple(map(values.parts.get, [*read, *op.results]))
         if any(parts):
-            name = self._strided_kernel(name, parts, types.place_of(op.result.type) == places.GPU)
+            is_on_gpu = types.place_of(op.results[0].type) == places.GPU
+            name = self._strided_kernel(name, parts, is_on_gpu)
         else:
             parts = ()
         kernel = self.kernels[name]
         self._write_in_place(op, operands, kernel.overwritable)
-        result = values.define(values.whole(op.result), "result")
+        results = tuple(values.define(values.whole(each), "result") for each in op.results)
         block.steps.append(
-            Launch(name, operands, result, kernel.overwritable, origin(op, kernel), parts)
+            Launch(name, operands, results, kernel.overwritable, origin(op, kernel), parts)
         )
 
     def _strided_kernel(self, name: str, parts: Sequence[Part | None], is_on_gpu: bool) -> str:
         """The name of a copy of the kernel, for tensors that lie in larger ones."""
         strides = tuple(part.strides if part else None for part in parts)
         # A CPU loads a vector from any address, so there one kernel serves all offsets.
-        alignments = tuple(map(_alignment, parts)) if is_on_gpu else ()
+        offsets = (part.byte_offset if part else 0 for part in parts)
+        alignments = tuple(map(alignment_of, offsets)) if is_on_gpu else ()
         kernel = replace(self.kernels[name], strides=strides, alignments=alignments)
         names = (f"{name}.{number}" for number in itertools.count(1))
         return next(each for each in names if self.kernels.setdefault(each, kernel) == kernel)
@@ -385,11 +386,6 @@ class _PlanReader:
     def _use(self, sizes: Iterable[Symbol]) -> None:
         if unknown := set(sizes) - self.known:
             raise Error(f"no input has the size {min(symbol.name for symbol in unknown)}")
-
-
-def _alignment(part: Part | None) -> int:
-    factors = (factor for _, factor in dims.terms(part.byte_offset if part else 0))
-    return math.gcd(VECTOR_BYTES, *factors)
 
 
 def _require_shown(sizes: Iterable[Symbol], results: Iterable[Value]) -> None:

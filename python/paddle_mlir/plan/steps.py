@@ -49,21 +49,30 @@ class Block:
 class Launch:
     kernel: str
     operands: tuple[Storage, ...]
-    result: Value
+    results: tuple[Value, ...]
     overwritable: int | None
-    """The operand that may have the same memory as the result."""
+    """The operand that may have the same memory as the only result."""
     origin: Origin
     parts: tuple[Part | None, ...] = ()
-    """For each operand and then the result, the part of its storage that the kernel touches.
+    """For each operand and then each result, the part of its storage that the kernel touches.
 
     None stands for all of it. If no tensor is a part, this is empty.
     """
+
+    @property
+    def storages(self) -> tuple[Storage, ...]:
+        """Of the operands, and then of the results."""
+        return (*self.operands, *(each.storage for each in self.results))
 
 
 @dataclass(frozen=True)
 class Copy:
     source: Storage
     result: Value
+
+    @property
+    def results(self) -> tuple[Value, ...]:
+        return (self.result,)
 
 
 @dataclass(frozen=True)
@@ -136,8 +145,8 @@ def mentioned(steps: Sequence[Step]) -> Iterator[Storage]:
     """All that these steps of a segment read or write."""
     for step in steps:
         match step:
-            case Launch(operands=operands, result=result):
-                yield from (*operands, result.storage)
+            case Launch():
+                yield from step.storages
             case Copy(source, result):
                 yield from (source, result.storage)
             case Branch(condition, then, otherwise):

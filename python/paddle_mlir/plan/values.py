@@ -12,12 +12,11 @@ from paddle_mlir.core.errors import Error
 from paddle_mlir.core.parts import Part
 from paddle_mlir.core.sizes import Sizes
 from paddle_mlir.ir import variadic
-from paddle_mlir.ir.attributes import from_attribute
 from paddle_mlir.ir.locations import errors_at
 from paddle_mlir.ir.lowered import types
 from paddle_mlir.ir.lowered.host_ops import type_of
-from paddle_mlir.ir.lowered.kernel_ops import BUFFER, JOIN, as_primitive, storage
-from paddle_mlir.ir.lowered.lifetimes import joined_pieces, lifetimes
+from paddle_mlir.ir.lowered.kernel_ops import JOIN, as_primitive, buffer_of, storage
+from paddle_mlir.ir.lowered.lifetimes import Lifetime, joined_pieces, lifetimes
 from paddle_mlir.ir.program import Program, with_nested
 from paddle_mlir.plan.bounds import unproved_bounds
 from paddle_mlir.plan.plan import Plan
@@ -75,7 +74,8 @@ class Values:
 
     def lay_out(self, segment: Sequence[ir.Operation]) -> None:
         """Give the results of a segment their buffers, and their places in joins."""
-        self._wholes |= joined_pieces(segment)
+        wholes = joined_pieces(segment)
+        self._wholes |= wholes
         joins = [as_primitive(op) for op in with_nested(segment) if op.name == JOIN]
         for join in reversed(joins):
             assert isinstance(join.primitive, Concatenate)
@@ -84,19 +84,19 @@ class Values:
             for piece, type in zip(join.operands, join.operand_types, strict=True):
                 self.parts[piece] = whole.piece(type, axis, start)
                 start += type.shape[axis]
-        self._share_buffers(segment)
+        self._share_buffers(lifetimes(segment, wholes))
 
-    def _share_buffers(self, segment: Sequence[ir.Operation]) -> None:
+    def _share_buffers(self, temporaries: Sequence[Lifetime]) -> None:
         numbers: dict[object, int] = {}
         busy_until: dict[int, int] = {}
-        for lifetime in lifetimes(segment):
-            label = from_attribute(lifetime.owner.attributes[BUFFER])
+        for lifetime in temporaries:
+            label = buffer_of(lifetime.value)
             number = numbers.setdefault(label, len(numbers))
             if busy_until.get(number, -1) >= lifetime.start:
-                with errors_at(lifetime.owner):
+                with errors_at(lifetime.value.owner.operation):
                     raise Error(f"buffer {label} still holds a value that is read here or later")
             busy_until[number] = lifetime.end
-            self.memory[lifetime.owner.result] = Storage("buffer", number)
+            self.memory[lifetime.value] = Storage("buffer", number)
 
     def initialize(self, op: ir.Operation, function: KernelFunction) -> None:
         operands = variadic.operands(op)

@@ -51,4 +51,5 @@ class Evaluator(dict[Weight, Array]):
         if isinstance(weight, Parameter):
             return np.asarray(self._parameters[weight.name])
         operands = [self[each] for each in weight.operands]
-        return self.setdefault(weight, weight.function.evaluate(operands, Sizes({})))
+        (self[weight],) = weight.function.evaluate(operands, Sizes({}))
+        return self[weight]

@@ -1,6 +1,6 @@
 """Which primitives can share a kernel.
 
-A kernel computes one result, its root. Most of its ops are computed on demand, for whichever
+A kernel is built around one result, its root. Most of its ops are computed on demand, for whichever
 element their user asks for. At most one, the anchor, needs loops of its own; it decides the
 kernel's shape. Whether an op may join depends on its path: what lies between it and the root,
 elementwise ops aside.
@@ -162,6 +162,8 @@ class Cluster(Generic[Op]):
     """The ops of one kernel. It grows from the root towards the operands."""
 
     root: Op
+    side_results: Sequence[Any] = ()
+    """More values of the root's type. Each element is stored along with the root's."""
     members: dict[Any, Op] = field(default_factory=dict)
     anchor: Op | None = None
     anchor_path: Path = ()
@@ -225,6 +227,17 @@ class Cluster(Generic[Op]):
             self.reads.setdefault(operand, set()).add(path)
         return reads
 
+    def grow(self, ops: Sequence[Op]) -> Op | None:
+        """Take in those of these ops that the results need. Return one that cannot join, if any."""
+        self.reads = {value: {()} for value in self.side_results}
+        self.add(self.root, {()})
+        for op in reversed(ops):
+            if op.result in self.reads and op.result not in self.members:
+                if not self.accepts(op, self.reads[op.result]):
+                    return op
+                self.add(op, self.reads[op.result])
+        return None
+
     def root_position(self, position: Index) -> Index:
         """Where in the root an element of the anchor ends up."""
         for step in reversed(self.anchor_path):
@@ -240,12 +253,10 @@ KernelCluster: TypeAlias = Cluster[Equation]
 
 def cluster_of(function: KernelFunction, root: Equation, stored: Collection[Any]) -> KernelCluster:
     """The ops of a kernel's function that compute a root from its arguments and stored values."""
-    cluster = Cluster(root)
-    cluster.add(root, {()})
-    for op in reversed(function.ops):
-        if op is root or op.result in stored or op.result not in cluster.reads:
-            continue
-        if not cluster.accepts(op, cluster.reads[op.result]):
-            raise Error(f"@{function.name} cannot be one kernel: {op.name} needs its own")
-        cluster.add(op, cluster.reads[op.result])
+    cluster = Cluster(root, function.side_results if root is function.ops[-1] else ())
+    refused = cluster.grow([op for op in function.ops if op.result not in stored])
+    if cluster.side_results and isinstance(root.primitive, prims.Scatter | prims.Argsort):
+        refused = root
+    if refused:
+        raise Error(f"@{function.name} cannot be one kernel: {refused.name} needs its own")
     return cluster

@@ -51,8 +51,10 @@ class KernelFunction:
     arguments: tuple[Variable, ...]
     ops: tuple[Equation, ...]
     name: str = field(default="", compare=False, repr=False)
+    side_results: tuple[Variable, ...] = ()
+    """More results, which have the same type and come before that one."""
     strides: tuple[Shape | None, ...] = ()
-    """Of each argument and then the result. None, or no entry at all, means row-major."""
+    """Of each argument and then each result. None, or no entry at all, means row-major."""
     alignments: tuple[int, ...] = ()
     """For a GPU, a number of bytes that divides the address of each of those tensors.
 
@@ -72,9 +74,13 @@ class KernelFunction:
         return self.ops[-1].result
 
     @property
+    def results(self) -> tuple[Variable, ...]:
+        return (*self.side_results, self.result)
+
+    @property
     def tensors(self) -> list[tuple[Variable, Shape | None]]:
-        """The arguments and then the result, each with its strides."""
-        return list(zip_longest([*self.arguments, self.result], self.strides))
+        """The arguments and then the results, each with its strides."""
+        return list(zip_longest([*self.arguments, *self.results], self.strides))
 
     @cached_property
     def digest(self) -> str:
@@ -85,7 +91,7 @@ class KernelFunction:
     def overwritable(self) -> int | None:
         """The argument that may share its memory with the result: what a scatter starts from."""
         op, members = self.ops[-1], {each.result: each for each in self.ops}
-        if not isinstance(op.primitive, Scatter) or self.strides:
+        if not isinstance(op.primitive, Scatter) or self.strides or self.side_results:
             return None
         uses = [operand for each in self.ops for operand in each.operands]
         while uses.count(base := op.operands[0]) == 1:
@@ -96,7 +102,7 @@ class KernelFunction:
                 break
         return None
 
-    def evaluate(self, arguments: Sequence[Array], sizes: Sizes) -> Array:
+    def evaluate(self, arguments: Sequence[Array], sizes: Sizes) -> list[Array]:
         """Run it in NumPy. An argument may come in another shape, as a view has its memory."""
         values = {
             variable: array.reshape(sizes.shape(variable.type.shape))
@@ -111,4 +117,4 @@ class KernelFunction:
                     values[op.result] = primitive.evaluate(result, *operands)
                 except MemoryError:
                     raise Error(f"there is not enough memory for {result}") from None
-        return values[self.result]
+        return [values[each] for each in self.results]

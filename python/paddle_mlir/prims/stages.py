@@ -10,11 +10,26 @@ from dataclasses import dataclass
 from typing import Any, Generic
 
 from paddle_mlir import prims
-from paddle_mlir.core.dims import Shape
+from paddle_mlir.core import dims
+from paddle_mlir.core.dims import Dim, Index, Shape
 from paddle_mlir.core.errors import Error
+from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.prims.clusters import Cluster, Kind, Op, cluster_of
 from paddle_mlir.prims.kernels import Equation, KernelFunction
 from paddle_mlir.prims.windows import Sliding
+
+
+@dataclass(frozen=True)
+class Strip:
+    """A range of one axis, at one position of the axes before it, with all the axes after it."""
+
+    outer: Index
+    start: Dim
+    count: Dim
+
+    def size(self, shape: Shape) -> Dim:
+        """How many elements it has of a tensor with this shape."""
+        return self.count * dims.product(shape[len(self.outer) + 1 :])
 
 
 @dataclass(frozen=True)
@@ -29,6 +44,43 @@ class Stages(Generic[Op]):
     def window(self) -> int | None:
         """The stage that reads other rows of the stage before it than those that it computes."""
         return next(iter(_windows(self.clusters)), None)
+
+    @property
+    def sliding(self) -> Sliding | None:
+        """The primitive of that stage."""
+        if self.window is None:
+            return None
+        anchor = self.clusters[self.window].anchor
+        assert anchor is not None and isinstance(anchor.primitive, Sliding)
+        return anchor.primitive
+
+    @property
+    def staged(self) -> list[TensorType]:
+        """The types of what each stage gives the next."""
+        return [cluster.root.type for cluster in self.clusters[:-1]]
+
+    @property
+    def rows(self) -> Shape:
+        """The axes of the last stage that strips divide."""
+        return frame(self.clusters[-1])[: self.axis + 1]
+
+    @property
+    def is_of_matrices(self) -> bool:
+        """Whether a row is a vector, and not a line of an image's pixels."""
+        return self.axis == self.staged[0].rank - 2
+
+    def is_before_window(self, stage: int) -> bool:
+        return stage < (self.window or 0)
+
+    def rows_of(self, stage: int, count: Dim) -> Dim:
+        """How many rows of a stage lie under so many of the last."""
+        if not self.is_before_window(stage):
+            return count
+        assert self.sliding is not None
+        return (count - 1) * self.sliding.strides[0] + self.sliding.spans[0]
+
+    def row_size(self, type: TensorType) -> Dim:
+        return dims.product(type.shape[self.axis + 1 :])
 
 
 def frame(cluster: Cluster[Any]) -> Shape:
@@ -105,6 +157,8 @@ def stages_of(function: KernelFunction) -> Stages[Equation]:
     *inner, last = function.ops
     ends = [op for op in inner if isinstance(op.primitive, prims.Materialize)]
     stored = {op.result for op in ends}
+    if stored.intersection(function.side_results):
+        raise Error(f"@{function.name} cannot be one kernel: only its last stage can give results")
     clusters = [cluster_of(function, root, stored) for root in (*ends, last)]
     if not ends:
         return Stages(clusters, 0)

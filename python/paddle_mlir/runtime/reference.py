@@ -74,18 +74,22 @@ class _SegmentRun:
                         self.block(body)
 
     def _launch(self, launch: Launch) -> None:
-        kernel, storage = self._run.model.kernels[launch.kernel], launch.result.storage
-        *parts, written = launch.parts or [None] * (len(launch.operands) + 1)
-        result = kernel.evaluate(list(map(self._part, launch.operands, parts)), self._sizes)
-        if written:
-            self._make_room(launch.result)
-            self._part(storage, written)[...] = result
-        elif storage.kind == "given":
+        kernel, count = self._run.model.kernels[launch.kernel], len(launch.operands)
+        parts = launch.parts or [None] * len(launch.storages)
+        arrays = kernel.evaluate(list(map(self._part, launch.operands, parts)), self._sizes)
+        for result, part, array in zip(launch.results, parts[count:], arrays, strict=True):
+            self._write(result, part, array)
+
+    def _write(self, result: Value, part: Part | None, array: Array) -> None:
+        if part:
+            self._make_room(result)
+            self._part(result.storage, part)[...] = array
+        elif result.storage.kind == "given":
             # This is a weight, whose old rows are in a journal.
-            self._load(storage)[...] = result
+            self._load(result.storage)[...] = array
         else:
             # An evaluator may give a view of its operand.
-            self._store(storage, np.array(result, order="C"))
+            self._store(result.storage, np.array(array, order="C"))
 
     def _make_room(self, whole: Value) -> None:
         """The first piece of a join makes its array, and the others write to that."""

@@ -1,7 +1,9 @@
 """Describe an NVIDIA GPU, and choose the tiles of its matrix products."""
 
+import math
 from dataclasses import dataclass, replace
 
+from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim
 from paddle_mlir.core.dtypes import FLOAT32, DType
 from paddle_mlir.core.errors import Error
@@ -55,6 +57,11 @@ class Gpu:
         return InstructionSet.of(host_cpu()) if self.is_emulated else self.architecture
 
 
+def alignment_of(offset: Dim) -> int:
+    """What surely divides an address that is so many bytes past an aligned one."""
+    return math.gcd(VECTOR_BYTES, *(factor for _, factor in dims.terms(offset)))
+
+
 def gpu_named(architecture: str, tf32: bool = False) -> Gpu:
     if architecture not in MULTIPROCESSORS:
         *others, last = MULTIPROCESSORS
@@ -90,7 +97,8 @@ MEDIUM = BlockTile(64, 64, 32, 32, 32, slices=2, stages=3)
 SMALL = BlockTile(32, 32, 64, 32, 32, slices=4, stages=3)
 
 STRIP_ROWS = (32, 16)
-"""How many rows a block may take through a kernel of several stages."""
+"""How many rows of a matrix a block may take through a kernel of several stages."""
+IMAGE_STRIP_ROWS = (4, 1)
 
 
 def block_tiles(gpu: Gpu, dtype: DType, columns: Dim, depth: Dim) -> list[BlockTile]:

@@ -1,7 +1,7 @@
 """Generate one kernel.
 
 It becomes `kernel(arguments, begin, end)`, which runs the items from `begin` up to `end`. The
-arguments are 64-bit words: the addresses of the fault record, the operands and the result, then
+arguments are 64-bit words: the addresses of the fault record, the operands and the results, then
 the sizes.
 """
 
@@ -127,14 +127,12 @@ class _Function:
     def emit(self, schedule: Schedule | StagedSchedule) -> None:
         code, body, (_, begin, end) = self.code, self.body, self.entry.arguments
         with ir.InsertionPoint(self.entry):
-            *operands, output = (
+            tensors = [
                 Buffer(code, self._word(1 + position, pointer_type()), value.type, strides)
                 for position, (value, strides) in enumerate(body.tensors)
-            )
-            buffers = dict(zip(body.arguments, operands, strict=True))
-            base = None if body.overwritable is None else operands[body.overwritable]
-            kernel = KernelContext(
-                code, schedule.cluster, buffers, output, self._report_fault, self.filled, base
+            ]
+            kernel = KernelContext.of(
+                code, body, schedule.cluster, tensors, self._report_fault, self.filled
             )
             schedule.emit_items(kernel, code.variable(begin), code.variable(end))
 
@@ -144,7 +142,7 @@ class _Function:
     def _size(self, size: Dim) -> ir.Value:
         if size not in self.sizes:
             with ir.InsertionPoint.at_block_begin(self.entry):
-                self.sizes[size] = self._word(len(self.body.arguments) + 2 + len(self.sizes), i64())
+                self.sizes[size] = self._word(1 + len(self.body.tensors) + len(self.sizes), i64())
         return self.sizes[size]
 
     def _report_fault(self, op: Equation, index: ir.Value, size: ir.Value) -> None:

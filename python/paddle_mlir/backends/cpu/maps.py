@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property, partial
 
 from paddle_mlir import prims
-from paddle_mlir.backends.cpu.schedule import Schedule, Strip, span
+from paddle_mlir.backends.cpu.schedule import Schedule, span
 from paddle_mlir.codegen.elements import ElementReader, KernelContext
 from paddle_mlir.codegen.emitter import Carried
 from paddle_mlir.codegen.lanes import Lanes, for_vectors
@@ -14,6 +14,7 @@ from paddle_mlir.core.dims import Dim, Index, Shape
 from paddle_mlir.prims.clusters import POINTWISE, KernelCluster
 from paddle_mlir.prims.kernels import Variable
 from paddle_mlir.prims.movement import Movement, replace
+from paddle_mlir.prims.stages import Strip
 
 # An item is a box of about this many elements: enough to hide the cost of finding it.
 ITEM_SIZE = 1024

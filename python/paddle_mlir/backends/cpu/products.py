@@ -9,7 +9,7 @@ from mlir import ir
 
 from paddle_mlir.backends.cpu.register_tiles import next_panel, one_for_each_line, paced
 from paddle_mlir.backends.cpu.row_tiles import Counts, RowTiles, with_overlap, with_short_tiles
-from paddle_mlir.backends.cpu.schedule import INTERLEAVED, Schedule, Strip, span
+from paddle_mlir.backends.cpu.schedule import INTERLEAVED, Schedule, span
 from paddle_mlir.backends.cpu.tile_sums import TileSums, is_shallow
 from paddle_mlir.codegen.elements import KernelContext
 from paddle_mlir.codegen.emitter import Carried
@@ -18,6 +18,7 @@ from paddle_mlir.codegen.products import Product
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
 from paddle_mlir.prims import Reindex
+from paddle_mlir.prims.stages import Strip
 from paddle_mlir.target import Tile
 from paddle_mlir.target.estimates import typical_size
 from paddle_mlir.target.micro_kernels import MicroKernel

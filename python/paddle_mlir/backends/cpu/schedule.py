@@ -14,19 +14,11 @@ from paddle_mlir.native.support.pool import MAX_PARTS
 from paddle_mlir.prims import Elementwise
 from paddle_mlir.prims.clusters import KernelCluster, is_view
 from paddle_mlir.prims.kernels import Equation
+from paddle_mlir.prims.stages import Strip
 from paddle_mlir.target import Cpu
 
 INTERLEAVED = 4
 _POLYNOMIALS = {Elementwise(function) for function in FLOAT32_FUNCTIONS}
-
-
-@dataclass(frozen=True)
-class Strip:
-    """A range of one axis, at one position of the axes before it, with all the axes after it."""
-
-    outer: Index
-    start: Dim
-    count: Dim
 
 
 @dataclass

@@ -7,7 +7,7 @@ from functools import cached_property
 from mlir import ir
 from mlir.dialects import arith, llvm
 
-from paddle_mlir.backends.cpu.schedule import Schedule, Strip, span
+from paddle_mlir.backends.cpu.schedule import Schedule, span
 from paddle_mlir.codegen.elements import KernelContext
 from paddle_mlir.codegen.emitter import Emitter
 from paddle_mlir.codegen.lanes import Buffer, with_scratch
@@ -17,8 +17,7 @@ from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.native.support.pool import MAX_PARTS
 from paddle_mlir.prims.clusters import KernelCluster
 from paddle_mlir.prims.kernels import Equation
-from paddle_mlir.prims.stages import Stages, frame
-from paddle_mlir.prims.windows import Sliding
+from paddle_mlir.prims.stages import Stages, Strip
 from paddle_mlir.target import Cpu
 
 # A strip of a matrix has a whole number of any register tile, and uses its weights often enough.
@@ -43,51 +42,29 @@ class StagedSchedule:
     def cluster(self) -> KernelCluster:
         return self.stages.clusters[-1]
 
-    @cached_property
-    def sliding(self) -> Sliding | None:
-        if self.stages.window is None:
-            return None
-        primitive = self.schedules[self.stages.window].anchor.primitive
-        assert isinstance(primitive, Sliding)
-        return primitive
-
     @property
     def stride(self) -> int:
-        return self.sliding.strides[0] if self.sliding else 1
+        return self.stages.sliding.strides[0] if self.stages.sliding else 1
 
     @property
     def overlap(self) -> Dim:
         """How many rows before the window two strips share. It is negative if they skip some."""
-        return self.sliding.spans[0] - self.stride if self.sliding else 0
-
-    @cached_property
-    def staged(self) -> list[TensorType]:
-        return [cluster.root.type for cluster in self.stages.clusters[:-1]]
-
-    def _is_before_window(self, stage: int) -> bool:
-        return stage < (self.stages.window or 0)
-
-    def _row_size(self, type: TensorType) -> Dim:
-        return dims.product(type.shape[self.stages.axis + 1 :])
-
-    @cached_property
-    def rows(self) -> Shape:
-        return frame(self.cluster)[: self.stages.axis + 1]
+        return self.stages.sliding.spans[0] - self.stride if self.stages.sliding else 0
 
     @cached_property
     def height(self) -> Dim:
-        if self.stages.axis == self.staged[0].rank - 2:
+        if self.stages.is_of_matrices:
             return _MATRIX_ROWS
         row_bytes: Dim = 0
-        for stage, type in enumerate(self.staged):
-            rows = self.stride if self._is_before_window(stage) else 1
-            row_bytes += rows * self._row_size(type) * type.dtype.itemsize
+        for stage, type in enumerate(self.stages.staged):
+            rows = self.stride if self.stages.is_before_window(stage) else 1
+            row_bytes += rows * self.stages.row_size(type) * type.dtype.itemsize
         fitting = self.cpu.l2_bytes // 4 // dims.maximum(row_bytes, 1)
-        return dims.maximum(dims.minimum(fitting, self.rows[-1] // _LEAST_STRIPS), 1)
+        return dims.maximum(dims.minimum(fitting, self.stages.rows[-1] // _LEAST_STRIPS), 1)
 
     @property
     def grid(self) -> Shape:
-        return (*self.rows[:-1], dims.ceil_divide(self.rows[-1], self.height))
+        return (*self.stages.rows[:-1], dims.ceil_divide(self.stages.rows[-1], self.height))
 
     @property
     def cycles(self) -> Dim:
@@ -100,16 +77,14 @@ class StagedSchedule:
 
     def emit_items(self, kernel: KernelContext, begin: Dim, end: Dim) -> None:
         code, types = kernel.code, []
-        for stage, type in enumerate(self.staged):
-            rows = self.height
-            if self._is_before_window(stage):
-                rows = rows * self.stride + self.overlap
-            types.append(TensorType((rows * self._row_size(type),), type.dtype))
+        for stage, type in enumerate(self.stages.staged):
+            rows = self.stages.rows_of(stage, self.height)
+            types.append(TensorType((rows * self.stages.row_size(type),), type.dtype))
 
         def run(*scratch: Buffer) -> None:
             def one_item(item: Dim) -> None:
                 *outer, number = (code.named(x) for x in dims.unravel(item, self.grid))
-                start, count = span(number, self.height, self.rows[-1])
+                start, count = span(number, self.height, self.stages.rows[-1])
                 strip = Strip(tuple(outer), code.named(start), code.named(count))
                 has_last = code.is_below(0, dims.minimum(item - begin, number))
                 self._strip(kernel, scratch, strip, has_last)
@@ -126,9 +101,9 @@ class StagedSchedule:
     ) -> None:
         """`has_last` tells whether the scratch memory holds the strip above this one."""
         code, buffers = kernel.code, dict(kernel.buffers)
-        top = self.sliding.source(0, strip.start, 0) if self.sliding else strip.start
+        top = self.stages.sliding.source(0, strip.start, 0) if self.stages.sliding else strip.start
         for stage, (schedule, memory) in enumerate(zip(self.schedules, scratch, strict=False)):
-            root, is_before = schedule.cluster.root, self._is_before_window(stage)
+            root, is_before = schedule.cluster.root, self.stages.is_before_window(stage)
             # The buffer has the shape of the whole tensor, and starts so early that the strip's
             # rows fall in the scratch memory.
             rest = (0,) * (root.type.rank - self.stages.axis - 1)
@@ -151,22 +126,22 @@ class StagedSchedule:
             strip.start + strip.count,
             lambda row: schedule.emit_strip(kernel, Strip(strip.outer, row, 1)),
             start=strip.start,
-            extent=self.staged[0].shape[self.stages.axis],
+            extent=self.stages.staged[0].shape[self.stages.axis],
         )
 
     def _new_rows(self, code: Emitter, top: Dim, count: Dim, has_last: ir.Value) -> tuple[Dim, Dim]:
         """The range under the windows of a strip that lies in the image, and is not kept."""
         kept = dims.maximum(self.overlap, 0)
         first = arith.select(has_last, code.index(top + kept), code.index(top))
-        end = top + count * self.stride + self.overlap
-        size = self.staged[0].shape[self.stages.axis]
+        end = top + self.stages.rows_of(0, count)
+        size = self.stages.staged[0].shape[self.stages.axis]
         bottom = arith.maxsi(code.index(dims.minimum(end, size)), code.index(0))
         return code.variable(arith.maxsi(first, code.index(0))), code.variable(bottom)
 
     def _keep_shared_rows(self, memory: Buffer, type: TensorType, has_last: ir.Value) -> None:
         if not dims.is_nonnegative(self.overlap - 1):
             return
-        code, row = memory.code, self._row_size(type)
+        code, row = memory.code, self.stages.row_size(type)
 
         def move() -> None:
             source = memory.address(self.height * self.stride * row)

@@ -7,7 +7,7 @@ from mlir import ir
 from mlir.dialects import arith
 
 from paddle_mlir import prims
-from paddle_mlir.backends.cpu.schedule import Schedule, Strip, span
+from paddle_mlir.backends.cpu.schedule import Schedule, span
 from paddle_mlir.codegen import arithmetic
 from paddle_mlir.codegen.elements import ElementReader, KernelContext
 from paddle_mlir.codegen.emitter import Carried
@@ -16,6 +16,7 @@ from paddle_mlir.codegen.long_sums import LongSums
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
 from paddle_mlir.prims.reduction import identity
+from paddle_mlir.prims.stages import Strip
 from paddle_mlir.prims.windows import RUNNING_MAXIMUM, Sliding
 from paddle_mlir.target import Tile, window_tile
 from paddle_mlir.target.tiles import LINE_BYTES

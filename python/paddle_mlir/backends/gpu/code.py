@@ -1,12 +1,13 @@
 """Compiled GPU kernels, and what their caller must know. All of it is plain data.
 
 A kernel's arguments are 64-bit words: the address of the status, the number of its first fault
-site, the addresses of its scratch memory, its operands and its result, and then the sizes.
+site, the addresses of its scratch memory, its operands and its results, and then the sizes.
 """
 
 from dataclasses import dataclass
 
 from paddle_mlir.backends.cpu.code import CpuCode
+from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim
 from paddle_mlir.target.instructions import InstructionSet
 
@@ -14,6 +15,9 @@ from paddle_mlir.target.instructions import InstructionSet
 # are 0 between launches.
 FAULT_WORDS = 4
 COUNTERS = 1024
+
+LAUNCH = dims.symbol("launch.number")
+"""Among the sizes of a kernel that is launched several times in a row, it counts those from 0."""
 
 
 @dataclass(frozen=True)
@@ -30,11 +34,12 @@ class Geometry:
     shared_bytes: int
     scratch_bytes: Dim
     starts_early: bool
+    launches: int
 
 
 @dataclass(frozen=True)
 class Variant:
-    """One of a kernel's schedules. Each is right for all sizes, and fastest for some."""
+    """One of a kernel's schedules. Each is the fastest for some sizes."""
 
     symbol: str
     margin: Dim
@@ -42,6 +47,9 @@ class Variant:
     geometry: Geometry
     sizes: tuple[Dim, ...]
     fault_sites: tuple[FaultSite, ...]
+
+    def sizes_of_launch(self, number: int) -> tuple[Dim, ...]:
+        return tuple(number if each == LAUNCH else each for each in self.sizes)
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,6 @@ from paddle_mlir.backends.gpu.windows import WindowSchedule
 from paddle_mlir.codegen.elements import KernelContext, require_computable
 from paddle_mlir.codegen.emitter import Emitter, advance, i64, pointer_type
 from paddle_mlir.codegen.faults import record_fault
-from paddle_mlir.codegen.lanes import Buffer
 from paddle_mlir.codegen.products import Product
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Shape
@@ -31,8 +30,8 @@ from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.ir.lowered.prim_ops import mnemonic
 from paddle_mlir.prims.clusters import KernelCluster
 from paddle_mlir.prims.integer_products import IntegerContract, IntegerConv
-from paddle_mlir.prims.kernels import Equation, KernelFunction, Variable
-from paddle_mlir.prims.stages import stages_of
+from paddle_mlir.prims.kernels import Equation, KernelFunction
+from paddle_mlir.prims.stages import Stages, stages_of
 from paddle_mlir.target.gpu import MAX_ARGUMENTS, VECTOR_BYTES, Gpu
 
 KERNEL = "kernel"
@@ -95,24 +94,31 @@ def schedule_for(cluster: KernelCluster) -> type[Schedule]:
     return MapSchedule
 
 
-def _schedules(stages: Sequence[KernelCluster], target: Gpu) -> Sequence[Schedule]:
-    if len(stages) > 1:
-        return list(StagedSchedule.of(stages, target))
-    return list(schedule_for(stages[0]).variants(stages[0], target))
+def _schedules(stages: Stages[Equation], target: Gpu) -> Sequence[Schedule]:
+    kinds = list(map(schedule_for, stages.clusters))
+    if len(kinds) > 1:
+        return list(StagedSchedule.of(stages, kinds, target))
+    return list(kinds[0].variants(stages.clusters[0], target))
+
+
+def _always_suits(schedule: Schedule) -> bool:
+    margin = schedule.margin
+    if not schedule.is_for_few_items:
+        margin = dims.substitute(margin, {each.name: 1 for each in dims.symbols(margin)})
+    return isinstance(margin, int) and margin >= 0
 
 
 def generate(body: KernelFunction, target: Gpu, context: ir.Context) -> Iterator[KernelModule]:
     """The variants that some size of the inputs would choose. The last takes all that are left."""
     require_computable(body.ops)
-    schedules = _schedules(stages_of(body).clusters, target)
+    schedules = _schedules(stages_of(body), target)
     for schedule in schedules:
-        margin = 0 if schedule is schedules[-1] else schedule.margin
-        least = dims.substitute(margin, {each.name: 1 for each in dims.symbols(margin)})
-        if least >= 0 or not isinstance(margin, int):
+        is_last = schedule is schedules[-1] or _always_suits(schedule)
+        if is_last or not isinstance(schedule.margin, int):
             with ir.Location.unknown(context):
-                source = _Function(body, schedule).source(0 if least >= 0 else margin)
+                source = _Function(body, schedule).source(0 if is_last else schedule.margin)
             yield source
-        if least >= 0:
+        if is_last:
             return
 
 
@@ -163,8 +169,14 @@ class _Function:
         blocks = schedule.blocks * dims.minimum(size, 1)
         if self._may_be_an_empty_piece:
             blocks = dims.maximum(blocks, 1)
-        memory = shared_bytes, schedule.scratch_bytes
-        geometry = Geometry(blocks, schedule.threads, *memory, schedule.gpu.overlaps_launches)
+        geometry = Geometry(
+            blocks,
+            schedule.threads,
+            shared_bytes,
+            schedule.scratch_bytes,
+            schedule.gpu.overlaps_launches,
+            schedule.launches,
+        )
         spans: list[tuple[Dim, Dim]] = [
             (8 * (FAULT_WORDS + COUNTERS), 0),
             (schedule.scratch_bytes, 0),
@@ -179,15 +191,13 @@ class _Function:
         code, body, schedule = self.code, self.body, self.schedule
         status, _, scratch, *addresses = self.entry.arguments
         alignments = body.alignments or [VECTOR_BYTES] * len(addresses)
-        tensors = zip(addresses, body.tensors, alignments, strict=True)
-        *operands, output = (
+        given = zip(addresses, body.tensors, alignments, strict=True)
+        tensors = [
             AlignedBuffer(code, address, value.type, strides, alignment=alignment)
-            for address, (value, strides), alignment in tensors
-        )
-        buffers: dict[Variable, Buffer] = dict(zip(body.arguments, operands, strict=True))
-        base = None if body.overwritable is None else operands[body.overwritable]
-        kernel = KernelContext(
-            code, schedule.cluster, buffers, output, self._report_fault, _no_padding, base
+            for address, (value, strides), alignment in given
+        ]
+        kernel = KernelContext.of(
+            code, body, schedule.cluster, tensors, self._report_fault, _no_padding
         )
         counters = advance(status, FAULT_WORDS, i64())
         thread = Thread(code, schedule.blocks, schedule.threads, counters, scratch)
@@ -206,8 +216,8 @@ class _Function:
     @property
     def _may_be_an_empty_piece(self) -> bool:
         """All the pieces of a join that has elements are launched, and a grid cannot be empty."""
-        result, strides = self.body.tensors[-1]
-        return strides is not None and not dims.is_nonnegative(result.type.size - 1)
+        is_piece = any(each is not None for each in self.body.strides[len(self.body.arguments) :])
+        return is_piece and not dims.is_nonnegative(self.body.result.type.size - 1)
 
     def _size(self, size: Dim) -> ir.Value:
         if size not in self.sizes:

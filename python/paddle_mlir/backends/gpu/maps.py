@@ -18,11 +18,13 @@ class MapSchedule(ItemSchedule):
     @cached_property
     def space(self) -> Shape:
         root = self.cluster.root.type
-        return (root.size,) if self.cluster.ignores_axes else root.shape or (1,)
+        is_flat = self.cluster.ignores_axes and not self.is_stage
+        return (root.size,) if is_flat else root.shape or (1,)
 
     @cached_property
     def axis(self) -> int:
-        return max(dims.long_axes(self.space), default=len(self.space) - 1)
+        last = len(self.space) - 1
+        return last if self.is_stage else max(dims.long_axes(self.space), default=last)
 
     @cached_property
     def width(self) -> int:

@@ -24,7 +24,8 @@ from paddle_mlir.core.dims import Dim, Index, Shape
 from paddle_mlir.core.dtypes import FLOAT32
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.prims.clusters import KernelCluster
-from paddle_mlir.target.gpu import LARGE, WARP, BlockTile, Gpu, block_tiles
+from paddle_mlir.prims.stages import Strip
+from paddle_mlir.target.gpu import LARGE, WARP, BlockTile, Gpu, block_tiles, strip_tile
 
 # A block takes at least so many steps of the depth, or meeting the others costs more than it saves.
 MIN_STEPS = 4
@@ -52,6 +53,12 @@ class ProductSchedule(Schedule):
         product = Product.of(op := cluster.anchor)
         for tile in block_tiles(gpu, op.type.dtype, product.columns, product.full_depth):
             yield cls(cluster, gpu, tile)
+
+    @classmethod
+    def as_stage(cls, cluster: KernelCluster, gpu: Gpu, rows: int) -> Self:
+        assert cluster.anchor is not None
+        type = cluster.anchor.type
+        return cls(cluster, gpu, strip_tile(gpu, type.dtype, rows, type.shape[-1]), is_stage=True)
 
     @cached_property
     def product(self) -> Product:
@@ -112,17 +119,24 @@ class ProductSchedule(Schedule):
         (is_last,) = code.update_if(code.is_below(1, splits), join, [is_alone])
         code.branch(is_last, partial(self._finish, kernel, thread, totals, corner))
 
-    def emit_strip(self, kernel: KernelContext, thread: Thread, outer: Index, row: Dim) -> None:
-        """As a stage: one block computes a row of tiles, at one position of the outer axes."""
-        rank = len(self.product.batch)
+    def emit_strip(self, kernel: KernelContext, thread: Thread, strip: Strip) -> None:
+        product, tile, shape = self.product, self.tile, self.anchor.type.shape[:-1]
+        batch, outer = strip.outer[: len(product.batch)], strip.outer[len(product.batch) :]
+        if product.conv:
+            batch, outer = (0,), strip.outer
+        first = thread.named(strip.start * dims.product(shape[len(strip.outer) + 1 :]))
+        end = thread.named(first + strip.size(shape))
 
-        def one_tile(number: Dim) -> None:
-            corner = Corner(outer[:rank], outer[rank:], row, number * self.tile.columns)
+        def one_tile(place: Index, nothing: Carried) -> Carried:
+            row, column = first + place[0] * tile.rows, place[1] * tile.columns
+            corner = Corner(batch, outer, row, column, end)
             sums = self._multiply(kernel, thread, corner, 0, self.steps, is_first=False)
             self._finish(kernel, thread, self._share(thread, sums), corner)
             gpu.barrier()
+            return nothing
 
-        kernel.code.each(self.tiles[-1], one_tile)
+        down = dims.ceil_divide(strip.size(shape), tile.rows)
+        kernel.code.nest((down, self.tiles[-1]), one_tile, [])
 
     def _locate(self, thread: Thread, splits: Dim) -> tuple[Dim, Dim, Corner]:
         """The number of this block's tile, its share of the depth, and where the tile starts."""
@@ -286,16 +300,18 @@ class ProductSchedule(Schedule):
         lanes = lanes_at(code, vector * width, width, width)
         burst = max(min(BURST, tile.rows // height), 1)
 
-        def compute(inside: Dim) -> tuple[Index, ir.Value]:
+        def compute(inside: Dim) -> tuple[Index, list[tuple[Buffer, ir.Value]]]:
             row, position = corner.find_row(thread, product, inside % tile.rows)
             at = product.out(corner.batch, position, lanes.position)
             total = self._total(totals, row, lanes.position - left, lanes)
             reader = ElementReader(kernel, lanes, {self.anchor.result: total})
             at = self.cluster.root_position(at)
-            return at, reader.read(self.cluster.root.result, at)
+            return at, reader.results(at)
 
         def iteration(number: Dim) -> None:
-            for at, value in [compute((number * burst + n) * height + down) for n in range(burst)]:
-                kernel.output.store(at, lanes, value)
+            computed = [compute((number * burst + n) * height + down) for n in range(burst)]
+            for at, results in computed:
+                for buffer, value in results:
+                    buffer.store(at, lanes, value)
 
         code.each(dims.ceil_divide(tile.rows, burst * height), iteration)

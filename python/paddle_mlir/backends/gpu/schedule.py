@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 from paddle_mlir.backends.gpu.threads import Thread
@@ -11,6 +11,7 @@ from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
 from paddle_mlir.prims.clusters import KernelCluster
 from paddle_mlir.prims.kernels import Equation
+from paddle_mlir.prims.stages import Strip
 from paddle_mlir.target.gpu import Gpu
 
 
@@ -20,7 +21,11 @@ class Schedule(ABC):
 
     cluster: KernelCluster
     gpu: Gpu
+    is_stage: bool = field(default=False, kw_only=True)
+    """Whether it is one of a kernel's several stages, which `emit_strip` emits."""
 
+    is_for_few_items: ClassVar[bool] = False
+    """Whether its margin may shrink as a size grows. That of the others only grows."""
     has_a_head_start: ClassVar[bool] = False
     """Whether it has work to do before it calls `await_last_kernel`, which it then does itself."""
 
@@ -29,9 +34,14 @@ class Schedule(ABC):
         """Those for large sizes first."""
         yield cls(cluster, gpu)
 
+    @classmethod
+    def as_stage(cls, cluster: KernelCluster, gpu: Gpu, rows: int) -> "Schedule":
+        """All stages have 128 threads. `rows` is the height for the tiles of a product."""
+        return cls(cluster, gpu, is_stage=True)
+
     @property
     def margin(self) -> Dim:
-        """It is negative for sizes that a later variant suits better, and grows with them."""
+        """It is negative for sizes that a later variant suits better."""
         return 0
 
     @property
@@ -48,12 +58,21 @@ class Schedule(ABC):
     def blocks(self) -> Dim: ...
 
     @property
+    def launches(self) -> int:
+        """How often the kernel is launched in a row. `LAUNCH` tells it which time it is."""
+        return 1
+
+    @property
     def scratch_bytes(self) -> Dim:
         return 0
 
     @abstractmethod
     def emit(self, kernel: KernelContext, thread: Thread) -> None:
         """Emit the work of one thread."""
+
+    def emit_strip(self, kernel: KernelContext, thread: Thread, strip: Strip) -> None:
+        """Emit the work of one thread, where its block alone computes a strip."""
+        raise AssertionError(f"{type(self).__name__} cannot be a stage")
 
 
 class ItemSchedule(Schedule):
@@ -77,3 +96,9 @@ class ItemSchedule(Schedule):
             kernel.code.is_below(number, count),
             lambda: self.emit_item(kernel, dims.unravel(thread.named(number, count), self.items)),
         )
+
+    def emit_strip(self, kernel: KernelContext, thread: Thread, strip: Strip) -> None:
+        def one_item(number: Dim) -> None:
+            self.emit_item(kernel, thread.position_in(strip, self.items, number))
+
+        thread.share(strip.size(self.items), one_item)

@@ -5,10 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
-from mlir.dialects import gpu
+from mlir.dialects import arith, gpu
 
-from paddle_mlir import prims
-from paddle_mlir.backends.gpu.products import ProductSchedule
 from paddle_mlir.backends.gpu.reductions import ReductionSchedule
 from paddle_mlir.backends.gpu.schedule import Schedule
 from paddle_mlir.backends.gpu.threads import Thread
@@ -16,12 +14,10 @@ from paddle_mlir.codegen.elements import KernelContext
 from paddle_mlir.codegen.lanes import Buffer
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Shape
-from paddle_mlir.core.errors import UnsupportedError
 from paddle_mlir.core.tensor_type import TensorType
-from paddle_mlir.ir.lowered.prim_ops import mnemonic
-from paddle_mlir.prims.clusters import KernelCluster
-from paddle_mlir.prims.stages import frame
-from paddle_mlir.target.gpu import STRIP_ROWS, WARP, Gpu, strip_tile
+from paddle_mlir.prims.kernels import Equation
+from paddle_mlir.prims.stages import Stages, Strip
+from paddle_mlir.target.gpu import IMAGE_STRIP_ROWS, STRIP_ROWS, VECTOR_BYTES, Gpu, alignment_of
 
 # The registers of a multiprocessor hold so many blocks. More would only need more scratch memory.
 RESIDENT = 2
@@ -33,22 +29,28 @@ class StagedSchedule(Schedule):
 
     What a stage gives the next lies in the block's own scratch memory, which is small enough to
     stay in the L2 cache at common lengths. So the memory for attention's scores grows with the
-    number of keys, and not with that of the queries or heads.
+    number of keys, and not with that of the queries or heads. Where a window reaches over the edge
+    of a strip, both strips compute the rows that they share.
     """
 
-    stages: Sequence[ProductSchedule | ReductionSchedule]
+    stages: Stages[Equation]
+    schedules: Sequence[Schedule]
     height: int
 
     @classmethod
-    def of(cls, clusters: Sequence[KernelCluster], target: Gpu) -> Iterator[Self]:
+    def of(
+        cls, stages: Stages[Equation], kinds: Sequence[type[Schedule]], target: Gpu
+    ) -> Iterator[Self]:
         """The variants. A taller strip uses each load more often, but makes fewer blocks."""
-        for height in STRIP_ROWS:
-            stages = [_stage(cluster, target, height) for cluster in clusters]
-            yield cls(clusters[-1], target, stages, height)
+        for height in STRIP_ROWS if stages.is_of_matrices else IMAGE_STRIP_ROWS:
+            rows = height if stages.is_of_matrices else max(STRIP_ROWS)
+            pairs = zip(kinds, stages.clusters, strict=True)
+            schedules = [kind.as_stage(cluster, target, rows) for kind, cluster in pairs]
+            yield cls(stages.clusters[-1], target, stages, schedules, height)
 
     @cached_property
     def strips(self) -> Shape:
-        *outer, rows, _ = frame(self.cluster)
+        *outer, rows = self.stages.rows
         return (*outer, dims.ceil_divide(rows, self.height))
 
     @property
@@ -64,14 +66,16 @@ class StagedSchedule(Schedule):
         """Where the result of each stage but the last starts in a block's memory, and its size."""
         starts: list[Dim] = []
         end: Dim = 0
-        types = [stage.cluster.root.type for stage in self.stages[:-1]]
-        for number, (stage, type) in enumerate(zip(self.stages, types, strict=False)):
-            if number and isinstance(stage, ReductionSchedule) and type == types[number - 1]:
+        types = self.stages.staged
+        for stage, type in enumerate(types):
+            is_reduction = isinstance(self.schedules[stage], ReductionSchedule)
+            if stage and is_reduction and type == types[stage - 1]:
                 # Only the thread that writes an element reads it, so softmax can work in place.
                 starts.append(starts[-1])
-            else:
-                starts.append(end)
-                end += self.height * _row_bytes(type)
+                continue
+            starts.append(end)
+            size = self.stages.rows_of(stage, self.height) * self._row_bytes(type)
+            end += dims.ceil_divide(size, VECTOR_BYTES) * VECTOR_BYTES
         return starts, end
 
     @property
@@ -83,42 +87,50 @@ class StagedSchedule(Schedule):
 
         def one_strip(iteration: Dim) -> None:
             number = thread.named(iteration * blocks + thread.block, count)
-            *outer, strip = map(thread.named, dims.unravel(number, self.strips), self.strips)
-            top, buffers = strip * self.height, dict(kernel.buffers)
-            for position, stage in enumerate(self.stages):
-                output = kernel.output
-                if stage is not self.stages[-1]:
-                    output = self._strip_buffer(thread, position, top)
-                    buffers[stage.cluster.root.result] = output
-                context = replace(kernel, cluster=stage.cluster, buffers=buffers, output=output)
-                if isinstance(stage, ProductSchedule):
-                    stage.emit_strip(context, thread, tuple(outer), top)
-                else:
-                    stage.emit_strip(context, thread, tuple(outer), top, self.height)
-                    gpu.barrier()
+            *outer, down = map(thread.named, dims.unravel(number, self.strips), self.strips)
+            top = down * self.height
+            rows = thread.named(dims.minimum(self.stages.rows[-1] - top, self.height))
+            self._emit_stages(kernel, thread, Strip(tuple(outer), top, rows))
 
         kernel.code.each(dims.ceil_divide(count - thread.block, blocks), one_strip)
 
+    def _emit_stages(self, kernel: KernelContext, thread: Thread, last: Strip) -> None:
+        buffers = dict(kernel.buffers)
+        for stage, schedule in enumerate(self.schedules):
+            strip, output = last, kernel.output
+            if self.stages.is_before_window(stage):
+                strip = self._under_window(thread, last)
+            if schedule is not self.schedules[-1]:
+                output = self._strip_buffer(thread, stage, strip.start)
+                buffers[schedule.cluster.root.result] = output
+            context = replace(kernel, cluster=schedule.cluster, buffers=buffers, output=output)
+            schedule.emit_strip(context, thread, strip)
+            gpu.barrier()
+
+    def _under_window(self, thread: Thread, strip: Strip) -> Strip:
+        """The rows of the image that the windows of a strip read.
+
+        In place of the padding they read the nearest row, so that is among these too.
+        """
+        code, sliding = thread.code, self.stages.sliding
+        assert sliding is not None
+        size = self.stages.staged[0].shape[self.stages.axis]
+
+        def nearest(row: Dim) -> Dim:
+            inside = arith.minsi(code.index(row), code.index(size - 1))
+            return code.variable(arith.maxsi(inside, code.index(0)))
+
+        top = sliding.source(0, strip.start, 0)
+        first, last = nearest(top), nearest(top + self.stages.rows_of(0, strip.count) - 1)
+        return Strip(strip.outer, first, thread.named(last - first + dims.minimum(size, 1)))
+
     def _strip_buffer(self, thread: Thread, stage: int, top: Dim) -> Buffer:
         """It has the shape of the whole tensor, but only the rows from `top` lie in the scratch."""
-        type, (starts, size) = self.stages[stage].cluster.root.type, self.layout
-        start = thread.block * size + starts[stage] - top * _row_bytes(type)
-        strides = (*[0] * (type.rank - 2), type.shape[-1], 1)
-        return replace(thread.scratch(type, start), strides=strides)
+        type, axis, (starts, size) = self.stages.staged[stage], self.stages.axis, self.layout
+        skipped = top * self._row_bytes(type)
+        buffer = thread.scratch(type, thread.block * size + starts[stage] - skipped)
+        steps = (dims.product(type.shape[each + 1 :]) for each in range(axis, type.rank))
+        return replace(buffer, strides=(*[0] * axis, *steps), alignment=alignment_of(skipped))
 
-
-def _row_bytes(type: TensorType) -> Dim:
-    return type.shape[-1] * type.dtype.itemsize
-
-
-def _stage(cluster: KernelCluster, target: Gpu, height: int) -> ProductSchedule | ReductionSchedule:
-    op = cluster.anchor or cluster.root
-    if type(op.primitive) is prims.Contract:
-        tile = strip_tile(target, op.type.dtype, height, op.type.shape[-1])
-        return ProductSchedule(cluster, target, tile)
-    if isinstance(op.primitive, prims.Reduce):
-        return ReductionSchedule(cluster, target, WARP)
-    raise UnsupportedError(
-        f"{op.place}: a GPU cannot run prim.{mnemonic(op.primitive)} as a stage of a kernel; "
-        "lower the program with pd-gpu-pipeline"
-    )
+    def _row_bytes(self, type: TensorType) -> Dim:
+        return self.stages.row_size(type) * type.dtype.itemsize

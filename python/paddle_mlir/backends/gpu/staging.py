@@ -43,11 +43,15 @@ class Corner:
     """Its place on the first axes of the rows, if it keeps to one. `row` counts the other axes."""
     row: Dim
     column: Dim
+    end: Dim | None = None
+    """Where the rows of its strip end, if it has one."""
 
     def find_row(self, thread: Thread, product: Product, inside: Dim) -> tuple[Dim, Index]:
-        """A row of the tile, or the last that the product has, and its position in the product."""
+        """A row of the tile, or the last that there is, and its position in the product."""
         shape = product.rows[len(self.outer) :]
-        row = thread.clamped(self.row + inside, dims.product(shape))
+        row = thread.clamped(self.row + inside, self.end or dims.product(shape))
+        if self.end:
+            row = thread.named(row, dims.product(shape))
         return row - self.row, (*self.outer, *dims.unravel(row, shape))
 
 

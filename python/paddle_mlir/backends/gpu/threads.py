@@ -14,6 +14,7 @@ from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
 from paddle_mlir.core.dtypes import BOOL, DType
 from paddle_mlir.core.tensor_type import TensorType
+from paddle_mlir.prims.stages import Strip
 from paddle_mlir.target.gpu import VECTOR_BYTES, WARP, Gpu
 
 SHARED = "shared"
@@ -93,7 +94,8 @@ class Thread:
         self.block = code.variable(arith.index_cast(i64(), gpu.block_id(gpu.Dimension.x)), blocks)
         number = gpu.thread_id(gpu.Dimension.x, upper_bound=threads)
         self.number = code.variable(arith.index_cast(i64(), number), threads)
-        self._threads = threads
+        self.count = threads
+        """How many threads the block has."""
         self.shared_bytes = 0
         self.resident_blocks = 1
         """So many blocks must fit on a multiprocessor, which limits the registers of a thread."""
@@ -124,9 +126,16 @@ class Thread:
         """The threads of the block take turns at `range(count)`."""
 
         def iteration(number: Dim) -> None:
-            body(self.named(number * self._threads + self.number, count))
+            body(self.named(number * self.count + self.number, count))
 
-        self.code.each(dims.ceil_divide(count - self.number, self._threads), iteration)
+        self.code.each(dims.ceil_divide(count - self.number, self.count), iteration)
+
+    def position_in(self, strip: Strip, shape: Shape, number: Dim) -> Index:
+        """Where an element of a strip lies in a tensor with this shape."""
+        rows, *inner = shape[len(strip.outer) :]
+        row, rest = dims.divide(self.named(number), dims.product(inner))
+        inside = dims.unravel(self.named(rest, dims.product(inner)), tuple(inner))
+        return (*strip.outer, self.named(strip.start + row, rows), *inside)
 
     def shared(self, dtype: DType, *shapes: Shape) -> list[AlignedBuffer]:
         """Buffers for the block. They take the memory of those that earlier calls gave."""

@@ -43,8 +43,11 @@ class WindowSchedule(ItemSchedule):
         pixels = image.type.shape[:-1]
 
         def inside(at: Dim, axis: int) -> Dim:
-            size = pixels[axis + 1]
-            return code.variable(arith.minui(code.index(at), code.index(size - 1)), size)
+            size, place = pixels[axis + 1], code.index(at)
+            if self.is_stage:
+                # The image exists only near the strip, so this must be the nearest pixel.
+                place = arith.maxsi(place, code.index(0))
+            return code.variable(arith.minui(place, code.index(size - 1)), size)
 
         def cell(tap: Index, padding: ir.Value) -> ir.Value:
             at = (item[0], *map(sliding.source, range(len(tap)), item[1:-1], tap))

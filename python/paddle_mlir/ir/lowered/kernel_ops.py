@@ -1,5 +1,6 @@
 """The ops of `pd_kernel` that call a private function of primitives, and those functions."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from mlir import ir
@@ -7,7 +8,8 @@ from mlir import ir
 from paddle_mlir import prims
 from paddle_mlir.core.errors import Error
 from paddle_mlir.ir import variadic
-from paddle_mlir.ir.locations import describe
+from paddle_mlir.ir.attributes import from_attribute, to_attribute
+from paddle_mlir.ir.locations import describe, errors_at
 from paddle_mlir.ir.lowered import types
 from paddle_mlir.ir.lowered.prim_ops import PrimOp, prim_ops, read_primitive
 from paddle_mlir.ir.paddle.placement import is_transfer
@@ -27,28 +29,36 @@ _MEANINGS: dict[str, type[prims.Primitive]] = {
 
 BUFFER = "buffer"
 """The attribute that says where a fused kernel writes, or where a join lies."""
+_NO_BUFFER = -1
 
 
 @dataclass(frozen=True)
 class KernelBody:
-    """A function of primitives whose last op gives its result."""
+    """A function of primitives whose last op gives its last result."""
 
     name: str
     arguments: list[ir.Value]
     ops: list[PrimOp]
+    results: list[ir.Value]
 
     @staticmethod
     def read(function: ir.Operation) -> "KernelBody":
         block = entry_block(function)
         name, ops = function.attributes["sym_name"].value, prim_ops(block)
         *others, last = variadic.real_operations(block)
-        if not ops or len(ops) != len(others) or list(last.operands) != [ops[-1].result]:
+        results = list(last.operands)
+        if not ops or len(ops) != len(others) or results[-1:] != [ops[-1].result]:
             raise Error(f"@{name} must hold only primitives, and return the result of the last")
-        return KernelBody(name, list(block.arguments), ops)
+        if len(set(results)) < len(results):
+            raise Error(f"@{name} must not return a value twice")
+        return KernelBody(name, list(block.arguments), ops, results)
 
     def check_call(self, call: ir.Operation) -> None:
-        given = [types.dense(each.type) for each in (*variadic.operands(call), call.result)]
-        if given != [each.type for each in (*self.arguments, self.ops[-1].result)]:
+        def dense(values: Iterable[ir.Value]) -> list[ir.Type]:
+            return [types.dense(each.type) for each in values]
+
+        given = dense(variadic.operands(call)), dense(call.results)
+        if given != ([x.type for x in self.arguments], [x.type for x in self.results]):
             raise Error(f"the operand and result types differ from those of @{self.name}")
 
     def plain(self) -> KernelFunction:
@@ -62,7 +72,28 @@ class KernelBody:
             result = variables[op.result] = Variable(len(variables), op.type)
             place = describe(op.operation.location)
             equations.append(Equation(op.primitive, operands, result, op.name, place))
-        return KernelFunction(arguments, tuple(equations), self.name)
+        side_results = tuple(variables[each] for each in self.results[:-1])
+        return KernelFunction(arguments, tuple(equations), self.name, side_results)
+
+
+def buffer_of(value: ir.Value) -> object:
+    """The label of the buffer that holds a result of a kernel or a join, if it has one."""
+    op = value.owner
+    if BUFFER not in op.attributes:
+        return None
+    labels = from_attribute(op.attributes[BUFFER])
+    if len(op.results) == 1:
+        return labels
+    if not isinstance(labels, tuple) or len(labels) != len(op.results):
+        with errors_at(op.operation):
+            raise Error(f"attribute '{BUFFER}' must list a buffer for each result")
+    label = labels[value.result_number]
+    return None if label == _NO_BUFFER else label
+
+
+def set_buffers(op: ir.Operation, numbers: Mapping[ir.Value, int]) -> None:
+    labels = [numbers.get(each, _NO_BUFFER) for each in op.results]
+    op.attributes[BUFFER] = to_attribute(labels if len(labels) > 1 else labels[0])
 
 
 def callee(call: ir.Operation) -> str:

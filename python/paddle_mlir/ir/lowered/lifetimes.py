@@ -1,7 +1,7 @@
 """How long the memory of each result is needed."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from mlir import ir
@@ -18,8 +18,8 @@ from paddle_mlir.ir.program import producer, with_nested
 class Lifetime:
     """From the position of the first kernel that writes some memory to that of its last reader."""
 
-    owner: ir.Operation
-    """The kernel or the join whose result fills the memory."""
+    value: ir.Value
+    """The result of a kernel or a join that fills the memory."""
     start: int
     end: int
 
@@ -43,11 +43,15 @@ def joined_pieces(segment: Sequence[ir.Operation]) -> dict[ir.Value, ir.Value]:
     return wholes
 
 
-def lifetimes(segment: Sequence[ir.Operation]) -> list[Lifetime]:
-    """Of the results that only kernels of their segment read, in order."""
+def lifetimes(
+    segment: Sequence[ir.Operation], wholes: Mapping[ir.Value, ir.Value]
+) -> list[Lifetime]:
+    """Of the results that only kernels of their segment read, in order.
+
+    `wholes` is what `joined_pieces` gives.
+    """
     ops = [op for op in with_nested(segment) if op.name != variadic.CAST]
     readers = {op for op in ops if op.name in (FUSED_KERNEL, JOIN)}
-    wholes = joined_pieces(segment)
     living: dict[ir.Value, Lifetime] = {}
     names: dict[ir.Value, list[ir.Value]] = defaultdict(list)
     loops: list[range] = []
@@ -61,10 +65,10 @@ def lifetimes(segment: Sequence[ir.Operation]) -> list[Lifetime]:
                 start = living[read].start
                 around = (loop[-1] for loop in loops if position in loop and start not in loop)
                 living[read] = replace(living[read], end=max(around, default=position))
-        if op in readers:
-            whole = wholes.get(op.result, op.result)
-            living.setdefault(whole, Lifetime(producer(whole), position, position))
-            names[whole].append(op.result)
+        for result in op.results if op in readers else ():
+            whole = wholes.get(result, result)
+            living.setdefault(whole, Lifetime(whole, position, position))
+            names[whole].append(result)
 
     def stays(value: ir.Value) -> bool:
         return all(

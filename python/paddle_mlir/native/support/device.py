@@ -50,6 +50,8 @@ def launch(run: Run, kernel: int, blocks: int, threads: int, shared: int, count:
     push(run, threads)
     push(run, shared)
     push(run, count)
+    # A step may take several launches, and its arithmetic counts once.
+    _caller(run).launch_operations = 0
 
 
 @exported

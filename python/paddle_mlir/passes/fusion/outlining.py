@@ -58,14 +58,24 @@ class Outliner:
         self._names: dict[object, str] = {}
         self._creator = cache(prim_creator)
 
-    def outline(self, call: str, stages: Sequence[Sequence[PrimOp]], title: str) -> None:
-        """Replace the uses of the last op by a `call` op that computes it. The ops stay.
+    def outline(
+        self,
+        call: str,
+        stages: Sequence[Sequence[PrimOp]],
+        title: str,
+        side_results: Sequence[ir.Value] = (),
+    ) -> None:
+        """Replace the uses of the last op and of the side results by a `call` op. The ops stay.
 
         Each stage but the last gets a `materialize` at its end.
         """
         ops, root = [op for stage in stages for op in stage], stages[-1][-1]
         inputs, steps = _numbered(stages)
+        numbers = {step.op.result: number for number, step in enumerate(steps)}
+        replaced = [*side_results, root.result]
+        returned = tuple(numbers[each] for each in replaced)
         key = (
+            returned,
             *(types.tensor_type(value.type) for value in inputs),
             *((step.primitive, *step.operands) for step in steps),
             # A fault is reported with its location, so these are not shared.
@@ -73,13 +83,17 @@ class Outliner:
         )
         with fused(op.operation.location for op in _reading(inputs, ops) or ops):
             if key not in self._names:
-                self._names[key] = self._define(title, inputs, steps)
+                self._names[key] = self._define(title, inputs, steps, returned)
             with ir.InsertionPoint(root.operation):
                 symbol = ir.FlatSymbolRefAttr.get(self._names[key])
-                (result,) = variadic.create(call, inputs, [placed(root)], {"body": symbol})
-        root.result.replace_all_uses_with(result)
+                result_types = [placed(root)] * len(replaced)
+                results = variadic.create(call, inputs, result_types, {"body": symbol})
+        for old, new in zip(replaced, results, strict=True):
+            old.replace_all_uses_with(new)
 
-    def _define(self, title: str, inputs: list[ir.Value], steps: Sequence[_Step]) -> str:
+    def _define(
+        self, title: str, inputs: list[ir.Value], steps: Sequence[_Step], returned: Sequence[int]
+    ) -> str:
         candidates = (f"{title}_{number}" for number in itertools.count())
         name = next(each for each in candidates if each not in self._taken)
         self._taken.add(name)
@@ -92,7 +106,7 @@ class Outliner:
                 operands = [results[x] if x >= 0 else given[~x] for x in step.operands]
                 with step.op.operation.location:
                     results.append(self._creator(step.primitive, step.op.type)(operands))
-            ir.Operation.create("func.return", operands=results[-1:])
+            ir.Operation.create("func.return", operands=[results[x] for x in returned])
         renew_signature(function)
         return name
 

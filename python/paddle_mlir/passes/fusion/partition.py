@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from math import prod
 
 from mlir import ir
 
@@ -25,7 +24,6 @@ from paddle_mlir.prims.clusters import (
     is_view,
     view_step,
 )
-from paddle_mlir.target.estimates import typical_shape
 
 # Every vector of a tile gets a copy of a kernel's ops. Past this many, more gain next to nothing.
 MAX_OPS = 100
@@ -34,9 +32,6 @@ MAX_STEPS = 16
 MAX_FUSED_INDEX_LENGTH = 100
 # Kernels that wrote shorter runs into a join would share cache lines, and could not use vectors.
 _LEAST_RUN = 8
-# A GPU gives a reduction more than one block for each result if it is so long, and has few results.
-_LONG_REDUCTION = 1 << 15
-_LEAST_LENGTH_PER_RESULT = 64
 
 
 @dataclass(frozen=True)
@@ -57,7 +52,7 @@ class Partition:
     """Two values have the same entry if they come from one segment and one block."""
 
 
-def partition(block: ir.Block, uses_strides: bool, is_for_gpu: bool) -> Partition:
+def partition(block: ir.Block, uses_strides: bool) -> Partition:
     """With strides, a slice or a concatenation may be an alias. This adds the copies they need."""
     found, pending = Partition(), prim_ops(block)
     _number_segments(block, found.segments)
@@ -75,9 +70,6 @@ def partition(block: ir.Block, uses_strides: bool, is_for_gpu: bool) -> Partitio
             for cluster, paths in wanted.items()
             if cluster.accepts(op, paths) and _is_worth_joining(op, cluster, paths)
         }
-        if is_for_gpu and _is_long_reduction(op):
-            # Blocks cannot wait for each other's totals, so each pass is a kernel.
-            takers = {x: paths for x, paths in takers.items() if x.anchor is None and paths == {()}}
         is_end = op.result in ends and not all(map(_only_reorders, wanted))
         is_stored = op.result in found.shared or is_end or len(takers) < len(wanted)
         if not is_view(op) and (is_stored or len(takers) > 1):
@@ -95,14 +87,6 @@ def partition(block: ir.Block, uses_strides: bool, is_for_gpu: bool) -> Partitio
             for operand, path in cluster.add(op, paths):
                 readers[operand][cluster].add(path)
     return found
-
-
-def _is_long_reduction(op: PrimOp) -> bool:
-    if not isinstance(op.primitive, Reduce):
-        return False
-    shape = typical_shape(op.operand_types[0].shape)
-    length = prod(shape[axis] for axis in op.primitive.axes)
-    return length >= _LONG_REDUCTION and length >= _LEAST_LENGTH_PER_RESULT * prod(shape) // length
 
 
 def _only_reorders(cluster: Cluster[PrimOp]) -> bool:

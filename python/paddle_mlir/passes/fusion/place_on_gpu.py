@@ -57,7 +57,8 @@ def _block(block: ir.Block, copy: Callable[[ir.Value, Place], ir.Value]) -> None
         if op.name in (VIEW, CAST):
             _put(op.result, types.place_of(op.operands[0].type))
         elif op.name in (FUSED_KERNEL, INITIALIZER, SLICE, JOIN):
-            _put(op.result, places.GPU)
+            for result in op.results:
+                _put(result, places.GPU)
         elif op.name in (IF, WHILE):
             arguments = (each for inner in blocks(op) for each in inner.arguments)
             for value in (*op.results, *arguments):

@@ -6,11 +6,10 @@ from typing import ClassVar
 from mlir import ir
 
 from paddle_mlir.core import dims
-from paddle_mlir.ir.attributes import to_attribute
 from paddle_mlir.ir.lowered import types
 from paddle_mlir.ir.lowered.host_ops import segments
-from paddle_mlir.ir.lowered.kernel_ops import BUFFER
-from paddle_mlir.ir.lowered.lifetimes import Lifetime, lifetimes
+from paddle_mlir.ir.lowered.kernel_ops import buffer_of, set_buffers
+from paddle_mlir.ir.lowered.lifetimes import Lifetime, joined_pieces, lifetimes
 from paddle_mlir.ir.program import Program, entry_block
 from paddle_mlir.passes.pd_op.inline import FlatPass
 from paddle_mlir.target.estimates import TYPICAL_SIZE
@@ -23,16 +22,20 @@ class PlanMemory(FlatPass):
     name: ClassVar[str] = "pd-plan-memory"
 
     def rewrite(self, function: ir.Operation, program: Program) -> None:
-        for temporaries in map(lifetimes, segments(entry_block(function))):
-            if not all(BUFFER in each.owner.attributes for each in temporaries):
-                _assign_buffers(temporaries)
+        for segment in segments(entry_block(function)):
+            temporaries = lifetimes(segment, joined_pieces(segment))
+            if any(buffer_of(each.value) is None for each in temporaries):
+                buffers = _choose_buffers(temporaries)
+                for value in buffers:
+                    set_buffers(value.owner, buffers)
 
 
-def _assign_buffers(temporaries: list[Lifetime]) -> None:
+def _choose_buffers(temporaries: list[Lifetime]) -> dict[ir.Value, int]:
+    buffers = {}
     sizes: list[int] = []
     busy_until: list[int] = []
     for each in temporaries:
-        needed = _typical_bytes(each.owner.result)
+        needed = _typical_bytes(each.value)
         free = [buffer for buffer, end in enumerate(busy_until) if end < each.start]
         if not free:
             free.append(len(sizes))
@@ -43,7 +46,8 @@ def _assign_buffers(temporaries: list[Lifetime]) -> None:
             (max(needed - sizes[b], 0), sizes[b], -busy_until[b], b) for b in free
         )
         sizes[buffer], busy_until[buffer] = max(sizes[buffer], needed), each.end
-        each.owner.attributes[BUFFER] = to_attribute(buffer)
+        buffers[each.value] = buffer
+    return buffers
 
 
 def _typical_bytes(value: ir.Value) -> int:

@@ -31,8 +31,8 @@ def chains(
     in_memory: Collection[ir.Value],
     segments: Mapping[ir.Value, object],
     gains: Gains,
-) -> dict[Cluster[PrimOp], Chain]:
-    """For each cluster, the stages of its kernel. The values `in_memory` must stay there."""
+) -> list[Chain]:
+    """The stages of each kernel, in the clusters' order. The values `in_memory` must stay there."""
     readers: dict[ir.Value, list[Cluster[PrimOp]]] = {each.root.result: [] for each in clusters}
     for cluster in clusters:
         for value in cluster.reads:
@@ -50,7 +50,7 @@ def chains(
         stages = found[later][0] is later and len(chain) <= _MAX_STAGES and as_stages(chain)
         if stages and gains(stages, earlier, later):
             found.update(dict.fromkeys(chain, chain))
-    return found
+    return [chain for cluster, chain in found.items() if cluster is chain[-1]]
 
 
 def gains_on_gpu(_: Stages[PrimOp], earlier: Cluster[PrimOp], later: Cluster[PrimOp]) -> bool:
@@ -70,17 +70,13 @@ def gains_on_cpu(
     type = earlier.root.type
     if _typical_bytes(type) <= cpu.l2_bytes:
         return False
-    if typical_shape(type.shape)[stages.axis] < _least_rows(stages, type):
+    least_rows = _LEAST_IMAGE_ROWS**2 if stages.is_of_matrices else _LEAST_IMAGE_ROWS
+    if typical_shape(type.shape)[stages.axis] < least_rows:
         return False
     # Each strip reads all the weights, so they must stay in cache beside it.
     products = (each.anchor for each in stages.clusters if each.anchor and _is_product(each))
     weights = (each.operand_types[1] for each in products)
     return sum(map(_typical_bytes, weights)) <= cpu.l2_bytes // 2
-
-
-def _least_rows(stages: Stages[PrimOp], type: TensorType) -> int:
-    is_matrix = stages.axis == type.rank - 2
-    return _LEAST_IMAGE_ROWS**2 if is_matrix else _LEAST_IMAGE_ROWS
 
 
 def _is_product(cluster: Cluster[PrimOp]) -> bool:

@@ -88,8 +88,9 @@ class SegmentWriter:
         """Compute all the sizes now, so that a loop need not."""
         for step in block.steps:
             if isinstance(step, Launch | Copy):
-                need = self._bytes(step.result), is_open
-                self._needs.setdefault(self._tenant(step.result), []).append(need)
+                for result in step.results:
+                    need = self._bytes(result), is_open
+                    self._needs.setdefault(self._tenant(result), []).append(need)
             if isinstance(step, Launch):
                 self._measure_kernel(step, is_open)
                 self.sizes.shape((step.origin.operations,))
@@ -205,7 +206,7 @@ class SegmentWriter:
         return len(self.linkage.steps) - 1
 
     def _tensor_addresses(self, launch: Launch) -> list[Operand]:
-        addresses = [*map(self._address, launch.operands), self._written(launch.result)]
+        addresses = [*map(self._address, launch.operands), *map(self._written, launch.results)]
         for position, part in enumerate(launch.parts):
             if part and part.offset != 0:
                 offset = self.sizes[part.byte_offset]

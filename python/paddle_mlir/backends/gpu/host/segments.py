@@ -65,7 +65,7 @@ class GpuSegmentWriter(SegmentWriter):
     ) -> None:
         super().__init__(checks, linkage, segment)
         self._placement, self._can_fault = placement, placement.can_fault(segment.block)
-        written = (step.result.storage for step in self._work())
+        written = (result.storage for step in self._work() for result in step.results)
         last = max((each.number for each in written if each.kind == "buffer"), default=-1)
         self._scratch = Storage("buffer", last + 1)
 
@@ -85,7 +85,7 @@ class GpuSegmentWriter(SegmentWriter):
     def _measure_kernel(self, launch: Launch, is_open: Operand | bool) -> None:
         out, scratch = self.host.out, None
         for variant in reversed(self._placement.kernels[launch.kernel]):
-            self.sizes.shape((variant.geometry.blocks, *variant.sizes))
+            self.sizes.shape((variant.geometry.blocks, *variant.sizes_of_launch(0)))
             size = self.sizes[variant.geometry.scratch_bytes]
             if scratch is not None:
                 sides = (out.convert(each, I64) for each in (size, scratch))
@@ -172,5 +172,7 @@ class GpuSegmentWriter(SegmentWriter):
         out, variant = self.host.out, self._placement.kernels[launch.kernel][number]
         first_site = out.convert(self._placement.first_sites[launch.kernel, number], I64)
         arguments = [self._region(abi.STATUS_REGION), first_site, self._address(self._scratch)]
-        arguments += [*tensors, *(out.convert(x, I64) for x in self.sizes.shape(variant.sizes))]
-        ops.launch(out, variant, self.sizes[variant.geometry.blocks], arguments)
+        blocks = self.sizes[variant.geometry.blocks]
+        for repeat in range(variant.geometry.launches):
+            words = (out.convert(x, I64) for x in self.sizes.shape(variant.sizes_of_launch(repeat)))
+            ops.launch(out, variant, blocks, [*arguments, *tensors, *words])
