@@ -6,7 +6,8 @@ import re
 import subprocess
 import sys
 import tempfile
-from functools import cache
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ import paddle_mlir
 from paddle_mlir.backends.gpu.code import Variant
 from paddle_mlir.backends.gpu.jit import compile_for_gpu
 from paddle_mlir.core.cache import Cache
+from paddle_mlir.core.resources import usable_cores
 from paddle_mlir.plan.reader import read_plan
 from paddle_mlir.target.gpu import MULTIPROCESSORS, gpu_named
 
@@ -47,9 +49,11 @@ def assembled(program, gpus):
     for gpu in gpus:
         code = compile_for_gpu(bodies, gpu, Cache.from_environment(), program.context)
         names = {x.symbol: (name, x) for name, kernel in code.kernels.items() for x in kernel}
-        for symbol, (name, variant) in names.items():
-            ptx = code.images[symbol]
-            yield Assembled(name, gpu.architecture, variant, ptx, *assemble(ptx, gpu.architecture))
+        images = [code.images[symbol] for symbol in names]
+        with ThreadPoolExecutor(usable_cores()) as pool:
+            figures = list(pool.map(partial(assemble, architecture=gpu.architecture), images))
+        for (name, variant), ptx, each in zip(names.values(), images, figures, strict=True):
+            yield Assembled(name, gpu.architecture, variant, ptx, *each)
 
 
 def main():

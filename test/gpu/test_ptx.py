@@ -25,9 +25,10 @@ def test_ptxas_takes_each_tile_with_no_spills(architecture, tf32):
     assert not any(each.spilled for each in kernels)
     if architecture == "sm_75":
         assert max(each.variant.geometry.shared_bytes for each in kernels) <= 64 << 10
-    elif tf32:
+    else:
         # Two blocks share the 65,536 registers of a multiprocessor.
-        assert 2 * largest.variant.geometry.threads * largest.registers <= 65536
+        for each in [largest, *others] if tf32 else others:
+            assert 2 * each.variant.geometry.threads * each.registers <= 65536
     text = b"".join(each.ptx for each in kernels)
     assert b"sqrt.rn.f32" in text
     assert b"sqrt.approx" not in text

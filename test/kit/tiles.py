@@ -1,6 +1,7 @@
 """Make products take one tile, whatever the compiler's rules would choose."""
 
 from contextlib import contextmanager
+from dataclasses import replace
 from unittest import mock
 
 import numpy as np
@@ -8,7 +9,13 @@ import numpy as np
 import paddle_mlir
 from paddle_mlir import pd_op
 from paddle_mlir.backends.gpu import products
+from paddle_mlir.target.gpu import BlockTile
 from samples import built
+
+
+def candidates(tiles: list[BlockTile]) -> list[BlockTile]:
+    """The compiler's, and then the largest with the other limit on its registers."""
+    return [*tiles, replace(tiles[0], resident=3 - tiles[0].resident)]
 
 
 @contextmanager
@@ -17,7 +24,7 @@ def forced(number: int):
     choices = products.block_tiles
 
     def only(*arguments):
-        tiles = choices(*arguments)
+        tiles = candidates(choices(*arguments))
         return [tiles[min(number, len(tiles) - 1)]]
 
     with mock.patch.object(products, "block_tiles", side_effect=only) as asked:
@@ -30,4 +37,6 @@ def names(device: str) -> list[str]:
     program = built(pd_op.matmul, [np.zeros((512, 512), np.float32)] * 2)
     with mock.patch.object(products, "block_tiles", wraps=products.block_tiles) as asked:
         paddle_mlir.compile(program, device)
-    return [f"{x.rows}x{x.columns}x{x.depth}" for x in products.block_tiles(*asked.call_args.args)]
+    tiles = products.block_tiles(*asked.call_args.args)
+    sizes = [f"{x.rows}x{x.columns}x{x.depth}" for x in tiles]
+    return [*sizes, f"{sizes[0]} with the other register limit"]

@@ -82,6 +82,8 @@ class BlockTile:
     """How many groups of warps share the depth of a step."""
     stages: int
     """How many steps' operands are in shared memory, or on their way."""
+    resident: int = 2
+    """So many blocks must fit on a multiprocessor, which limits the registers of a thread."""
 
     @property
     def warps(self) -> tuple[int, int, int]:
@@ -106,7 +108,11 @@ def block_tiles(gpu: Gpu, dtype: DType, columns: Dim, depth: Dim) -> list[BlockT
     tiles = [LARGE, MEDIUM, SMALL] if dtype == FLOAT32 else [replace(SMALL, depth=32)]
     if not gpu.has_async_copies:
         tiles = list(map(_through_registers, tiles))
-    return list(dict.fromkeys(_shallower(_narrower(tile, columns), depth) for tile in tiles))
+    tiles = [_shallower(_narrower(tile, columns), depth) for tile in tiles]
+    if tiles[0].columns == LARGE.columns and not gpu.uses_tensor_cores:
+        # With 128 registers, ptxas spills a few of them in most such kernels.
+        tiles[0] = replace(tiles[0], resident=1)
+    return list(dict.fromkeys(tiles))
 
 
 def strip_tile(gpu: Gpu, dtype: DType, rows: int, columns: Dim) -> BlockTile:
@@ -122,7 +128,8 @@ def _through_registers(tile: BlockTile) -> BlockTile:
     if tile == LARGE:
         # Its sums would not fit in the 64 KiB of shared memory that such a GPU has.
         tile = replace(tile, columns=64, warp_columns=32)
-    return replace(tile, stages=2)
+    # The shared memory of such a GPU seldom holds two blocks.
+    return replace(tile, stages=2, resident=1)
 
 
 def _narrower(tile: BlockTile, columns: Dim) -> BlockTile:

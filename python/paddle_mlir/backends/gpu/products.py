@@ -185,13 +185,8 @@ class ProductSchedule(Schedule):
         left, right = thread.shared(warp.dtype, *shapes)
         is_async = self.gpu.has_async_copies and warp.dtype.itemsize >= 4
         stager = Stager(kernel, thread, self.anchor, tile, corner, is_async)
-        # Two blocks leave a thread 128 registers. With so few, ptxas spills in some FMA kernels,
-        # and in those that copy single elements.
-        is_large = isinstance(warp, TensorCoreTile) and tile.columns == LARGE.columns
-        is_tight = is_large and min(stager.widths) > 1
-        if is_tight:
-            thread.resident_blocks = RESIDENT
-        fetches = stager.left(left, saves_registers=is_tight), stager.right(right)
+        saves_registers = self._limit_registers(thread, stager)
+        fetches = stager.left(left, saves_registers), stager.right(right)
         count, zeros = share // warp.depth, warp.zeros()
         additions = count * warp.additions
         long_sums = LongSums(code, "add", warp.dtype, zeros, self.steps * additions)
@@ -247,6 +242,18 @@ class ProductSchedule(Schedule):
         sums = code.loop(thread.named(end - first), step, zeros)
         gpu.barrier()
         return long_sums.totals(sums)
+
+    def _limit_registers(self, thread: Thread, stager: Stager) -> bool:
+        """Ask for the tile's blocks on each multiprocessor. Tell whether registers are then short.
+
+        Two blocks of 256 threads leave each 128 registers. Copies of single elements need many
+        for their addresses, and beside the sums of the largest tile those would spill.
+        """
+        tile, is_large = self.tile, self.tile.columns == LARGE.columns
+        if tile.resident == 1 or (is_large and min(stager.widths) == 1):
+            return False
+        thread.resident_blocks = tile.resident
+        return is_large or (tile.threads == LARGE.threads and stager.widths[0] == 1)
 
     def _add(self, a: ir.Value, b: ir.Value) -> ir.Value:
         return arithmetic.apply("add", self.anchor.type.dtype, a, b)
