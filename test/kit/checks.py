@@ -4,6 +4,7 @@ import platform
 import shutil
 import subprocess
 import sys
+import tempfile
 from importlib import metadata
 from pathlib import Path
 
@@ -68,10 +69,16 @@ def run_test(device: str, test: str) -> None:
     assert not session.skips, f"it skipped itself: {session.skips}"
 
 
-def sanitize(device: str, tool: str, test: str) -> None:
-    code = f"from kit.checks import run_test; run_test({device!r}, {test!r})"
-    sanitizer = ["compute-sanitizer", f"--tool={tool}", "--error-exitcode=9", "--print-limit=3"]
-    subprocess.run([*sanitizer, sys.executable, "-c", code], check=True)
+def sanitize(device: str, sanitizer: list[str], test: str) -> None:
+    """The sanitizer can exit with 0 though its program has crashed, so the test leaves a file."""
+    with tempfile.TemporaryDirectory() as folder:
+        passed = Path(folder, "passed")
+        code = (
+            "import sys; from kit.checks import run_test; "
+            "run_test(*sys.argv[1:3]); open(sys.argv[3], 'x').close()"
+        )
+        subprocess.run([*sanitizer, sys.executable, "-c", code, device, test, passed], check=True)
+        assert passed.exists(), "the test did not come to its end under the sanitizer"
 
 
 def _compare(model, device: str, feed, want, tolerance: float | None) -> list[np.ndarray]:

@@ -1,6 +1,7 @@
 """What the kit runs. This process only hands out jobs, and never imports the compiler."""
 
 import math
+import os
 import re
 import shutil
 import time
@@ -14,7 +15,9 @@ from layout import ROOT, environment
 from report import Report
 
 PRECISIONS = {"float32": False, "TF32": True}
-SANITIZERS = ("memcheck", "racecheck", "synccheck", "initcheck")
+SANITIZER = "compute-sanitizer"
+SANITIZER_TOOLS = ("memcheck", "racecheck", "synccheck", "initcheck")
+SANITIZED = ("test_schedules", "test_stages", "test_long_inputs")
 
 Row = tuple[str, bool]
 """A model to time, and whether it may use TF32."""
@@ -43,6 +46,14 @@ class Stages:
 
     _workers: dict[object, Worker] = field(default_factory=dict)
 
+    @property
+    def is_rehearsal(self) -> bool:
+        return self.device != "gpu"
+
+    def _limit(self, seconds: float) -> float:
+        """A rehearsal computes on the CPU, which is slow, and it cannot hang a GPU."""
+        return 10 * seconds if self.is_rehearsal else seconds
+
     def stop_workers(self) -> None:
         with ThreadPoolExecutor() as pool:
             list(pool.map(Worker.stop, self._workers.values()))
@@ -66,9 +77,7 @@ class Stages:
         return self._run([each for each in jobs if re.search(self.only, each.name)])
 
     def _job(self, name: str, function: str, *arguments: object, limit: float = 45) -> Job:
-        # The emulator is slow, and cannot hang a GPU.
-        patience = 1 if self.device == "gpu" else 10
-        return Job(name, f"kit.checks:{function}", [self.device, *arguments], patience * limit)
+        return Job(name, f"kit.checks:{function}", [self.device, *arguments], self._limit(limit))
 
     def survey(self) -> bool:
         """Return whether the device can be used at all."""
@@ -119,25 +128,39 @@ class Stages:
             self.report.note(f"{name} differs from Paddle by {error:.0e} of its largest result.")
 
     def sanitizer(self) -> None:
-        if not shutil.which("compute-sanitizer"):
-            self.report.note("compute-sanitizer is not on the PATH, so it did not run.")
-            return
+        sanitizers = self._sanitizers()
         jobs = [
-            self._job(f"{tool} {test}", "sanitize", tool, test, limit=120)
-            for tool in SANITIZERS
+            self._job(f"{tool} {test}", "sanitize", command, test, limit=120)
+            for file in SANITIZED
+            for tool, command in sanitizers.items()
             for test in self.tests
-            if "test_schedules" in test
+            if file in test
         ]
         self._check(jobs)
+
+    def _sanitizers(self) -> dict[str, list[str]]:
+        """For each tool, what goes before the command that it checks."""
+        if self.is_rehearsal:
+            self.report.note(f"{SANITIZER} needs a driver, so its tests run without it.")
+            return {"no tool": []}
+        # CUDA's installers leave its programs off the PATH.
+        toolkit = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"), "bin")
+        program = shutil.which(SANITIZER) or shutil.which(SANITIZER, path=toolkit)
+        if not program:
+            self.report.note(f"{SANITIZER} is not on the PATH or in {toolkit}, so it did not run.")
+            return {}
+        options = ["--error-exitcode=9", "--print-limit=3"]
+        return {tool: [program, f"--tool={tool}", *options] for tool in SANITIZER_TOOLS}
 
     def timing(self) -> None:
         self.stop_workers()
         rows = self._rows(self.timed_models)
         self._time(rows, "paddle-mlir")
-        if self.device != "gpu" or self.machine.get("torch", "missing") == "missing":
-            self.report.note("PyTorch was not timed, as it is missing or there is no GPU.")
+        if self.machine.get("torch", "missing") == "missing":
+            self.report.note("PyTorch is missing, so it was not timed.")
             return
-        start = dict.fromkeys(rows, Job("start PyTorch", "kit.timing:start_torch"))
+        job = Job("start PyTorch", "kit.timing:start_torch", [self.is_rehearsal])
+        start = dict.fromkeys(rows, job)
         rows = {row: rows[row] for row in self._on_own_workers(start, self.cores)}
         # cuDNN searches by timing, so these prepare alone. The compiled code reuses what it finds.
         for row, model in rows.items():
@@ -159,16 +182,18 @@ class Stages:
     def _time(
         self, rows: dict[str, Row], engine: str, tile: int | None = None, title: str = ""
     ) -> None:
-        title, is_mocked = title or engine, self.device != "gpu"
+        title, limit = title or engine, self._limit(150)
         # A compilation that does not end must leave time to measure the others.
         left = self.deadline - time.monotonic()
         reserve = min(1.5 * len(rows), left / 3)
+        options = tile, self.is_rehearsal
         preparations = {
-            row: Job(f"prepare {title}", "kit.timing:prepare", [engine, *x, tile, is_mocked], 150)
-            for row, x in rows.items()
+            row: Job(f"prepare {title}", "kit.timing:prepare", [engine, *model, *options], limit)
+            for row, model in rows.items()
         }
         for row in self._on_own_workers(preparations, self.cores, reserve):
-            job = Job(f"measure {title}", "kit.timing:measure", [f"{self.site / row}.npy"], 20)
+            first_output = f"{self.site / row}.npy"
+            job = Job(f"measure {title}", "kit.timing:measure", [first_output], self._limit(20))
             if figures := self._on_own_workers({row: job}, 1):
                 self.report.times[row][title] = figures[row]
                 self.report.save()

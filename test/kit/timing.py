@@ -44,11 +44,24 @@ def _use_mock_driver() -> None:
     cuda.bindings.driver = runpy.run_path(ROOT / "test/gpu/test_driver.py")["MockDriver"]()
 
 
-def start_torch() -> None:
+@cache
+def _keep_torch_on_the_cpu() -> None:
+    """Its models are still traced, compiled and run, but its graphs and events do nothing."""
+    import torch
+
+    torch.Tensor.cuda = lambda tensor: tensor
+    torch.cuda.CUDAGraph = torch.cuda.graph = mock.MagicMock()
+    torch.cuda.Event = mock.Mock(return_value=mock.Mock(elapsed_time=lambda _: 0.0))
+    benchmark.REPLAYS = 1
+
+
+def start_torch(is_mocked: bool) -> None:
     """Load its libraries. That is slow, and unlike cuDNN's search it needs no quiet GPU."""
     import torch
 
-    x = torch.ones(8, 8, 8, 8, device="cuda")
+    if is_mocked:
+        _keep_torch_on_the_cpu()
+    x = torch.ones(8, 8, 8, 8).cuda()
     (torch.nn.functional.conv2d(x, x) + x @ x).cpu()
 
 

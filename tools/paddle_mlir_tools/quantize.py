@@ -3,6 +3,8 @@
 import argparse
 
 import paddle_mlir
+from paddle_mlir.ir.function_io import named_inputs
+from paddle_mlir.ir.program import entry_block
 from paddle_mlir.quantization import Report
 from paddle_mlir.quantization.quantizer import DEFAULT_MAX_ERROR
 from paddle_mlir.target.cpu import CPUS
@@ -13,7 +15,7 @@ from paddle_mlir_tools.feeds import share
 
 def quantize(args: argparse.Namespace) -> None:
     program = read_program(args)
-    names = list(paddle_mlir.compile(program, threads=1).inputs)
+    names = list(dict(named_inputs(entry_block(program.main()))))
     feeds = [by_name(list(arrays), names) for arrays in args.inputs]
     reports: list[Report] = []
     options = {"max_error": args.max_error, "cpu": args.cpu, "report": reports.append}

@@ -169,6 +169,12 @@ class PaddleOp:
         return {results[out]: operands[x] for out, x in self.signature.inplace.items()}
 
 
+def source_name(op: ir.Operation) -> str:
+    """The name of the Paddle op that it is or runs, and else its own."""
+    paddle = PaddleOp.of(op)
+    return paddle.name if paddle else op.name
+
+
 def result_flag(value: ir.Value, name: str) -> bool | None:
     """Paddle keeps flags such as `persistable` on the op, in a list with one for each result."""
     op = producer(value)

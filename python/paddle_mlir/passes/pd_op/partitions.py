@@ -12,7 +12,7 @@ from paddle_mlir.ir.calls import RETURN, create_call
 from paddle_mlir.ir.effects import is_ordered
 from paddle_mlir.ir.locations import describe, errors_at, fused
 from paddle_mlir.ir.paddle.aliases import written_operands
-from paddle_mlir.ir.paddle.ops import PaddleOp, parameter_name, stored_name
+from paddle_mlir.ir.paddle.ops import PaddleOp, parameter_name, source_name, stored_name
 from paddle_mlir.ir.program import (
     Program,
     add_function,
@@ -123,8 +123,9 @@ def _dependents(span: list[ir.Operation], chosen: set[ir.Operation]) -> list[ir.
         if op in chosen:
             if obstacle is not None or (ordered and (obstacle := waiting_effect) is not None):
                 raise Error(
-                    f"{describe(obstacle.location)}: {_name(obstacle)}: it must run between two "
-                    "of the ops to outline, which makes a cycle; add it, or split the set"
+                    f"{describe(obstacle.location)}: {source_name(obstacle)}: it must run "
+                    "between two of the ops to outline, which makes a cycle; add it, or split "
+                    "the set"
                 )
             given.update(op.results)
             has_effect |= ordered
@@ -136,11 +137,6 @@ def _dependents(span: list[ir.Operation], chosen: set[ir.Operation]) -> list[ir.
             if ordered:
                 waiting_effect = op
     return delayed
-
-
-def _name(op: ir.Operation) -> str:
-    paddle = PaddleOp.of(op)
-    return paddle.name if paddle else op.name
 
 
 def _free_name(program: Program, name: str) -> str:

@@ -14,7 +14,7 @@ from paddle_mlir.ir.lowered import types
 from paddle_mlir.ir.lowered.prim_ops import PrimOp
 from paddle_mlir.ir.paddle.aliases import is_list, written_operands
 from paddle_mlir.ir.paddle.declared_types import declared_type
-from paddle_mlir.ir.paddle.ops import PaddleOp, stored_name
+from paddle_mlir.ir.paddle.ops import PaddleOp, source_name, stored_name
 from paddle_mlir.ir.paddle.types import ShapedType, Type, VectorType
 from paddle_mlir.ir.program import is_used, with_nested
 from paddle_mlir.passes.rewriting.patterns import Op
@@ -30,7 +30,7 @@ def check_rewrite(
     own = {*root.results, *op.results, *(result for each in built for result in each.results)}
     lists = {*filter(is_list, op.operands), *own}
     for each in everything:
-        with located(f"the {_name(each)} that the pattern built"):
+        with located(f"the {source_name(each)} that the pattern built"):
             _check_kind(each, op)
             for operand in each.operands:
                 _check_operand(operand, each, root, own, each in built)
@@ -77,11 +77,6 @@ def _check_operand(
             return
         user = user.parent
     raise Error("an operand is not defined before the op, in its block or in one around that")
-
-
-def _name(op: ir.Operation) -> str:
-    paddle = PaddleOp.of(op)
-    return paddle.name if paddle else op.name
 
 
 def _check_kind(new: ir.Operation, op: Op) -> None:
