@@ -15,6 +15,8 @@ from layout import ROOT, environment
 from report import Report
 
 PRECISIONS = {"float32": False, "TF32": True}
+# Two engines that round to TF32 may each be off by 1e-2 in a deep model.
+MAX_DIFFERENCE = 2e-2
 SANITIZER = "compute-sanitizer"
 SANITIZER_TOOLS = ("memcheck", "racecheck", "synccheck", "initcheck")
 SANITIZED = ("test_schedules", "test_stages", "test_long_inputs")
@@ -197,6 +199,13 @@ class Stages:
             if figures := self._on_own_workers({row: job}, 1):
                 self.report.times[row][title] = figures[row]
                 self.report.save()
+                self._require_agreement(f"{row}: {title}", figures[row].get("difference", 0))
+
+    def _require_agreement(self, name: str, difference: float) -> None:
+        """A time is worth nothing if the output is wrong. The mock driver gives no output."""
+        if not self.is_rehearsal and not difference <= MAX_DIFFERENCE:
+            cause = f"its output differs from the first engine's by {difference:.0e} of the largest"
+            self.report.add(self.stage, Result(name, "failed", output=cause))
 
     def _on_own_workers(
         self, jobs: dict[str, Job], at_once: int, reserve: float = 0
