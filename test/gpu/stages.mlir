@@ -44,7 +44,7 @@
 
 // PTX: .target sm_90
 // PTX: .entry contract_0_0(
-// PTX:   .minnctapersm 1
+// PTX:   .minnctapersm 2
 // PTX:   griddepcontrol.wait
 // PTX:   mma.sync.aligned.m16n8k8
 // PTX: .entry reduce_0_0(
