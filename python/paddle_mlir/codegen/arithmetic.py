@@ -9,7 +9,7 @@ from mlir.dialects import arith, llvm, math, vector
 
 from paddle_mlir.core.dtypes import BOOL, DType, is_half
 from paddle_mlir.prims.elementwise import truncation_type
-from paddle_mlir.prims.reduction import LOG_SUM
+from paddle_mlir.prims.reduction import LOG_SUM, identity
 from paddle_mlir.prims.windows import RUNNING_MAXIMUM
 
 Float, Int = arith.CmpFPredicate, arith.CmpIPredicate
@@ -31,6 +31,11 @@ def retyped(value: ir.Value, element: ir.Type) -> ir.Type:
     """The type of `value`, with other elements."""
     width = width_of(value)
     return ir.VectorType.get([width], element) if width else element
+
+
+def neutral(combiner: str, dtype: DType) -> ir.Value:
+    """The combiner's identity, such as 0 for a sum."""
+    return constant(identity(combiner, dtype), dtype)
 
 
 def splat(value: ir.Value, width: int | None) -> ir.Value:

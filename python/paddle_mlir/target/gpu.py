@@ -20,6 +20,9 @@ MAX_THREADS = 1024
 MAX_SHARED_BYTES = 99 << 10
 MAX_ARGUMENTS = 4095
 
+RESIDENT = 2
+"""So many blocks on each multiprocessor hide each other's waits."""
+
 MULTIPROCESSORS = {"sm_75": 40, "sm_80": 108, "sm_90": 132}
 """Those of a T4, an A100 and an H100, to plan for where there is no GPU to ask."""
 
@@ -82,7 +85,7 @@ class BlockTile:
     """How many groups of warps share the depth of a step."""
     stages: int
     """How many steps' operands are in shared memory, or on their way."""
-    resident: int = 2
+    resident: int = RESIDENT
     """So many blocks must fit on a multiprocessor, which limits the registers of a thread."""
 
     @property

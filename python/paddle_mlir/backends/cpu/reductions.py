@@ -1,8 +1,4 @@
-"""The schedules for reductions, with the elementwise work before, between and after them.
-
-A wide value has the shape that is reduced; a narrow one has the shape of the result. Each reduction
-is a pass over the wide elements that recomputes them, and a wide root is one more pass.
-"""
+"""The schedules for reductions, with the elementwise work before, between and after them."""
 
 from collections.abc import Callable
 from functools import cached_property, partial, reduce
@@ -17,47 +13,18 @@ from paddle_mlir.codegen.elements import ElementReader, KernelContext
 from paddle_mlir.codegen.emitter import Carried, Loop
 from paddle_mlir.codegen.lanes import SCALAR, Lanes, busy, for_panel, for_vectors
 from paddle_mlir.codegen.long_sums import LongSums
+from paddle_mlir.codegen.reductions import Reductions, combiner_of, start_of
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
 from paddle_mlir.prims.clusters import POINTWISE
 from paddle_mlir.prims.kernels import Equation
 from paddle_mlir.prims.movement import replace
-from paddle_mlir.prims.reduction import identity
 
 # Independent sums, to hide the latency of adding.
 SUMS = 4
 
 
-def _combiner(op: Equation) -> str:
-    assert isinstance(op.primitive, prims.Reduce)
-    return op.primitive.combiner
-
-
-def _start(op: Equation, width: int) -> ir.Value:
-    dtype = op.type.dtype
-    return arithmetic.splat(arithmetic.constant(identity(_combiner(op), dtype), dtype), width)
-
-
-class _ReductionSchedule(Schedule):
-    @cached_property
-    def wide(self) -> Shape:
-        return self.anchor.operand_types[0].shape
-
-    @cached_property
-    def narrow(self) -> Shape:
-        return self.anchor.type.shape
-
-    @cached_property
-    def reduced(self) -> Shape:
-        """The wide shape with the other axes at 1."""
-        return tuple(
-            size if size != kept else 1 for size, kept in zip(self.wide, self.narrow, strict=True)
-        )
-
-    @cached_property
-    def vector_axis(self) -> int:
-        return max(dims.long_axes(self.wide), default=0)
-
+class _ReductionSchedule(Schedule, Reductions):
     @cached_property
     def width(self) -> int:
         return self.cpu.lanes(self.anchor.type.dtype, self.wide[self.vector_axis])
@@ -79,7 +46,7 @@ class _ReductionSchedule(Schedule):
                 for position, reader in readers.items():
                     if any(operand in reader.given for operand in op.operands):
                         reader.given[op.result] = reader.read(op.result, position)
-        if self.cluster.root.type.shape != self.narrow:
+        if not self.has_narrow_root:
             return True
         for position, reader in readers.items():
             reader.store(position)
@@ -112,8 +79,7 @@ class RowSchedule(_ReductionSchedule):
 
         It waits in the result, and is not computed twice.
         """
-        *_, last = (op for op in self.cluster.ops if isinstance(op.primitive, prims.Reduce))
-        op = self.cluster.members.get(last.operands[0])
+        op = self.cluster.members.get(self.passes[-1].operands[0])
         if op is None or not isinstance(op.primitive, POINTWISE):
             return None
         uses = sum(each.operands.count(op.result) for each in self.cluster.ops)
@@ -142,7 +108,7 @@ class RowSchedule(_ReductionSchedule):
             return code.nest(lines, line, carried)
 
         def run(op: Equation) -> list[ir.Value]:
-            combiner, dtype, start = _combiner(op), op.type.dtype, _start(op, self.width)
+            combiner, dtype, start = combiner_of(op), op.type.dtype, start_of(op, self.width)
 
             def accumulate(
                 reader: ElementReader, position: Index, iteration: int, sums: Carried
@@ -196,14 +162,14 @@ class ColumnSchedule(_ReductionSchedule):
 
             def run(op: Equation) -> list[ir.Value]:
                 (operand,) = op.operands
-                combine = partial(arithmetic.apply, _combiner(op), op.type.dtype)
+                combine = partial(arithmetic.apply, combiner_of(op), op.type.dtype)
 
                 def accumulate(steps: Index, sums: Carried) -> Carried:
                     values = (each.read(operand, _moved(at, steps)) for at, each in readers.items())
                     return list(map(combine, sums, values))
 
-                start, terms = [_start(op, self.width)] * len(vectors), dims.product(self.reduced)
-                long_sums = LongSums(code, _combiner(op), op.type.dtype, start, terms)
+                start, terms = [start_of(op, self.width)] * len(vectors), dims.product(self.reduced)
+                long_sums = LongSums(code, combiner_of(op), op.type.dtype, start, terms)
                 return long_sums.totals(long_sums.nest(self.reduced, accumulate, start))
 
             def write(steps: Index, nothing: Carried) -> Carried:

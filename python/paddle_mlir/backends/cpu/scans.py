@@ -12,7 +12,6 @@ from paddle_mlir.codegen.long_sums import LongSums
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
 from paddle_mlir.prims.movement import replace
-from paddle_mlir.prims.reduction import identity
 
 
 class ScanSchedule(Schedule):
@@ -48,7 +47,7 @@ class ScanSchedule(Schedule):
                 kernel.finish(position, lanes, *long_sums.totals(sums))
                 return sums
 
-            neutral = arithmetic.constant(identity(combiner, result.dtype), result.dtype)
+            neutral = arithmetic.neutral(combiner, result.dtype)
             start, length = [arithmetic.splat(neutral, self.width)], result.shape[axis]
             long_sums = LongSums(kernel.code, combiner, result.dtype, start, length)
             long_sums.loop()(length, step, start)

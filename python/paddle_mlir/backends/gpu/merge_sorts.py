@@ -8,7 +8,7 @@ from mlir.dialects import arith, gpu
 
 from paddle_mlir import prims
 from paddle_mlir.backends.gpu.code import COUNTERS
-from paddle_mlir.backends.gpu.schedule import Schedule
+from paddle_mlir.backends.gpu.schedule import Schedule, split_count
 from paddle_mlir.backends.gpu.threads import Thread
 from paddle_mlir.codegen.elements import ElementReader, KernelContext
 from paddle_mlir.codegen.emitter import Carried, i64
@@ -50,8 +50,8 @@ class MergeSortSchedule(Schedule):
     @cached_property
     def chunks(self) -> Dim:
         """How many a line has. Each needs a counter, unless it is the only one."""
-        room = COUNTERS // dims.maximum(dims.product(self.lines), 1)
-        return dims.maximum(dims.minimum(dims.ceil_divide(self.length, CHUNK), room), 1)
+        most = dims.ceil_divide(self.length, CHUNK)
+        return split_count(dims.product(self.lines), COUNTERS, most)
 
     @property
     def margin(self) -> Dim:

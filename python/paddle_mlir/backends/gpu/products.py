@@ -9,7 +9,7 @@ from mlir import ir
 from mlir.dialects import arith, gpu, nvvm
 
 from paddle_mlir.backends.gpu.code import COUNTERS
-from paddle_mlir.backends.gpu.schedule import Schedule
+from paddle_mlir.backends.gpu.schedule import Schedule, split_count
 from paddle_mlir.backends.gpu.staging import Corner, Stager, Store
 from paddle_mlir.backends.gpu.threads import Thread, await_last_kernel, unroll, vector_width
 from paddle_mlir.backends.gpu.warp_tiles import FmaTile, TensorCoreTile, WarpTile
@@ -25,12 +25,10 @@ from paddle_mlir.core.dtypes import FLOAT32
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.prims.clusters import KernelCluster
 from paddle_mlir.prims.stages import Strip
-from paddle_mlir.target.gpu import LARGE, WARP, BlockTile, Gpu, block_tiles, strip_tile
+from paddle_mlir.target.gpu import LARGE, RESIDENT, WARP, BlockTile, Gpu, block_tiles, strip_tile
 
 # A block takes at least so many steps of the depth, or meeting the others costs more than it saves.
 MIN_STEPS = 4
-# So many blocks on each multiprocessor hide each other's waits.
-RESIDENT = 2
 # How many results a thread computes before it stores any, so that their loads overlap.
 BURST = 4
 
@@ -79,8 +77,7 @@ class ProductSchedule(Schedule):
         if self.tile.slices == 1:
             return 1
         room = min(RESIDENT * self.gpu.multiprocessors, COUNTERS)
-        wanted = room // dims.maximum(dims.product(self.tiles), 1)
-        return dims.maximum(dims.minimum(wanted, self.steps // MIN_STEPS), 1)
+        return split_count(dims.product(self.tiles), room, self.steps // MIN_STEPS)
 
     @property
     def margin(self) -> Dim:

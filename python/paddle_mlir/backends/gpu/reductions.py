@@ -9,8 +9,8 @@ from mlir import ir
 from mlir.dialects import arith
 
 from paddle_mlir.backends.gpu.code import COUNTERS, LAUNCH
-from paddle_mlir.backends.gpu.schedule import Schedule
-from paddle_mlir.backends.gpu.teams import Reductions, Team
+from paddle_mlir.backends.gpu.schedule import Schedule, split_count
+from paddle_mlir.backends.gpu.teams import Team, TeamWork
 from paddle_mlir.backends.gpu.threads import Thread
 from paddle_mlir.codegen.elements import KernelContext
 from paddle_mlir.codegen.emitter import Carried
@@ -20,7 +20,7 @@ from paddle_mlir.core.dims import Dim
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.prims.clusters import KernelCluster
 from paddle_mlir.prims.stages import Strip
-from paddle_mlir.target.gpu import VECTOR_BYTES, WARP, Gpu
+from paddle_mlir.target.gpu import RESIDENT, VECTOR_BYTES, WARP, Gpu
 
 # A team is no larger, so that each thread may have 128 registers.
 MAX_TEAM = 512
@@ -42,8 +42,8 @@ class ReductionSchedule(Schedule):
 
     @classmethod
     def variants(cls, cluster: KernelCluster, gpu: Gpu) -> Iterator[Schedule]:
-        work = Reductions(cluster)
-        most, count = MAX_TEAM // work.side_by_side, dims.product(work.reduced)
+        work = TeamWork(cluster)
+        most, count = MAX_TEAM // work.side_by_side, dims.product(work.vectors)
         if not _has_one_pass(work):
             yield LaunchPerPassSchedule(cluster, gpu, most)
         if isinstance(count, int):
@@ -56,12 +56,12 @@ class ReductionSchedule(Schedule):
         return cls(cluster, gpu, WARP, is_stage=True)
 
     @cached_property
-    def work(self) -> Reductions:
-        return Reductions(self.cluster)
+    def work(self) -> TeamWork:
+        return TeamWork(self.cluster)
 
     @property
     def margin(self) -> Dim:
-        return dims.product(self.work.reduced) - self.team
+        return dims.product(self.work.vectors) - self.team
 
     @property
     def threads(self) -> int:
@@ -78,11 +78,11 @@ class ReductionSchedule(Schedule):
 
     @cached_property
     def splits(self) -> Dim:
-        most = dims.product(self.work.reduced) // (self.team * MIN_ITERATIONS)
+        most = dims.product(self.work.vectors) // (self.team * MIN_ITERATIONS)
         if not self.can_split or (isinstance(most, int) and most < 2):
             return 1
-        room = min(2 * self.gpu.multiprocessors, COUNTERS)
-        return dims.maximum(dims.minimum(room // dims.maximum(self.unsplit_blocks, 1), most), 1)
+        room = min(RESIDENT * self.gpu.multiprocessors, COUNTERS)
+        return split_count(self.unsplit_blocks, room, most)
 
     @property
     def blocks(self) -> Dim:
@@ -151,7 +151,7 @@ class ReductionSchedule(Schedule):
         kernel.code.each(dims.ceil_divide(rows - warp, warps), one_row)
 
 
-def _has_one_pass(work: Reductions) -> bool:
+def _has_one_pass(work: TeamWork) -> bool:
     return len(work.passes) == 1 and work.has_narrow_root
 
 

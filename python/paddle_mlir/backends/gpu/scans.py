@@ -8,7 +8,7 @@ from mlir.dialects import gpu
 
 from paddle_mlir import prims
 from paddle_mlir.backends.gpu.code import LAUNCH
-from paddle_mlir.backends.gpu.schedule import ItemSchedule, Schedule
+from paddle_mlir.backends.gpu.schedule import ItemSchedule, Schedule, split_count
 from paddle_mlir.backends.gpu.threads import Thread, shuffle
 from paddle_mlir.codegen import arithmetic
 from paddle_mlir.codegen.elements import ElementReader, KernelContext
@@ -20,7 +20,6 @@ from paddle_mlir.core.dims import Dim, Index, Shape
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.prims.clusters import KernelCluster
 from paddle_mlir.prims.movement import replace
-from paddle_mlir.prims.reduction import identity
 from paddle_mlir.target.gpu import WARP, Gpu
 
 # A split line is read twice and takes two launches. That pays from so many pieces of this length.
@@ -50,8 +49,7 @@ class _ScanSchedule(Schedule):
         return self.anchor.type.shape[self.scan.axis]
 
     def start(self) -> ir.Value:
-        dtype = self.anchor.type.dtype
-        return arithmetic.constant(identity(self.scan.combiner, dtype), dtype)
+        return arithmetic.neutral(self.scan.combiner, self.anchor.type.dtype)
 
     def long_sums(self, kernel: KernelContext, terms: Dim) -> LongSums:
         dtype = self.anchor.type.dtype
@@ -123,10 +121,7 @@ class RowScanSchedule(_ScanSchedule):
             along = first + iteration * WARP + lane
             is_there, place = code.is_below(along, end), thread.clamped(along, end)
             total = select(is_there, read(place), self.start())
-            for distance in (1, 2, 4, 8, 16):
-                longer = self.combine(shuffle(total, gpu.ShuffleMode.UP, distance), total)
-                total = select(code.is_below(lane, distance), total, longer)
-            total = self.combine(carried[0], total)
+            total = self.combine(carried[0], thread.scan_warp(total, self.combine))
             if write:
                 code.branch(is_there, partial(write, place, *long_sums.totals([total])))
             return [shuffle(total, gpu.ShuffleMode.IDX, WARP - 1)]
@@ -145,12 +140,11 @@ class SplitScanSchedule(RowScanSchedule):
 
     @cached_property
     def pieces(self) -> Dim:
-        lines = dims.maximum(dims.product(self.items), 1)
-        room = RESIDENT_WARPS * self.gpu.multiprocessors // lines
         most = self.length // MIN_PIECE_LENGTH
         if isinstance(most, int) and most < MIN_PIECES:
             return 1
-        return dims.maximum(dims.minimum(room, most), 1)
+        room = RESIDENT_WARPS * self.gpu.multiprocessors
+        return split_count(dims.product(self.items), room, most)
 
     @property
     def margin(self) -> Dim:

@@ -7,7 +7,7 @@ from mlir.dialects import arith, gpu, llvm
 
 from paddle_mlir import prims
 from paddle_mlir.backends.gpu.schedule import ItemSchedule, Schedule
-from paddle_mlir.backends.gpu.threads import Thread, i32, shuffle, vector_width
+from paddle_mlir.backends.gpu.threads import Thread, i32, vector_width
 from paddle_mlir.codegen import arithmetic
 from paddle_mlir.codegen.elements import ElementReader, KernelContext
 from paddle_mlir.codegen.emitter import i64
@@ -222,11 +222,7 @@ class SiftingScatterSchedule(_ScatterSchedule):
 def _count_before(thread: Thread, totals: Buffer, own: Dim) -> tuple[Dim, Dim]:
     """The sum of a small number over the earlier threads of the block, and over all of them."""
     code, (warp, lane) = thread.code, dims.divide(thread.number, WARP)
-    total = arith.trunci(i32(), code.index(own))
-    for distance in (1, 2, 4, 8, 16):
-        longer = arith.addi(total, shuffle(total, gpu.ShuffleMode.UP, distance))
-        total = arith.select(code.is_below(lane, distance), total, longer)
-    total = arith.extui(i64(), total)
+    total = arith.extui(i64(), thread.scan_warp(arith.trunci(i32(), code.index(own)), arith.addi))
     code.branch(code.is_below(WARP - 1 - lane, 1), partial(totals.store, (warp,), SCALAR, total))
     gpu.barrier()
     before, everyone = code.variable(total) - own, code.index(0)

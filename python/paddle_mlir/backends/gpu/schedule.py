@@ -15,6 +15,11 @@ from paddle_mlir.prims.stages import Strip
 from paddle_mlir.target.gpu import Gpu
 
 
+def split_count(items: Dim, room: int, most: Dim) -> Dim:
+    """Into how many parts to cut each item, so that there are `room` in all. It is 1 to `most`."""
+    return dims.maximum(dims.minimum(room // dims.maximum(items, 1), most), 1)
+
+
 @dataclass
 class Schedule(ABC):
     """How the threads of a grid share the work of one kernel shape."""

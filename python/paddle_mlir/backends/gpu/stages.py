@@ -17,10 +17,14 @@ from paddle_mlir.core.dims import Dim, Shape
 from paddle_mlir.core.tensor_type import TensorType
 from paddle_mlir.prims.kernels import Equation
 from paddle_mlir.prims.stages import Stages, Strip
-from paddle_mlir.target.gpu import IMAGE_STRIP_ROWS, STRIP_ROWS, VECTOR_BYTES, Gpu, alignment_of
-
-# The registers of a multiprocessor hold so many blocks. More would only need more scratch memory.
-RESIDENT = 2
+from paddle_mlir.target.gpu import (
+    IMAGE_STRIP_ROWS,
+    RESIDENT,
+    STRIP_ROWS,
+    VECTOR_BYTES,
+    Gpu,
+    alignment_of,
+)
 
 
 @dataclass
@@ -59,6 +63,7 @@ class StagedSchedule(Schedule):
 
     @property
     def blocks(self) -> Dim:
+        # More blocks than can run at once would only need more scratch memory.
         return dims.minimum(dims.product(self.strips), RESIDENT * self.gpu.multiprocessors)
 
     @cached_property
@@ -96,10 +101,10 @@ class StagedSchedule(Schedule):
 
     def _emit_stages(self, kernel: KernelContext, thread: Thread, last: Strip) -> None:
         buffers = dict(kernel.buffers)
+        under_window = self._under_window(thread, last) if self.stages.sliding else last
         for stage, schedule in enumerate(self.schedules):
-            strip, output = last, kernel.output
-            if self.stages.is_before_window(stage):
-                strip = self._under_window(thread, last)
+            strip = under_window if self.stages.is_before_window(stage) else last
+            output = kernel.output
             if schedule is not self.schedules[-1]:
                 output = self._strip_buffer(thread, stage, strip.start)
                 buffers[schedule.cluster.root.result] = output

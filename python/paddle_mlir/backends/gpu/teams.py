@@ -1,8 +1,4 @@
-"""Emit the work of a team: the threads that reduce one row, or one vector of columns.
-
-A wide value has the shape that is reduced; a narrow one has the shape of the result. Each reduction
-is a pass over the wide elements that recomputes them, and a wide root is one more pass.
-"""
+"""Emit the work of a team: the threads that reduce one row, or one vector of columns."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,14 +12,14 @@ from paddle_mlir.backends.gpu.threads import Thread, shuffle, unroll, vector_wid
 from paddle_mlir.codegen import arithmetic
 from paddle_mlir.codegen.elements import ElementReader, KernelContext
 from paddle_mlir.codegen.emitter import Carried
-from paddle_mlir.codegen.lanes import SCALAR, Buffer, Lanes, lanes_at
+from paddle_mlir.codegen.lanes import SCALAR, Buffer, lanes_at
 from paddle_mlir.codegen.long_sums import LongSums
+from paddle_mlir.codegen.reductions import Reductions, combiner_of, start_of
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
 from paddle_mlir.prims.clusters import POINTWISE, KernelCluster
 from paddle_mlir.prims.kernels import Equation
 from paddle_mlir.prims.movement import replace
-from paddle_mlir.prims.reduction import identity
 from paddle_mlir.target.gpu import WARP
 
 # So many neighbouring vectors of columns go to one warp, which makes its loads whole cache lines.
@@ -31,55 +27,34 @@ COLUMNS = 8
 
 
 @dataclass
-class Reductions:
-    """Those of one cluster. They all have the same shapes."""
+class TeamWork(Reductions):
+    """How teams divide the reductions of a cluster."""
 
     cluster: KernelCluster
 
-    @cached_property
-    def passes(self) -> list[Equation]:
-        return [op for op in self.cluster.ops if isinstance(op.primitive, prims.Reduce)]
-
-    @property
-    def wide(self) -> Shape:
-        return self.passes[0].operand_types[0].shape
-
-    @property
-    def narrow(self) -> Shape:
-        return self.passes[0].type.shape
-
-    @cached_property
-    def axis(self) -> int:
-        """The one that vectors run along."""
-        return max(dims.long_axes(self.wide), default=0)
-
     @property
     def is_along_rows(self) -> bool:
-        return self.wide[self.axis] != self.narrow[self.axis]
-
-    @property
-    def has_narrow_root(self) -> bool:
-        return self.cluster.root.type.shape == self.narrow
+        return self.wide[self.vector_axis] != self.narrow[self.vector_axis]
 
     @cached_property
     def width(self) -> int:
-        return vector_width(self.passes[0].type.dtype, self.wide[self.axis])
+        return vector_width(self.passes[0].type.dtype, self.wide[self.vector_axis])
 
     @cached_property
     def items(self) -> Shape:
         """One for each team."""
         if self.is_along_rows:
             return self.narrow
-        return replace(self.narrow, self.axis, self.narrow[self.axis] // self.width)
+        return replace(self.narrow, self.vector_axis, self.narrow[self.vector_axis] // self.width)
 
     @cached_property
-    def reduced(self) -> Shape:
-        """The vectors that a team shares."""
-        pairs = zip(self.wide, self.narrow, strict=True)
-        shape = tuple(size if size != kept else 1 for size, kept in pairs)
+    def vectors(self) -> Shape:
+        """Those that a team shares."""
         if self.is_along_rows:
-            return replace(shape, self.axis, shape[self.axis] // self.width)
-        return shape
+            return replace(
+                self.reduced, self.vector_axis, self.reduced[self.vector_axis] // self.width
+            )
+        return self.reduced
 
     @property
     def side_by_side(self) -> int:
@@ -87,25 +62,15 @@ class Reductions:
         return 1 if self.is_along_rows else COLUMNS
 
 
-def _combiner(op: Equation) -> str:
-    assert isinstance(op.primitive, prims.Reduce)
-    return op.primitive.combiner
-
-
 def _combine(op: Equation, a: ir.Value, b: ir.Value) -> ir.Value:
-    return arithmetic.apply(_combiner(op), op.type.dtype, a, b)
-
-
-def _neutral(op: Equation, width: int) -> ir.Value:
-    dtype = op.type.dtype
-    return arithmetic.splat(arithmetic.constant(identity(_combiner(op), dtype), dtype), width)
+    return arithmetic.apply(combiner_of(op), op.type.dtype, a, b)
 
 
 @dataclass
 class Team:
     """`size` threads of one block. The teams of `splits` neighbouring blocks share the item."""
 
-    work: Reductions
+    work: TeamWork
     kernel: KernelContext
     thread: Thread
     size: int
@@ -115,7 +80,7 @@ class Team:
     splits: Dim = 1
 
     def __post_init__(self) -> None:
-        axis, width = self.work.axis, self.work.width
+        axis, width = self.work.vector_axis, self.work.width
         self._place, self._lanes = self.item, SCALAR
         if not self.work.is_along_rows:
             self._lanes = lanes_at(self.kernel.code, self.item[axis] * width, width, width)
@@ -129,7 +94,7 @@ class Team:
 
     def reduce(self, op: Equation) -> ir.Value:
         """One pass over this team's share. Each of its threads gets the total."""
-        code, work, start = self.kernel.code, self.work, [_neutral(op, self.work.width)]
+        code, work, start = self.kernel.code, self.work, [start_of(op, self.work.width)]
 
         def accumulate(reader: ElementReader, position: Index, sums: Carried) -> Carried:
             return [_combine(op, sums[0], reader.read(op.operands[0], position))]
@@ -137,11 +102,11 @@ class Team:
         def block(first: Dim, stop: Dim, sums: Carried) -> Carried:
             return unroll(self._sweep(accumulate, first, stop, sums), 4)
 
-        terms = dims.ceil_divide(dims.product(work.reduced), self.size)
-        long_sums = LongSums(code, _combiner(op), op.type.dtype, start, terms)
+        terms = dims.ceil_divide(dims.product(work.vectors), self.size)
+        long_sums = LongSums(code, combiner_of(op), op.type.dtype, start, terms)
         (total,) = long_sums.totals(long_sums.in_blocks(self._iterations, block, start))
         if work.is_along_rows:
-            total = arithmetic.combine_lanes(_combiner(op), op.type.dtype, total)
+            total = arithmetic.combine_lanes(combiner_of(op), op.type.dtype, total)
         return self._meet(op, total)
 
     def give(self, reduction: Equation, total: ir.Value) -> None:
@@ -180,7 +145,7 @@ class Team:
             return [_combine(op, sums[0], totals.load((block, self._side, lanes.lane), lanes))]
 
         iterations = dims.ceil_divide(self.splits - self.member, self.size)
-        (total,) = self.kernel.code.loop(iterations, take, [_neutral(op, lanes.width)])
+        (total,) = self.kernel.code.loop(iterations, take, [start_of(op, lanes.width)])
         return self._meet(op, total)
 
     @property
@@ -193,7 +158,7 @@ class Team:
 
     @property
     def _iterations(self) -> Dim:
-        count, step = dims.product(self.work.reduced), self.size * self.splits
+        count, step = dims.product(self.work.vectors), self.size * self.splits
         if self.splits == 1 and count % step == 0:
             return count // step
         return dims.ceil_divide(count - self._first_vector, step)
@@ -212,12 +177,12 @@ class Team:
 
         def iteration(number: Dim, values: Carried) -> Carried:
             vector = number * self.size * self.splits + self._first_vector
-            vector = self.thread.named(vector, dims.product(work.reduced))
-            steps, reader = dims.unravel(vector, work.reduced), self._narrow
+            vector = self.thread.named(vector, dims.product(work.vectors))
+            steps, reader = dims.unravel(vector, work.vectors), self._narrow
             if work.is_along_rows:
-                along = lanes_at(code, steps[work.axis] * work.width, work.width, work.width)
+                along = lanes_at(code, steps[work.vector_axis] * work.width, work.width, work.width)
                 reader = ElementReader(self.kernel, along, self._narrow.given)
-                steps = replace(steps, work.axis, along.position)
+                steps = replace(steps, work.vector_axis, along.position)
             position = tuple(a + b for a, b in zip(self._place, steps, strict=True))
             return visit(reader, position, values)
 
@@ -225,8 +190,7 @@ class Team:
 
     def _meet(self, op: Equation, total: ir.Value) -> ir.Value:
         """Give each thread of the team the total of all."""
-        thread, sides = self.thread, self.work.side_by_side
-        lanes: Lanes = self._lanes
+        thread, sides, lanes = self.thread, self.work.side_by_side, self._lanes
         span = self.size * sides
         for bit in range(sides.bit_length() - 1, min(span, WARP).bit_length() - 1):
             total = _combine(op, total, shuffle(total, gpu.ShuffleMode.XOR, 1 << bit))

@@ -137,6 +137,15 @@ class Thread:
         inside = dims.unravel(self.named(rest, dims.product(inner)), tuple(inner))
         return (*strip.outer, self.named(strip.start + row, rows), *inside)
 
+    def scan_warp(
+        self, value: ir.Value, combine: Callable[[ir.Value, ir.Value], ir.Value]
+    ) -> ir.Value:
+        """The values of this thread and of those before it in its warp, combined in order."""
+        for distance in (1, 2, 4, 8, 16):
+            longer = combine(shuffle(value, gpu.ShuffleMode.UP, distance), value)
+            value = arith.select(self.code.is_below(self.number % WARP, distance), value, longer)
+        return value
+
     def shared(self, dtype: DType, *shapes: Shape) -> list[AlignedBuffer]:
         """Buffers for the block. They take the memory of those that earlier calls gave."""
         start = llvm.mlir_addressof(ir.Type.parse(_SHARED_SPACE), SHARED)

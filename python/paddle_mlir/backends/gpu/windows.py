@@ -15,7 +15,6 @@ from paddle_mlir.codegen.lanes import lanes_at
 from paddle_mlir.codegen.long_sums import LongSums
 from paddle_mlir.core import dims
 from paddle_mlir.core.dims import Dim, Index, Shape
-from paddle_mlir.prims.reduction import identity
 from paddle_mlir.prims.windows import RUNNING_MAXIMUM, Sliding
 
 MAX_UNROLLED_TAPS = 9
@@ -38,7 +37,7 @@ class WindowSchedule(ItemSchedule):
         assert isinstance(sliding, Sliding)
         image = kernel.buffers[self.anchor.operands[0]]
         combiner = sliding.combiner if isinstance(sliding, prims.ReduceWindow) else "add"
-        neutral = arithmetic.constant(identity(combiner, dtype), dtype)
+        neutral = arithmetic.neutral(combiner, dtype)
         lanes = lanes_at(code, item[-1] * self.width, self.width, self.width)
         pixels = image.type.shape[:-1]
 
